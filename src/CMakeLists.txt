@@ -1,0 +1,5 @@
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+foreach(list_file ${folders})
+  get_filename_component(folder "${list_file}" DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

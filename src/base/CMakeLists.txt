@@ -1,0 +1,1 @@
+bld_library(base fmt::fmt OpenSSL::Crypto)

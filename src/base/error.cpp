@@ -1,0 +1,57 @@
+#include "base/error.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace bld {
+
+std::string Place::str() const {
+  if (line == 0) return file;
+  if (column == 0) return fmt::format("{}:{}", file, line);
+  return fmt::format("{}:{}:{}", file, line, column);
+}
+
+Error Error::system(const std::string& message) {
+  const int code = errno;
+  return failure(message + ": " + std::generic_category().message(code));
+}
+
+Error Error::at(Place place, std::string source_line) const {
+  Error copy = *this;
+  copy.place_ = std::move(place);
+  copy.source_line_ = std::move(source_line);
+  return copy;
+}
+
+Error Error::note(std::string text) const {
+  Error copy = *this;
+  copy.notes_.push_back(std::move(text));
+  return copy;
+}
+
+Error Error::hint(std::string text) const {
+  Error copy = *this;
+  copy.hint_ = std::move(text);
+  return copy;
+}
+
+std::string Error::render() const {
+  std::string text = place_.file.empty() ? "" : place_.str() + ": ";
+  text += "error: " + message_ + "\n";
+  if (!source_line_.empty()) {
+    text += fmt::format("{:>5} | {}\n", place_.line, source_line_);
+    if (place_.column > 0) {
+      // Tabs stay tabs, so that the caret lines up at any tab width.
+      std::string indent = source_line_.substr(0, static_cast<size_t>(place_.column - 1));
+      for (char& c : indent) c = c == '\t' ? '\t' : ' ';
+      text += fmt::format("{:>5} | {}^\n", "", indent);
+    }
+  }
+  for (const auto& note : notes_) text += "note: " + note + "\n";
+  if (!hint_.empty()) text += "hint: " + hint_ + "\n";
+  return text;
+}
+
+}  // namespace bld

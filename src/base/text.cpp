@@ -1,0 +1,167 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <cctype>
+#include <cmath>
+#include <numeric>
+
+namespace bld {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (size_t i = 0; i < a.size(); ++i) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (a[i] == b[j] ? 0 : 1)});
+      diagonal = row[j + 1];
+      row[j + 1] = best;
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const size_t first = text.find_first_not_of(kBlanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+Strings split(std::string_view text, char separator) {
+  Strings pieces;
+  for (size_t start = 0;;) {
+    const size_t end = text.find(separator, start);
+    pieces.emplace_back(text.substr(start, end - start));
+    if (end == std::string_view::npos) return pieces;
+    start = end + 1;
+  }
+}
+
+Strings words(std::string_view text, std::string_view separators) {
+  Strings pieces;
+  for (size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const size_t end = text.find_first_of(separators, start);
+    pieces.emplace_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return pieces;
+}
+
+Strings lines(std::string_view text) {
+  Strings all = split(text, '\n');
+  if (all.back().empty()) all.pop_back();
+  for (auto& line : all) {
+    if (line.ends_with('\r')) line.pop_back();
+  }
+  return all;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string text;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (i > 0) text += separator;
+    text += pieces[i];
+  }
+  return text;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  size_t start = 0;
+  for (size_t at = 0; !from.empty() && (at = text.find(from, start)) != std::string_view::npos;) {
+    result.append(text.substr(start, at - start)).append(to);
+    start = at + from.size();
+  }
+  return result.append(text.substr(start));
+}
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::string variable_stem(std::string_view name) {
+  std::string stem;
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    stem += std::isalnum(byte) != 0 ? static_cast<char>(std::toupper(byte)) : '_';
+  }
+  // A shell variable cannot start with a digit.
+  return !stem.empty() && std::isdigit(static_cast<unsigned char>(stem[0])) != 0 ? "_" + stem : stem;
+}
+
+std::string shell_quote(std::string_view text) {
+  const bool plain = !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("_-+=/.,:@%", {&c, 1});
+  });
+  return plain ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
+std::string shell_join(const Strings& argv) {
+  Strings quoted;
+  for (const auto& word : argv) quoted.push_back(shell_quote(word));
+  return join(quoted, " ");
+}
+
+std::string xml_escape(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    if (c == '&') {
+      result += "&amp;";
+    } else if (c == '<') {
+      result += "&lt;";
+    } else if (c == '>') {
+      result += "&gt;";
+    } else if (c == '"') {
+      result += "&quot;";
+    } else if (c == '\'') {
+      result += "&#39;";
+    } else {
+      // XML 1.0 has no way to write the other control characters.
+      result += static_cast<unsigned char>(c) < 0x20 && c != '\t' && c != '\n' && c != '\r' ? '?' : c;
+    }
+  }
+  return result;
+}
+
+bool glob_match(const std::string& pattern, const std::string& path) {
+  return fnmatch(pattern.c_str(), path.c_str(), FNM_LEADING_DIR) == 0;
+}
+
+std::string did_you_mean(std::string_view given, const Strings& known) {
+  const std::string lower = to_lower(given);
+  const std::string* nearest = nullptr;
+  size_t best = std::max<size_t>(2, given.size() / 3) + 1;
+  for (const auto& candidate : known) {
+    const size_t distance = edit_distance(lower, to_lower(candidate));
+    if (distance < best && distance < given.size()) {
+      best = distance;
+      nearest = &candidate;
+    }
+  }
+  return nearest != nullptr ? fmt::format("did you mean '{}'?", *nearest) : "";
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (size < 1e3) return fmt::format("{} B", bytes);
+  if (size < 1e6) return fmt::format("{:.1f} kB", size / 1e3);
+  if (size < 1e9) return fmt::format("{:.1f} MB", size / 1e6);
+  return fmt::format("{:.1f} GB", size / 1e9);
+}
+
+std::string format_seconds(double seconds) {
+  if (seconds < 59.95) return fmt::format("{:.1f}s", seconds);
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h {:02}m", whole / 3600, whole % 3600 / 60);
+}
+
+}  // namespace bld

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bld {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+// Keeps empty pieces.
+Strings split(std::string_view text, char separator);
+// Drops empty pieces.
+Strings words(std::string_view text, std::string_view separators = " \t\r\n");
+// Without line ends, LF or CRLF. A last newline starts no further line.
+Strings lines(std::string_view text);
+std::string join(const Strings& pieces, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+std::string to_lower(std::string_view text);
+
+// "py3-numpy" gives "PY3_NUMPY", the stem of a package's or level's environment variables.
+std::string variable_stem(std::string_view name);
+// One word for a POSIX shell. Plain words stay bare.
+std::string shell_quote(std::string_view text);
+std::string shell_join(const Strings& argv);
+std::string xml_escape(std::string_view text);
+
+// Shell pattern over a relative path. `*` crosses slashes, and a pattern for a folder covers what is inside.
+bool glob_match(const std::string& pattern, const std::string& path);
+// "did you mean 'x'?" for the nearest of `known`, or nothing if none is near.
+std::string did_you_mean(std::string_view given, const Strings& known);
+
+std::string format_bytes(std::uint64_t bytes);
+std::string format_seconds(double seconds);
+
+inline bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+template <class Range, class Value>
+void add_unique(Range& range, const Value& value) {
+  if (!contains(range, value)) range.push_back(value);
+}
+
+template <class Item>
+void append(std::vector<Item>& list, const std::vector<Item>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace bld

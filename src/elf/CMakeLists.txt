@@ -1,0 +1,1 @@
+bld_library(elf bld_os PkgConfig::libelf)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/text.hpp"
+#include "model/json.hpp"
+
+namespace bld {
+
+struct Finding {
+  enum class Severity { kError, kWarning, kAllowed };
+
+  Severity severity = Severity::kError;
+  std::string check;  // which audit found it
+  std::string file;   // relative to the variant's tree
+  std::string message;
+};
+
+// The proof for one variant.
+struct AuditReport {
+  std::vector<Finding> findings;
+  int compiler_calls = 0;
+
+  int count(Finding::Severity severity) const;
+  bool passed() const { return count(Finding::Severity::kError) == 0; }
+};
+
+// For a terminal; may have several lines.
+std::string describe(const Finding& finding);
+
+void to_json(Json& json, const AuditReport& report);
+void from_json(const Json& json, AuditReport& report);
+
+}  // namespace bld

@@ -1,0 +1,105 @@
+#include "model/json.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+
+namespace bld {
+namespace {
+
+unsigned byte_at(std::string_view text, size_t at) {
+  return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
+}
+
+bool starts_with_escape(std::string_view text) {
+  return byte_at(text, 0) == 0xef && (byte_at(text, 1) & 0xfeU) == 0x9e && (byte_at(text, 2) & 0xc0U) == 0x80;
+}
+
+// The length of the well-formed UTF-8 character at the start, or 0.
+size_t character_length(std::string_view text) {
+  const unsigned first = byte_at(text, 0);
+  if (first < 0x80) return 1;
+  if (first < 0xc2 || first > 0xf4) return 0;
+  const unsigned second = byte_at(text, 1);
+  if ((first == 0xe0 && second < 0xa0) || (first == 0xed && second > 0x9f)) return 0;
+  if ((first == 0xf0 && second < 0x90) || (first == 0xf4 && second > 0x8f)) return 0;
+  const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte_at(text, i) & 0xc0U) != 0x80) return 0;
+  }
+  return length;
+}
+
+std::string escape_bytes(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const size_t length = starts_with_escape(text) ? 0 : character_length(text);
+    const unsigned byte = byte_at(text, 0);
+    if (length > 0) {
+      result += text.substr(0, length);
+    } else {
+      result += {'\xef', static_cast<char>(0x9cU | byte >> 6U), static_cast<char>(0x80U | (byte & 0x3fU))};
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string unescape_bytes(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const bool escaped = starts_with_escape(text);
+    result += escaped ? static_cast<char>((byte_at(text, 1) & 3U) << 6U | (byte_at(text, 2) & 0x3fU)) : text[0];
+    text.remove_prefix(escaped ? 3 : 1);
+  }
+  return result;
+}
+
+void map_strings(Json& value, std::string (*convert)(std::string_view)) {
+  if (value.is_string()) {
+    value = convert(value.get_ref<const std::string&>());
+  } else if (value.is_array()) {
+    for (Json& item : value) map_strings(item, convert);
+  } else if (value.is_object()) {
+    Json converted = Json::object();
+    for (auto& [key, item] : value.get_ref<Json::object_t&>()) {
+      map_strings(item, convert);
+      converted[convert(key)] = std::move(item);
+    }
+    value = std::move(converted);
+  }
+}
+
+}  // namespace
+
+std::string dump_json(Json value, int indent) {
+  map_strings(value, escape_bytes);
+  return value.dump(indent) + "\n";
+}
+
+Json parse_json(std::string_view text, const std::string& origin) {
+  try {
+    Json value = Json::parse(text);
+    if (text.find('\xef') != std::string_view::npos) map_strings(value, unescape_bytes);
+    return value;
+  } catch (const Json::exception& error) {
+    throw Error::failure(fmt::format("not valid JSON: {}", error.what())).at({origin});
+  }
+}
+
+Json parse_stored_json(std::string_view text, const std::string& origin, int newest) {
+  Json value = parse_json(text, origin);
+  if (!value.is_object() || !value.contains("format") || !value["format"].is_number_integer()) {
+    throw Error::failure("the file has no format version, so bld did not write it").at({origin});
+  }
+  if (value["format"] > newest) {
+    throw Error::usage(fmt::format("format {} is newer than this bld reads ({})", value["format"].dump(), newest))
+        .at({origin})
+        .hint("use a newer bld");
+  }
+  return value;
+}
+
+}  // namespace bld

@@ -1,0 +1,107 @@
+#include "model/manifest.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/level_table.hpp"
+
+namespace bld {
+namespace {
+
+constexpr int kManifestFormat = 1;
+
+}  // namespace
+
+NLOHMANN_JSON_SERIALIZE_ENUM(FileEntry::Type, {{FileEntry::Type::kData, "data"},
+                                               {FileEntry::Type::kFolder, "folder"},
+                                               {FileEntry::Type::kLink, "link"},
+                                               {FileEntry::Type::kText, "text"},
+                                               {FileEntry::Type::kProgram, "program"},
+                                               {FileEntry::Type::kLibrary, "library"}})
+
+// Fields that do not apply are left out: the file list is most of a manifest.
+void to_json(Json& json, const FileEntry& file) {
+  json = {{"path", file.path}, {"type", file.type}};
+  if (file.type == FileEntry::Type::kLink) json["target"] = file.target;
+  if (file.holds_root) json["holds_root"] = true;
+  if (!file.is_file()) return;
+  json["mode"] = file.mode;
+  json["size"] = file.size;
+  json["sha256"] = file.sha256;
+}
+
+void from_json(const Json& json, FileEntry& file) {
+  json.at("path").get_to(file.path);
+  json.at("type").get_to(file.type);
+  if (file.type == FileEntry::Type::kLink) json.at("target").get_to(file.target);
+  file.holds_root = json.value("holds_root", false);
+  if (!file.is_file()) return;
+  json.at("mode").get_to(file.mode);
+  json.at("size").get_to(file.size);
+  json.at("sha256").get_to(file.sha256);
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Image, level, key, inputs, flags, padding, sandbox, network, check,
+                                                sources, files, root_files, library_dirs, audit, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
+                                                root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
+                                                dispatches, host_libraries, toolfiles, variants, launchers)
+
+const FileEntry* Image::find(std::string_view path) const {
+  const auto entry = std::lower_bound(files.begin(), files.end(), path,
+                                      [](const FileEntry& file, std::string_view name) { return file.path < name; });
+  return entry != files.end() && entry->path == path ? &*entry : nullptr;
+}
+
+std::uint64_t Image::size() const {
+  std::uint64_t total = 0;
+  for (const FileEntry& file : files) total += file.size;
+  return total;
+}
+
+const Image* Manifest::find(std::string_view level) const {
+  for (const Image& image : variants) {
+    if (image.level == level) return &image;
+  }
+  return nullptr;
+}
+
+const Image& Manifest::image_for(std::string_view level) const {
+  const Image* image = find(level);
+  return image != nullptr ? *image : variants.at(0);
+}
+
+fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
+  return &image_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
+}
+
+fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / "variants" / level; }
+
+std::string write_manifest(const Manifest& manifest) {
+  Json json = manifest;
+  json["format"] = kManifestFormat;
+  return dump_json(std::move(json), 1);
+}
+
+Manifest read_manifest(std::string_view text, const std::string& origin) {
+  const auto damaged = [&](std::string_view reason) {
+    return Error::failure(fmt::format("the manifest is damaged: {}", reason)).at({origin});
+  };
+  try {
+    auto manifest = parse_stored_json(text, origin, kManifestFormat).get<Manifest>();
+    if (manifest.name.empty() || manifest.variants.empty()) throw damaged("it names no package or no variant");
+    for (const Image& image : manifest.variants) {
+      if (find_level(image.level) == nullptr) throw damaged("unknown level '" + image.level + "'");
+    }
+    return manifest;
+  } catch (const Json::exception& error) {
+    throw damaged(error.what());
+  }
+}
+
+}  // namespace bld

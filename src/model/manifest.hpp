@@ -1,0 +1,95 @@
+#pragma once
+
+#include "base/hash.hpp"
+#include "model/audit.hpp"
+#include "model/recipe.hpp"
+#include "model/source.hpp"
+
+namespace bld {
+
+// One entry of an image.
+struct FileEntry {
+  enum class Type { kFolder, kLink, kText, kData, kProgram, kLibrary };  // the last two are ELF
+
+  std::string path;
+  Type type = Type::kData;
+  unsigned mode = 0;
+  std::uint64_t size = 0;
+  std::string sha256;
+  std::string target;       // of a link
+  bool holds_root = false;  // it must be edited when it moves to another root
+
+  bool is_file() const { return type != Type::kFolder && type != Type::kLink; }
+};
+
+// A variant as it was built.
+struct Image {
+  std::string level;
+  std::string key;
+  HashInputs inputs;
+  std::string flags;
+  std::string padding;  // <root>/<padding> is the alias that its binaries know
+  std::string sandbox;  // "bubblewrap" or "none"
+  bool network = false;
+  std::string check;  // "passed", "skipped" (the machine cannot run the level) or "none"
+  std::vector<UsedSource> sources;
+  std::vector<FileEntry> files;       // relative to its tree
+  std::vector<FileEntry> root_files;  // what %post wrote elsewhere, relative to the root
+  Strings library_dirs;               // the folders of its tree that hold shared libraries
+  AuditReport audit;
+  std::map<std::string, double> seconds;  // by phase
+
+  const FileEntry* find(std::string_view path) const;
+  std::uint64_t size() const;
+};
+
+struct Dependency {
+  std::string name;
+  std::string version;  // the full one
+  std::string hash;
+  std::string directory;      // below the root; empty for a system package
+  std::string system_prefix;  // empty for all others
+};
+
+// <prefix>/.bld/manifest.json. It holds all that the derived files are made from, so they need no spec.
+struct Manifest {
+  std::string name;
+  std::string group;
+  std::string version;
+  std::string full_version;
+  std::string revision;
+  std::string hash;
+  std::string arch;
+  std::string root;  // as its text files name it
+  HashInputs inputs;
+  std::vector<Dependency> dependencies;  // the run closure, dependencies first
+  Strings cuda_archs;
+  // In the values, ${BLD_PREFIX} stands for the package's tree and ${BLD_ROOT} for the root.
+  std::vector<EnvStep> env;
+  bool auto_dependencies = true;
+  Strings bench;
+  Strings dispatches;
+  Strings host_libraries;
+  std::map<std::string, std::string> toolfiles;  // the templates, by file name
+  std::vector<Image> variants;                   // the baseline first
+  Strings launchers;                             // programs of the baseline that a launcher stands in for
+
+  // Below the root.
+  fs::path directory() const { return fs::path(arch) / group / name / full_version; }
+  const Image* find(std::string_view level) const;
+  // That level, or else the baseline.
+  const Image& image_for(std::string_view level) const;
+  // The tree of image_for(level).
+  fs::path tree(const fs::path& prefix, std::string_view level) const;
+};
+
+// The tree of a level other than the baseline.
+fs::path variant_tree(const fs::path& prefix, std::string_view level);
+// A static program below a prefix that has several variants. It prints the best of them that the CPU runs,
+// or nothing for the baseline.
+constexpr std::string_view kLevelChooser = ".bld/level";
+
+std::string write_manifest(const Manifest& manifest);
+Manifest read_manifest(std::string_view text, const std::string& origin);
+
+}  // namespace bld

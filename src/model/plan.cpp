@@ -1,0 +1,72 @@
+#include "model/plan.hpp"
+
+#include <unordered_map>
+
+namespace bld {
+namespace {
+
+class ClosureWalk {
+ public:
+  explicit ClosureWalk(const Plan& plan) : plan_(plan) {}
+
+  void visit_dependencies(const Package& package, bool with_build) {
+    for (const auto& name : package.implicit_requires) visit(plan_.at(name), false);
+    for (const auto& name : package.run_requires) visit(plan_.at(name), false);
+    if (!with_build) return;
+    for (const auto& name : package.implicit_build_requires) visit(plan_.at(name), true);
+    for (const auto& name : package.build_requires) visit(plan_.at(name), true);
+  }
+
+  std::vector<const Package*> order;
+
+ private:
+  void visit(const Package& package, bool with_build) {
+    const auto [entry, first] = seen_with_build_.emplace(&package, with_build);
+    if (!first && (entry->second || !with_build)) return;
+    entry->second = with_build;
+    visit_dependencies(package, with_build);
+    if (first) order.push_back(&package);
+  }
+
+  const Plan& plan_;
+  std::unordered_map<const Package*, bool> seen_with_build_;
+};
+
+}  // namespace
+
+const Variant& Package::variant_for(std::string_view level) const {
+  for (const Variant& variant : variants) {
+    if (variant.level == level) return variant;
+  }
+  return variants.at(0);
+}
+
+void Plan::add(Package package) {
+  index_[package.name] = packages_.size();
+  packages_.push_back(std::move(package));
+}
+
+const Package* Plan::find(const std::string& name) const {
+  const auto entry = index_.find(name);
+  return entry == index_.end() ? nullptr : &packages_[entry->second];
+}
+
+const Package& Plan::at(const std::string& name) const { return packages_[index_.at(name)]; }
+
+fs::path Plan::directory(const Package& package) const {
+  return fs::path(arch) / package.group / package.name / package.full_version;
+}
+
+std::vector<const Package*> Plan::run_closure(const Package& package) const {
+  ClosureWalk walk(*this);
+  walk.visit_dependencies(package, false);
+  return std::move(walk.order);
+}
+
+std::vector<const Package*> Plan::build_closure(const Package& package) const {
+  ClosureWalk walk(*this);
+  walk.visit_dependencies(package, true);
+  return std::move(walk.order);
+}
+
+}  // namespace bld

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "base/hash.hpp"
+#include "model/host.hpp"
+#include "model/source.hpp"
+
+namespace bld {
+
+// One package for one level.
+struct Variant {
+  std::string level;
+  std::string flags;  // CFLAGS, CXXFLAGS and FFLAGS: `flags`, then -march
+  std::string nvcc_flags;
+  HashInputs inputs;
+  std::string key;  // hash_inputs(inputs)
+};
+
+struct Package {
+  std::string name;
+  std::string group;
+  std::string version;       // as in the spec
+  std::string full_version;  // the prefix's own name: with the hash, unless the spec refuses it
+  std::string revision = "1";
+  HashInputs inputs;
+  std::string hash;                     // hash_inputs(inputs)
+  std::optional<SystemPackage> system;  // then it has no variants and no sources
+  fs::path spec_folder;                 // the `specs` folder that it came from
+
+  // Direct and as written, each once.
+  Strings run_requires;
+  Strings build_requires;
+  // Direct and unwritten: the compiler, and the CUDA toolkit for `## CUDA`.
+  Strings implicit_requires;
+  // Unwritten too: what fetching a source needs.
+  Strings implicit_build_requires;
+  // INSTALL_ and UPLOAD_DEPENDENCIES: planned and built too, but outside the environment and the hash.
+  Strings companions;
+
+  std::vector<Source> sources;
+  std::vector<Source> patches;
+  std::vector<Variant> variants;  // the baseline first
+  Strings cuda_archs;             // empty unless it has `## CUDA`
+  Strings host_libraries;
+  int padding = kDefaultPadding;
+  Strings notes;  // what the spec said with %{echo:} and %{warn:}
+
+  // The variant that a dependent of that level is built against: the same level, or else the baseline.
+  const Variant& variant_for(std::string_view level) const;
+};
+
+// What the specs and settings ask for. It knows nothing of what is installed, and does not change once made.
+class Plan {
+ public:
+  std::string arch;
+  Strings targets;
+
+  // Its dependencies must have been added before it.
+  void add(Package package);
+  // Dependencies come first.
+  const std::vector<Package>& packages() const { return packages_; }
+  const Package* find(const std::string& name) const;
+  const Package& at(const std::string& name) const;
+
+  // "<arch>/<group>/<name>/<full version>", below the root.
+  fs::path directory(const Package& package) const;
+  // What the package needs at run time, without itself, dependencies first. The order depends on it alone.
+  std::vector<const Package*> run_closure(const Package& package) const;
+  // What its build sees: the run closure, and each build dependency with its run and build closures.
+  std::vector<const Package*> build_closure(const Package& package) const;
+
+ private:
+  std::vector<Package> packages_;
+  std::map<std::string, size_t> index_;
+};
+
+}  // namespace bld

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "model/settings.hpp"
+
+namespace bld {
+
+// An INITENV line. The value is text in which $NAME and ${NAME} expand, and nothing else does.
+struct EnvStep {
+  std::string verb;  // +PATH, SET, SETV, UNSET, CMD, CMD_SH, CMD_CSH, ALIAS, ALIAS_SH or ALIAS_CSH
+  std::string variable;
+  std::string value;
+
+  bool operator==(const EnvStep&) const = default;
+};
+
+// A source that %setup takes.
+struct Unpacking {
+  int source = 0;
+  std::string folder;  // the top folder that the spec expects it to make; empty with -c or -a
+};
+
+enum class DebugInfo { kKeep, kStrip, kSplit };
+
+// A spec, expanded for one variant when its build starts.
+struct Recipe {
+  // Bash. Each starts in the build folder, and all but %prep then in `source_folder`. They may call
+  //   bld_unpack N                   copies the unpacked SourceN into the current folder
+  //   bld_patch FILE [OPTION...]     applies a patch, which may be compressed
+  //   bld_sed PLACE GLOB EXPRESSION  fails, naming PLACE, if it changes no file
+  // A script with nothing to run is empty.
+  std::string prep;
+  std::string build;
+  std::string install;
+  std::string check;
+  std::string post;
+  std::string source_folder;  // from the last %setup
+  std::vector<Unpacking> unpackings;
+
+  std::vector<EnvStep> env;
+  Strings drop_flags;
+  Strings dispatches;
+  Strings expect;
+  Strings bench;
+  DebugInfo debug_info = DebugInfo::kKeep;
+  bool network = false;
+  bool auto_dependencies = true;  // the profile scripts load those of the dependencies
+};
+
+// Where a build finds things, as it sees them.
+struct BuildPaths {
+  fs::path root;  // the padded alias: %{cmsroot} and %{instroot}
+  fs::path tree;  // %i: the prefix below `root`, or a variant's tree in it
+  fs::path build;
+  fs::path sources;
+  fs::path tmp;
+};
+
+}  // namespace bld

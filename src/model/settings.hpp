@@ -1,0 +1,78 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace bld {
+namespace fs = std::filesystem;
+
+using Macros = std::map<std::string, std::string>;
+
+// Root and padding together have this many characters, unless a package asks for more.
+constexpr int kDefaultPadding = 128;
+
+// An entry of `system`: a package that the host provides.
+struct SystemEntry {
+  fs::path prefix;      // empty: the host's usual folders
+  std::string probe;    // a shell command that prints the version and fails if the package is missing
+  std::string version;  // fixed, in place of a probe
+  std::string hint;     // what to do if it is missing
+  Place place;
+};
+
+// A directive given under `packages`, as if "## name argument" stood at the end of the spec's header.
+struct DirectiveSetting {
+  std::string name;  // "DROP_FLAGS"
+  std::string argument;
+  bool enabled = true;  // false cancels the spec's own lines of that name
+  Place place;
+};
+
+// An entry of `packages`.
+struct PackageSettings {
+  std::vector<DirectiveSetting> directives;
+  Macros defines;
+  std::optional<std::string> flags;
+  std::optional<Strings> cuda_archs;
+  Strings host_libraries;  // beside the global ones
+  int padding = kDefaultPadding;
+  Place place;
+};
+
+// A URL that starts with `prefix` is first tried with each replacement in its place. With an empty prefix,
+// a replacement is a folder that holds the archives by file name.
+struct Mirror {
+  std::string prefix;
+  Strings replacements;
+};
+
+// build.yaml and the command line, merged and checked. Paths are absolute.
+struct Settings {
+  fs::path file;           // empty if there is none
+  bool installed = false;  // the file came with bld: nothing is written beside it
+  std::vector<fs::path> specs;
+  std::vector<fs::path> toolfiles;
+  fs::path root;
+  fs::path cache_dir;  // downloads, the compile cache, and what planning remembers
+  fs::path lock_file;
+  std::string arch;  // empty: the host's
+  Strings levels;    // the baseline first
+  Strings cuda_archs;
+  std::string flags = "-O2";
+  Macros defines;
+  std::map<std::string, SystemEntry> system;
+  Strings host_libraries;
+  std::map<std::string, PackageSettings> packages;
+  std::vector<Mirror> mirrors;
+  std::map<std::string, fs::path> source_overrides;
+  bool sandbox = true;
+  bool compile_cache = true;
+  bool offline = false;
+  int jobs = 1;
+};
+
+}  // namespace bld

@@ -1,0 +1,1 @@
+bld_library(os bld_base Threads::Threads)

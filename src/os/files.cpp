@@ -1,0 +1,218 @@
+#include "os/files.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+
+namespace bld::os {
+namespace {
+
+template <class Consumer>
+void read_chunks(int fd, const fs::path& name, Consumer consume) {
+  std::array<char, 65536> buffer;
+  for (;;) {
+    const ssize_t count = ::read(fd, buffer.data(), buffer.size());
+    if (count == 0) return;
+    if (count > 0) {
+      consume(std::string_view(buffer.data(), static_cast<size_t>(count)));
+    } else if (errno != EINTR) {
+      throw Error::system("cannot read " + name.string());
+    }
+  }
+}
+
+std::string read_rest(int fd, const fs::path& name) {
+  std::string bytes;
+  read_chunks(fd, name, [&](std::string_view chunk) { bytes += chunk; });
+  return bytes;
+}
+
+void make_parent(const fs::path& path) {
+  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+}
+
+}  // namespace
+
+Fd open_file(const fs::path& path, int flags, unsigned mode) {
+  Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!fd) throw Error::system("cannot open " + path.string());
+  return fd;
+}
+
+void write_all(int fd, std::string_view bytes, const fs::path& name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw Error::system("cannot write " + name.string());
+    if (count > 0) bytes.remove_prefix(static_cast<size_t>(count));
+  }
+}
+
+std::string read_file(const fs::path& path) { return read_rest(open_file(path, O_RDONLY).get(), path); }
+
+std::optional<std::string> read_if_exists(const fs::path& path) {
+  const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fd) return read_rest(fd.get(), path);
+  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  throw Error::system("cannot open " + path.string());
+}
+
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+  make_parent(path);
+  std::string temporary = path.parent_path() / ".bld-XXXXXX";
+  const Fd fd(::mkostemp(temporary.data(), O_CLOEXEC));
+  if (!fd) throw Error::system("cannot write " + path.string());
+  try {
+    write_all(fd.get(), bytes, path);
+    if (::fchmod(fd.get(), mode) != 0 || ::rename(temporary.c_str(), path.c_str()) != 0) {
+      throw Error::system("cannot write " + path.string());
+    }
+  } catch (...) {
+    ::unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void append_file(const fs::path& path, std::string_view bytes) {
+  make_parent(path);
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND).get(), bytes, path);
+}
+
+Strings tail(const fs::path& path, size_t count) {
+  constexpr off_t kWindow = 65536;
+  const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) return {};
+  ::lseek(fd.get(), std::max<off_t>(0, ::lseek(fd.get(), 0, SEEK_END) - kWindow), SEEK_SET);
+  Strings all = lines(read_rest(fd.get(), path));
+  if (all.size() > count) all.erase(all.begin(), all.end() - static_cast<std::ptrdiff_t>(count));
+  return all;
+}
+
+bool is_present(const fs::path& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+fs::path absolute_path(const fs::path& path) {
+  const fs::path normal = fs::absolute(path).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+Strings list_tree(const fs::path& folder) {
+  const size_t start = (folder / "").string().size();
+  Strings names;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    names.push_back(entry.path().string().substr(start));
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+void remove_tree(const fs::path& path) {
+  if (fs::is_directory(fs::symlink_status(path))) {
+    ::chmod(path.c_str(), 0700);
+    for (const auto& entry : fs::directory_iterator(path)) remove_tree(entry.path());
+  }
+  fs::remove(path);
+}
+
+void copy_tree(const fs::path& from, const fs::path& to) {
+  struct stat status {};
+  if (::lstat(from.c_str(), &status) != 0) throw Error::system("cannot copy " + from.string());
+  if (S_ISDIR(status.st_mode)) {
+    fs::create_directories(to);
+    for (const auto& entry : fs::directory_iterator(from)) copy_tree(entry.path(), to / entry.path().filename());
+    ::chmod(to.c_str(), (status.st_mode & 0777U) | 0700U);
+  } else if (S_ISLNK(status.st_mode)) {
+    fs::remove(to);
+    fs::copy_symlink(from, to);
+  } else if (S_ISREG(status.st_mode)) {
+    fs::remove(to);
+    fs::copy_file(from, to);
+  } else {
+    return;
+  }
+  const std::array<timespec, 2> times{status.st_atim, status.st_mtim};
+  ::utimensat(AT_FDCWD, to.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  if (::link(from.c_str(), to.c_str()) != 0) copy_tree(from, to);
+}
+
+std::string sha256_file(const fs::path& path) {
+  Sha256 hash;
+  read_chunks(open_file(path, O_RDONLY).get(), path, [&](std::string_view chunk) { hash.update(chunk); });
+  return hash.finish();
+}
+
+std::string sha256_tree(const fs::path& path) {
+  if (!fs::is_directory(path)) return sha256_file(path);
+  Sha256 hash;
+  for (const auto& name : list_tree(path)) {
+    if (has_text("/" + name + "/", "/.git/")) continue;
+    const auto status = fs::symlink_status(path / name);
+    std::string content = "folder";
+    if (fs::is_symlink(status)) {
+      content = "link " + fs::read_symlink(path / name).string();
+    } else if (fs::is_regular_file(status)) {
+      const bool executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+      content = (executable ? "program " : "file ") + sha256_file(path / name);
+    }
+    hash.update(name + '\0' + content + '\0');
+  }
+  return hash.finish();
+}
+
+std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path) {
+  for (const auto& folder : words(search_path.value_or(get_env("PATH")), ":")) {
+    fs::path candidate = fs::path(folder) / name;
+    if (::access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
+  }
+  return std::nullopt;
+}
+
+std::string get_env(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Fd fd = open_file(path, O_RDONLY);
+  const off_t size = ::lseek(fd.get(), 0, SEEK_END);
+  if (size <= 0) return;
+  data_ = ::mmap(nullptr, static_cast<size_t>(size), PROT_READ, MAP_PRIVATE, fd.get(), 0);
+  if (data_ == MAP_FAILED) throw Error::system("cannot read " + path.string());
+  size_ = static_cast<size_t>(size);
+}
+
+MappedFile::~MappedFile() {
+  if (size_ > 0) ::munmap(data_, size_);
+}
+
+TempDir::TempDir(const fs::path& parent) {
+  fs::create_directories(parent);
+  std::string name = parent / "bld-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) throw Error::system("cannot make a folder in " + parent.string());
+  path_ = name;
+}
+
+TempDir::~TempDir() {
+  try {
+    remove_tree(path_);
+  } catch (const fs::filesystem_error&) {
+    // A leftover folder is no reason to end the program.
+  }
+}
+
+}  // namespace bld::os

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/text.hpp"
+#include "os/fd.hpp"
+
+namespace bld {
+namespace fs = std::filesystem;
+}
+
+namespace bld::os {
+
+// Opens with O_CLOEXEC, or throws.
+Fd open_file(const fs::path& path, int flags, unsigned mode = 0644);
+void write_all(int fd, std::string_view bytes, const fs::path& name);
+
+std::string read_file(const fs::path& path);
+// Nothing if the file does not exist.
+std::optional<std::string> read_if_exists(const fs::path& path);
+// Writes beside the target and renames, so a reader sees the old file or the new. Makes the folders.
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+void append_file(const fs::path& path, std::string_view bytes);
+// The last lines of a file of any size.
+Strings tail(const fs::path& path, size_t count);
+
+// True for a dangling link too.
+bool is_present(const fs::path& path);
+// By name alone. A folder is within itself.
+bool is_within(const fs::path& path, const fs::path& folder);
+// Absolute and normal, with no slash at the end. Follows no link.
+fs::path absolute_path(const fs::path& path);
+// Everything below `folder`, relative to it, sorted, with a folder before its contents. Follows no link.
+Strings list_tree(const fs::path& folder);
+// Also removes read-only folders. A missing path is fine.
+void remove_tree(const fs::path& path);
+// Keeps links, modes and modification times, which make relies on. `from` may be a single file.
+void copy_tree(const fs::path& from, const fs::path& to);
+void link_or_copy(const fs::path& from, const fs::path& to);
+
+std::string sha256_file(const fs::path& path);
+// Of a file's bytes, or of a folder's names, contents, links and executable bits. Leaves out `.git`.
+std::string sha256_tree(const fs::path& path);
+
+// Searches a colon-separated list; by default $PATH.
+std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path = {});
+// Empty if unset.
+std::string get_env(const char* name);
+
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(data_), size_}; }
+
+ private:
+  void* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+// A fresh folder, removed with its contents at the end of the scope.
+class TempDir {
+ public:
+  explicit TempDir(const fs::path& parent = fs::temp_directory_path());
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const fs::path& path() const { return path_; }
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace bld::os

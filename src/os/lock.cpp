@@ -1,0 +1,33 @@
+#include "os/lock.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+#include "base/error.hpp"
+#include "os/interrupt.hpp"
+
+namespace bld::os {
+
+FileLock::FileLock(const fs::path& path, const std::function<void(const std::string&)>& on_wait) {
+  fs::create_directories(path.parent_path());
+  fd_ = open_file(path, O_RDWR | O_CREAT, 0666);
+  for (bool told = false; ::flock(fd_.get(), LOCK_EX | LOCK_NB) != 0; pause_for(0.05)) {
+    if (errno != EWOULDBLOCK && errno != EINTR) {
+      throw Error::system("cannot lock " + path.string())
+          .hint("bld needs a file system with locks: mount it with 'flock' or without 'nolock', or use another folder");
+    }
+    if (told || !on_wait) continue;
+    // The holder writes its name just after taking the lock.
+    const std::string holder(trim(read_file(path)));
+    told = !holder.empty();
+    if (told) on_wait(holder);
+  }
+  utsname host{};
+  ::uname(&host);
+  if (::ftruncate(fd_.get(), 0) != 0) throw Error::system("cannot write " + path.string());
+  write_all(fd_.get(), fmt::format("process {} on {}\n", ::getpid(), static_cast<const char*>(host.nodename)), path);
+}
+
+}  // namespace bld::os

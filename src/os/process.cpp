@@ -1,0 +1,182 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "os/interrupt.hpp"
+#include "os/stopwatch.hpp"
+
+namespace bld::os {
+namespace {
+
+std::vector<char*> c_strings(const Strings& strings) {
+  std::vector<char*> pointers;
+  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Strings assignments(const Environment& env) {
+  Strings all;
+  for (const auto& [name, value] : env) all.push_back(name + "=" + value);
+  return all;
+}
+
+pid_t spawn(const Command& command, const std::map<int, int>& fds, bool own_session) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // Copies above every target, so that no dup2 overwrites the source of a later one.
+  std::vector<Fd> copies;
+  for (const auto& [theirs, ours] : fds) {
+    copies.emplace_back(::fcntl(ours, F_DUPFD_CLOEXEC, fds.rbegin()->first + 1));
+    posix_spawn_file_actions_adddup2(&actions, copies.back().get(), theirs);
+  }
+  if (!command.cwd.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.cwd.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t defaults;
+  sigfillset(&defaults);
+  posix_spawnattr_setsigdefault(&attributes, &defaults);
+  posix_spawnattr_setflags(&attributes,
+                           static_cast<short>(POSIX_SPAWN_SETSIGDEF | (own_session ? POSIX_SPAWN_SETSID : 0)));
+
+  const Strings env = command.env ? assignments(*command.env) : Strings{};
+  pid_t pid = -1;
+  const int failure = posix_spawnp(&pid, command.argv.at(0).c_str(), &actions, &attributes,
+                                   c_strings(command.argv).data(), command.env ? c_strings(env).data() : environ);
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (failure != 0) {
+    errno = failure;
+    throw Error::system(fmt::format("cannot run '{}'", command.argv[0])).hint("'bld doctor' lists what is missing");
+  }
+  return pid;
+}
+
+int reap(pid_t pid) {
+  int status = 0;
+  while (::waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// Takes what is there without waiting, and closes the pipe at its end.
+void drain(Fd& fd, std::string& into) {
+  std::array<char, 65536> buffer;
+  while (fd) {
+    const ssize_t count = ::read(fd.get(), buffer.data(), buffer.size());
+    if (count < 0) return;
+    if (count == 0) fd.reset();
+    into.append(buffer.data(), static_cast<size_t>(count));
+    if (static_cast<size_t>(count) < buffer.size()) return;
+  }
+}
+
+}  // namespace
+
+Environment current_environment() {
+  Environment env;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos) env.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return env;
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::system("cannot make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Process::Process(const Command& command) : timeout_seconds_(command.timeout_seconds) {
+  throw_if_interrupted();
+  std::map<int, int> fds = command.fds;
+  std::vector<Fd> child_ends;
+  const auto give = [&](int number, Fd fd) {
+    fds.emplace(number, fd.get());
+    child_ends.push_back(std::move(fd));
+  };
+  give(0, open_file("/dev/null", O_RDONLY));
+  for (const int number : {1, 2}) {
+    if (fds.contains(number)) continue;
+    if (!command.log.empty()) {
+      give(number, open_file(command.log, O_WRONLY | O_CREAT | O_APPEND));
+      continue;
+    }
+    Pipe pipe = make_pipe();
+    ::fcntl(pipe.read.get(), F_SETFL, O_NONBLOCK);
+    (number == 1 ? out_ : err_) = std::move(pipe.read);
+    give(number, std::move(pipe.write));
+  }
+  pid_ = spawn(command, fds, true);
+}
+
+Process::~Process() {
+  if (pid_ > 0) end();
+}
+
+// Leaves the child unreaped: its id must stay taken until the group has been killed.
+bool Process::has_exited() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+int Process::end() {
+  ::kill(-pid_, SIGKILL);
+  return reap(std::exchange(pid_, -1));
+}
+
+Result Process::wait() {
+  const Fd exit_fd(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  const Stopwatch clock;
+  Result result;
+  while (!has_exited() && interrupt_signal() == 0 && !result.timed_out) {
+    std::array<pollfd, 4> watched{
+        {{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}, {exit_fd.get(), POLLIN, 0}, {interrupt_fd(), POLLIN, 0}}};
+    // Kernels before 5.3 have no pidfd, so there the exit is polled for.
+    ::poll(watched.data(), watched.size(), exit_fd ? 100 : 5);
+    drain(out_, result.out);
+    drain(err_, result.err);
+    result.timed_out = timeout_seconds_ > 0 && clock.seconds() > timeout_seconds_;
+  }
+  result.status = end();
+  throw_if_interrupted();
+  drain(out_, result.out);
+  drain(err_, result.err);
+  return result;
+}
+
+Result run(const Command& command) { return Process(command).wait(); }
+
+std::string run_checked(const Command& command) {
+  Result result = run(command);
+  if (result.ok()) return std::move(result.out);
+  throw Error::failure(fmt::format("'{}' failed with status {}: {}", shell_join(command.argv), result.status,
+                                   result.timed_out ? "it took too long" : trim(result.err)));
+}
+
+int run_interactive(const Command& command) {
+  const auto before = std::signal(SIGINT, SIG_IGN);
+  const int status = reap(spawn(command, command.fds, false));
+  std::signal(SIGINT, before);
+  return status;
+}
+
+void replace_process(const Strings& argv, const Environment& env) {
+  std::signal(SIGPIPE, SIG_DFL);
+  ::execvpe(argv.at(0).c_str(), c_strings(argv).data(), c_strings(assignments(env)).data());
+  throw Error::system(fmt::format("cannot run '{}'", argv[0]));
+}
+
+}  // namespace bld::os

@@ -1,0 +1,1 @@
+bld_library(sandbox bld_os)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "os/process.hpp"
+
+namespace bld::sandbox {
+
+// The host's programs. The user's own PATH never reaches a build.
+constexpr std::string_view kHostPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+
+struct Mount {
+  enum class Kind { kReadOnly, kWritable, kEmpty, kLink };
+
+  Kind kind;
+  fs::path source;  // on the host; for kLink, the link's text; unused for kEmpty
+  fs::path target;
+
+  static Mount read_only(const fs::path& path) { return {Kind::kReadOnly, path, path}; }
+};
+
+// PATH, a fixed locale and time zone, and a HOME that does not exist.
+os::Environment base_environment();
+
+// What a command may see. Beyond `mounts`, that is the host's /usr, /etc, /sys and library folders read-only,
+// an empty /tmp, and bash as /bin/sh.
+struct Box {
+  bool enabled = true;        // if not, only `env` and `cwd` apply
+  std::vector<Mount> mounts;  // in order: a later one may lie inside an earlier one
+  bool network = false;
+  os::Environment env = base_environment();
+  fs::path cwd = "/";
+};
+
+// The command that runs `argv` in the box. argv[0] should be an absolute path.
+os::Command wrap(const Box& box, const Strings& argv);
+
+// Throws if no sandbox can be made here, naming the cause and the cure. Tries once per process.
+void require_available();
+
+}  // namespace bld::sandbox
