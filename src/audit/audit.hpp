@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/audit.hpp"
+#include "os/files.hpp"
+
+namespace bld::audit {
+
+// A package whose libraries a variant may use.
+struct Provider {
+  std::string name;
+  fs::path prefix;  // on the host, installed or system
+  fs::path tree;    // its tree for this level
+  Strings library_dirs;
+  bool system = false;
+};
+
+struct VariantInput {
+  std::string level;
+  Strings cuda_archs;   // empty without ## CUDA
+  fs::path tree;        // where the files are now
+  fs::path final_tree;  // where they will be installed: $ORIGIN is resolved from there
+  fs::path root;
+  std::string padding;   // <root>/<padding> is the alias that it was built for
+  fs::path shim_folder;  // on the host
+  fs::path build_dir;    // on the host
+  fs::path seen_build_dir;
+  std::vector<Provider> dependencies;  // the run closure
+  Strings host_libraries;
+  Strings dispatches;
+  Strings expect;
+};
+
+// The proof for a fresh build. Call it after RUNPATHs are set and text files have the plain root.
+AuditReport audit_variant(const VariantInput& input);
+
+}  // namespace bld::audit
