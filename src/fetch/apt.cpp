@@ -1,0 +1,205 @@
+#include "fetch/apt.hpp"
+
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "fetch/url.hpp"
+#include "os/lock.hpp"
+#include "os/process.hpp"
+
+namespace bld::fetch {
+namespace {
+
+// The machine's hooks and extra indexes serve its own package lists, and some hooks delete files of the system.
+constexpr std::string_view kAptSettings = R"(#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear APT::Update::Post-Invoke-Stats;
+#clear APT::Default-Release;
+Dir::State::status "/dev/null";
+Dir::Cache::pkgcache "";
+Dir::Cache::srcpkgcache "";
+Acquire::IndexTargets::deb-src::Contents-dsc::DefaultEnabled "false";
+Acquire::IndexTargets::deb-src::Sources::KeepCompressedAs "lz4";
+Acquire::PDiffs "false";
+Acquire::Retries "1";
+Acquire::http::Timeout "10";
+Acquire::https::Timeout "10";
+)";
+
+std::string apt_problem(const os::Result& result) {
+  for (const auto& line : lines(result.err)) {
+    const bool serious = line.starts_with("E: ") || line.starts_with("W: Failed") || line.starts_with("W: GPG");
+    if (serious) return line.substr(3);
+  }
+  return result.ok() ? "" : fmt::format("apt ended with status {}", result.status);
+}
+
+// Debian adds to the version of an archive from which it took files out.
+std::string without_repack_mark(const std::string& version) {
+  size_t end = version.size();
+  for (const char* mark : {"+dfsg", ".dfsg", "~dfsg", "+ds", "~ds", ".ds", "+repack"}) {
+    end = std::min(end, version.find(mark));
+  }
+  return version.substr(0, end);
+}
+
+// Lower is better; nothing if it is another release. Revisions of one upstream version share their archive.
+std::optional<int> distance(const std::string& wanted, const std::string& offered) {
+  if (offered == wanted) return 0;
+  const std::string upstream = upstream_version(offered);
+  if (upstream == wanted) return 1;
+  if (upstream == upstream_version(wanted)) return 2;
+  if (without_repack_mark(upstream) == wanted) return 3;
+  return std::nullopt;
+}
+
+// NAME_VERSION.orig.tar.*, or the only tarball of a native package.
+std::string upstream_archive(Stanza& package) {
+  std::string native;
+  for (const auto& name : words(package["checksums-sha256"])) {
+    if (!has_text(name, ".tar.") || name.ends_with(".asc") || has_text(name, "/")) continue;
+    if (has_text(name, ".orig.tar.")) return name;
+    if (!has_text(name, ".debian.tar.") && !has_text(name, ".orig-")) native = name;
+  }
+  return native;
+}
+
+}  // namespace
+
+std::string upstream_version(std::string_view version) {
+  version.remove_prefix(version.find(':') + 1);
+  return std::string(version.substr(0, version.rfind('-')));
+}
+
+// One package, looked for in one repository.
+class Apt::Search {
+ public:
+  Search(Apt& apt, const AptRepository& repository, const Request& request, std::string name, std::string version)
+      : apt_(apt),
+        repository_(repository),
+        request_(request),
+        name_(std::move(name)),
+        version_(std::move(version)),
+        state_(apt.folder_ / sha256(repository.sources).substr(0, 16)) {}
+
+  std::optional<fs::path> run() {
+    if (auto file = from_index()) return file;
+    update();
+    if (auto file = from_index()) return file;
+    return from_pool();
+  }
+
+  std::string explain() const {
+    std::string reason = "has no source package " + name_;
+    if (!offered_.empty()) reason = fmt::format("has {} only as {}", name_, join(offered_, ", "));
+    if (!problem_.empty()) reason = "failed: " + problem_;
+    return repository_.uri + " " + reason;
+  }
+
+ private:
+  os::Result run_apt(const std::string& program, const Strings& arguments) const {
+    Strings argv{program, "-q", "-c", state_ / "apt.conf"};
+    for (const auto& [key, value] : std::map<std::string, fs::path>{{"Dir::Etc::sourcelist", "/dev/null"},
+                                                                    {"Dir::Etc::sourceparts", state_ / "sources"},
+                                                                    {"Dir::State::lists", state_ / "lists"},
+                                                                    {"Dir::Cache", state_ / "cache"}}) {
+      append(argv, {"-o", key + "=" + value.string()});
+    }
+    append(argv, arguments);
+    os::Environment env = os::current_environment();
+    env["LC_ALL"] = "C";
+    return os::run({.argv = argv, .env = env, .cwd = request_.folder});
+  }
+
+  void update() {
+    const os::FileLock lock(state_ / "lock");
+    {
+      const std::lock_guard guard(apt_.mutex_);
+      if (const auto done = apt_.updated_.find(state_); done != apt_.updated_.end()) {
+        problem_ = done->second;
+        return;
+      }
+    }
+    apt_.say_("reading the source packages of " + without_credentials(repository_.uri));
+    fs::create_directories(state_ / "lists/partial");
+    fs::create_directories(state_ / "cache");
+    os::write_file(state_ / "apt.conf", kAptSettings);
+    os::write_file(state_ / "sources/bld.sources", repository_.sources, 0600);
+    problem_ = apt_problem(run_apt("apt-get", {"update"}));
+    const std::lock_guard guard(apt_.mutex_);
+    apt_.updated_[state_] = problem_;
+  }
+
+  std::optional<fs::path> from_index() {
+    {
+      // Waits for an update that is under way.
+      const os::FileLock lock(state_ / "lock");
+      if (!fs::exists(state_ / "sources/bld.sources")) return std::nullopt;
+    }
+    std::optional<std::pair<int, Stanza>> best;
+    offered_.clear();
+    for (auto& package : parse_stanzas(run_apt("apt-cache", {"showsrc", "--only-source", "--", name_}).out)) {
+      if (package["package"] != name_) continue;
+      add_unique(offered_, package["version"]);
+      directory_ = package["directory"];
+      const auto rank = distance(version_, package["version"]);
+      if (rank && (!best || *rank < best->first)) best.emplace(*rank, package);
+    }
+    if (!best) return std::nullopt;
+    const std::string archive = upstream_archive(best->second);
+    const std::string full = name_ + "=" + best->second["version"];
+    const auto result = run_apt("apt-get", {"source", "--download-only", "--tar-only", "--only-source", "--", full});
+    if (result.ok() && fs::is_regular_file(request_.folder / archive)) return own_copy(request_.folder / archive);
+    problem_ = result.ok() ? full + " has no upstream archive" : apt_problem(result);
+    return std::nullopt;
+  }
+
+  // A mirror's pool also holds the archives of the distribution's other releases. No signed index vouches for
+  // those, so only a known digest does.
+  std::optional<fs::path> from_pool() {
+    constexpr const char* kHelper = "/usr/lib/apt/apt-helper";
+    if (request_.sha256.empty() || directory_.empty() || !fs::exists(kHelper)) return std::nullopt;
+    for (const char* ending : {"gz", "xz", "bz2"}) {
+      const std::string name = fmt::format("{}_{}.orig.tar.{}", name_, upstream_version(version_), ending);
+      const fs::path file = request_.folder / name;
+      const std::string uri = fmt::format("{}/{}/{}", repository_.uri, directory_, name);
+      if (run_apt(kHelper, {"download-file", "--", uri, file}).ok() && fs::is_regular_file(file)) return own_copy(file);
+    }
+    return std::nullopt;
+  }
+
+  // For a repository on this machine, apt only makes a link.
+  static fs::path own_copy(const fs::path& file) {
+    if (fs::is_symlink(file)) os::copy_tree(fs::canonical(file), file);
+    return file;
+  }
+
+  Apt& apt_;
+  const AptRepository& repository_;
+  const Request& request_;
+  std::string name_;
+  std::string version_;
+  fs::path state_;
+  Strings offered_;
+  std::string directory_;  // of the package, in the pool
+  std::string problem_;
+};
+
+fs::path Apt::fetch(const Request& request) {
+  const Strings parts = split(Url(request.url).address, '=');
+  if (parts.size() != 2 || !is_plain_word(parts[0], "+-.") || !is_plain_word(parts[1], "+-.:~")) {
+    throw Error::usage("an apt source is apt:NAME=VERSION");
+  }
+  if (!os::find_program("apt-get")) throw Error::failure("this machine has no apt");
+  std::string reasons;
+  for (const auto& repository : machine_repositories()) {
+    Search search(*this, repository, request, parts[0], parts[1]);
+    if (auto file = search.run()) return *file;
+    reasons += "\n  " + search.explain();
+  }
+  throw Error::failure(reasons.empty() ? "this machine's apt has no repositories"
+                                       : "no repository of this machine gives that version:" + reasons);
+}
+
+}  // namespace bld::fetch

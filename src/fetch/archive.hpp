@@ -1,0 +1,20 @@
+#pragma once
+
+#include "os/files.hpp"
+
+namespace bld::fetch {
+
+struct UnpackLimits {
+  std::uint64_t bytes = std::uint64_t{64} << 30U;
+  std::uint64_t entries = 2'000'000;
+};
+
+// Unpacks a tar or zip archive, known by its content, as GNU tar would for an ordinary user with umask 022.
+// Makes `folder`, and writes nothing outside it. After a failure, what was unpacked so far is still there.
+void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits = {});
+
+// The same names, contents, links and executable bits always give the same archive. Leaves out `.git`.
+// `top_folder` may be empty. The ending of the name picks the compression; an unknown one gives gzip.
+void pack(const fs::path& folder, const std::string& top_folder, const fs::path& archive);
+
+}  // namespace bld::fetch

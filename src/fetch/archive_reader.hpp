@@ -1,0 +1,55 @@
+#pragma once
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <clocale>
+#include <memory>
+
+#include "os/files.hpp"
+
+namespace bld::fetch {
+
+// Sets the character set in which libarchive sees names, for this thread and scope.
+class NameLocale {
+ public:
+  // Tar names pass unchanged only in the C locale; zip names need UTF-8.
+  explicit NameLocale(bool zip);
+  NameLocale(const NameLocale&) = delete;
+  NameLocale& operator=(const NameLocale&) = delete;
+  ~NameLocale() { ::uselocale(before_); }
+
+ private:
+  locale_t before_;
+};
+
+// libarchive's reading side. Damage is thrown as an Error that says what is wrong, without the file's name.
+class ArchiveReader {
+ public:
+  // kStream gives one entry: the file's bytes after decompression.
+  enum class Mode { kMembers, kStream };
+  struct Block {
+    std::string_view bytes;
+    std::uint64_t offset = 0;
+  };
+
+  ArchiveReader(const fs::path& file, Mode mode);
+
+  // Null at the end.
+  archive_entry* next_entry();
+  // Of the current entry.
+  std::optional<Block> next_block();
+  bool is_compressed() const { return archive_filter_count(reader_.get()) > 1; }
+
+ private:
+  [[noreturn]] void fail() const;
+
+  os::Fd fd_;
+  NameLocale locale_;
+  std::unique_ptr<archive, int (*)(archive*)> reader_;
+};
+
+// Up to `count` bytes from the start of a file.
+std::string first_bytes(const fs::path& file, size_t count);
+
+}  // namespace bld::fetch

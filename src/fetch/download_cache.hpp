@@ -1,0 +1,31 @@
+#pragma once
+
+#include "os/files.hpp"
+
+namespace bld::fetch {
+
+// The folder of downloads:
+//   files/<SHA-256>/<name>   verified, and put there by one rename
+//   pins/<key>.json          the digest that a URL without a declared one had at first, in the form of bld.lock
+//   locks/<key>, work/<key>  of a download under way
+class DownloadCache {
+ public:
+  explicit DownloadCache(fs::path folder) : folder_(std::move(folder)) {}
+
+  // Checks the file again, and drops one that has been damaged. Without a name, any file of that digest will do.
+  std::optional<fs::path> find(const std::string& digest, const std::string& name) const;
+  // Moves the file in.
+  fs::path add(const fs::path& file, const std::string& digest) const;
+
+  std::optional<std::string> pin_of(const std::string& url) const;
+  void pin(const std::string& url, const std::string& digest) const;
+
+  fs::path pin_file(const std::string& url) const;
+  fs::path lock_file(const std::string& url) const;
+  fs::path work_folder(const std::string& url) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace bld::fetch

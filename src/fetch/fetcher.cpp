@@ -1,0 +1,228 @@
+#include "fetch/fetcher.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "fetch/apt.hpp"
+#include "fetch/download_cache.hpp"
+#include "fetch/lock_file.hpp"
+#include "fetch/mirrors.hpp"
+#include "fetch/url.hpp"
+#include "fetch/verify.hpp"
+#include "os/lock.hpp"
+
+namespace bld::fetch {
+
+// The source itself, or an alternate.
+struct Edition {
+  std::string url;
+  std::string name;
+  std::string sha256;  // empty: the first download pins it
+  fs::path pinned_in;  // empty if the digest is declared
+  bool alternate = false;
+};
+
+// One place to ask for an edition.
+struct Candidate {
+  const Edition* edition;
+  std::string url;
+  std::string problem;
+  bool timed_out = false;
+};
+
+namespace {
+
+std::string host_of(const std::string& url) {
+  const Url parts(public_url(url));
+  return parts.scheme == "pip" ? "pip:" : parts.address.substr(0, parts.address.find('/'));
+}
+
+}  // namespace
+
+struct Fetcher::Shared {
+  const Settings& settings;
+  std::function<void(const std::string&)> say;
+  Impatience impatience;
+  DownloadCache cache;
+  Pins locked;
+  Apt apt;
+  std::mutex mutex;
+  std::set<std::string> slow_hosts;  // they timed out in this run, so later sources ask them last
+
+  Edition edition(const std::string& url, const std::string& declared, bool alternate) const {
+    Edition edition{url, file_name_of(url), to_lower(declared), {}, alternate};
+    if (!declared.empty()) return edition;
+    if (const auto found = locked.find(public_url(url)); found != locked.end()) {
+      edition.sha256 = found->second;
+      edition.pinned_in = settings.lock_file;
+    } else if (const auto pin = cache.pin_of(url)) {
+      edition.sha256 = *pin;
+      edition.pinned_in = cache.pin_file(url);
+    }
+    return edition;
+  }
+};
+
+// The fetching of one source.
+class Fetcher::Job {
+ public:
+  Job(Shared& shared, const Source& source)
+      : shared_(shared), source_(source), work_(shared.cache.work_folder(source.url)) {}
+
+  Fetched run() {
+    if (auto cached = from_cache()) return *cached;
+    const os::FileLock lock(shared_.cache.lock_file(source_.url), [&](const std::string& holder) {
+      shared_.say(fmt::format("waiting for {}, which downloads {}", holder, public_url(source_.url)));
+    });
+    if (auto cached = from_cache()) return *cached;
+
+    list_candidates();
+    const bool choice = candidates_.size() > 1;
+    for (auto& candidate : candidates_) {
+      candidate.timed_out = choice && is_slow(candidate.url);
+      if (candidate.timed_out) continue;
+      if (auto fetched = attempt(candidate, choice)) return *fetched;
+    }
+    for (auto& candidate : candidates_) {
+      if (!choice || !candidate.timed_out) continue;
+      if (auto fetched = attempt(candidate, false)) return *fetched;
+    }
+    if (!source_.optional) throw failure();
+    shared_.say(fmt::format("going on without the optional {}", public_url(source_.url)));
+    return {{}, {public_url(source_.url), public_url(source_.url), ""}};
+  }
+
+ private:
+  Fetched result(const Edition& edition, const fs::path& file, const std::string& digest) const {
+    return {file, {without_credentials(source_.url), without_credentials(edition.url), digest}, edition.alternate};
+  }
+
+  std::optional<Fetched> from_cache() {
+    editions_ = {shared_.edition(source_.url, source_.sha256, false)};
+    for (const auto& other : source_.alternates) editions_.push_back(shared_.edition(other.url, other.sha256, true));
+    for (const auto& edition : editions_) {
+      // What we pack has one digest under every compression, so there the name must fit too.
+      const auto file = shared_.cache.find(edition.sha256, Url(edition.url).is_packed() ? edition.name : "");
+      if (file) return result(edition, *file, edition.sha256);
+    }
+    return std::nullopt;
+  }
+
+  void list_candidates() {
+    for (const auto& edition : editions_) {
+      const Url url(edition.url);
+      // Hundreds of packed sources are called source.tar.gz: only a digest tells a folder's file from the others.
+      const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty());
+      for (auto& place : places_for(shared_.settings.mirrors, edition.url, in_folders ? edition.name : "")) {
+        candidates_.push_back({&edition, std::move(place)});
+      }
+    }
+  }
+
+  bool is_slow(const std::string& url) const {
+    const std::lock_guard guard(shared_.mutex);
+    return shared_.slow_hosts.contains(host_of(url));
+  }
+
+  std::optional<Fetched> attempt(Candidate& candidate, bool impatient) {
+    if (shared_.settings.offline && !Url(candidate.url).is_local()) {
+      candidate.problem = "not tried, because of --offline";
+      return std::nullopt;
+    }
+    const std::string shown = public_url(candidate.url);
+    shared_.say("fetching " + shown);
+    try {
+      return obtain(candidate, impatient);
+    } catch (const Error& error) {
+      candidate.problem = without_credentials(error.what());
+      candidate.timed_out = dynamic_cast<const TimedOut*>(&error) != nullptr;
+      if (error.kind() == Error::Kind::kUsage) {
+        throw Error::usage(fmt::format("bad source {}: {}", shown, candidate.problem)).at(source_.place);
+      }
+    }
+    if (candidates_.size() > 1) shared_.say(fmt::format("cannot use {}: {}", shown, candidate.problem));
+    const std::lock_guard guard(shared_.mutex);
+    if (candidate.timed_out) shared_.slow_hosts.insert(host_of(candidate.url));
+    return std::nullopt;
+  }
+
+  Fetched obtain(const Candidate& candidate, bool impatient) {
+    const Edition& edition = *candidate.edition;
+    // What a killed run left.
+    os::remove_tree(work_);
+    const os::TempDir folder(work_);
+    Request request{candidate.url, edition.name, edition.sha256, folder.path()};
+    if (impatient) {
+      request.transfer.connect_seconds = shared_.impatience.connect_seconds;
+      request.transfer.silence_seconds = shared_.impatience.silence_seconds;
+    }
+    request.transfer.progress = [&](std::uint64_t done, std::uint64_t total) {
+      shared_.say(edition.name + ": " + format_bytes(done) + (total > 0 ? " of " + format_bytes(total) : ""));
+    };
+    const fs::path file = by_scheme(request);
+    const bool packed = Url(candidate.url).is_packed();
+    if (!packed || !edition.sha256.empty()) verify_download(file, edition.sha256);
+    if (!edition.sha256.empty()) return result(edition, shared_.cache.add(file, edition.sha256), edition.sha256);
+
+    // Another machine's compression library may turn the same tar into other bytes.
+    const auto content = packed ? content_digest(file) : std::nullopt;
+    const std::string digest = content ? *content : os::sha256_file(file);
+    const fs::path kept = shared_.cache.add(file, digest);
+    shared_.cache.pin(edition.url, digest);
+    shared_.say(fmt::format("{} has no declared digest; pinned to {}", public_url(edition.url), digest));
+    return result(edition, kept, digest);
+  }
+
+  fs::path by_scheme(const Request& request) const {
+    const Url url(request.url);
+    if (url.is_git()) return fetch_git(request);
+    if (url.scheme == "pip") return fetch_pip(request);
+    if (url.scheme == "apt") return shared_.apt.fetch(request);
+    if (!contains(words("http https ftp ftps file"), url.scheme)) {
+      throw Error::usage("bld fetches http, https, ftp, ftps, file, git, git+https, git+ssh, git+file, pip and apt");
+    }
+    require_done(download(request_url(request.url), request.folder / request.name, request.transfer));
+    return request.folder / request.name;
+  }
+
+  Error failure() const {
+    std::string message = "cannot fetch " + (source_.file_name.empty() ? editions_[0].name : source_.file_name);
+    std::string hint = shared_.settings.offline
+                           ? "run 'bld fetch' once without --offline, or give the source with --source PKG=PATH"
+                           : "name another place under 'mirrors' in build.yaml, or give it with --source PKG=PATH";
+    for (const auto& candidate : candidates_) {
+      message += fmt::format("\n  {}: {}", public_url(candidate.url), replace_all(candidate.problem, "\n", "\n  "));
+      if (!has_text(candidate.problem, kWrongDigest)) continue;
+      const fs::path& pin = candidate.edition->pinned_in;
+      hint = "if the source was meant to change, " +
+             (pin.empty() ? "update its digest in the spec" : "remove its pin, which is in " + pin.string());
+    }
+    return Error::failure(message).at(source_.place).hint(hint);
+  }
+
+  Shared& shared_;
+  const Source& source_;
+  fs::path work_;
+  std::vector<Edition> editions_;
+  std::vector<Candidate> candidates_;
+};
+
+Fetcher::Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience) {
+  if (!say) say = [](const std::string&) {};
+  const fs::path folder = settings.cache_dir / "downloads";
+  shared_.reset(new Shared{settings, say, impatience, DownloadCache(folder), read_pins(settings.lock_file),
+                           Apt(folder / "apt", say)});
+}
+
+Fetcher::~Fetcher() = default;
+
+Fetched Fetcher::fetch(const Source& source) { return Job(*shared_, source).run(); }
+
+std::optional<std::string> Fetcher::pinned_digest(const Source& source) const {
+  Edition edition = shared_->edition(source.url, source.sha256, false);
+  if (edition.pinned_in.empty()) return std::nullopt;
+  return std::move(edition.sha256);
+}
+
+}  // namespace bld::fetch

@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include "fetch/archive.hpp"
+#include "fetch/request.hpp"
+#include "fetch/url.hpp"
+#include "os/process.hpp"
+
+namespace bld::fetch {
+namespace {
+
+struct GitSource {
+  std::string remote;
+  std::string branch;  // empty: master, or else the remote's default
+  std::string ref;     // "HEAD": the branch's tip
+  std::string top_folder;
+};
+
+// Nothing that git could take for an option, a refspec or a pattern.
+bool is_ref_name(const std::string& name) {
+  const auto is_odd = [](char c) { return static_cast<unsigned char>(c) <= ' ' || has_text(":*?[\\", {&c, 1}); };
+  return !name.empty() && name[0] != '-' && name[0] != '+' && std::none_of(name.begin(), name.end(), is_odd);
+}
+
+GitSource parse_git_source(const Url& url) {
+  const std::string transport = url.scheme == "git" ? "https" : url.scheme.substr(4);
+  if (!contains(Strings{"https", "http", "ssh", "file"}, transport)) {
+    throw Error::usage("git sources start with git://, git+https://, git+http://, git+ssh:// or git+file://");
+  }
+  if (url.address.empty() || url.address.starts_with('-') ||
+      has_text(url.address.substr(0, url.address.find('/')), "@-")) {
+    throw Error::usage("it names no repository");
+  }
+  GitSource source{transport + "://" + url.address, "", "HEAD", ""};
+  if (const auto obj = url.option("obj")) {
+    const size_t slash = obj->rfind('/');
+    source.branch = obj->substr(0, slash);
+    if (slash != std::string::npos) source.ref = obj->substr(slash + 1);
+    if (!is_ref_name(source.branch) || !is_ref_name(source.ref)) {
+      throw Error::usage(fmt::format("obj={} is not BRANCH/TAG, BRANCH/COMMIT or BRANCH/HEAD", *obj));
+    }
+  }
+  const Strings path = words(url.address, "/");
+  std::string name = path.empty() ? "" : path.back();
+  if (name.ends_with(".git")) name.resize(name.size() - 4);
+  const std::string tip = source.branch.empty() ? "master" : source.branch;
+  source.top_folder = url.option("export").value_or(name + (source.ref == "HEAD" ? tip : source.ref));
+  if (source.top_folder.starts_with('/') || contains(split(source.top_folder, '/'), "..")) {
+    throw Error::usage(fmt::format("export={} leads outside the archive", source.top_folder));
+  }
+  return source;
+}
+
+class Checkout {
+ public:
+  Checkout(fs::path folder, const Request& request, bool local)
+      : folder_(std::move(folder)), seconds_(request.transfer.silence_seconds), env_(os::current_environment()) {
+    fs::create_directories(folder_);
+    // Set when bld runs from a git hook; they would point git at the user's own repository.
+    for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+                             "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"}) {
+      env_.erase(name);
+    }
+    env_["GIT_TERMINAL_PROMPT"] = "0";
+    env_["GIT_LFS_SKIP_SMUDGE"] = "1";
+    env_["GIT_ATTR_NOSYSTEM"] = "1";
+    // A remote repository's submodules may not name folders of this machine.
+    env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:ssh:git:file" : "https:http:ssh:git";
+  }
+
+  void check_out(const GitSource& source) {
+    must({"init", "-q", "--template="});
+    must({"remote", "add", "--", "origin", source.remote});
+    const std::string commit = fetch_commit(source);
+    must({"checkout", "-q", "--detach", commit, "--"});
+  }
+
+  void add_submodules() {
+    if (git({"submodule", "-q", "update", "--init", "--recursive", "--depth=1"}).ok()) return;
+    // Not every server hands out a single commit.
+    must({"submodule", "-q", "deinit", "--force", "--all"});
+    os::remove_tree(folder_ / ".git/modules");
+    must({"submodule", "-q", "update", "--init", "--recursive"});
+  }
+
+ private:
+  os::Result git(const Strings& arguments, double timeout = 0) const {
+    // The user's settings may route and authenticate, but not change the files.
+    Strings argv{"git"};
+    for (const char* setting : {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.hooksPath=/dev/null",
+                                "core.attributesFile=/dev/null", "core.fsmonitor=false", "gc.auto=0",
+                                "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"}) {
+      append(argv, {"-c", setting});
+    }
+    append(argv, arguments);
+    return os::run({.argv = argv, .env = env_, .cwd = folder_, .timeout_seconds = timeout});
+  }
+
+  std::string must(const Strings& arguments, double timeout = 0) const {
+    const os::Result result = git(arguments, timeout);
+    if (result.timed_out) throw TimedOut(fmt::format("no answer for {} s", timeout));
+    if (!result.ok()) throw Error::failure(fmt::format("git {} failed: {}", arguments[0], trim(result.err)));
+    return result.out;
+  }
+
+  std::string commit_of(const std::string& revision) const {
+    return std::string(trim(git({"rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}"}).out));
+  }
+
+  std::string fetch_commit(const GitSource& source) const {
+    const std::string branch = "refs/heads/" + (source.branch.empty() ? "master" : source.branch);
+    Strings names{"refs/tags/" + source.ref};
+    if (source.ref == "HEAD") names = {branch, source.branch.empty() ? "HEAD" : "refs/tags/" + source.branch};
+    // git has no timeout for connecting, so this short question is the one with a limit.
+    const Strings offered = words(must({"ls-remote", "--", "origin", branch, names.back()}, seconds_));
+    const auto found = std::find_first_of(names.begin(), names.end(), offered.begin(), offered.end());
+    if (found == names.end() && source.ref == "HEAD") {
+      throw Error::failure(fmt::format("the repository has no branch or tag '{}'", branch.substr(11)));
+    }
+    const std::string wanted = found != names.end() ? *found : source.ref;
+    const bool whole_id =
+        source.ref.size() == 40 && source.ref.find_first_not_of("0123456789abcdef") == std::string::npos;
+    if ((found != names.end() || whole_id) && git({"fetch", "-q", "--depth=1", "--", "origin", wanted}).ok()) {
+      return commit_of("FETCH_HEAD");
+    }
+    if (found != names.end()) {
+      must({"fetch", "-q", "--", "origin", wanted});
+      return commit_of("FETCH_HEAD");
+    }
+    // An abbreviated commit can only be looked for in the history.
+    must({"fetch", "-q", "--tags", "--", "origin", contains(offered, branch) ? branch : "refs/heads/*:refs/all/*"});
+    std::string commit = commit_of(source.ref);
+    if (commit.empty()) {
+      throw Error::failure(fmt::format("there is no tag '{}', nor such a commit on '{}'", source.ref, source.branch));
+    }
+    return commit;
+  }
+
+  fs::path folder_;
+  double seconds_;
+  os::Environment env_;
+};
+
+// The pattern is that of `find -path`: "./src/*".
+void keep_only(const fs::path& folder, const std::string& pattern) {
+  const Strings names = os::list_tree(folder);
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    std::error_code not_empty;
+    if (::fnmatch(pattern.c_str(), ("./" + *name).c_str(), 0) != 0) fs::remove(folder / *name, not_empty);
+  }
+  if (fs::is_empty(folder)) throw Error::failure(fmt::format("filter={} matches no file", pattern));
+}
+
+}  // namespace
+
+fs::path fetch_git(const Request& request) {
+  const Url url(request.url);
+  const GitSource source = parse_git_source(url);
+  const os::TempDir tree(request.folder);
+  Checkout checkout(tree.path(), request, url.is_local());
+  checkout.check_out(source);
+  if (url.option("submodules").value_or("0") != "0") checkout.add_submodules();
+  for (const char* name : {".git", ".gitattributes", ".gitignore"}) os::remove_tree(tree / name);
+  if (const auto filter = url.option("filter")) keep_only(tree.path(), *filter);
+  pack(tree.path(), source.top_folder, request.folder / request.name);
+  return request.folder / request.name;
+}
+
+}  // namespace bld::fetch

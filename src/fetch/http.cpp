@@ -1,0 +1,234 @@
+#include "fetch/http.hpp"
+
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <memory>
+
+#include "base/error.hpp"
+#include "fetch/url.hpp"
+#include "os/interrupt.hpp"
+#include "os/stopwatch.hpp"
+
+namespace bld::fetch {
+namespace {
+
+using Outcome = Transfer::Outcome;
+using Curl = std::unique_ptr<CURL, void (*)(CURL*)>;
+
+// A handle with what every request of ours has in common. libcurl reads the proxy variables itself.
+Curl make_curl(const std::string& url, const TransferOptions& options) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  Curl handle(started == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  CURL* curl = handle.get();
+  if (curl == nullptr) throw Error::failure("cannot start libcurl");
+  curl_easy_setopt(curl, CURLOPT_URL, replace_all(url, " ", "%20").c_str());
+#if LIBCURL_VERSION_NUM >= 0x075700
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp,ftps,file");
+  curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, "http,https,ftp,ftps");
+  // Otherwise a timeout still waits for a name server that does not answer.
+  curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#else
+  constexpr long kRemote = CURLPROTO_HTTP | CURLPROTO_HTTPS | CURLPROTO_FTP | CURLPROTO_FTPS;
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS, kRemote | CURLPROTO_FILE);
+  curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS, kRemote);
+#endif
+  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+  curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
+  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_seconds * 1000));
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+  }
+  return handle;
+}
+
+// One file, over as many requests as it takes.
+class Download {
+ public:
+  Download(const std::string& url, const fs::path& file, const TransferOptions& options)
+      : url_(url), file_(file), options_(options), fd_(os::open_file(file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND)) {}
+
+  Transfer run() {
+    constexpr int kMaxRequests = 100;
+    std::uint64_t furthest = 0;
+    for (int failures = 0, requests = 1;; ++requests) {
+      const bool resuming = size_ > 0;
+      Transfer result = request();
+      if (resuming && (code_ == CURLE_RANGE_ERROR || code_ == CURLE_FTP_COULDNT_USE_REST || status_ == 416)) {
+        if (::ftruncate(fd_.get(), 0) != 0) throw Error::system("cannot write " + file_.string());
+        size_ = 0;
+        continue;
+      }
+      if (result.ok() || !may_pass()) return result;
+      if (size_ <= furthest) ++failures;
+      furthest = std::max(furthest, size_);
+      if (failures >= options_.attempts || requests >= kMaxRequests) return result;
+      os::pause_for(std::max(0.3 * failures * failures, std::min(retry_after_, options_.silence_seconds)));
+    }
+  }
+
+ private:
+  Transfer request() {
+    const Curl handle = make_curl(url_, options_);
+    CURL* curl = handle.get();
+    std::array<char, CURL_ERROR_SIZE> detail{};
+    // With If-Range, a file that changed meanwhile comes whole, and two versions are never spliced.
+    const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
+        size_ > 0 && !version_.empty() ? curl_slist_append(nullptr, ("If-Range: " + version_).c_str()) : nullptr,
+        curl_slist_free_all);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
+    curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, this);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    start_ = size_;
+    silence_ = {};
+    code_ = curl_easy_perform(curl);
+    os::throw_if_interrupted();
+    if (write_error_) std::rethrow_exception(write_error_);
+
+    char* final_url = nullptr;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status_);
+    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    retry_after_ = static_cast<double>(retry_after);
+    return {outcome(), problem(detail.data()), final_url != nullptr ? final_url : url_};
+  }
+
+  bool too_large() const { return code_ == CURLE_FILESIZE_EXCEEDED || size_ > options_.max_bytes; }
+
+  Outcome outcome() const {
+    switch (code_) {
+      case CURLE_OK:
+        return Outcome::kDone;
+      case CURLE_COULDNT_RESOLVE_HOST:
+      case CURLE_COULDNT_RESOLVE_PROXY:
+      case CURLE_COULDNT_CONNECT:
+        return Outcome::kUnreachable;
+      case CURLE_OPERATION_TIMEDOUT:
+      case CURLE_ABORTED_BY_CALLBACK:
+        return Outcome::kTimedOut;
+      case CURLE_REMOTE_FILE_NOT_FOUND:
+      case CURLE_FILE_COULDNT_READ_FILE:
+        return Outcome::kMissing;
+      default:
+        return status_ == 404 || status_ == 410 ? Outcome::kMissing : Outcome::kFailed;
+    }
+  }
+
+  std::string problem(const std::string& detail) const {
+    if (code_ == CURLE_OK) return "";
+    if (too_large()) return "it is larger than the limit of " + format_bytes(options_.max_bytes);
+    if (code_ == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered HTTP {}", status_);
+    if (code_ == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
+    if (code_ == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
+    if (code_ == CURLE_UNSUPPORTED_PROTOCOL && status_ / 100 == 3) return "it redirects to a scheme that is refused";
+    return without_credentials(detail.empty() ? curl_easy_strerror(code_) : detail);
+  }
+
+  bool may_pass() const {
+    if (code_ == CURLE_HTTP_RETURNED_ERROR) return contains(std::array<long, 6>{408, 429, 500, 502, 503, 504}, status_);
+    if (outcome() == Outcome::kTimedOut) return size_ > start_;
+    return contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING, CURLE_HTTP2,
+                               CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR},
+                    code_);
+  }
+
+  static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* data) {
+    auto& self = *static_cast<Download*>(data);
+    self.silence_ = {};
+    self.size_ += count;
+    if (self.size_ > self.options_.max_bytes) return 0;
+    try {
+      os::write_all(self.fd_.get(), {bytes, count}, self.file_);
+    } catch (const Error&) {
+      self.write_error_ = std::current_exception();
+      return 0;
+    }
+    return count;
+  }
+
+  static size_t on_header(char* bytes, size_t /*one*/, size_t count, void* data) {
+    auto& self = *static_cast<Download*>(data);
+    self.silence_ = {};
+    if (self.size_ > 0) return count;
+    const std::string_view line(bytes, count);
+    const std::string name = to_lower(line.substr(0, line.find(':')));
+    const std::string_view value = trim(line.substr(line.find(':') + 1));
+    if (line.starts_with("HTTP/")) self.version_.clear();
+    if ((name == "etag" && value.starts_with('"')) || (name == "last-modified" && self.version_.empty())) {
+      self.version_ = value;
+    }
+    return count;
+  }
+
+  static int on_tick(void* data, curl_off_t total, curl_off_t /*received*/, curl_off_t /*to_send*/,
+                     curl_off_t /*sent*/) {
+    auto& self = *static_cast<Download*>(data);
+    if (self.options_.progress && self.size_ > 0 && self.last_report_.seconds() > 5) {
+      self.last_report_ = {};
+      self.options_.progress(self.size_, total > 0 ? self.start_ + static_cast<std::uint64_t>(total) : 0);
+    }
+    return os::interrupt_signal() != 0 || self.silence_.seconds() > self.options_.silence_seconds ? 1 : 0;
+  }
+
+  const std::string& url_;
+  const fs::path& file_;
+  const TransferOptions& options_;
+  os::Fd fd_;
+  std::uint64_t size_ = 0;
+  std::uint64_t start_ = 0;  // size_ when this request began
+  std::string version_;      // ETag or Last-Modified of what we have
+  CURLcode code_ = CURLE_OK;
+  long status_ = 0;
+  double retry_after_ = 0;
+  os::Stopwatch silence_;
+  os::Stopwatch last_report_;
+  std::exception_ptr write_error_;
+};
+
+}  // namespace
+
+Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options) {
+  const Url parts(url);
+  std::error_code ignored;
+  // libcurl reads a folder as an empty file, and waits for ever on a pipe.
+  if (const auto status = fs::status(percent_decode(parts.address), ignored);
+      parts.scheme == "file" && fs::exists(status) && !fs::is_regular_file(status)) {
+    return {Outcome::kFailed, "it is not a regular file", url};
+  }
+  try {
+    Transfer result = Download(url, file, options).run();
+    if (!result.ok()) fs::remove(file);
+    return result;
+  } catch (...) {
+    fs::remove(file, ignored);
+    throw;
+  }
+}
+
+std::string resolve_link(const std::string& base, const std::string& link) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+  char* text = nullptr;
+  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
+      curl_url_set(url.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
+    return "";
+  }
+  return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+}
+
+}  // namespace bld::fetch

@@ -1,0 +1,37 @@
+#pragma once
+
+// Transfers over http, https, ftp, ftps and file. Knows nothing of sources.
+
+#include <functional>
+
+#include "os/files.hpp"
+
+namespace bld::fetch {
+
+constexpr std::uint64_t kMaxDownloadBytes = std::uint64_t{32} << 30U;
+
+struct TransferOptions {
+  double connect_seconds = 15;
+  double silence_seconds = 60;  // without a byte from the server
+  int attempts = 3;             // for failures that may pass; one that brought new bytes does not count
+  std::uint64_t max_bytes = kMaxDownloadBytes;
+  // Bytes so far, and the total or 0. Called every few seconds; must not throw.
+  std::function<void(std::uint64_t, std::uint64_t)> progress;
+};
+
+struct Transfer {
+  enum class Outcome { kDone, kMissing, kUnreachable, kTimedOut, kFailed };
+
+  Outcome outcome = Outcome::kFailed;
+  std::string problem;    // for a user; without credentials
+  std::string final_url;  // after redirects
+
+  bool ok() const { return outcome == Outcome::kDone; }
+};
+
+// Retries and resumes. `file` exists afterwards only on success. Throws Interrupted, and for a local write error.
+Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options = {});
+// Where a link on the page at `base` leads. Empty if either is malformed.
+std::string resolve_link(const std::string& base, const std::string& link);
+
+}  // namespace bld::fetch

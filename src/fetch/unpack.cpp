@@ -1,0 +1,178 @@
+// libarchive only reads here. Its own disk writer changes the umask and at times the working folder, and both
+// belong to all threads.
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <deque>
+#include <map>
+
+#include "base/error.hpp"
+#include "fetch/archive.hpp"
+#include "fetch/archive_reader.hpp"
+
+namespace bld::fetch {
+namespace {
+
+using Times = std::array<timespec, 2>;
+
+class Unpacker {
+ public:
+  Unpacker(const fs::path& archive, fs::path folder, const UnpackLimits& limits)
+      : reader_(archive, ArchiveReader::Mode::kMembers), top_(std::move(folder)), limits_(limits) {}
+
+  void run() {
+    for (std::uint64_t count = 1; archive_entry* entry = reader_.next_entry(); ++count) {
+      if (count > limits_.entries) {
+        throw Error::failure(fmt::format("it has more than the limit of {} entries", limits_.entries));
+      }
+      const char* name = archive_entry_pathname(entry);
+      if (name == nullptr) throw Error::failure("the name of an entry cannot be read");
+      name_ = name;
+      extract(entry);
+    }
+    // Last, because filling a folder changes its time.
+    for (const auto& [path, times] : folder_times_) ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view why) const { throw Error::failure(fmt::format("'{}' {}", name_, why)); }
+
+  void check(bool done) const {
+    if (!done) throw Error::system(fmt::format("cannot make '{}'", name_));
+  }
+
+  // The real folder that `parts` name, made if missing. Links are followed only while they stay inside.
+  fs::path enter(const Strings& parts) {
+    constexpr int kMaxLinks = 40;
+    std::deque<std::string> left(parts.begin(), parts.end());
+    fs::path path = top_;
+    for (int links = 0; !left.empty();) {
+      const std::string part = std::move(left.front());
+      left.pop_front();
+      if (part == ".") continue;
+      if (part == "..") {
+        if (path == top_) refuse("leads outside the folder, through a link");
+        path = path.parent_path();
+        continue;
+      }
+      path /= part;
+      struct stat status {};
+      if (::lstat(path.c_str(), &status) != 0) {
+        count_bytes(4096);
+        check(::mkdir(path.c_str(), 0755) == 0);
+      } else if (S_ISLNK(status.st_mode)) {
+        const std::string target = fs::read_symlink(path);
+        if (target.starts_with('/')) refuse("leads outside the folder, through a link");
+        if (++links > kMaxLinks) refuse("leads through a loop of links");
+        const Strings more = words(target, "/");
+        left.insert(left.begin(), more.begin(), more.end());
+        path = path.parent_path();
+      }
+    }
+    return path;
+  }
+
+  // Where a member goes. A leading slash is dropped, as tar does. The last component is not followed.
+  fs::path locate(std::string_view name) {
+    Strings parts = words(name, "/");
+    std::erase(parts, ".");
+    if (contains(parts, "..")) refuse("leads outside the folder");
+    if (parts.empty()) return top_;
+    const std::string last = parts.back();
+    parts.pop_back();
+    if (last_folder_.empty() || parts != last_parts_) {
+      last_folder_ = enter(parts);
+      last_parts_ = parts;
+    }
+    return last_folder_ / last;
+  }
+
+  // A later member replaces an earlier one, and is never written through it.
+  void make_room(const fs::path& path) {
+    if (!os::is_present(path)) return;
+    check(::remove(path.c_str()) == 0);
+    folder_times_.erase(path);
+    last_folder_.clear();
+  }
+
+  void extract(archive_entry* entry) {
+    const fs::path path = locate(name_);
+    const auto type = archive_entry_filetype(entry);
+    const mode_t mode = archive_entry_perm(entry) & 0755U;
+    const Times times{{{0, UTIME_OMIT}, {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}}};
+    if (path == top_) {
+      if (type != AE_IFDIR) refuse("is a file without a name");
+    } else if (const char* other = archive_entry_hardlink(entry)) {
+      const fs::path original = locate(other);
+      if (original == path) return;
+      make_room(path);
+      check(::linkat(AT_FDCWD, original.c_str(), AT_FDCWD, path.c_str(), 0) == 0);
+    } else if (type == AE_IFDIR) {
+      if (!fs::is_directory(fs::symlink_status(path))) {
+        make_room(path);
+        check(::mkdir(path.c_str(), 0700) == 0);
+      }
+      check(::chmod(path.c_str(), mode | 0700U) == 0);
+      folder_times_[path] = times;
+    } else {
+      make_room(path);
+      if (type == AE_IFREG) {
+        write_file(entry, path, mode | 0400U);
+      } else if (type == AE_IFLNK && archive_entry_symlink(entry) != nullptr) {
+        check(::symlink(archive_entry_symlink(entry), path.c_str()) == 0);
+      } else if (type == AE_IFIFO) {
+        check(::mkfifo(path.c_str(), mode) == 0);
+      } else {
+        refuse("is a device or another special file");
+      }
+      ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    }
+  }
+
+  void write_file(archive_entry* entry, const fs::path& path, mode_t mode) {
+    // Holes count too: a copy of the file fills them.
+    auto size = static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
+    count_bytes(size);
+    const os::Fd fd = os::open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    while (const auto block = reader_.next_block()) {
+      const std::uint64_t end = std::max(size, block->offset + block->bytes.size());
+      count_bytes(end - size);
+      size = end;
+      check(::lseek(fd.get(), static_cast<off_t>(block->offset), SEEK_SET) >= 0);
+      os::write_all(fd.get(), block->bytes, path);
+    }
+    check(::ftruncate(fd.get(), static_cast<off_t>(size)) == 0 && ::fchmod(fd.get(), mode) == 0);
+  }
+
+  void count_bytes(std::uint64_t more) {
+    if (more > limits_.bytes - bytes_) {
+      throw Error::failure("it unpacks to more than the limit of " + format_bytes(limits_.bytes));
+    }
+    bytes_ += more;
+  }
+
+  ArchiveReader reader_;
+  fs::path top_;
+  UnpackLimits limits_;
+  std::uint64_t bytes_ = 0;
+  std::string name_;  // of the current member
+  Strings last_parts_;
+  fs::path last_folder_;  // enter(last_parts_), or empty
+  std::map<std::string, Times> folder_times_;
+};
+
+}  // namespace
+
+void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits) {
+  fs::create_directories(folder);
+  try {
+    Unpacker(archive, fs::canonical(folder), limits).run();
+  } catch (const Error& error) {
+    throw Error::failure(fmt::format("cannot unpack {}: {}", archive.string(), error.what()));
+  }
+}
+
+}  // namespace bld::fetch

@@ -1,0 +1,126 @@
+#include "fetch/url.hpp"
+
+#include <fmt/core.h>
+
+#include <cctype>
+
+namespace bld::fetch {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+bool is_alnum(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+bool is_marker(const std::string& option) { return option == "no-cmssdt-cache=1" || option == "cmdist-generated=1"; }
+
+template <class Predicate>
+std::string without_options(std::string_view url, Predicate unwanted) {
+  const size_t mark = url.find('?');
+  if (mark == kNowhere) return std::string(url);
+  Strings options = split(url.substr(mark + 1), '&');
+  std::erase_if(options, unwanted);
+  return std::string(url.substr(0, mark)) + (options.empty() ? "" : "?" + join(options, "&"));
+}
+
+bool is_secret(const std::string& option) {
+  const std::string name = to_lower(option.substr(0, option.find('=')));
+  for (const char* part : {"token", "secret", "passw", "signature", "credential"}) {
+    if (has_text(name, part)) return true;
+  }
+  return contains(Strings{"key", "apikey", "api_key", "api-key", "sig", "auth"}, name);
+}
+
+// `rest` is what follows "://".
+std::string_view without_user(std::string_view rest) {
+  const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
+  size_t at = authority.rfind('@');
+  const size_t colon = authority.find(':');
+  // A colon that starts no port starts a password, which may hold a slash that its owner did not escape.
+  if (at == kNowhere && colon != kNowhere && !authority.starts_with('[') &&
+      authority.find_first_not_of("0123456789", colon + 1) != kNowhere) {
+    at = rest.rfind('@');
+  }
+  return at == kNowhere ? rest : rest.substr(at + 1);
+}
+
+}  // namespace
+
+Url::Url(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon != kNowhere && is_plain_word(text.substr(0, colon), "+-.")) {
+    scheme = to_lower(text.substr(0, colon));
+    text.remove_prefix(colon + 1);
+    if (text.starts_with("//")) text.remove_prefix(2);
+  }
+  const size_t mark = text.find('?');
+  address = text.substr(0, mark);
+  if (mark != kNowhere) options = words(text.substr(mark + 1), "&");
+}
+
+std::optional<std::string> Url::option(std::string_view name) const {
+  std::optional<std::string> value;
+  for (const auto& text : options) {
+    const size_t equals = text.find('=');
+    if (text.substr(0, equals) == name) value = equals == kNowhere ? "" : text.substr(equals + 1);
+  }
+  return value;
+}
+
+std::string request_url(std::string_view url) {
+  return without_options(url, [](const std::string& text) { return is_marker(text) || text.starts_with("output=/"); });
+}
+
+std::string public_url(std::string_view url) { return without_credentials(without_options(url, is_marker)); }
+
+std::string file_name_of(std::string_view url) {
+  const Url parts(url);
+  const auto output = parts.option("output");
+  const bool named = output && (output->starts_with('/') || parts.is_packed());
+  if (!named && parts.is_packed()) return "source.tar.gz";
+  const std::string path = named ? *output : percent_decode(parts.address.substr(0, parts.address.find('#')));
+  const std::string name = path.substr(path.rfind('/') + 1);
+  const bool usable = !name.empty() && name.size() < 200 && !name.starts_with('.') && name.find('\0') == kNowhere;
+  return usable && (named || has_text(path, "/")) ? name : "download";
+}
+
+std::string without_credentials(std::string_view text) {
+  std::string clean;
+  for (size_t start = 0; (start = text.find("://")) != kNowhere;) {
+    clean += text.substr(0, start + 3);
+    text.remove_prefix(start + 3);
+    const std::string_view rest = text.substr(0, text.find_first_of(" \t\r\n"));
+    clean += without_options(without_user(rest), is_secret);
+    text.remove_prefix(rest.size());
+  }
+  return clean += text;
+}
+
+std::string percent_decode(std::string_view text) {
+  const auto is_hex = [&](size_t i) { return i < text.size() && std::isxdigit(static_cast<unsigned char>(text[i])); };
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '%' && is_hex(i + 1) && is_hex(i + 2)) {
+      plain += static_cast<char>(std::stoi(std::string(text.substr(i + 1, 2)), nullptr, 16));
+      i += 2;
+    } else {
+      plain += text[i];
+    }
+  }
+  return plain;
+}
+
+std::string percent_encode(std::string_view text) {
+  std::string coded;
+  for (const char c : text) {
+    const bool safe = is_alnum(c) || has_text("/-._~", {&c, 1});
+    coded += safe ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return coded;
+}
+
+bool is_plain_word(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && is_alnum(text[0]) &&
+         std::all_of(text.begin(), text.end(), [&](char c) { return is_alnum(c) || punctuation.find(c) != kNowhere; });
+}
+
+}  // namespace bld::fetch

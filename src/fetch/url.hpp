@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "base/text.hpp"
+
+namespace bld::fetch {
+
+// A source's URL, cut where cmsdist cuts it: scheme://address?name=value&...
+struct Url {
+  std::string scheme;   // in lower case; empty if there is none
+  std::string address;  // up to the question mark
+  Strings options;
+
+  explicit Url(std::string_view text);
+  // The last one of that name, not decoded.
+  std::optional<std::string> option(std::string_view name) const;
+  bool is_git() const { return scheme == "git" || scheme.starts_with("git+"); }
+  bool is_local() const { return scheme == "file" || scheme == "git+file"; }
+  // bld makes the archive itself.
+  bool is_packed() const { return is_git() || scheme == "pip"; }
+};
+
+// What the server is asked for: without output=/NAME and cmsdist's markers.
+std::string request_url(std::string_view url);
+// What a pin is kept under and a manifest shows: without credentials and cmsdist's markers.
+std::string public_url(std::string_view url);
+// The name of the file that a URL stands for. Safe as one path component.
+std::string file_name_of(std::string_view url);
+// Any text, with user, password and secret-looking parameters taken out of the URLs in it.
+std::string without_credentials(std::string_view text);
+
+std::string percent_decode(std::string_view text);
+// For a path: slashes stay.
+std::string percent_encode(std::string_view text);
+// True if it starts with a letter or digit, and otherwise holds only those and `punctuation`.
+bool is_plain_word(std::string_view text, std::string_view punctuation);
+
+}  // namespace bld::fetch
