@@ -1,0 +1,1 @@
+bld_library(plan bld_model bld_os bld_sandbox yaml-cpp::yaml-cpp)

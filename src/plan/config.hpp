@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/settings.hpp"
+
+namespace bld::plan {
+
+// The command line, raw.
+struct Options {
+  std::optional<fs::path> config;
+  std::optional<fs::path> root;
+  std::vector<fs::path> specs;
+  std::string arch;
+  std::string sandbox;  // "", "none" or "bubblewrap"
+  Strings levels;       // an item may hold commas
+  Strings cuda_archs;   // likewise
+  Strings defines;      // NAME=VALUE
+  Strings sources;      // PKG=PATH
+  bool offline = false;
+  int jobs = 0;               // 0: all CPUs
+  fs::path installed_config;  // the last resort; may not exist
+};
+
+// The defaults, then build.yaml, then the command line. Writes nothing.
+Settings load_settings(const Options& options);
+
+}  // namespace bld::plan

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "plan/config_yaml.hpp"
+
+namespace bld::plan::config {
+
+// Reads settings.file over the defaults in `settings`.
+void read_config_file(Settings& settings);
+// One entry of `packages`.
+PackageSettings read_package_settings(const Field& entry);
+
+// The values that both the file and the command line have. The checks throw usage errors without a place.
+
+fs::path home_folder();
+// Absolute, with `~` for the home folder.
+fs::path resolve_path(const std::string& text, const fs::path& base);
+fs::path existing_folder(const std::string& text, const fs::path& base);
+fs::path checked_root(const std::string& text, const fs::path& base);
+std::string checked_arch(const std::string& text);
+std::string checked_package_name(const std::string& text);
+// From NAME=VALUE.
+std::pair<std::string, std::string> parse_define(const std::string& text);
+
+// The values that both the top level and `packages` have.
+
+Strings read_words(const Node& node);
+Strings read_cuda_archs(const Node& node);
+std::string read_flags(const Node& node);
+Macros read_defines(const Node& node);
+
+}  // namespace bld::plan::config

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+#include <pwd.h>
+
+#include "base/cuda_arch.hpp"
+#include "os/files.hpp"
+#include "plan/config_file.hpp"
+
+namespace bld::plan::config {
+namespace {
+
+bool is_name(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text(punctuation, {&c, 1});
+  });
+}
+
+std::string checked_macro_name(const std::string& text) {
+  if (!is_name(text, "_") || std::isdigit(static_cast<unsigned char>(text[0])) != 0) {
+    throw Error::usage(fmt::format("'{}' is not a macro name", text))
+        .hint("use letters, digits and '_', and start with no digit");
+  }
+  return text;
+}
+
+}  // namespace
+
+fs::path home_folder() {
+  if (const std::string home = os::get_env("HOME"); !home.empty()) return os::absolute_path(home);
+  if (const passwd* user = ::getpwuid(::getuid())) return user->pw_dir;
+  throw Error::usage("cannot find your home folder").hint("set HOME, or both XDG_DATA_HOME and XDG_CACHE_HOME");
+}
+
+fs::path resolve_path(const std::string& text, const fs::path& base) {
+  if (text.empty()) throw Error::usage("the path is empty");
+  if (text == "~" || text.starts_with("~/")) return os::absolute_path(home_folder().string() + text.substr(1));
+  if (text.starts_with('$') || text.starts_with('~')) {
+    throw Error::usage(fmt::format("the path '{}' is not expanded: only '~/' is", text))
+        .hint("write the folder out, or start with './' if that is its real name");
+  }
+  return os::absolute_path(base / text);
+}
+
+fs::path existing_folder(const std::string& text, const fs::path& base) {
+  fs::path folder = resolve_path(text, base);
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) throw Error::usage(fmt::format("there is no folder {}", folder.string()));
+  return folder;
+}
+
+fs::path checked_root(const std::string& text, const fs::path& base) {
+  fs::path root = resolve_path(text, base);
+  if (root.string().find_first_of(":\n") != std::string::npos) {
+    throw Error::usage(fmt::format("the root {} holds a colon or a line break, which PATH cannot carry", root.string()))
+        .hint("choose another folder with --root");
+  }
+  return root;
+}
+
+std::string checked_arch(const std::string& text) {
+  if (!is_name(text, "_-+.") || text.starts_with('.')) {
+    throw Error::usage(fmt::format("'{}' cannot name an architecture", text))
+        .hint("write one word, such as el8_amd64_gcc12");
+  }
+  return text;
+}
+
+std::string checked_package_name(const std::string& text) {
+  if (!is_name(text, "_-+.") || text.starts_with('.') || text.starts_with('-')) {
+    throw Error::usage(fmt::format("'{}' is not a package name", text)).hint("use letters, digits and _ - + .");
+  }
+  return text;
+}
+
+std::pair<std::string, std::string> parse_define(const std::string& text) {
+  // A blank may stand for the sign, as in rpm's --define.
+  const std::string_view whole = trim(text);
+  const size_t end = whole.find_first_of("= \t");
+  if (end == std::string_view::npos) {
+    throw Error::usage(fmt::format("the definition '{}' has no value", text))
+        .hint(fmt::format("write NAME=VALUE, such as {}=1", text));
+  }
+  std::string_view value = trim(whole.substr(end));
+  if (value.starts_with('=')) value = trim(value.substr(1));
+  return {checked_macro_name(std::string(whole.substr(0, end))), std::string(value)};
+}
+
+Strings read_words(const Node& node) {
+  Strings result;
+  for (const Node& word : node.word_list()) add_unique(result, word.scalar);
+  return result;
+}
+
+Strings read_cuda_archs(const Node& node) {
+  Strings archs;
+  for (const Node& word : node.word_list()) archs.push_back(word.checked(parse_cuda_arch));
+  return parse_cuda_archs(archs);
+}
+
+std::string read_flags(const Node& node) {
+  Strings flags;
+  for (const Node& item : node.list()) {
+    for (const auto& flag : words(item.text())) {
+      if (has_text(flag, "-march")) {
+        throw item.error(fmt::format("'flags' holds {}, but each variant gets the -march of its level", flag))
+            .hint("remove it, and list the CPU levels under 'levels'");
+      }
+      flags.push_back(flag);
+    }
+  }
+  return join(flags, " ");
+}
+
+Macros read_defines(const Node& node) {
+  Macros defines;
+  for (const Node& item : node.list()) {
+    if (item.type == Node::Type::kText) {
+      auto [name, value] = item.checked(parse_define);
+      if (!defines.emplace(name, value).second) throw item.error(fmt::format("'{}' is defined twice", name));
+      continue;
+    }
+    for (const auto& [key, value] : item.fields()) {
+      if (!defines.emplace(key.checked(checked_macro_name), value.text()).second) {
+        throw key.error(fmt::format("'{}' is defined twice", key.scalar));
+      }
+    }
+  }
+  return defines;
+}
+
+}  // namespace bld::plan::config
