@@ -1,0 +1,1 @@
+bld_library(env bld_model bld_os)

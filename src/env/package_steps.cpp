@@ -1,0 +1,192 @@
+#include "env/package_steps.hpp"
+
+#include <fmt/core.h>
+
+#include "base/level.hpp"
+#include "env/cpu_rules.hpp"
+
+namespace bld::env {
+namespace {
+
+using Kind = Step::Kind;
+using Use = Audience::Use;
+
+// glibc's loader got this option together with the hwcaps folders, also where a distribution backported them.
+constexpr std::string_view kLoaderHasHwcaps = "/lib64/ld-linux-x86-64.so.2 --help >/dev/null 2>&1";
+
+Step prepend(const char* variable, const fs::path& folder, Kind kind = Kind::kPrepend) {
+  return {kind, variable, Value::literal(folder)};
+}
+
+bool has_folder(const Image& image, std::string_view path) {
+  const FileEntry* entry = image.find(path);
+  return entry != nullptr && !entry->is_file();
+}
+
+Steps identity_steps(const Manifest& package, const Audience& audience) {
+  const fs::path prefix = audience.root / package.directory();
+  const std::string stem = variable_stem(package.name);
+  const bool build = audience.use == Use::kBuild;
+  // cmsBuild's profiles export none of these.
+  const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
+  Steps steps{{kind, stem + "_ROOT", Value::literal(build ? package.tree(prefix, audience.level) : prefix)},
+              {kind, stem + "_VERSION", Value::literal(package.full_version)},
+              {kind, stem + "_REVISION", Value::literal(package.revision)},
+              {kind, stem + "_CATEGORY", Value::literal(package.group)}};
+  if (package.variants.size() == 1 || audience.use == Use::kModule) return steps;
+  for (const Image& image : package.variants) {
+    const std::string level_stem = stem + "_" + variable_stem(image.level);
+    const Kind level_kind = build ? Kind::kExport : Kind::kSet;
+    steps.push_back({level_kind, level_stem + "_ROOT", Value::literal(package.tree(prefix, image.level))});
+    steps.push_back({level_kind, level_stem + "_VERSION", Value::literal(package.full_version)});
+  }
+  return steps;
+}
+
+// What finds a tree's programs and libraries. Unless the tree is `forced` on the loader, RUNPATHs reach the
+// other library folders, and a search path must stay short enough for hundreds of packages.
+Steps run_paths(const Image& image, const fs::path& tree, bool forced) {
+  const Strings main = main_library_dirs(image);
+  Steps steps;
+  for (const auto& folder : image.library_dirs) {
+    // Stubs are for the linker, and would hide the real library.
+    if (!forced || contains(main, folder) || fs::path(folder).filename() == "stubs") continue;
+    steps.push_back(prepend("LD_LIBRARY_PATH", folder.empty() || folder == "." ? tree : tree / folder));
+  }
+  for (const auto& folder : main) steps.push_back(prepend("LD_LIBRARY_PATH", tree / folder));
+  if (has_folder(image, "bin")) steps.push_back(prepend("PATH", tree / "bin"));
+  return steps;
+}
+
+Steps development_paths(const Image& image, const fs::path& tree) {
+  Steps steps;
+  for (const char* folder : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
+    if (has_folder(image, folder)) steps.push_back(prepend("PKG_CONFIG_PATH", tree / folder));
+  }
+  bool for_cmake = !steps.empty() || !main_library_dirs(image).empty();
+  for (const char* folder : {"include", "cmake", "lib/cmake", "lib64/cmake", "share/cmake"}) {
+    for_cmake = for_cmake || has_folder(image, folder);
+  }
+  if (for_cmake) steps.push_back(prepend("CMAKE_PREFIX_PATH", tree));
+  return steps;
+}
+
+// The quoting around a path in a command is unknown, so a path that needs any goes through a variable.
+Steps command_steps(const EnvStep& line, const Macros& paths) {
+  Steps steps;
+  std::string command = line.variable + " " + line.value;
+  for (const auto& [name, path] : paths) {
+    if (shell_quote(path) == path) command = replace_all(command, "${" + name + "}", path);
+    if (has_text(command, name)) steps.push_back({Kind::kSet, name, Value::literal(path)});
+  }
+  steps.push_back({Kind::kCommand, "", Value::literal(command)});
+  return steps;
+}
+
+Steps initenv_steps(const Manifest& package, const EnvStep& line, const Audience& audience) {
+  const bool to_run = line.variable == "PATH" || line.variable == "LD_LIBRARY_PATH";
+  const fs::path tree = package.tree(audience.root / package.directory(), to_run ? audience.run_level : audience.level);
+  const Macros paths{{"BLD_PREFIX", tree}, {"BLD_ROOT", audience.root}};
+  const Value value = Value::parse(line.value, paths);
+  if (line.verb.ends_with("_SH") && audience.shell != Shell::kSh) return {};
+  if (line.verb.ends_with("_CSH") && audience.shell != Shell::kCsh) return {};
+  if (line.verb.starts_with("CMD")) {
+    return audience.shell == Shell::kSh || audience.shell == Shell::kCsh ? command_steps(line, paths) : Steps{};
+  }
+  if (line.verb.starts_with("ALIAS")) return {{Kind::kAlias, line.variable, value}};
+
+  const std::map<std::string, Kind> kinds{{"+PATH", Kind::kPrependIfFolder},
+                                          {"SET", Kind::kExport},
+                                          {"SETV", audience.use == Use::kBuild ? Kind::kExport : Kind::kSet},
+                                          {"UNSET", Kind::kUnset}};
+  if (!kinds.contains(line.verb) || !is_variable_name(line.variable)) {
+    throw Error::usage(fmt::format("{} has an invalid line '## INITENV {} {}'", package.name, line.verb, line.variable))
+        .hint("write +PATH, SET, SETV or UNSET, and then the name of a variable");
+  }
+  return {{kinds.at(line.verb), line.variable, value}};
+}
+
+// Chooses a variant where the loader cannot.
+Steps choice_steps(const Manifest& package, const fs::path& prefix) {
+  Steps steps;
+  bool loader_knows_all = true;
+  for (size_t i = 1; i < package.variants.size(); ++i) {
+    const Image& image = package.variants[i];
+    loader_knows_all = loader_knows_all && parse_level(image.level).hwcaps;
+    for (Step& step : run_paths(image, variant_tree(prefix, image.level), true)) {
+      step.if_answer = image.level;
+      steps.push_back(std::move(step));
+    }
+  }
+  if (steps.empty()) return steps;
+  const std::string chooser = shell_quote((prefix / kLevelChooser).string());
+  const std::string command = loader_knows_all ? fmt::format("{} || {}", kLoaderHasHwcaps, chooser) : chooser;
+  steps.insert(steps.begin(), {Kind::kAsk, "", Value::literal(command)});
+  return steps;
+}
+
+}  // namespace
+
+std::string profile_path(Shell shell) {
+  return shell == Shell::kCsh ? "etc/profile.d/init.csh" : "etc/profile.d/init.sh";
+}
+
+Strings main_library_dirs(const Image& image) {
+  Strings folders;
+  for (const std::string folder : {"lib64", "lib"}) {
+    if (!contains(image.library_dirs, folder) && !has_folder(image, folder)) continue;
+    // The folder may be a link, or hold only links to libraries that lie elsewhere.
+    const auto leads_to_library = [&](const FileEntry& file) {
+      if (file.type != FileEntry::Type::kLink) return false;
+      return file.path == folder || (has_text(file.path, ".so") && fs::path(file.path).parent_path() == folder);
+    };
+    if (contains(image.library_dirs, folder) || std::any_of(image.files.begin(), image.files.end(), leads_to_library)) {
+      folders.push_back(folder);
+    }
+  }
+  return folders;
+}
+
+Steps package_steps(const Manifest& package, const Audience& audience) {
+  const fs::path prefix = audience.root / package.directory();
+  const Image& image = package.image_for(audience.level);
+  const fs::path tree = package.tree(prefix, audience.level);
+  const bool pinned = !audience.run_level.empty();
+  const Steps paths = run_paths(package.image_for(audience.run_level), package.tree(prefix, audience.run_level),
+                                pinned && package.variants.size() > 1);
+
+  Steps steps = identity_steps(package, audience);
+  const bool can_source = audience.shell == Shell::kSh || audience.shell == Shell::kCsh;
+  if (can_source && image.find(profile_path(*audience.shell)) != nullptr) {
+    steps.push_back({Kind::kSource, "", Value::literal(tree / profile_path(*audience.shell))});
+    if (pinned && package.variants.size() > 1) append(steps, paths);
+  } else {
+    append(steps, paths);
+    append(steps, development_paths(image, tree));
+    for (const EnvStep& line : package.env) append(steps, initenv_steps(package, line, audience));
+  }
+  if (!pinned) append(steps, choice_steps(package, prefix));
+  // What a build makes must not depend on the model of the machine.
+  if (audience.use != Use::kBuild) append(steps, cpu_steps(package));
+  return steps;
+}
+
+Steps system_steps(const Dependency& package, const Audience& audience) {
+  const fs::path prefix = package.system_prefix;
+  const std::string stem = variable_stem(package.name);
+  const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
+  Steps steps{{kind, stem + "_ROOT", Value::literal(prefix)},
+              {kind, stem + "_VERSION", Value::literal(package.version)}};
+  // The usual folders are searched anyway, and would hide other packages if they came first.
+  if (contains(Strings{"", "/", "/usr", "/usr/local"}, package.system_prefix)) return steps;
+  append(steps,
+         {prepend("PATH", prefix / "bin", Kind::kPrependIfFolder),
+          prepend("LD_LIBRARY_PATH", prefix / "lib", Kind::kPrependIfFolder),
+          prepend("LD_LIBRARY_PATH", prefix / "lib64", Kind::kPrependIfFolder), prepend("CMAKE_PREFIX_PATH", prefix)});
+  for (const char* folder : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
+    steps.push_back(prepend("PKG_CONFIG_PATH", prefix / folder, Kind::kPrependIfFolder));
+  }
+  return steps;
+}
+
+}  // namespace bld::env

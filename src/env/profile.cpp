@@ -1,0 +1,86 @@
+#include "env/profile.hpp"
+
+#include <fmt/core.h>
+
+#include "env/package_steps.hpp"
+#include "env/toolfiles.hpp"
+#include "env/writers.hpp"
+
+namespace bld::env {
+namespace {
+
+constexpr std::string_view kModuleFolder = "etc/modulefiles";
+
+struct Requirements {
+  Steps system;
+  std::vector<const Dependency*> installed;
+};
+
+Requirements requirements_of(const Manifest& package, const Audience& audience) {
+  Requirements needs;
+  if (!package.auto_dependencies) return needs;
+  for (const Dependency& dependency : package.dependencies) {
+    if (dependency.directory.empty()) {
+      append(needs.system, system_steps(dependency, audience));
+    } else {
+      needs.installed.push_back(&dependency);
+    }
+  }
+  return needs;
+}
+
+// The outermost profile loads the whole closure, and tells the others not to. So does a build.
+std::string dependency_block(Shell shell, const Requirements& needs, const fs::path& root) {
+  if (needs.system.empty() && needs.installed.empty()) return "";
+  const bool sh = shell == Shell::kSh;
+  std::string body = sh ? write_sh(needs.system) : write_csh(needs.system);
+  for (const Dependency* dependency : needs.installed) {
+    const std::string file = root / dependency->directory / profile_path(shell);
+    // A missing file would end the user's shell.
+    body += sh ? fmt::format("if [ -r {0} ]; then . {0}; else printf 'bld: cannot read %s\\n' {0} >&2; fi\n",
+                             shell_quote(file))
+               : fmt::format("source {}\n", csh_quote(file));
+  }
+  if (sh) {
+    return "if [ -z \"${_CMSBUILD_BUILD_ENV_-}${_bld_nested-}\" ]; then\n_bld_nested=1\n" + body +
+           "unset _bld_nested\nfi\n";
+  }
+  return "if ( ! $?_CMSBUILD_BUILD_ENV_ && ! $?_bld_nested ) then\nset _bld_nested\n" + body +
+         "unset _bld_nested\nendif\n";
+}
+
+std::string init_script(Shell shell, const Manifest& package, const fs::path& root) {
+  const Audience audience{Audience::Use::kProfile, shell, root};
+  const Steps own = package_steps(package, audience);
+  return "# Written by bld at install. Source it; edits are lost at the next install.\n" +
+         dependency_block(shell, requirements_of(package, audience), root) +
+         (shell == Shell::kSh ? write_sh(own) : write_csh(own));
+}
+
+void add_module_files(const Manifest& package, const fs::path& root, std::map<std::string, std::string>& files) {
+  const Audience audience{Audience::Use::kModule, std::nullopt, root};
+  const Requirements needs = requirements_of(package, audience);
+  std::vector<Module> modules;
+  modules.reserve(needs.installed.size());
+  for (const Dependency* dependency : needs.installed) {
+    modules.push_back({dependency->name + "/" + dependency->version, root / dependency->directory / kModuleFolder});
+  }
+  const Steps own = package_steps(package, audience);
+  const std::string title = fmt::format("{} {}, built by bld", package.name, package.version);
+  const std::string path = fmt::format("{}/{}/{}", kModuleFolder, package.name, package.full_version);
+  files[path] = write_tcl(title, needs.system, modules, own);
+  files[path + ".lua"] = write_lua(title, needs.system, modules, own);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> profile_files(const Manifest& package, const fs::path& root) {
+  std::map<std::string, std::string> files;
+  for (const Shell shell : {Shell::kSh, Shell::kCsh}) files[profile_path(shell)] = init_script(shell, package, root);
+  for (auto& [name, text] : fill_toolfiles(package, root)) files["etc/scram.d/" + name] = std::move(text);
+  add_module_files(package, root, files);
+  std::erase_if(files, [&](const auto& file) { return package.variants.at(0).find(file.first) != nullptr; });
+  return files;
+}
+
+}  // namespace bld::env

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/manifest.hpp"
+
+namespace bld::env {
+
+enum class Shell { kSh, kCsh, kFish };
+
+// Also takes bash, dash, ksh, zsh and tcsh, with or without a folder. Throws a usage error for the rest.
+Shell parse_shell(std::string_view name);
+
+// Installed packages to be used together.
+struct Selection {
+  std::vector<const Manifest*> packages;  // dependencies first
+  std::vector<Dependency> system;
+  fs::path root;      // as the script's user sees it
+  std::string level;  // if set, programs and libraries are pinned to it
+  bool for_build = false;
+  // A build for a level that the machine cannot run links against that level, but runs what the machine can.
+  // If unset, the CPU is asked.
+  std::optional<bool> level_runs_here;
+};
+
+// For `bld env`, `bld run` and builds. It loads no file of bld's, and still works with its line breaks
+// turned into blanks, as `eval` of a command's output does.
+std::string script(Shell shell, const Selection& selection);
+
+}  // namespace bld::env

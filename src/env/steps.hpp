@@ -1,0 +1,51 @@
+#pragma once
+
+#include "env/script.hpp"
+
+namespace bld::env {
+
+// Literal text and references to variables. An unset variable gives nothing.
+struct Value {
+  struct Piece {
+    std::string text;
+    bool is_variable = false;
+  };
+  std::vector<Piece> pieces;
+
+  static Value literal(std::string text) { return {{{std::move(text)}}}; }
+  static Value variable(std::string name) { return {{{std::move(name), true}}}; }
+  // $NAME and ${NAME} are references, except that those in `known` become their text.
+  static Value parse(std::string_view text, const Macros& known);
+
+  bool is_literal() const;
+  // With each reference as ${NAME}.
+  std::string text() const;
+};
+
+bool is_variable_name(std::string_view text);
+
+// One change to an environment, in no particular language. There are no blocks, since csh has none on one line.
+struct Step {
+  enum class Kind {
+    kSet,      // a shell variable
+    kExport,   // an environment variable
+    kDefault,  // the same, unless the user has set it
+    kUnset,
+    kPrepend,          // moves a folder to the front of a search path
+    kPrependIfFolder,  // the same, if it exists when the step runs
+    kAsk,              // sets kAnswer to the line that /bin/sh prints for the command in `value`
+    kSource,           // of the file in `value`
+    kCommand,          // `value`, in the shell's own language
+    kAlias,
+  };
+
+  Kind kind;
+  std::string name;
+  Value value;
+  std::optional<std::string> if_answer;  // the step applies only if the last kAsk gave this
+};
+using Steps = std::vector<Step>;
+
+constexpr std::string_view kAnswer = "_bld_answer";
+
+}  // namespace bld::env

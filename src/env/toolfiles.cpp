@@ -1,0 +1,150 @@
+#include "env/toolfiles.hpp"
+
+#include <fmt/core.h>
+
+#include "base/cuda_arch.hpp"
+#include "env/cpu_rules.hpp"
+#include "env/package_steps.hpp"
+#include "os/files.hpp"
+
+namespace bld::env {
+namespace {
+
+using Templates = std::map<std::string, std::string>;
+
+const char* const kLevelTemplate = "vectorized.tmpl";
+
+// Replaces each @NAME@ with what `value_of` gives for the name and its offset.
+template <class ValueOf>
+std::string fill_placeholders(std::string_view text, ValueOf&& value_of) {
+  std::string result;
+  for (size_t at = 0; at < text.size();) {
+    const size_t end = text[at] == '@' ? text.find('@', at + 1) : std::string_view::npos;
+    if (end != std::string_view::npos && is_variable_name(text.substr(at + 1, end - at - 1))) {
+      result += value_of(std::string(text.substr(at + 1, end - at - 1)), at);
+      at = end + 1;
+    } else {
+      result += text[at++];
+    }
+  }
+  return result;
+}
+
+std::string read_template(const fs::path& file) {
+  std::string text = os::read_file(file);
+  parse_cpu_rules(text, file);
+  const Strings known{"TOOL_ROOT", "TOOL_VERSION", "TOOL_LEVEL_LIBDIRS", "TOOL_VECTORIZATION",
+                      "TOOL_VECTORIZATION_KEY"};
+  fill_placeholders(text, [&](const std::string& name, size_t at) {
+    if (!name.starts_with("TOOL_") || contains(known, name)) return "";
+    const Strings before = split(text.substr(0, at), '\n');
+    throw Error::usage(fmt::format("unknown placeholder @{}@", name))
+        .at({file, static_cast<int>(before.size()), static_cast<int>(before.back().size() + 1)},
+            lines(text)[before.size() - 1])
+        .hint("the TOOL_ placeholders are " + join(known, ", "));
+  });
+  return text;
+}
+
+Templates read_templates(const fs::path& folder, const std::string& name) {
+  Templates templates;
+  std::error_code ignored;
+  if (fs::is_regular_file(folder / (name + ".xml"), ignored)) {
+    templates[name + ".xml"] = read_template(folder / (name + ".xml"));
+  }
+  if (!fs::is_directory(folder / name, ignored)) return templates;
+  for (const fs::path path : os::list_tree(folder / name)) {
+    const std::string file_name = path.filename();
+    if (file_name.starts_with('.') || (path.extension() != ".xml" && file_name != kLevelTemplate)) continue;
+    templates.emplace(file_name, read_template(folder / name / path));
+  }
+  return templates;
+}
+
+std::string level_libdir_element(const Manifest& package, const fs::path& prefix, const Image& image) {
+  const Strings folders = main_library_dirs(image);
+  const fs::path folder = package.tree(prefix, image.level) / (folders.empty() ? "lib" : folders.back());
+  return fmt::format(R"(<environment name="{}_LIBDIR" default="{}"/>)", variable_stem(image.level),
+                     xml_escape(folder.string()));
+}
+
+// The placeholders' values, as XML.
+Macros placeholder_values(const Manifest& package, const fs::path& root, const Image& image) {
+  const fs::path prefix = root / package.directory();
+  Macros values{{"OS_RUNTIME_LDPATH_NAME", "LD_LIBRARY_PATH"},
+                {"OS_LIB64DIR", "lib64"},
+                {"COMPILER_CXXFLAGS", "-march=" + image.level}};
+  if (!package.cuda_archs.empty()) values["CUDA_FLAGS"] = gencode_flags(package.cuda_archs);
+  for (const Dependency& dependency : package.dependencies) {
+    const std::string stem = variable_stem(dependency.name);
+    values[stem + "_ROOT"] =
+        dependency.directory.empty() ? dependency.system_prefix : (root / dependency.directory).string();
+    values[stem + "_VERSION"] = dependency.version;
+  }
+  for (const Step& step : package_steps(package, {Audience::Use::kProfile, std::nullopt, root, image.level})) {
+    const Value value = step.value.is_literal() ? step.value : Value::parse(step.value.text(), values);
+    if ((step.kind == Step::Kind::kSet || step.kind == Step::Kind::kExport) && value.is_literal()) {
+      values[step.name] = value.text();
+    }
+  }
+  values["TOOL_ROOT"] = package.tree(prefix, image.level);
+  values["TOOL_VERSION"] = package.full_version;
+  values["TOOL_VECTORIZATION"] = image.level;
+  values["TOOL_VECTORIZATION_KEY"] = variable_stem(image.level);
+  for (auto& entry : values) entry.second = xml_escape(entry.second);
+
+  Strings elements;
+  for (const Image& variant : package.variants) elements.push_back(level_libdir_element(package, prefix, variant));
+  values["TOOL_LEVEL_LIBDIRS"] = join(elements, "\n    ");
+  return values;
+}
+
+// As in cmsBuild, an unknown placeholder gives nothing. Here the file says so.
+std::string fill_template(const std::string& text, const Macros& values) {
+  Strings unknown;
+  std::string result = fill_placeholders(text, [&](const std::string& name, size_t /*at*/) {
+    if (values.contains(name)) return values.at(name);
+    add_unique(unknown, name);
+    return std::string();
+  });
+  if (!unknown.empty()) result += fmt::format("<!-- bld has no value for: {} -->\n", join(unknown, ", "));
+  return result;
+}
+
+}  // namespace
+
+Templates load_toolfile_templates(const Settings& settings, const Package& package) {
+  std::vector<fs::path> folders = settings.toolfiles;
+  if (!package.spec_folder.empty()) folders.push_back(package.spec_folder / "scram-tools.file/tools");
+  for (const fs::path& folder : folders) {
+    if (Templates templates = read_templates(folder, package.name); !templates.empty()) return templates;
+  }
+  return {};
+}
+
+Templates fill_toolfiles(const Manifest& package, const fs::path& root) {
+  Templates files;
+  if (package.toolfiles.empty()) return files;
+  const Macros baseline = placeholder_values(package, root, package.variants.at(0));
+  bool names_levels = false;
+  for (const auto& [name, text] : package.toolfiles) {
+    if (name != kLevelTemplate) files[name] = fill_template(text, baseline);
+    names_levels = names_levels || has_text(text, "@TOOL_LEVEL_LIBDIRS@");
+  }
+  // Otherwise each further level is a tool of its own, as in cmsdist.
+  const auto level_template = package.toolfiles.find(kLevelTemplate);
+  for (size_t i = 1; i < package.variants.size(); ++i) {
+    const Image& image = package.variants[i];
+    const std::string tool = package.name + "_" + image.level;
+    if (level_template != package.toolfiles.end()) {
+      files[tool + ".xml"] = fill_template(level_template->second, placeholder_values(package, root, image));
+    } else if (!names_levels && !main_library_dirs(image).empty()) {
+      files[tool + ".xml"] = fmt::format(
+          "<tool name=\"{}\" version=\"{}\">\n  <client>\n    {}\n  </client>\n</tool>\n", xml_escape(tool),
+          xml_escape(package.full_version), level_libdir_element(package, root / package.directory(), image));
+    }
+  }
+  return files;
+}
+
+}  // namespace bld::env
