@@ -14,10 +14,20 @@ struct Finding {
   std::string message;
 };
 
+// In bytes, over a variant's programs, libraries, objects and archives.
+struct DebugSizes {
+  std::string policy;        // "keep", "strip" or "split"
+  std::uint64_t before = 0;  // as built
+  std::uint64_t debug = 0;   // the debug sections' share of that
+  std::uint64_t after = 0;   // as installed
+  std::uint64_t split = 0;   // the separate debug files
+};
+
 // The proof for one variant.
 struct AuditReport {
   std::vector<Finding> findings;
   int compiler_calls = 0;
+  DebugSizes debug;
 
   int count(Finding::Severity severity) const;
   bool passed() const { return count(Finding::Severity::kError) == 0; }
