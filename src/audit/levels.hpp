@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/audit.hpp"
+#include "os/files.hpp"
+
+namespace bld::audit {
+
+// The loader mixes levels, so they must be interchangeable. Errors: a file or soname of the baseline that `tree`
+// lacks. Warnings: headers or exported symbols that differ, and code that nothing would select at run time.
+// Both trees are pure images, without derived files.
+std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
+                                           const std::string& level);
+
+}  // namespace bld::audit

@@ -1,0 +1,99 @@
+#include "audit/loader.hpp"
+
+#include <deque>
+
+#include "base/level.hpp"
+#include "elf/info.hpp"
+#include "os/process.hpp"
+
+namespace bld::audit {
+namespace {
+
+// The loader's cache, by soname, from lines such as "libz.so.1 (libc6,x86-64) => /lib/libz.so.1".
+std::map<std::string, std::string> read_loader_cache() {
+  std::map<std::string, std::string> libraries;
+  const auto ldconfig = os::find_program("ldconfig", "/sbin:/usr/sbin:/usr/bin");
+  for (const auto& line : ldconfig ? lines(os::run({{*ldconfig, "-p"}}).out) : Strings{}) {
+    const size_t arrow = line.find(" => ");
+    if (arrow != std::string::npos && has_text(line, ",x86-64"))
+      libraries.emplace(words(line)[0], line.substr(arrow + 4));
+  }
+  return libraries;
+}
+
+}  // namespace
+
+LoaderView::LoaderView(const VariantInput& input) : input_(input), own_tree_(fs::weakly_canonical(input.final_tree)) {
+  const Features features = parse_level(input.level).features;
+  for (auto level = kLevels.rbegin(); level != kLevels.rend(); ++level) {
+    if (level->hwcaps && level->runs_on(features)) subfolders_.push_back("glibc-hwcaps/" + std::string(level->name));
+  }
+  subfolders_.emplace_back(".");
+}
+
+fs::path LoaderView::on_disk(const fs::path& path) const {
+  return os::is_within(path, own_tree_) ? input_.tree / path.lexically_relative(own_tree_) : path;
+}
+
+std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
+  constexpr int kMaxLinks = 40;
+  std::deque<std::string> left;
+  fs::path done = "/";
+  const auto follow = [&](const std::string& target) {
+    // The alias is made at install.
+    const Strings parts = words(
+        input_.padding.empty() ? target
+                               : replace_all(target, (input_.root / input_.padding).string(), input_.root.string()),
+        "/");
+    left.insert(left.begin(), parts.begin(), parts.end());
+    if (target.starts_with('/')) done = "/";
+  };
+  follow(path);
+  for (int links = 0; !left.empty();) {
+    const fs::path next = os::absolute_path(done / left.front());
+    left.pop_front();
+    std::error_code unreadable;
+    const auto status = fs::symlink_status(on_disk(next), unreadable);
+    if (fs::is_symlink(status)) {
+      if (++links > kMaxLinks) return std::nullopt;
+      follow(fs::read_symlink(on_disk(next)));
+    } else if (fs::exists(status) || os::is_within(own_tree_, next)) {
+      done = next;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return done;
+}
+
+std::string LoaderView::expand(const std::string& text, const fs::path& origin) {
+  return replace_all(replace_all(text, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
+}
+
+// The loader passes over a file for another machine.
+std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
+  auto real = resolve(path);
+  if (!real || !fs::is_regular_file(on_disk(*real)) || ::access(on_disk(*real).c_str(), R_OK) != 0) return std::nullopt;
+  const auto info = elf::inspect(on_disk(*real));
+  return info && info->x86_64 ? real : std::nullopt;
+}
+
+std::optional<fs::path> LoaderView::find_library(const std::string& name, const Strings& folders) const {
+  if (has_text(name, "/")) return name.starts_with('/') ? library_at(name) : std::nullopt;
+  for (const auto& folder : folders) {
+    for (const auto& subfolder : subfolders_) {
+      if (auto found = library_at(fs::path(folder) / subfolder / name)) return found;
+    }
+  }
+  static const auto cache = read_loader_cache();
+  if (const auto cached = cache.find(name); cached != cache.end()) {
+    if (auto found = library_at(cached->second)) return found;
+  }
+  for (const char* folder :
+       {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}) {
+    if (auto found = library_at(fs::path(folder) / name)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace bld::audit

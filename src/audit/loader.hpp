@@ -1,0 +1,30 @@
+#pragma once
+
+#include "audit/audit.hpp"
+
+namespace bld::audit {
+
+// Finds files as the loader will once the variant is installed. All paths are final ones.
+class LoaderView {
+ public:
+  explicit LoaderView(const VariantInput& input);
+
+  // The variant's final tree, with no link in its path.
+  const fs::path& own_tree() const { return own_tree_; }
+  // The path with every link followed, or nothing if no such file will exist.
+  std::optional<fs::path> resolve(const fs::path& path) const;
+  // A RUNPATH entry or needed name of the file in `origin`, with $ORIGIN filled in.
+  static std::string expand(const std::string& text, const fs::path& origin);
+  // Searches the folders, each after its glibc-hwcaps folders of this level, and then the host's own.
+  std::optional<fs::path> find_library(const std::string& name, const Strings& folders) const;
+
+ private:
+  fs::path on_disk(const fs::path& path) const;
+  std::optional<fs::path> library_at(const fs::path& path) const;
+
+  const VariantInput& input_;
+  fs::path own_tree_;
+  Strings subfolders_;  // the best level first, and last the folder itself
+};
+
+}  // namespace bld::audit

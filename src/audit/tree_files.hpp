@@ -1,0 +1,14 @@
+#pragma once
+
+#include "os/files.hpp"
+
+namespace bld::audit {
+
+// The regular files below `tree`, relative to it, sorted. Follows no link.
+Strings regular_files(const fs::path& tree);
+// "a, b, c and 4 more", for a message.
+std::string some_of(const Strings& names);
+// The first of `patterns` that covers the file, or null.
+const std::string* matching_glob(const Strings& patterns, const std::string& file);
+
+}  // namespace bld::audit

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "os/files.hpp"
+
+namespace bld::elf {
+
+struct Section {
+  std::string name;
+  bool loaded = false;     // part of the running program
+  std::string_view bytes;  // as stored; empty if the file has none for it
+
+  bool is_debug() const { return name.starts_with(".debug_") || name.starts_with(".zdebug_"); }
+};
+
+// An ELF file, or an ELF member of a static archive. The bytes last only as long as the visit.
+struct Part {
+  std::string member;  // empty outside an archive
+  bool x86_64 = false;
+  bool linked = false;  // a program or shared library, not an object
+  std::vector<Section> sections;
+};
+
+// Returns false if the file is neither ELF nor a static archive. Damaged parts are left out.
+bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit);
+
+// In hex. Empty if the file has none.
+std::string build_id(const Part& part);
+
+// The symbols that a shared library offers, as NAME or NAME@VERSION, sorted. Leaves out weak ones: those are the
+// inline functions and templates that this compilation happened not to inline.
+Strings exported_symbols(const fs::path& path);
+
+}  // namespace bld::elf
