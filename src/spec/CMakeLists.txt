@@ -1,0 +1,1 @@
+bld_library(spec bld_model bld_os)

@@ -1,0 +1,28 @@
+#pragma once
+
+// The expressions of %if and %[...]:
+//   choice     = logical ["?" choice ":" choice]
+//   logical    = comparison {("&&" | "||") comparison}
+//   comparison = sum {("==" | "!=" | "<=" | ">=" | "<" | ">") sum}
+//   sum        = product {("+" | "-") product}
+//   product    = term {("*" | "/") term}
+//   term       = NUMBER | "STRING" | v"VERSION" | "(" choice ")" | "-" term | "!" term
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace bld::spec {
+
+constexpr int kExpressionDepthLimit = 200;
+
+struct ExpressionResult {
+  std::string text;
+  bool truth = false;
+};
+
+using TermExpander = std::function<std::string(std::string_view)>;
+// With `expand`, as in %[...], each term's macros are expanded, and only if its value is needed.
+ExpressionResult evaluate_expression(std::string_view text, const TermExpander& expand = {});
+
+}  // namespace bld::spec

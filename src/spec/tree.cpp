@@ -1,0 +1,72 @@
+#include "spec/tree.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "spec/syntax.hpp"
+
+namespace bld::spec {
+
+std::optional<Found> Tree::find(const Strings& names) const {
+  for (const fs::path& folder : folders_) {
+    for (const auto& name : names) {
+      if (::access((folder.native() + "/" + name).c_str(), F_OK) == 0) return Found{folder, name};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Found> Tree::find_spec(const std::string& package) const {
+  return find({package + "/spec", package + ".spec"});
+}
+
+Found Tree::find_for(const std::string& package, const std::string& name, const std::string& ending) const {
+  if (name.empty() || !stays_inside(name)) {
+    throw Error::usage(fmt::format("'{}' is not a path inside the spec folders", name));
+  }
+  if (auto found = find({package + "/" + name + ending, name + ending})) return *found;
+  if (auto found = find({package + "/" + name, name})) return *found;
+  throw Error::usage(
+      fmt::format("there is no file '{}{}' in the spec folders", name, name.ends_with(ending) ? "" : ending))
+      .hint(fmt::format("put it beside the spec, or in the folder '{}' there", package));
+}
+
+FilePtr Tree::load(const Found& found) const {
+  const std::string path = found.folder.native() + "/" + found.name;
+  const std::lock_guard lock(mutex_);
+  FilePtr& file = files_[path];
+  if (file) return file;
+  if (!fs::is_regular_file(path)) throw Error::usage(fmt::format("{} is not a plain file", path));
+  file = std::make_shared<const File>(path, found.name, os::MappedFile(path).bytes());
+  return file;
+}
+
+Strings Tree::spec_names() const {
+  std::set<std::string> names;
+  for (const fs::path& folder : folders_) {
+    std::error_code missing;
+    for (const auto& entry : fs::directory_iterator(folder, missing)) {
+      if (entry.path().filename().native().starts_with('.')) continue;
+      if (entry.path().extension() == ".spec") names.insert(entry.path().stem());
+      if (entry.is_directory(missing) && os::is_present(entry.path() / "spec")) names.insert(entry.path().filename());
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+void check_path_word(std::string_view what, std::string_view text) {
+  constexpr size_t kLongest = 200;
+  const auto allowed = [](char c) { return is_name_char(c) || c == '.' || c == '+' || c == '-' || c == '~'; };
+  if (!text.empty() && text.size() <= kLongest && is_name_char(text[0]) &&
+      std::all_of(text.begin(), text.end(), allowed)) {
+    return;
+  }
+  throw Error::usage(fmt::format("'{}' is not a valid {}", text, what))
+      .hint(has_text(text, "%")
+                ? "it holds a macro that is not defined"
+                : fmt::format("use up to {} letters, digits and ._+-~, with a letter or digit first", kLongest));
+}
+
+bool stays_inside(const fs::path& path) { return path.is_relative() && !contains(path, fs::path("..")); }
+
+}  // namespace bld::spec

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "spec/file.hpp"
+
+namespace bld::spec {
+
+// A file or folder of a spec folder.
+struct Found {
+  fs::path folder;
+  std::string name;  // relative to it
+
+  fs::path path() const { return folder / name; }
+};
+
+// The spec folders, of which an earlier one wins. Safe between threads.
+class Tree {
+ public:
+  explicit Tree(std::vector<fs::path> folders) : folders_(std::move(folders)) {}
+
+  const std::vector<fs::path>& folders() const { return folders_; }
+  // The first of the names that a folder holds.
+  std::optional<Found> find(const Strings& names) const;
+  std::optional<Found> find_spec(const std::string& package) const;
+  // PACKAGE/NAME.ENDING or NAME.ENDING, else the same without the ending. Throws if there is none.
+  Found find_for(const std::string& package, const std::string& name, const std::string& ending) const;
+  // Reads each file once.
+  FilePtr load(const Found& found) const;
+  // Sorted.
+  Strings spec_names() const;
+
+ private:
+  std::vector<fs::path> folders_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::string, FilePtr> files_;
+};
+
+// Throws unless `text` can be one part of a path, and a word in a script. `what` is "package name" or the like.
+void check_path_word(std::string_view what, std::string_view text);
+// False for an absolute path, and for one with `..` in it.
+bool stays_inside(const fs::path& path);
+
+}  // namespace bld::spec
