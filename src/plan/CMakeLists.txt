@@ -1,1 +1,1 @@
-bld_library(plan bld_model bld_os bld_sandbox yaml-cpp::yaml-cpp)
+bld_library(plan bld_model bld_os bld_sandbox bld_spec yaml-cpp::yaml-cpp)

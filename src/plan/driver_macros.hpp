@@ -1,0 +1,44 @@
+#pragma once
+
+// The macros that cmsBuild gives a spec, and bld in its place.
+
+#include "model/plan.hpp"
+#include "model/recipe.hpp"
+#include "spec/macro_table.hpp"
+
+namespace bld::plan {
+
+// What one reading of a spec is told.
+struct Facts {
+  std::string name;  // empty for `bld eval` without a package
+  std::string group;
+  std::string version;
+  std::string full_version;
+  std::string revision = "1";
+  std::string hash;
+  fs::path spec_folder;
+  std::string level;
+  BuildPaths paths;
+  int jobs = 1;
+  Macros values;  // further literal macros, such as the lists of dependencies
+};
+
+// Facts for planning, with stand-ins for all that a hash must not depend on.
+Facts planning_facts(const std::string& name, const std::string& level);
+
+// The entry under `packages`, or an empty one.
+const PackageSettings& settings_of(const Settings& settings, const std::string& package);
+const Strings& cuda_archs_of(const Settings& settings, const std::string& package);
+
+void define_platform(spec::MacroTable& table, const std::string& arch);
+void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts);
+// Throws if the user defines a macro that says where things are or what the package is called.
+void check_defines(const Settings& settings);
+bool is_level_macro(std::string_view name);
+// The digits of the compiler's version in "el8_amd64_gcc12".
+std::string compiler_digits(const std::string& arch);
+
+// pkgreqs and its kin. System packages have no folder, and are left out.
+Macros dependency_lists(const Plan& plan, const Package& package);
+
+}  // namespace bld::plan

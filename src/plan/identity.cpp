@@ -1,0 +1,112 @@
+#include "plan/identity.hpp"
+
+#include <set>
+
+#include "base/cuda_arch.hpp"
+
+namespace bld::plan {
+namespace {
+
+// Raised when the same inputs would give another build.
+constexpr std::string_view kHashFormat = "1";
+
+// nvcc cuts the value of -Xcompiler at commas.
+std::string for_host_compiler(const std::string& flag) {
+  if (flag.starts_with("-Wl,")) return "-Xlinker=" + flag.substr(4);
+  if (flag.starts_with("-Wp,")) return "-Xcompiler=" + flag.substr(4);
+  return "-Xcompiler=" + replace_all(flag, ",", "\\,");
+}
+
+}  // namespace
+
+Strings direct_dependencies(const Package& package) {
+  Strings names;
+  std::set<std::string_view> seen;
+  for (const Strings* list :
+       {&package.implicit_requires, &package.run_requires, &package.implicit_build_requires, &package.build_requires}) {
+    for (const auto& name : *list) {
+      if (seen.insert(name).second) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+void Identifier::add(Draft draft) {
+  Package& package = draft.package;
+  HashInputs inputs{{"format", std::string(kHashFormat)}, {"name", package.name}, {"version", package.version}};
+  if (package.system) {
+    append(inputs, {{"probe", package.system->identity}, {"prefix", package.system->prefix}});
+    package.inputs = std::move(inputs);
+    package.hash = hash_inputs(package.inputs);
+    package.full_version = package.version;
+    plan_.add(std::move(package));
+    return;
+  }
+
+  const PackageSettings& own = settings_of(settings_, package.name);
+  const std::string flags = own.flags.value_or(settings_.flags);
+  const bool cuda = draft.header.directives.cuda;
+  package.padding = own.padding;
+  package.host_libraries = settings_.host_libraries;
+  append(package.host_libraries, own.host_libraries);
+  append(inputs, {{"arch", plan_.arch},
+                  {"baseline", draft.levels.at(0)},
+                  {"flags", flags},
+                  {"padding", std::to_string(package.padding)},
+                  {"host distribution", host_.distribution + " " + host_.machine},
+                  {"host compiler", host_.compiler.identity},
+                  {"host binutils", host_.binutils},
+                  {"host glibc", host_.glibc}});
+  if (cuda) {
+    package.cuda_archs = cuda_archs_of(settings_, package.name);
+    inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
+  }
+  std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
+  for (const auto& name : direct_dependencies(package)) {
+    const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);
+    inputs.push_back({(at_run_time ? "dependency " : "build dependency ") + name, plan_.at(name).hash});
+  }
+  package.inputs = std::move(inputs);
+  package.hash = hash_inputs(package.inputs);
+  package.full_version = draft.hash_in_version ? package.version + "-" + package.hash : package.version;
+  for (const auto& level : draft.levels) package.variants.push_back(make_variant(package, level, flags, cuda));
+  record_views(package);
+  plan_.add(std::move(package));
+}
+
+Variant Identifier::make_variant(const Package& package, const std::string& level, const std::string& flags,
+                                 bool cuda) const {
+  Variant variant{.level = level, .flags = std::string(trim(flags + " -march=" + level))};
+  Strings nvcc;
+  for (const auto& flag : words(variant.flags)) nvcc.push_back(for_host_compiler(flag));
+  if (cuda && !package.cuda_archs.empty()) nvcc.push_back(gencode_flags(package.cuda_archs));
+  variant.nvcc_flags = join(nvcc, " ");
+  variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
+  for (const auto& name : direct_dependencies(package)) {
+    if (!plan_.at(name).system) variant.inputs.push_back({"dependency " + name, view(name, level)});
+  }
+  variant.key = hash_inputs(variant.inputs);
+  return variant;
+}
+
+std::string Identifier::view(const std::string& name, const std::string& level) const {
+  if (const auto views = mixed_views_.find(name); views != mixed_views_.end()) {
+    if (const auto mixed = views->second.find(level); mixed != views->second.end()) return mixed->second;
+  }
+  return plan_.at(name).variant_for(level).key;
+}
+
+void Identifier::record_views(const Package& package) {
+  const Variant& baseline = package.variants[0];
+  for (const auto& level : settings_.levels) {
+    if (package.variant_for(level).level == level) continue;
+    HashInputs differing;
+    for (const auto& name : direct_dependencies(package)) {
+      if (plan_.at(name).system) continue;
+      if (std::string seen = view(name, level); seen != view(name, baseline.level)) differing.push_back({name, seen});
+    }
+    if (!differing.empty()) mixed_views_[package.name][level] = baseline.key + " over " + hash_inputs(differing);
+  }
+}
+
+}  // namespace bld::plan

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "plan/spec_reader.hpp"
+
+namespace bld::plan {
+
+// Gives drafts their hashes, variants and keys, and adds them to a plan. Dependencies must come first.
+class Identifier {
+ public:
+  Identifier(const Settings& settings, const Host& host, Plan& plan) : settings_(settings), host_(host), plan_(plan) {}
+
+  void add(Draft draft);
+
+ private:
+  Variant make_variant(const Package& package, const std::string& level, const std::string& flags, bool cuda) const;
+  // Names the variants that a dependent of that level sees of the package and of all below it.
+  std::string view(const std::string& name, const std::string& level) const;
+  void record_views(const Package& package);
+
+  const Settings& settings_;
+  const Host& host_;
+  Plan& plan_;
+  // By package and level, where the package lacks that level and something below it has it.
+  std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;
+};
+
+// Direct, written or not, each once.
+Strings direct_dependencies(const Package& package);
+
+}  // namespace bld::plan

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "model/settings.hpp"
+#include "sandbox/shell.hpp"
+#include "spec/expander.hpp"
+
+namespace bld::plan {
+
+// The sandbox of planning: the host's programs, and the spec folders read-only.
+sandbox::Box planning_box(const Settings& settings);
+
+// Answers a spec's questions through a shell, and keeps the answers for the hash.
+class ShellWorld : public spec::World {
+ public:
+  explicit ShellWorld(sandbox::Shell& shell) : shell_(shell) {}
+
+  std::string shell(const std::string& command) override;
+  bool exists(const std::string& path) override;
+  std::string variable(const std::string& name) override;
+  void say(const std::string& message) override { add_unique(notes, message); }
+
+  Strings answers;
+  Strings notes;
+
+ private:
+  sandbox::Shell& shell_;
+};
+
+}  // namespace bld::plan

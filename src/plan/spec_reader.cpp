@@ -1,0 +1,294 @@
+#include "plan/spec_reader.hpp"
+
+#include <fmt/core.h>
+
+#include "base/level.hpp"
+#include "plan/draft_inputs.hpp"
+#include "plan/draft_sources.hpp"
+#include "spec/defaults.hpp"
+#include "spec/scripts.hpp"
+#include "spec/syntax.hpp"
+
+namespace bld::plan {
+namespace {
+
+const Strings& costly_macro_names() {
+  static const Strings names{"host_cuda_root", "gccver", "compilerRealVersion", "compilerv"};
+  return names;
+}
+
+Strings requirement_names(const std::vector<spec::Requirement>& requirements) {
+  Strings names;
+  for (const auto& requirement : requirements) names.push_back(requirement.name);
+  return names;
+}
+
+// cmsBuild knows by their names the packages whose folders other tools find by version: the projects, and data-X-Y.
+bool takes_hash_in_version(const spec::SpecText& text, const std::string& revision) {
+  const Strings parts = split(text.name, '-');
+  const bool data = parts.size() == 3 && parts[0] == "data" && parts[1].size() > 1 && parts[2].size() > 1 &&
+                    parts[1][0] >= 'A' && parts[1][0] <= 'Z' && spec::is_letter(parts[2][0]) &&
+                    text.name.find_first_of("_.+") == std::string::npos;
+  return !data && !text.name.starts_with("cmssw") && !text.name.starts_with("fwlite") &&
+         text.find("NO_VERSION_SUFFIX") == nullptr && (revision == "1" || revision.starts_with("1."));
+}
+
+void apply_plain_directives(Draft& draft) {
+  const spec::SpecText& text = *draft.text;
+  Package& package = draft.package;
+  for (const spec::PlainDirective& directive : text.directives) {
+    if (directive.text.name != "INSTALL_DEPENDENCIES" && directive.text.name != "UPLOAD_DEPENDENCIES") continue;
+    for (const auto& name : words(directive.text.argument, " \t,")) {
+      text.at(*directive.line, name, [&] { spec::check_path_word("package name", name); });
+      add_unique(package.companions, name);
+    }
+  }
+  if (text.find("BUILDREQUIRE-TOOLFILE") != nullptr) {
+    const auto is_toolfile = [](const std::string& name) { return name.ends_with("-toolfile"); };
+    for (const auto& name : package.run_requires) {
+      if (is_toolfile(name)) add_unique(package.build_requires, name);
+    }
+    std::erase_if(package.run_requires, is_toolfile);
+  }
+  if (text.find("NOCOMPILER") == nullptr) package.implicit_requires.push_back(kCompilerName);
+  draft.hash_in_version = takes_hash_in_version(text, package.revision);
+  spec::read_env_steps(text, package.notes);
+}
+
+void check_sections(const spec::SpecText& text) {
+  spec::HereDocument here_document;
+  for (size_t index = text.header_size; index < text.lines.size(); ++index) {
+    const spec::Line& line = *text.lines[index];
+    const auto directive = here_document.take(line.text) ? std::nullopt : spec::parse_directive(line.text);
+    if (!directive || !spec::is_header_directive(*directive)) continue;
+    throw text.locate(
+        Error::usage(fmt::format("## {} stands in a section, where planning cannot see it", directive->name))
+            .hint("move it above the first section"),
+        line, directive->name);
+  }
+}
+
+}  // namespace
+
+// One pass over a spec, as it stands after the preamble.
+struct SpecReader::Reading {
+  ShellWorld world;
+  spec::MacroTable macros;
+  spec::MacroTable own{&macros};  // what the spec itself defines
+  spec::Expander expander{own, world};
+  spec::Header header;
+  const std::vector<DirectiveSetting>& directives;
+
+  Reading(const SpecReader& reader, const Facts& facts, sandbox::Shell& shell)
+      : world(shell), macros(&reader.platform_), directives(settings_of(reader.settings_, facts.name).directives) {
+    define_package(macros, reader.settings_, facts);
+    spec::Expander first(macros, world);
+    first.use_shorthands();
+    spec::Stream stream(reader.preamble_, first);
+    header.read(reader.preamble_, stream, first, directives);
+    // What the preamble learnt counts through the macros that the spec reaches.
+    world.answers.clear();
+    if (!facts.name.empty()) expander.use_shorthands();
+  }
+
+  void read(const spec::SpecText& text) {
+    spec::Stream stream(text, expander);
+    header.read(text, stream, expander, directives);
+    header.add_settings(expander, directives);
+  }
+};
+
+SpecReader::SpecReader(const Settings& settings, HostProbe& probe)
+    : settings_(settings),
+      probe_(probe),
+      arch_(settings.arch.empty() ? probe.host().default_arch() : settings.arch),
+      tree_(settings.specs),
+      platform_(&spec::default_macros()) {
+  check_defines(settings);
+  define_platform(platform_, arch_);
+  platform_.set_fallback([this](std::string_view name) { return costly_macro(name); });
+  if (const auto found = tree_.find({"rpm-preamble.file"}))
+    preamble_ = spec::assemble_macros(tree_, tree_.load(*found));
+}
+
+std::optional<std::string> SpecReader::costly_macro(std::string_view name) const {
+  if (!contains(costly_macro_names(), name)) return std::nullopt;
+  if (name == "host_cuda_root") {
+    const auto& toolkit = probe_.cuda();
+    return toolkit ? std::optional(toolkit->prefix.string()) : std::nullopt;
+  }
+  const spec::SpecText* text = settings_.system.contains(kCompilerName) ? nullptr : find(kCompilerName);
+  const std::string version = text == nullptr                ? probe_.host().compiler.version
+                              : has_text(text->version, "%") ? compiler_digits(arch_)
+                                                             : split(text->version, '-')[0];
+  return name == "compilerv" ? replace_all(version, ".", "") : version;
+}
+
+const spec::SpecText* SpecReader::find(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = texts_.find(name); known != texts_.end()) return &known->second;
+  const auto found = tree_.find_spec(name);
+  if (!found) return nullptr;
+  return &texts_.emplace(name, spec::assemble(tree_, name, tree_.load(*found), found->folder)).first->second;
+}
+
+std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+  // An architecture such as slc7_amd64_gcc830 spells out the compiler's version.
+  const std::string digits = compiler_digits(arch_);
+  if (text.name == kCompilerName && digits.size() == 3 && text.find("USE_COMPILER_VERSION") == nullptr) {
+    return {digits[0], '.', digits[1], '.', digits[2]};
+  }
+  std::string version = text.version;
+  if (version.find_first_of("%$`'\"#") != std::string::npos) {
+    facts.version = facts.full_version = "1.0";
+    Reading reading(*this, facts, shell);
+    reading.read(text);
+    text.at(*text.title, text.version, [&] {
+      version = reading.expander.expand(version);
+      if (version.find_first_of("$`'\"#") != std::string::npos) version = reading.world.shell("echo " + version);
+    });
+  }
+  version = std::string(trim(version));
+  text.at(*text.title, text.version, [&] { spec::check_path_word("version", version); });
+  return version;
+}
+
+Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
+  Reading reading(*this, facts, shell);
+  const bool preamble_directs = reading.header.directives.count > 0;
+  bool reads_level = false;
+  reading.expander.watch([&](std::string_view name) { reads_level = reads_level || is_level_macro(name); });
+  reading.read(text);
+
+  Draft draft{.package = {.name = text.name,
+                          .group = text.group,
+                          .version = facts.version,
+                          .revision = facts.revision,
+                          .spec_folder = text.folder,
+                          .run_requires = requirement_names(reading.header.run_requires),
+                          .build_requires = requirement_names(reading.header.build_requires),
+                          .notes = reading.world.notes},
+              .text = &text,
+              .header = reading.header,
+              .levels = {facts.level}};
+  // This is how a generated package such as zlib_x86-64-v3 names its one level.
+  if (reading.own.find("vectorized_package")) {
+    draft.levels = {text.at(*text.title, "", [&] {
+      return std::string(parse_level(reading.expander.expand("%{vectorized_package}")).name);
+    })};
+  } else if (draft.header.directives.vectorize) {
+    draft.levels = settings_.levels;
+  }
+  for (size_t index = 1; reads_level && index < draft.levels.size(); ++index) {
+    Facts other_facts = facts;
+    other_facts.level = draft.levels[index];
+    Reading other(*this, other_facts, shell);
+    other.read(text);
+    const auto planned = [](const spec::Header& h) {
+      return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);
+    };
+    if (planned(other.header) == planned(draft.header)) continue;
+    throw text.locate(Error::usage(fmt::format("the sources or dependencies differ between {} and {}", facts.level,
+                                               other_facts.level))
+                          .hint("list them for all levels, and choose among them in the sections"),
+                      *text.title);
+  }
+
+  std::vector<const spec::SpecText*> hashed{&text};
+  if (preamble_directs) hashed.push_back(&preamble_);
+  draft.package.inputs = spec_inputs(hashed, reading.directives, reading.macros, costly_macro_names(),
+                                     reading.world.answers, settings_.specs);
+  return draft;
+}
+
+Draft SpecReader::read_version_of(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+  facts.full_version = facts.version;
+  Draft draft = read_header(text, facts, shell);
+  resolve_sources(draft, tree_);
+  // A URL may hold the checksum of another source, which the first pass could not know.
+  facts.values = source_checksum_macros(draft.package);
+  if (facts.values.empty() && draft.levels[0] == facts.level) return draft;
+  facts.level = draft.levels[0];
+  draft = read_header(text, facts, shell);
+  resolve_sources(draft, tree_);
+  return draft;
+}
+
+Draft SpecReader::read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const {
+  check_sections(text);
+  Facts facts = planning_facts(text.name, settings_.levels.at(0));
+  facts.group = text.group;
+  facts.spec_folder = text.folder;
+  if (const spec::PlainDirective* revision = text.find("REVISION")) {
+    facts.revision = revision->text.argument;
+    text.at(*revision->line, facts.revision, [&] { spec::check_path_word("revision", facts.revision); });
+  }
+  facts.version = read_version(text, facts, shell);
+  Draft draft = read_version_of(text, facts, shell);
+  if (!version.empty() && version != facts.version) {
+    facts.version = version;
+    const std::vector<spec::Directives::Digest> own = draft.header.directives.digests;
+    draft = read_version_of(text, facts, shell);
+    // What the spec's own version gets was written for that version, in an %else or in no %if at all.
+    std::erase_if(draft.header.directives.digests, [&](const auto& digest) {
+      return std::any_of(own.begin(), own.end(), [&](const auto& other) { return other.sha256 == digest.sha256; });
+    });
+  }
+  apply_plain_directives(draft);
+  finish_sources(draft, settings_);
+  return draft;
+}
+
+Facts SpecReader::build_facts(const Plan& plan, const Package& package, const std::string& level,
+                              const BuildPaths& paths) const {
+  Facts facts{package.name,
+              package.group,
+              package.version,
+              package.full_version,
+              package.revision,
+              package.hash,
+              package.spec_folder,
+              level,
+              paths,
+              settings_.jobs,
+              dependency_lists(plan, package)};
+  facts.values.merge(source_checksum_macros(package));
+  return facts;
+}
+
+Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
+                          sandbox::Shell& shell) const {
+  const spec::SpecText* text = package.system ? nullptr : find(package.name);
+  if (text == nullptr) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
+  Reading reading(*this, build_facts(plan, package, variant.level, paths), shell);
+  Recipe recipe = spec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
+  if (package.name == kCompilerName) recipe.env.insert(recipe.env.begin(), {"+PATH", "PATH", paths.tree / "bin-real"});
+  return recipe;
+}
+
+std::string SpecReader::evaluate(const std::string& text, const Plan& plan, const Package* package,
+                                 sandbox::Shell& shell) const {
+  Facts facts = planning_facts("", settings_.levels.at(0));
+  facts.paths.root = settings_.root;
+  facts.jobs = settings_.jobs;
+  const spec::SpecText* spec = nullptr;
+  if (package != nullptr) {
+    if (package->system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package->name));
+    spec = find(package->name);
+    facts.paths.tree = settings_.root / plan.directory(*package);
+    facts = build_facts(plan, *package, package->variants.at(0).level, facts.paths);
+  }
+  Reading reading(*this, facts, shell);
+  if (spec != nullptr) reading.read(*spec);
+  try {
+    return reading.expander.expand(text);
+  } catch (const Error& error) {
+    const std::string before = text.substr(0, reading.expander.error_offset());
+    const size_t start = before.rfind('\n') + 1;
+    const Place place{"<text>", static_cast<int>(std::count(before.begin(), before.end(), '\n')) + 1,
+                      static_cast<int>(before.size() - start) + 1};
+    throw error.at(place, text.substr(start, text.find('\n', start) - start));
+  }
+}
+
+}  // namespace bld::plan

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "plan/driver_macros.hpp"
+#include "plan/host.hpp"
+#include "plan/shell_world.hpp"
+#include "spec/header.hpp"
+
+namespace bld::plan {
+
+// The package that every other one needs unless it says NOCOMPILER, and the one that ## CUDA needs.
+inline const std::string kCompilerName = "gcc";
+inline const std::string kCudaName = "cuda";
+
+// A package as far as its own spec tells: without its hash, its variants and its dependencies' part in them.
+struct Draft {
+  Package package;
+  const spec::SpecText* text = nullptr;  // null for a system package
+  spec::Header header;
+  Strings levels;
+  bool hash_in_version = true;
+};
+
+// Reads specs, with the macros that the settings give. Safe between threads, each with a shell of its own.
+class SpecReader {
+ public:
+  SpecReader(const Settings& settings, HostProbe& probe);
+
+  const std::string& arch() const { return arch_; }
+  const spec::Tree& tree() const { return tree_; }
+
+  // Null if the package has no spec.
+  const spec::SpecText* find(const std::string& name) const;
+  // `version`, if not empty, replaces the spec's own.
+  Draft read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
+  Recipe recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
+                sandbox::Shell& shell) const;
+  // Expands the text as if it stood after the header of the package, which may be null.
+  std::string evaluate(const std::string& text, const Plan& plan, const Package* package, sandbox::Shell& shell) const;
+
+ private:
+  struct Reading;
+
+  std::optional<std::string> costly_macro(std::string_view name) const;
+  std::string read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
+  Draft read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
+  Draft read_version_of(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
+  Facts build_facts(const Plan& plan, const Package& package, const std::string& level, const BuildPaths& paths) const;
+
+  const Settings& settings_;
+  HostProbe& probe_;
+  std::string arch_;
+  spec::Tree tree_;
+  spec::MacroTable platform_;
+  spec::SpecText preamble_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::string, spec::SpecText> texts_;
+};
+
+}  // namespace bld::plan
