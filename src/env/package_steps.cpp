@@ -29,16 +29,16 @@ Steps identity_steps(const Manifest& package, const Audience& audience) {
   const bool build = audience.use == Use::kBuild;
   // cmsBuild's profiles export none of these.
   const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
+  const Kind minor = build ? Kind::kExport : Kind::kSet;
   Steps steps{{kind, stem + "_ROOT", Value::literal(build ? package.tree(prefix, audience.level) : prefix)},
               {kind, stem + "_VERSION", Value::literal(package.full_version)},
-              {kind, stem + "_REVISION", Value::literal(package.revision)},
-              {kind, stem + "_CATEGORY", Value::literal(package.group)}};
+              {minor, stem + "_REVISION", Value::literal(package.revision)},
+              {minor, stem + "_CATEGORY", Value::literal(package.group)}};
   if (package.variants.size() == 1 || audience.use == Use::kModule) return steps;
   for (const Image& image : package.variants) {
     const std::string level_stem = stem + "_" + variable_stem(image.level);
-    const Kind level_kind = build ? Kind::kExport : Kind::kSet;
-    steps.push_back({level_kind, level_stem + "_ROOT", Value::literal(package.tree(prefix, image.level))});
-    steps.push_back({level_kind, level_stem + "_VERSION", Value::literal(package.full_version)});
+    steps.push_back({minor, level_stem + "_ROOT", Value::literal(package.tree(prefix, image.level))});
+    steps.push_back({minor, level_stem + "_VERSION", Value::literal(package.full_version)});
   }
   return steps;
 }

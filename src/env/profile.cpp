@@ -70,6 +70,12 @@ void add_module_files(const Manifest& package, const fs::path& root, std::map<st
   const std::string path = fmt::format("{}/{}/{}", kModuleFolder, package.name, package.full_version);
   files[path] = write_tcl(title, needs.system, modules, own);
   files[path + ".lua"] = write_lua(title, needs.system, modules, own);
+  // The hash keeps a dependency's name unique, and this lets a person leave it out. Lmod passes this file's path
+  // to a shell without quotes.
+  if (package.version != package.full_version && shell_quote(root.string()) == root) {
+    files[fmt::format("{}/{}/.modulerc", kModuleFolder, package.name)] =
+        write_modulerc(package.name + "/" + package.full_version, package.version);
+  }
 }
 
 }  // namespace

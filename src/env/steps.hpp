@@ -31,8 +31,8 @@ struct Step {
     kExport,   // an environment variable
     kDefault,  // the same, unless the user has set it
     kUnset,
-    kPrepend,          // moves a folder to the front of a search path
-    kPrependIfFolder,  // the same, if it exists when the step runs
+    kPrepend,          // moves folders, parted by colons, to the front of a search path
+    kPrependIfFolder,  // the same, for those that exist when the step runs
     kAsk,              // sets kAnswer to the line that /bin/sh prints for the command in `value`
     kSource,           // of the file in `value`
     kCommand,          // `value`, in the shell's own language
@@ -43,8 +43,13 @@ struct Step {
   std::string name;
   Value value;
   std::optional<std::string> if_answer;  // the step applies only if the last kAsk gave this
+
+  bool prepends() const { return kind == Kind::kPrepend || kind == Kind::kPrependIfFolder; }
 };
 using Steps = std::vector<Step>;
+
+// The same effect with few changes to each search path. A shell copies the whole path for every change.
+Steps merge_prepends(const Steps& steps);
 
 constexpr std::string_view kAnswer = "_bld_answer";
 

@@ -43,9 +43,10 @@ Strings csh_commands(const Step& step) {
       break;
     case Step::Kind::kPrepend:
     case Step::Kind::kPrependIfFolder:
-      append(commands, {"setenv _BLD_NAME " + step.name, "setenv _BLD_FOLDER " + word,
-                        fmt::format("{}setenv {} \"`printenv _BLD_PREPEND | /bin/sh`\"",
-                                    step.kind == Step::Kind::kPrepend ? "" : "if ( -d $_BLD_FOLDER:q ) ", step.name)});
+      append(commands, {"setenv _BLD_NAME " + step.name, "setenv _BLD_FOLDERS " + word,
+                        fmt::format("setenv _BLD_MODE {}", merge_mode(step)),
+                        "set _bld_value = \"`printenv _BLD_PREPEND | /bin/sh`\"",
+                        fmt::format(R"(if ( "x${{_bld_value}}" != x ) setenv {} "${{_bld_value}}")", step.name)});
       break;
     case Step::Kind::kAsk:
       return csh_capture(fmt::format("set {} =", kAnswer), fmt::format("({}) 2>/dev/null; :", step.value.text()));
@@ -74,11 +75,11 @@ std::string csh_quote(std::string_view text) {
 
 std::string write_csh(const Steps& steps) {
   const std::string prepend_code =
-      std::string(kShPrepend) + R"( _bld_prepend "$_BLD_NAME" "$_BLD_FOLDER"; eval "printf '%s\n' \"\$$_BLD_NAME\"")";
+      R"(eval "old=\${$_BLD_NAME-}"; set -- $_BLD_NAME "$_BLD_FOLDERS" $_BLD_MODE "$old"; )" + std::string(kMergePath);
   std::string text;
   bool can_prepend = false;
-  for (const Step& step : steps) {
-    const bool prepends = step.kind == Step::Kind::kPrepend || step.kind == Step::Kind::kPrependIfFolder;
+  for (const Step& step : merge_prepends(steps)) {
+    const bool prepends = step.prepends();
     if (prepends && !can_prepend) text += "setenv _BLD_PREPEND " + csh_quote(prepend_code) + ";\n";
     // Foreign code may load one of our files, which cleans up after itself.
     can_prepend = (can_prepend || prepends) && step.kind != Step::Kind::kSource && step.kind != Step::Kind::kCommand;
@@ -89,7 +90,8 @@ std::string write_csh(const Steps& steps) {
     }
     text += ended_command(join(commands, "; ")) + "\n";
   }
-  return text + fmt::format("unset {} _bld_value; unsetenv _BLD_CODE _BLD_PREPEND _BLD_NAME _BLD_FOLDER;\n", kAnswer);
+  return text + fmt::format("unset {} _bld_value; unsetenv _BLD_CODE _BLD_PREPEND _BLD_NAME _BLD_FOLDERS _BLD_MODE;\n",
+                            kAnswer);
 }
 
 }  // namespace bld::env

@@ -5,12 +5,6 @@
 namespace bld::env {
 namespace {
 
-constexpr std::string_view kFishPrepend =
-    R"(function _bld_prepend -a _bld_name _bld_folder; set -l _bld_kept $_bld_folder; )"
-    R"(if test -n "$$_bld_name"; for _bld_item in (string split : -- $$_bld_name); )"
-    R"(test "$_bld_item" = $_bld_folder; or set -a _bld_kept $_bld_item; end; )"
-    R"(else if test $_bld_name = MANPATH; set -a _bld_kept ''; end; set -gx --path $_bld_name $_bld_kept; end;)";
-
 std::string fish_quote(std::string_view text) {
   return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
 }
@@ -33,9 +27,8 @@ std::string fish_statement(const Step& step) {
     case Step::Kind::kUnset:
       return fmt::format("set -eg {};", step.name);
     case Step::Kind::kPrepend:
-      return fmt::format("_bld_prepend {} {};", step.name, word);
     case Step::Kind::kPrependIfFolder:
-      return fmt::format("test -d {1}; and _bld_prepend {0} {1};", step.name, word);
+      return fmt::format("_bld_prepend {} {} {};", step.name, word, merge_mode(step));
     case Step::Kind::kAsk:
       return fmt::format("set -g {} (/bin/sh -c {} 2>/dev/null);", kAnswer, word);
     case Step::Kind::kAlias:
@@ -50,8 +43,10 @@ std::string fish_statement(const Step& step) {
 }  // namespace
 
 std::string write_fish(const Steps& steps) {
-  std::string text = std::string(kFishPrepend) + "\n";
-  for (const Step& step : steps) {
+  std::string text = fmt::format(R"(function _bld_prepend; set -l _bld_path (/bin/sh -c {} sh $argv "$$argv[1]"); )"
+                                 "and set -gx --path $argv[1] $_bld_path; end;\n",
+                                 fish_quote(kMergePath));
+  for (const Step& step : merge_prepends(steps)) {
     text += step.if_answer ? fmt::format("if test \"${}\" = {}; {} end;\n", kAnswer, fish_quote(*step.if_answer),
                                          fish_statement(step))
                            : fish_statement(step) + "\n";

@@ -122,4 +122,9 @@ std::string write_lua(const std::string& title, const Steps& system, const std::
                             lua.write(own), unload);
 }
 
+std::string write_modulerc(const std::string& module, const std::string& version) {
+  return fmt::format("#%Module1.0\nmodule-version {} {}\n", tcl_word(Value::literal(module)),
+                     tcl_word(Value::literal(version)));
+}
+
 }  // namespace bld::env

@@ -12,12 +12,29 @@ std::string sh_word(const Value& value) {
   return word;
 }
 
+// `_bld_prepend NAME FOLDERS [MODE]`. One new folder is the usual case and needs no process. Cutting an item out
+// with ${x%...} would take quadratic time.
+std::string sh_prepend_function() {
+  return R"(_bld_prepend() { eval "_bld_path=\${$1-}"; _bld_mode=${3-}; )"
+         R"(case :$_bld_path: in *:"$2":*) _bld_mode=${3:-all};; esac; )"
+         R"(if [ -z "$_bld_mode" ]; then export "$1=$2${_bld_path:+:$_bld_path}"; elif _bld_path=$(/bin/sh -c )" +
+         shell_quote(kMergePath) +
+         R"( sh "$1" "$2" $_bld_mode "$_bld_path"); then export "$1=$_bld_path"; fi; unset _bld_path _bld_mode; };)";
+}
+
+std::string sh_prepend(const Step& step, const std::string& word, bool fresh) {
+  const bool checked = step.kind == Step::Kind::kPrependIfFolder;
+  if (step.name == "MANPATH" || (has_text(word, ":") && (checked || !fresh))) {
+    return fmt::format("_bld_prepend {} {} {};", step.name, word, merge_mode(step));
+  }
+  return (checked ? fmt::format("[ ! -d {} ] || ", word) : "") +
+         (fresh ? fmt::format(R"(export {0}={1}"${{{0}:+:${0}}}";)", step.name, word)
+                : fmt::format("_bld_prepend {} {};", step.name, word));
+}
+
 // None of these fails under `set -eu`.
 std::string sh_statement(const Step& step, bool fresh) {
   const std::string word = sh_word(step.value);
-  const std::string prepend = fresh && step.name != "MANPATH"
-                                  ? fmt::format(R"(export {0}={1}"${{{0}:+:${0}}}";)", step.name, word)
-                                  : fmt::format("_bld_prepend {} {};", step.name, word);
   switch (step.kind) {
     case Step::Kind::kSet:
       return fmt::format("{}={};", step.name, word);
@@ -28,9 +45,8 @@ std::string sh_statement(const Step& step, bool fresh) {
     case Step::Kind::kUnset:
       return fmt::format("unset {};", step.name);
     case Step::Kind::kPrepend:
-      return prepend;
     case Step::Kind::kPrependIfFolder:
-      return fmt::format("[ ! -d {} ] || {}", word, prepend);
+      return sh_prepend(step, word, fresh);
     case Step::Kind::kAsk:
       return fmt::format("{0}=$(/bin/sh -c {1} 2>/dev/null) || {0}=;", kAnswer, word);
     case Step::Kind::kSource:
@@ -54,11 +70,11 @@ std::string ended_command(const std::string& command) {
 
 std::string write_sh(const Steps& steps, bool fresh) {
   std::string text;
-  for (const Step& step : steps) {
+  for (const Step& step : merge_prepends(steps)) {
     if (step.if_answer) text += fmt::format(R"([ "${}" != {} ] || )", kAnswer, shell_quote(*step.if_answer));
     text += sh_statement(step, fresh) + "\n";
   }
-  if (has_text(text, "_bld_prepend ")) text.insert(0, std::string(kShPrepend) + "\n");
+  if (has_text(text, "_bld_prepend ")) text.insert(0, sh_prepend_function() + "\n");
   return has_text(text, kAnswer) ? text + fmt::format("unset {};\n", kAnswer) : text;
 }
 

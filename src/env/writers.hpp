@@ -12,12 +12,15 @@ std::string write_fish(const Steps& steps);
 
 std::string csh_quote(std::string_view text);
 
-// Defines `_bld_prepend VARIABLE FOLDER`. Empty items stay, and an empty MANPATH gets one: there it stands for
-// the system's pages.
-constexpr std::string_view kShPrepend =
-    R"(_bld_prepend() { eval "_bld_rest=:\${$1-}:"; case $_bld_rest in ::) [ "$1" = MANPATH ] || _bld_rest=:;; )"
-    R"(*:"$2":*) _bld_rest=${_bld_rest%:"$2":*}:${_bld_rest##*:"$2":};; esac; )"
-    R"(export "$1=$2${_bld_rest%:}"; unset _bld_rest; };)";
+// For `sh -c CODE sh NAME FOLDERS MODE OLD`. Prints the search path OLD with FOLDERS moved to its front, or fails
+// if there is nothing to add. Empty items stay, and an empty MANPATH gets one: it stands for the system's pages.
+constexpr std::string_view kMergePath =
+    R"(set -f; IFS=:; sep=; for item in $2; do if [ $3 = all ] || [ -d "$item" ]; then printf %s "$sep$item"; sep=:; )"
+    R"(fi; done; [ -n "$sep" ] || exit; [ -n "$4" ] || [ $1 = MANPATH ] || exit 0; old=$4:; for item in $old; do )"
+    R"(case :$2: in *:"$item":*) ;; *) printf :%s "$item";; esac; done)";
+
+// The MODE of kMergePath.
+inline const char* merge_mode(const Step& step) { return step.kind == Step::Kind::kPrepend ? "all" : "existing"; }
 
 // Ends a spec's own command with a semicolon, where the shells allow one.
 std::string ended_command(const std::string& command);
@@ -32,5 +35,7 @@ std::string write_tcl(const std::string& title, const Steps& system, const std::
                       const Steps& own);
 std::string write_lua(const std::string& title, const Steps& system, const std::vector<Module>& dependencies,
                       const Steps& own);
+// Gives a module a second version, for both tools.
+std::string write_modulerc(const std::string& module, const std::string& version);
 
 }  // namespace bld::env
