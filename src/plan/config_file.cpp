@@ -75,15 +75,8 @@ std::map<std::string, SystemEntry> read_system(const Node& node, const fs::path&
 Strings read_urls(const Node& node, const fs::path& base) {
   Strings urls;
   for (const Node& item : node.type == Node::Type::kText ? node.word_list() : node.list()) {
-    const std::string& text = item.text();
-    // A plain folder is as good as its file: URL.
-    const auto folder = [&](const std::string& path) { return existing_folder(path, base).string(); };
-    const auto escape = [](const std::string& path) {
-      std::string url = "file://";
-      for (const char c : path) url += has_text(" %#?", {&c, 1}) ? fmt::format("%{:02X}", int{c}) : std::string(1, c);
-      return url;
-    };
-    urls.push_back(has_text(text, "://") ? text : escape(item.checked(folder)) + "/");
+    const auto folder = [&](const std::string& path) { return existing_folder(path, base).string() + "/"; };
+    urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(folder));
   }
   return urls;
 }

@@ -93,7 +93,7 @@ toolfiles @my recipes
 system gcc|@tools/gcc|||load the module
 system make||||
 system perl||perl -v|5.30|
-https://a.example/ > https://b.example/ file://@recipes/
+https://a.example/ > https://b.example/ @recipes/
 ucx||none||128
   VECTORIZE()
   DROP_FLAGS(-mavx -mavx2 -Wl,-z,now)
