@@ -80,7 +80,7 @@ fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
   return &image_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
 }
 
-fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / "variants" / level; }
+fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / layout::kVariants / level; }
 
 std::string write_manifest(const Manifest& manifest) {
   Json json = manifest;

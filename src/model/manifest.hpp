@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/hash.hpp"
+#include "base/layout.hpp"
 #include "model/audit.hpp"
 #include "model/recipe.hpp"
 #include "model/source.hpp"
@@ -85,9 +86,6 @@ struct Manifest {
 
 // The tree of a level other than the baseline.
 fs::path variant_tree(const fs::path& prefix, std::string_view level);
-// A static program below a prefix that has several variants. It prints the best of them that the CPU runs,
-// or nothing for the baseline.
-constexpr std::string_view kLevelChooser = ".bld/level";
 
 std::string write_manifest(const Manifest& manifest);
 Manifest read_manifest(std::string_view text, const std::string& origin);

@@ -1,0 +1,23 @@
+#pragma once
+
+// The names inside a prefix that the launcher must agree on with the store.
+
+#include <string_view>
+
+namespace bld {
+
+// A static program below a prefix that has several variants. It prints the best of them that the CPU runs,
+// or nothing for the baseline.
+constexpr std::string_view kLevelChooser = ".bld/level";
+
+namespace layout {
+
+constexpr const char* kVariants = "variants";
+// A line with the format version, then the levels other than the baseline, the best first.
+constexpr const char* kLevelList = ".bld/levels";
+constexpr const char* kLevelListFormat = "1";
+// The baseline's real program is "." + its name + this, beside the launcher: some programs look beside /proc/self/exe.
+constexpr const char* kBaselineSuffix = ".baseline";
+
+}  // namespace layout
+}  // namespace bld

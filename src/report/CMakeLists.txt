@@ -1,0 +1,1 @@
+bld_library(report bld_os bld_model)

@@ -1,0 +1,128 @@
+#include "report/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "report/table.hpp"
+
+namespace bld::report {
+namespace {
+
+std::string verdict(const AuditReport& audit) {
+  if (!audit.passed()) return "FAILED";
+  const int warnings = audit.count(Finding::Severity::kWarning);
+  return warnings == 0 ? "passed" : fmt::format("passed, {} warning{}", warnings, warnings == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Summary::VariantRow& Summary::row(const std::string& package, const std::string& level) {
+  if (!packages_.contains(package)) order_.push_back(package);
+  auto& variants = packages_[package].variants;
+  for (VariantRow& variant : variants) {
+    if (variant.decided.level == level) return variant;
+  }
+  return variants.emplace_back(VariantRow{{.package = package, .level = level}});
+}
+
+void Summary::add(const Event& event) {
+  if (const auto* started = event.as<event::RunStarted>()) {
+    targets_ = started->targets;
+  } else if (const auto* decided = event.as<event::Decided>()) {
+    row(decided->package, decided->level).decided = *decided;
+  } else if (const auto* ready = event.as<event::VariantReady>()) {
+    row(ready->package, ready->level).ready = *ready;
+  } else if (const auto* installed = event.as<event::Installed>()) {
+    packages_[installed->package].installed = *installed;
+  } else if (const auto* failed = event.as<event::Failed>()) {
+    failures_.push_back(*failed);
+    for (VariantRow& variant : packages_[failed->package].variants) {
+      variant.failed |= failed->level.empty() ? variant.decided.action == "build" : variant.decided.level == failed->level;
+    }
+  } else if (const auto* finished = event.as<event::RunFinished>()) {
+    ok_ = finished->ok;
+  }
+}
+
+std::string Summary::result(const PackageRows& package, const VariantRow& variant) {
+  if (variant.failed) return "failed";
+  if (variant.decided.action == "system") return "system";
+  if (variant.decided.action == "reuse") return "reused";
+  if (package.installed) return "built";
+  return variant.ready ? "not installed" : "not built";
+}
+
+std::string Summary::text(const std::string& invocation) const {
+  std::vector<Strings> rows{{"Package", "Version", "Level", "Result", "Audit", "Check", "Size", "Time"}};
+  bool skipped_check = false;
+  for (const auto& name : order_) {
+    const PackageRows& package = packages_.at(name);
+    for (const VariantRow& variant : package.variants) {
+      const bool builds = variant.decided.action == "build";
+      // In a stack of hundreds, the dependencies that were already there would bury the rest.
+      if (!builds && !contains(targets_, name)) continue;
+      rows.push_back({name, variant.decided.version, variant.decided.level, result(package, variant)});
+      if (!variant.ready) continue;
+      const auto& ready = *variant.ready;
+      skipped_check |= ready.check == "skipped";
+      append(rows.back(), {verdict(ready.audit), ready.check == "none" ? "-" : ready.check, format_bytes(ready.size),
+                           builds ? format_seconds(ready.seconds) : "-"});
+    }
+  }
+  std::string text = format_table(rows);
+  if (skipped_check) text += "A skipped %check is for a level that the build machine cannot run.\n";
+  if (!ok_) return text;
+
+  std::string next;
+  for (const auto& name : targets_) {
+    const auto package = packages_.find(name);
+    if (package == packages_.end() || !package->second.installed) continue;
+    const event::Installed& installed = *package->second.installed;
+    text += fmt::format("\n{} is installed in {}", name, installed.prefix);
+    const std::string word = shell_quote(installed.target);
+    next = installed.example.empty() ? fmt::format("eval \"$({} env {})\"", invocation, word)
+                                     : fmt::format("{} run {} -- {}", invocation, word, installed.example);
+  }
+  return next.empty() ? text : text + "\nTry: " + next + "\n";
+}
+
+Json Summary::json() const {
+  Json packages = Json::array();
+  for (const auto& name : order_) {
+    const PackageRows& package = packages_.at(name);
+    Json variants = Json::array();
+    for (const VariantRow& variant : package.variants) {
+      Json entry = {{"level", variant.decided.level},
+                    {"action", variant.decided.action},
+                    {"reason", variant.decided.reason},
+                    {"result", result(package, variant)}};
+      if (const auto& ready = variant.ready) {
+        entry.update({{"audit", ready->audit}, {"check", ready->check}, {"size", ready->size}, {"seconds", ready->seconds}});
+      }
+      variants.push_back(std::move(entry));
+    }
+    const event::Decided& first = package.variants.front().decided;
+    packages.push_back({{"name", name},
+                        {"version", first.version},
+                        {"hash", first.hash},
+                        {"prefix", package.installed ? Json(package.installed->prefix) : Json()},
+                        {"variants", std::move(variants)}});
+  }
+  Json failures = Json::array();
+  for (const event::Failed& failed : failures_) {
+    failures.push_back({{"package", failed.package},
+                        {"level", failed.level},
+                        {"phase", failed.phase},
+                        {"message", failed.message},
+                        {"log", failed.log}});
+  }
+  return {{"format", 1}, {"ok", ok_}, {"packages", std::move(packages)}, {"failures", std::move(failures)}};
+}
+
+int Summary::exit_status() const {
+  if (ok_) return 0;
+  return std::any_of(failures_.begin(), failures_.end(), [](const auto& failed) { return failed.bad_input; }) ? 2 : 1;
+}
+
+}  // namespace bld::report

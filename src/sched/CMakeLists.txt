@@ -1,0 +1,1 @@
+bld_library(sched bld_os)

@@ -1,0 +1,130 @@
+#include "store/install.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "base/level_table.hpp"
+#include "store/derived.hpp"
+#include "store/image.hpp"
+#include "store/padding.hpp"
+
+namespace bld::store {
+namespace {
+
+// A copy of what %post wrote outside the prefix, so that the prefix holds each image whole.
+fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
+
+fs::path moved_aside(const fs::path& prefix) { return prefix.parent_path() / ("." + prefix.filename().string() + ".old"); }
+
+void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, const fs::path& to,
+                  const Strings& launchers) {
+  make_real_folders(to.parent_path(), to.filename());
+  for (const FileEntry& entry : entries) {
+    if (entry.type == FileEntry::Type::kFolder) {
+      make_real_folders(to, entry.path);
+    } else if (entry.type == FileEntry::Type::kLink) {
+      fs::create_symlink(entry.target, to / entry.path);
+    } else {
+      const fs::path file = from / entry.path;
+      os::link_or_copy(contains(launchers, entry.path) ? baseline_program(file) : file, to / entry.path);
+    }
+  }
+}
+
+// By hard link, never by symbolic link, which would change $ORIGIN.
+void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
+  const Image& baseline = manifest.variants.front();
+  for (const Image& image : manifest.variants) {
+    if (&image == &baseline) continue;
+    for (const FileEntry& file : image.files) {
+      const FileEntry* twin = baseline.find(file.path);
+      if (!file.is_file() || twin == nullptr || twin->sha256 != file.sha256 || twin->mode != file.mode) continue;
+      const fs::path copy = variant_tree(prefix, image.level) / file.path;
+      fs::remove(copy);
+      os::link_or_copy(prefix / file.path, copy);
+    }
+  }
+}
+
+void install_root_files(const Store& store, const Image& image, const fs::path& from) {
+  for (const FileEntry& entry : image.root_files) {
+    const fs::path relative = entry.path;
+    make_real_folders(store.root(), entry.type == FileEntry::Type::kFolder ? relative : relative.parent_path());
+    if (entry.type == FileEntry::Type::kFolder) continue;
+    const fs::path temporary = from.parent_path() / "next";
+    os::copy_tree(from / relative, temporary);
+    fs::rename(temporary, store.root() / relative);
+  }
+}
+
+void publish(const fs::path& staged, const fs::path& prefix) {
+  if (!os::is_present(prefix)) return fs::rename(staged, prefix);
+  if (::renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, prefix.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (errno != EINVAL && errno != ENOSYS) throw Error::system("cannot replace " + prefix.string());
+  // NFS cannot exchange. The prefix is missing for a moment there, and recover() mends a crash in between.
+  fs::rename(prefix, moved_aside(prefix));
+  fs::rename(staged, prefix);
+  fs::rename(moved_aside(prefix), staged);
+}
+
+}  // namespace
+
+StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder) {
+  const fs::path prefix = store.prefix(manifest);
+  StagedImage staged{image, folder};
+  fs::create_directories(folder);
+  try {
+    link_entries(image.files, manifest.tree(prefix, image.level), staged.tree(),
+                 &image == manifest.variants.data() ? manifest.launchers : Strings{});
+    link_entries(image.root_files, kept_root_files(prefix, image.level), staged.root_files(), {});
+  } catch (const Error& error) {
+    throw error.hint(fmt::format("the installed files are damaged: remove {} and build again", prefix.string()));
+  }
+  return staged;
+}
+
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher) {
+  std::sort(images.begin(), images.end(), [](const StagedImage& a, const StagedImage& b) {
+    return find_level(a.image.level) < find_level(b.image.level);
+  });
+  const os::TempDir scratch(store.work_folder(manifest.name));
+  const fs::path staged = scratch / "prefix";
+  for (StagedImage& next : images) {
+    const bool baseline = manifest.variants.empty();
+    for (const char* reserved : {layout::kVariants, ".bld"}) {
+      if (next.image.find(reserved) == nullptr) continue;
+      throw Error::failure(fmt::format("the build installed '{}', a name that bld keeps for itself", reserved))
+          .hint("move or remove it in %install");
+    }
+    if (!baseline) make_real_folders(staged, layout::kVariants);
+    fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.image.level));
+    if (!next.image.root_files.empty()) {
+      make_real_folders(staged, kept_root_files("", next.image.level));
+      fs::rename(next.root_files(), kept_root_files(staged, next.image.level));
+    }
+    manifest.variants.push_back(std::move(next.image));
+  }
+  manifest.root = store.root();
+  share_equal_files(manifest, staged);
+  add_derived_files(manifest, staged, launcher);
+  make_real_folders(staged, fs::path(kManifestFile).parent_path());
+  os::write_file(staged / kManifestFile, write_manifest(manifest));
+
+  for (const Image& image : manifest.variants) link_padding(store.root(), image.padding);
+  const Image& baseline = manifest.variants.front();
+  install_root_files(store, baseline, kept_root_files(staged, baseline.level));
+  fs::create_directories(store.prefix(manifest).parent_path());
+  publish(staged, store.prefix(manifest));
+  return manifest;
+}
+
+void recover(const Store& store, const fs::path& directory) {
+  const fs::path prefix = store.root() / directory;
+  if (!os::is_present(moved_aside(prefix))) return;
+  if (os::is_present(prefix)) return os::remove_tree(moved_aside(prefix));
+  fs::rename(moved_aside(prefix), prefix);
+}
+
+}  // namespace bld::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace bld::store {
+
+// An image, and a folder that holds it:
+//   tree/   Image::files
+//   root/   Image::root_files
+// The folder must be on the root's file system.
+struct StagedImage {
+  Image image;
+  fs::path folder;
+
+  fs::path tree() const { return folder / "tree"; }
+  fs::path root_files() const { return folder / "root"; }
+};
+
+// Takes an installed variant's image back out of its prefix, by hard links, without the derived files.
+StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder);
+
+// Makes a prefix of the images, which it uses up, and puts it in place of any earlier one in a single step.
+// The caller holds the package's lock. `manifest` comes without variants, and is returned with them.
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher);
+
+// Puts back a prefix that a killed install had moved aside. The caller holds the package's lock.
+void recover(const Store& store, const fs::path& directory);
+
+}  // namespace bld::store

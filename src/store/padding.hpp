@@ -1,0 +1,18 @@
+#pragma once
+
+#include "os/files.hpp"
+
+// Builds know the root as <root>/<padding>, an alias of fixed length. A path in a binary then works as it is,
+// through a link, and leaves room for a longer root when the package moves.
+namespace bld::store {
+
+// Throws if builds cannot work below this root: it is too long, or has characters that makefiles trip over.
+void check_root_for_builds(const fs::path& root, int alias_length);
+
+// It does not repeat itself, so a piece of it in a binary can be recognised. `salt` gives another of the same length.
+std::string make_padding(const fs::path& root, int alias_length, const std::string& salt = {});
+
+// Makes <root>/<padding> a link to the root, in place of whatever is there.
+void link_padding(const fs::path& root, const std::string& padding);
+
+}  // namespace bld::store

@@ -1,0 +1,73 @@
+#include "store/store.hpp"
+
+#include <fmt/core.h>
+
+namespace bld::store {
+namespace {
+
+constexpr std::string_view kRootFormat = "1";
+
+std::vector<fs::path> subfolders(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> found;
+  for (const auto& folder : folders) {
+    std::error_code unreadable;
+    for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+      if (!entry.path().filename().string().starts_with('.') && entry.is_directory()) found.push_back(entry.path());
+    }
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+}  // namespace
+
+Store::Store(fs::path root) : root_(std::move(root)), own_(root_ / ".bld") {
+  const auto format = os::read_if_exists(own_ / "format");
+  if (format && trim(*format) != kRootFormat) {
+    throw Error::usage(fmt::format("the root has format {}, and this bld reads format {}", trim(*format), kRootFormat))
+        .at({own_ / "format"})
+        .hint("use a newer bld, or another --root");
+  }
+}
+
+std::optional<Manifest> Store::find(const fs::path& directory) const {
+  const fs::path file = root_ / directory / kManifestFile;
+  const auto text = os::read_if_exists(file);
+  if (!text) return std::nullopt;
+  try {
+    return read_manifest(*text, file);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::kUsage) throw;
+    throw error.hint(fmt::format("remove {} and build it again", shell_quote((root_ / directory).string())));
+  }
+}
+
+std::vector<Manifest> Store::list(const std::string& name) const {
+  std::vector<fs::path> packages = subfolders(subfolders(subfolders({root_})));
+  if (!name.empty()) std::erase_if(packages, [&](const fs::path& folder) { return folder.filename() != name; });
+  std::vector<Manifest> manifests;
+  for (const auto& prefix : subfolders(packages)) {
+    if (auto manifest = find(prefix.lexically_relative(root_))) manifests.push_back(std::move(*manifest));
+  }
+  return manifests;
+}
+
+void Store::create() const {
+  if (os::is_present(own_ / "format")) return;
+  std::error_code failure;
+  fs::create_directories(own_, failure);
+  if (failure) {
+    throw Error::failure(fmt::format("cannot make the root {}: {}", root_.string(), failure.message()))
+        .hint("choose a folder that you can write to, with --root or 'root' in build.yaml");
+  }
+  os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));
+}
+
+void Store::mark_requested(const Manifest& manifest) const {
+  // A read-only root can still answer that nothing is to be done.
+  if (!is_requested(manifest) && ::access(own_.c_str(), W_OK) == 0) os::write_file(request_file(manifest), "");
+}
+
+bool Store::is_requested(const Manifest& manifest) const { return os::is_present(request_file(manifest)); }
+
+}  // namespace bld::store

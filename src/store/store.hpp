@@ -1,0 +1,45 @@
+#pragma once
+
+#include "model/manifest.hpp"
+#include "os/files.hpp"
+
+namespace bld::store {
+
+// A root: the installed packages, and bld's own folder `.bld` beside them.
+class Store {
+ public:
+  // Writes nothing. Refuses a root of a newer format.
+  explicit Store(fs::path root);
+
+  const fs::path& root() const { return root_; }
+  fs::path prefix(const Manifest& manifest) const { return root_ / manifest.directory(); }
+
+  // `directory` is a prefix, relative to the root. A prefix appears whole or not at all.
+  std::optional<Manifest> find(const fs::path& directory) const;
+  // Every installed package, or those of one name, sorted by directory.
+  std::vector<Manifest> list(const std::string& name = {}) const;
+
+  // Call before the first write.
+  void create() const;
+  // Records that a user asked for this package by name, and not just for something that needs it.
+  void mark_requested(const Manifest& manifest) const;
+  bool is_requested(const Manifest& manifest) const;
+
+  // Held while a package of that name is built or installed. It guards the work folder.
+  fs::path lock_file(const std::string& name) const { return own_ / "locks" / name; }
+  fs::path work_folder(const std::string& name) const { return own_ / "work" / name; }
+  // Holds <hash>/<level>.log.
+  fs::path log_folder(const std::string& name) const { return own_ / "logs" / name; }
+  // Holds the events of each run that built something.
+  fs::path run_folder() const { return own_ / "runs"; }
+
+ private:
+  fs::path request_file(const Manifest& manifest) const { return own_ / "requested" / manifest.directory(); }
+
+  fs::path root_;
+  fs::path own_;
+};
+
+constexpr std::string_view kManifestFile = ".bld/manifest.json";
+
+}  // namespace bld::store
