@@ -17,6 +17,8 @@
 namespace bld::os {
 namespace {
 
+std::function<void(const Strings&)> command_observer;
+
 std::vector<char*> c_strings(const Strings& strings) {
   std::vector<char*> pointers;
   for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
@@ -30,7 +32,8 @@ Strings assignments(const Environment& env) {
   return all;
 }
 
-pid_t spawn(const Command& command, const std::map<int, int>& fds, bool own_session) {
+pid_t spawn(const Command& command, const std::map<int, int>& fds) {
+  if (command_observer) command_observer(command.argv);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Copies above every target, so that no dup2 overwrites the source of a later one.
@@ -46,8 +49,7 @@ pid_t spawn(const Command& command, const std::map<int, int>& fds, bool own_sess
   sigset_t defaults;
   sigfillset(&defaults);
   posix_spawnattr_setsigdefault(&attributes, &defaults);
-  posix_spawnattr_setflags(&attributes,
-                           static_cast<short>(POSIX_SPAWN_SETSIGDEF | (own_session ? POSIX_SPAWN_SETSID : 0)));
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
 
   const Strings env = command.env ? assignments(*command.env) : Strings{};
   pid_t pid = -1;
@@ -119,7 +121,7 @@ Process::Process(const Command& command) : timeout_seconds_(command.timeout_seco
     (number == 1 ? out_ : err_) = std::move(pipe.read);
     give(number, std::move(pipe.write));
   }
-  pid_ = spawn(command, fds, true);
+  pid_ = spawn(command, fds);
 }
 
 Process::~Process() {
@@ -157,6 +159,8 @@ Result Process::wait() {
   return result;
 }
 
+void observe_commands(std::function<void(const Strings&)> observer) { command_observer = std::move(observer); }
+
 Result run(const Command& command) { return Process(command).wait(); }
 
 std::string run_checked(const Command& command) {
@@ -164,13 +168,6 @@ std::string run_checked(const Command& command) {
   if (result.ok()) return std::move(result.out);
   throw Error::failure(fmt::format("'{}' failed with status {}: {}", shell_join(command.argv), result.status,
                                    result.timed_out ? "it took too long" : trim(result.err)));
-}
-
-int run_interactive(const Command& command) {
-  const auto before = std::signal(SIGINT, SIG_IGN);
-  const int status = reap(spawn(command, command.fds, false));
-  std::signal(SIGINT, before);
-  return status;
 }
 
 void replace_process(const Strings& argv, const Environment& env) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 
 #include "os/files.hpp"
@@ -57,12 +58,13 @@ class Process {
   Fd err_;
 };
 
+// Shows each command to `observer` before it starts. Call it before there are threads.
+void observe_commands(std::function<void(const Strings&)> observer);
+
 // Standard input is /dev/null. Throws if the program cannot be started; its own failure is a value.
 Result run(const Command& command);
 // Returns stdout. A failure throws, with the program's stderr.
 std::string run_checked(const Command& command);
-// Runs with our terminal and waits, leaving Ctrl-C to the child. Returns as Result::status does.
-int run_interactive(const Command& command);
 // Becomes the program.
 [[noreturn]] void replace_process(const Strings& argv, const Environment& env);
 

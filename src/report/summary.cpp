@@ -38,7 +38,8 @@ void Summary::add(const Event& event) {
   } else if (const auto* failed = event.as<event::Failed>()) {
     failures_.push_back(*failed);
     for (VariantRow& variant : packages_[failed->package].variants) {
-      variant.failed |= failed->level.empty() ? variant.decided.action == "build" : variant.decided.level == failed->level;
+      variant.failed |=
+          failed->level.empty() ? variant.decided.action == "build" : variant.decided.level == failed->level;
     }
   } else if (const auto* finished = event.as<event::RunFinished>()) {
     ok_ = finished->ok;
@@ -98,7 +99,8 @@ Json Summary::json() const {
                     {"reason", variant.decided.reason},
                     {"result", result(package, variant)}};
       if (const auto& ready = variant.ready) {
-        entry.update({{"audit", ready->audit}, {"check", ready->check}, {"size", ready->size}, {"seconds", ready->seconds}});
+        entry.update(
+            {{"audit", ready->audit}, {"check", ready->check}, {"size", ready->size}, {"seconds", ready->seconds}});
       }
       variants.push_back(std::move(entry));
     }

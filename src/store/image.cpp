@@ -27,10 +27,12 @@ void normalize_modes(const fs::path& tree) {
   const auto status = fs::symlink_status(tree);
   if (fs::is_symlink(status)) return;
   if (!fs::is_directory(status) && !fs::is_regular_file(status)) {
-    throw Error::failure(fmt::format("the build installed '{}', which is no file, folder or link", tree.filename().string()))
+    throw Error::failure(
+        fmt::format("the build installed '{}', which is no file, folder or link", tree.filename().string()))
         .hint("remove it at the end of %install");
   }
-  const auto wanted = fs::is_directory(status) ? fs::perms{0755} : (status.permissions() & fs::perms{0755}) | fs::perms{0400};
+  const auto wanted =
+      fs::is_directory(status) ? fs::perms{0755} : (status.permissions() & fs::perms{0755}) | fs::perms{0400};
   if (wanted != status.permissions()) fs::permissions(tree, wanted);
   if (!fs::is_directory(status)) return;
   for (const auto& entry : fs::directory_iterator(tree)) normalize_modes(entry.path());

@@ -16,7 +16,9 @@ namespace {
 // A copy of what %post wrote outside the prefix, so that the prefix holds each image whole.
 fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
 
-fs::path moved_aside(const fs::path& prefix) { return prefix.parent_path() / ("." + prefix.filename().string() + ".old"); }
+fs::path moved_aside(const fs::path& prefix) {
+  return prefix.parent_path() / ("." + prefix.filename().string() + ".old");
+}
 
 void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, const fs::path& to,
                   const Strings& launchers) {

@@ -39,7 +39,8 @@ std::string make_padding(const fs::path& root, int alias_length, const std::stri
   std::string padding = ".";
   for (std::string digest = fmt::format("{} {}", alias_length, salt); padding.size() < length;) {
     digest = sha256(digest);
-    for (const char digit : digest) padding += kLetters[static_cast<size_t>(digit <= '9' ? digit - '0' : digit - 'a' + 10)];
+    for (const char digit : digest)
+      padding += kLetters[static_cast<size_t>(digit <= '9' ? digit - '0' : digit - 'a' + 10)];
   }
   padding.resize(length);
   for (size_t at = kLongestName; at + 1 < length; at += kLongestName) padding[at] = '/';

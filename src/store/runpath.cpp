@@ -75,7 +75,8 @@ class RunpathMaker {
       add_tree(entry_point(**next));
       for (const auto& folder : (*next)->image_for(context_.level).library_dirs) {
         // A stub library serves the linker, and fails at run time.
-        if (fs::path(folder).filename() != "stubs") candidates_.push_back(os::absolute_path(entry_point(**next) / folder));
+        if (fs::path(folder).filename() != "stubs")
+          candidates_.push_back(os::absolute_path(entry_point(**next) / folder));
       }
     }
     for (const auto& prefix : context_.system_prefixes) {

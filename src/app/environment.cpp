@@ -1,0 +1,40 @@
+#include "app/environment.hpp"
+
+#include <fmt/core.h>
+
+#include "base/level.hpp"
+#include "os/cpu.hpp"
+
+namespace bld::app {
+namespace {
+
+void require_usable(const std::vector<Manifest>& manifests, const std::string& level) {
+  Strings installed;
+  for (const Manifest& manifest : manifests) {
+    for (const Image& image : manifest.variants) installed.push_back(image.level);
+  }
+  if (!contains(installed, level)) {
+    throw Error::failure(fmt::format("{} is not installed for {}", manifests.back().name, level))
+        .hint("its levels are " + join(parse_levels(installed), ", "));
+  }
+  if (!os::can_run(level)) {
+    throw Error::failure(fmt::format("this machine cannot run {}", level)).hint("'bld cpu' shows what it can");
+  }
+}
+
+}  // namespace
+
+std::string environment_script(Project& project, const std::string& target, env::Shell shell,
+                               const std::string& level) {
+  env::Selection selection{.root = project.store().root()};
+  if (!level.empty()) selection.level = parse_level(level).name;
+  const std::vector<Manifest> manifests = project.with_dependencies(project.installed(target));
+  if (!level.empty()) require_usable(manifests, selection.level);
+  for (const Manifest& manifest : manifests) selection.packages.push_back(&manifest);
+  for (const Dependency& dependency : manifests.back().dependencies) {
+    if (dependency.directory.empty()) selection.system.push_back(dependency);
+  }
+  return env::script(shell, selection);
+}
+
+}  // namespace bld::app

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "app/project.hpp"
+#include "env/script.hpp"
+
+namespace bld::app {
+
+// A script that sets up an installed package and its dependencies. With a level, it pins them to it.
+std::string environment_script(Project& project, const std::string& target, env::Shell shell, const std::string& level);
+
+}  // namespace bld::app

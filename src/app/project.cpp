@@ -1,0 +1,106 @@
+#include "app/project.hpp"
+
+#include <fmt/core.h>
+
+#include "app/event_log.hpp"
+#include "build/workspace.hpp"
+#include "os/interrupt.hpp"
+#include "sandbox/shell.hpp"
+
+namespace bld::app {
+namespace {
+
+Settings load(plan::Options options, const Installation& installation) {
+  options.installed_config = installation.config;
+  return plan::load_settings(options);
+}
+
+Error not_installed(const std::string& message, const std::vector<Manifest>& others, const std::string& hint) {
+  Error error = Error::failure(message);
+  for (const Manifest& other : others) {
+    error =
+        error.note(fmt::format("installed: {}/{} (version {}, {})", other.name, other.hash, other.version, other.arch));
+  }
+  return error.hint(hint + (others.empty() ? "" : ", or name an installed one as PKG/HASH"));
+}
+
+}  // namespace
+
+Project::Project(plan::Options options)
+    : installation_(Installation::find()),
+      settings_(load(std::move(options), installation_)),
+      store_(settings_.root),
+      planner_(settings_) {}
+
+build::Decisions Project::decide(const Plan& plan) const {
+  return build::decide_all(plan, store_, fetch::Fetcher(settings_, [](const std::string&) {}), false);
+}
+
+bool Project::build(build::Request request, EventStream& events) {
+  const Plan plan = planner_.plan(request.targets);
+  request.libexec = installation_.libexec;
+  events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+  events.emit(event::RunStarted{plan.targets, store_.root(), settings_.jobs});
+  try {
+    const bool ok = build::run_plan(settings_, plan, planner_, store_, request, events);
+    events.emit(event::RunFinished{ok});
+    return ok;
+  } catch (...) {
+    events.emit(event::RunFinished{false, os::interrupt_signal() != 0});
+    throw;
+  }
+}
+
+Recipe Project::expand(const Plan& plan, const Package& package, const Variant& variant) {
+  // The plain root in place of its padded alias keeps the text readable, and true to what is installed.
+  const fs::path prefix = store_.root() / plan.directory(package);
+  const fs::path tree = &variant == package.variants.data() ? prefix : variant_tree(prefix, variant.level);
+  sandbox::Box box{.enabled = settings_.sandbox, .mounts = {sandbox::Mount::read_only(package.spec_folder)}};
+  for (const Package* dependency : plan.build_closure(package)) {
+    const fs::path place = store_.root() / plan.directory(*dependency);
+    if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
+  }
+  sandbox::Shell shell(box);
+  return planner_.recipe(plan, package, variant, build::paths_below(build::kSandboxWork, store_.root(), tree), shell);
+}
+
+Manifest Project::installed(const std::string& target) {
+  const size_t slash = target.find('/');
+  if (slash != std::string::npos) {
+    const std::vector<Manifest> all = store_.list(target.substr(0, slash));
+    std::vector<Manifest> matching;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(matching),
+                 [&](const Manifest& manifest) { return manifest.hash.starts_with(target.substr(slash + 1)); });
+    if (matching.size() == 1) return matching.front();
+    if (matching.empty()) throw not_installed(fmt::format("{} is not installed", target), all, "see 'bld list'");
+    throw not_installed(fmt::format("{} matches several packages", target), matching, "give more of the hash");
+  }
+  const Plan plan = planner_.plan({target});
+  const Package& package = plan.at(plan.targets.front());
+  if (package.system) {
+    throw Error::failure(
+        fmt::format("{} is a system package: the host has it in {}", package.name, package.system->prefix.string()));
+  }
+  auto manifest = store_.find(plan.directory(package));
+  if (manifest && manifest->hash == package.hash) return std::move(*manifest);
+  throw not_installed(
+      fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),
+      store_.list(package.name), fmt::format("run 'bld build {}'", target));
+}
+
+std::vector<Manifest> Project::with_dependencies(Manifest manifest) const {
+  std::vector<Manifest> all;
+  for (const Dependency& dependency : manifest.dependencies) {
+    if (dependency.directory.empty()) continue;
+    auto found = store_.find(dependency.directory);
+    if (!found) {
+      throw Error::failure(fmt::format("{} needs {}, which is gone from the root", manifest.name, dependency.directory))
+          .hint(fmt::format("run 'bld build {}'", manifest.name));
+    }
+    all.push_back(std::move(*found));
+  }
+  all.push_back(std::move(manifest));
+  return all;
+}
+
+}  // namespace bld::app

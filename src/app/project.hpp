@@ -1,0 +1,38 @@
+#pragma once
+
+#include "app/installation.hpp"
+#include "build/run.hpp"
+#include "plan/config.hpp"
+
+namespace bld::app {
+
+// A build.yaml with its specs and its root: load, plan and run, as a library.
+class Project {
+ public:
+  explicit Project(plan::Options options);
+
+  const Settings& settings() const { return settings_; }
+  const Installation& installation() const { return installation_; }
+  const store::Store& store() const { return store_; }
+  plan::Planner& planner() { return planner_; }
+
+  // What a build would do with the plan.
+  build::Decisions decide(const Plan& plan) const;
+  // Plans and builds. The events of a run that has work to do are saved in the root. Returns whether all went well.
+  bool build(build::Request request, EventStream& events);
+  // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
+  Recipe expand(const Plan& plan, const Package& package, const Variant& variant);
+
+  // PKG or PKG@VERSION with the planned hash, or PKG/HASH. If that is not installed, the error lists what is.
+  Manifest installed(const std::string& target);
+  // Its installed run-time dependencies, dependencies first, and itself last.
+  std::vector<Manifest> with_dependencies(Manifest manifest) const;
+
+ private:
+  Installation installation_;
+  Settings settings_;
+  store::Store store_;
+  plan::Planner planner_;
+};
+
+}  // namespace bld::app

@@ -1,0 +1,6 @@
+bld_library(build bld_plan bld_store bld_audit bld_fetch bld_sandbox bld_sched bld_env)
+
+foreach(script prelude share-jobs)
+  configure_file(${script}.sh "${PROJECT_BINARY_DIR}/libexec/${script}.sh" COPYONLY)
+  install(PROGRAMS ${script}.sh DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)
+endforeach()

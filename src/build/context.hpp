@@ -1,0 +1,28 @@
+#pragma once
+
+#include "build/decision.hpp"
+#include "model/event.hpp"
+#include "plan/planner.hpp"
+#include "sched/jobserver.hpp"
+
+namespace bld::build {
+
+// What the builds of one run share. None of it changes during the run, except through its own locks.
+struct Context {
+  const Settings& settings;
+  const Plan& plan;
+  const plan::Planner& planner;
+  const store::Store& store;
+  fs::path libexec;  // holds the shim, the launcher and the scripts
+  EventStream& events;
+  sched::Jobserver& jobs;
+  bool keep_going = false;
+};
+
+// Some of a package's dependencies, as installed.
+struct Dependencies {
+  std::vector<const Manifest*> packages;  // dependencies first
+  std::vector<Dependency> system;
+};
+
+}  // namespace bld::build

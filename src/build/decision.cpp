@@ -1,0 +1,95 @@
+#include "build/decision.hpp"
+
+#include <fmt/core.h>
+
+#include "build/sources.hpp"
+
+namespace bld::build {
+namespace {
+
+// Why nothing of the installed package can be kept, or nothing.
+std::string reason_to_discard(const Manifest& installed, const Package& package, const store::Store& store,
+                              const fetch::Fetcher& fetcher) {
+  if (installed.hash != package.hash) return "its inputs changed";
+  std::error_code gone;
+  if (installed.root != store.root() && !fs::equivalent(installed.root, store.root(), gone)) {
+    return "it was installed for the root " + installed.root;
+  }
+  for (const Source* source : remote_sources(package)) {
+    if (!source->sha256.empty()) continue;
+    const auto pinned = fetcher.pinned_digest(*source);
+    for (const UsedSource& used : installed.variants.front().sources) {
+      if (pinned && used.declared == source->url && used.url == used.declared && used.sha256 != *pinned) {
+        return fmt::format("{} is now pinned to another digest", source->file_name);
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string action_name(Action action) {
+  return action == Action::kReuse ? "reuse" : action == Action::kBuild ? "build" : "system";
+}
+
+Decision decide(const Plan& plan, const Package& package, const store::Store& store, const fetch::Fetcher& fetcher,
+                bool rebuild) {
+  if (package.system) return {Action::kSystem};
+  Decision decision{Action::kReuse};
+  decision.installed = store.find(plan.directory(package));
+  const std::string discard =
+      decision.installed ? reason_to_discard(*decision.installed, package, store, fetcher) : "it is not installed";
+  if (!discard.empty()) decision.installed.reset();
+
+  for (const Variant& variant : package.variants) {
+    const Image* image = decision.installed ? decision.installed->find(variant.level) : nullptr;
+    std::string reason;
+    if (!discard.empty()) {
+      reason = discard;
+    } else if (image == nullptr) {
+      reason = "this level is new";
+    } else if (image->key != variant.key) {
+      reason = "a dependency's variant for this level changed";
+    } else if (rebuild) {
+      reason = "--rebuild";
+    }
+    decision.variants.push_back(reason.empty() ? VariantDecision{Action::kReuse, "it is installed"}
+                                               : VariantDecision{Action::kBuild, reason});
+    if (!reason.empty()) decision.action = Action::kBuild;
+  }
+  return decision;
+}
+
+Decisions decide_all(const Plan& plan, const store::Store& store, const fetch::Fetcher& fetcher, bool rebuild) {
+  Decisions decisions;
+  for (const Package& package : plan.packages()) {
+    decisions[package.name] = decide(plan, package, store, fetcher, rebuild && contains(plan.targets, package.name));
+  }
+
+  // A build sees the build dependencies of its build dependencies, so that need is handed down.
+  std::map<std::string, bool> seen_with_build;
+  std::vector<std::pair<std::string, bool>> open;
+  const auto want = [&](const Strings& names, bool with_build) {
+    for (const auto& name : names) open.emplace_back(name, with_build);
+  };
+  want(plan.targets, false);
+  while (!open.empty()) {
+    const Package& package = plan.at(open.back().first);
+    Decision& decision = decisions.at(package.name);
+    const bool with_build = open.back().second || decision.action == Action::kBuild;
+    open.pop_back();
+    if (decision.needed && (seen_with_build[package.name] || !with_build)) continue;
+    decision.needed = true;
+    seen_with_build[package.name] = with_build;
+    for (const Strings* names : {&package.run_requires, &package.implicit_requires, &package.companions}) {
+      want(*names, false);
+    }
+    if (!with_build) continue;
+    want(package.build_requires, true);
+    want(package.implicit_build_requires, true);
+  }
+  return decisions;
+}
+
+}  // namespace bld::build

@@ -1,0 +1,120 @@
+#include "build/package_build.hpp"
+
+#include <list>
+
+#include "build/describe.hpp"
+#include "build/shared_prep.hpp"
+#include "build/variant_build.hpp"
+#include "env/toolfiles.hpp"
+#include "sched/graph.hpp"
+
+namespace bld::build {
+namespace {
+
+Dependencies installed_of(const Plan& plan, const std::vector<const Package*>& closure, const Decisions& decisions) {
+  Dependencies dependencies;
+  for (const Package* package : closure) {
+    if (package->system) {
+      dependencies.system.push_back(as_dependency(plan, *package));
+    } else {
+      dependencies.packages.push_back(&decisions.at(package->name).installed.value());
+    }
+  }
+  return dependencies;
+}
+
+bool prepare_all(const Context& context, std::list<VariantBuild>& builds) {
+  const sched::Jobserver::Slot slot(context.jobs);
+  if (!std::all_of(builds.begin(), builds.end(), [](VariantBuild& build) { return build.prepare(); })) return false;
+  if (builds.size() < 2) return true;
+  const std::string& prep = builds.front().recipe().prep;
+  if (prep.empty() || !is_independent_of_level(prep)) return true;
+  std::vector<VariantBuild*> others;
+  for (VariantBuild& build : builds) {
+    if (build.recipe().prep != prep) return true;
+    if (&build != &builds.front()) others.push_back(&build);
+  }
+  return builds.front().prep_for(others);
+}
+
+bool build_all(const Context& context, std::list<VariantBuild>& builds) {
+  std::atomic<bool> abandoned = false;
+  std::vector<sched::Task> tasks;
+  for (VariantBuild& build : builds) {
+    tasks.push_back({[&context, &abandoned, &build] {
+      const bool ok = build.build(abandoned);
+      if (!ok && !context.keep_going) abandoned = true;
+      return ok;
+    }});
+  }
+  return sched::run_tasks(tasks, {context.settings.jobs}, context.keep_going);
+}
+
+// The installed images that stay, levels that this run did not ask for among them.
+std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,
+                                            const Sources* sources) {
+  std::vector<store::StagedImage> kept;
+  if (!decision.installed) return kept;
+  for (const Image& image : decision.installed->variants) {
+    bool replaced = false;
+    bool planned = false;
+    for (size_t i = 0; i < package.variants.size(); ++i) {
+      if (package.variants[i].level != image.level) continue;
+      planned = true;
+      replaced = decision.variants[i].action == Action::kBuild;
+    }
+    if (replaced) continue;
+    if (sources != nullptr && !sources->match(image)) {
+      if (!planned) continue;
+      throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
+    }
+    const fs::path folder = context.store.work_folder(package.name) / ("kept-" + image.level);
+    kept.push_back(store::extract_image(context.store, *decision.installed, image, folder));
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::optional<Manifest> build_package(const Context& context, const Package& package, const Decision& decision,
+                                      const Decisions& decisions, const Sources* sources) {
+  const fs::path work_folder = context.store.work_folder(package.name);
+  Phases phases(context.events, package.name);
+  Dependencies visible;
+  Dependencies linked;
+  std::list<VariantBuild> builds;
+  std::vector<store::StagedImage> images;
+  std::map<std::string, std::string> toolfiles;
+  const bool set_up = phases.run("setup", [&] {
+    Workspace::discard_all(work_folder);
+    toolfiles = env::load_toolfile_templates(context.settings, package);
+    images = kept_images(context, package, decision, sources);
+    if (decision.action != Action::kBuild) return;
+    visible = installed_of(context.plan, context.plan.build_closure(package), decisions);
+    linked = installed_of(context.plan, context.plan.run_closure(package), decisions);
+    for (size_t i = 0; i < package.variants.size(); ++i) {
+      if (decision.variants[i].action != Action::kBuild) continue;
+      builds.emplace_back(context, package, package.variants[i], visible, linked, *sources);
+    }
+  });
+  if (!set_up || !prepare_all(context, builds) || !build_all(context, builds)) return std::nullopt;
+
+  const bool new_baseline = decision.variants.front().action == Action::kBuild;
+  Manifest manifest = new_baseline ? builds.front().manifest() : *decision.installed;
+  const fs::path baseline_tree = new_baseline ? builds.front().tree() : images.front().tree();
+  // All are compared before any is moved, so that a refusal leaves each workspace whole for `bld shell`.
+  bool alike = true;
+  for (VariantBuild& build : builds) alike = build.compare(baseline_tree) && alike;
+  if (!alike) return std::nullopt;
+
+  const bool installed = phases.run("store", [&] {
+    for (VariantBuild& build : builds) images.push_back(build.take_image());
+    manifest.variants.clear();
+    manifest.toolfiles = toolfiles;
+    manifest = store::install(context.store, manifest, std::move(images), context.libexec / "bld-launcher");
+    Workspace::discard_all(work_folder);
+  });
+  return installed ? std::optional(std::move(manifest)) : std::nullopt;
+}
+
+}  // namespace bld::build

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# What %setup, %patch and ## SED expand to. Every section loads this first.
+# Each body is a subshell, so that its options and variables stay its own and its trace stays out of the log.
+
+# bld_unpack N
+bld_unpack() (
+  { set +x; } 2>/dev/null
+  cp -a --reflink=auto -- "$BLD_UNPACKED/$1/." .
+)
+
+# bld_patch FILE [OPTION...]
+bld_patch() (
+  { set +x; } 2>/dev/null
+  set -o pipefail
+  file=$1
+  shift
+  case $file in
+    *.gz) reader=(gzip -dc) ;;
+    *.bz2) reader=(bzip2 -dc) ;;
+    *.xz) reader=(xz -dc) ;;
+    *.zst) reader=(zstd -dc) ;;
+    *) reader=(cat) ;;
+  esac
+  "${reader[@]}" <"$file" | patch --force --no-backup-if-mismatch --fuzz=0 "$@"
+)
+
+# bld_sed PLACE GLOB EXPRESSION
+bld_sed() (
+  { set +x; } 2>/dev/null
+  shopt -s globstar nullglob
+  IFS=
+  edited=$(mktemp) || exit
+  matched=0 changed=0
+  for file in $2; do
+    [ -f "$file" ] || continue
+    matched=$((matched + 1))
+    if ! sed -e "$3" <"$file" >"$edited"; then
+      echo "$1: error: sed does not take the expression $3" >&2
+      exit 1
+    fi
+    # An untouched file keeps its time, or make would generate it again.
+    cmp -s -- "$file" "$edited" && continue
+    sed -i --follow-symlinks -e "$3" -- "$file" || exit
+    changed=$((changed + 1))
+    echo "edited $file"
+  done
+  [ "$changed" -gt 0 ] && exit 0
+  echo "$1: error: ## SED changed no file: $2 matches $matched, and the expression is $3" >&2
+  echo "hint: the sources may no longer hold what it looks for; mend the line or remove it" >&2
+  exit 1
+)

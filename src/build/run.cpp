@@ -1,0 +1,176 @@
+#include "build/run.hpp"
+
+#include <fmt/core.h>
+
+#include "build/describe.hpp"
+#include "build/package_build.hpp"
+#include "build/phases.hpp"
+#include "env/toolfiles.hpp"
+#include "os/lock.hpp"
+#include "sandbox/sandbox.hpp"
+#include "sched/graph.hpp"
+#include "store/install.hpp"
+#include "store/padding.hpp"
+
+namespace bld::build {
+namespace {
+
+constexpr size_t kBuildLane = 0;
+constexpr size_t kFetchLane = 1;
+constexpr int kParallelDownloads = 4;
+
+class PlanRun {
+ public:
+  PlanRun(const Context& context, const Request& request)
+      : context_(context),
+        request_(request),
+        fetcher_(context.settings,
+                 [&events = context.events](const std::string& text) { events.emit(event::Note{.text = text}); }),
+        decisions_(decide_all(context.plan, context.store, fetcher_, request.rebuild)) {}
+
+  bool run() {
+    std::vector<const Package*> to_do;
+    for (const Package& package : context_.plan.packages()) {
+      const Decision& decision = decisions_.at(package.name);
+      if (!decision.needed) continue;
+      announce(package, decision);
+      if (has_work(package, decision)) {
+        to_do.push_back(&package);
+      } else if (decision.installed) {
+        conclude(package, *decision.installed);
+      }
+    }
+    if (to_do.empty()) return true;
+    check_prerequisites(to_do);
+    context_.store.create();
+    // One package more than there are jobs, so that the next is ready when a slot falls free.
+    return sched::run_tasks(make_tasks(to_do), {context_.settings.jobs + 1, kParallelDownloads}, request_.keep_going);
+  }
+
+ private:
+  // An edited toolfile template needs no build, only a new install.
+  bool has_work(const Package& package, const Decision& decision) const {
+    return decision.action == Action::kBuild ||
+           (decision.installed &&
+            decision.installed->toolfiles != env::load_toolfile_templates(context_.settings, package));
+  }
+
+  void check_prerequisites(const std::vector<const Package*>& to_do) const {
+    for (const Package* package : to_do) store::check_root_for_builds(context_.store.root(), package->padding);
+    if (context_.settings.sandbox) sandbox::require_available();
+    if (!os::find_program("patchelf")) {
+      throw Error::failure("bld needs patchelf, and it is not in PATH").hint("install the package patchelf");
+    }
+  }
+
+  std::vector<sched::Task> make_tasks(const std::vector<const Package*>& to_do) {
+    std::vector<sched::Task> tasks;
+    // The task after which a package and all that it needs are installed.
+    std::map<std::string, size_t> done;
+    auto next = to_do.begin();
+    for (const Package& package : context_.plan.packages()) {
+      sched::Task task{[] { return true; }, {}, kBuildLane, 0};
+      for (const Strings* names : {&package.run_requires, &package.build_requires, &package.implicit_requires,
+                                   &package.implicit_build_requires}) {
+        for (const auto& name : *names) {
+          if (done.contains(name)) task.after.push_back(done.at(name));
+        }
+      }
+      if (next != to_do.end() && *next == &package) {
+        ++next;
+        std::optional<Sources>& sources = sources_[package.name];
+        task.after.push_back(tasks.size());
+        tasks.push_back({[this, &package, &sources] { return fetch(package, sources); }, {}, kFetchLane});
+        task.run = [this, &package, &sources] { return install(package, sources); };
+        task.cost = static_cast<double>(package.variants.size());
+      }
+      if (task.after.empty()) continue;
+      done[package.name] = tasks.size();
+      tasks.push_back(std::move(task));
+    }
+    return tasks;
+  }
+
+  bool fetch(const Package& package, std::optional<Sources>& sources) {
+    const Decision& decision = decisions_.at(package.name);
+    if (decision.action != Action::kBuild) return true;
+    const bool keeps_some =
+        std::any_of(decision.variants.begin(), decision.variants.end(),
+                    [](const VariantDecision& variant) { return variant.action == Action::kReuse; });
+    return Phases(context_.events, package.name).run("fetch", [&] {
+      sources.emplace(package, fetcher_, keeps_some ? &*decision.installed : nullptr);
+    });
+  }
+
+  bool install(const Package& package, std::optional<Sources>& sources) {
+    Phases phases(context_.events, package.name);
+    const os::FileLock lock(context_.store.lock_file(package.name), [&](const std::string& holder) {
+      phases.note(fmt::format("waiting for {}, which is building it", holder));
+    });
+    store::recover(context_.store, context_.plan.directory(package));
+
+    // Another run may have done the work meanwhile.
+    Decision& decision = decisions_.at(package.name);
+    const bool rebuild = request_.rebuild && contains(context_.plan.targets, package.name);
+    Decision fresh = decide(context_.plan, package, context_.store, fetcher_, rebuild);
+    if (fresh.action == Action::kBuild && !sources) {
+      throw Error::failure(package.name + " was removed during this run").hint("run bld again");
+    }
+    const auto same = [](const VariantDecision& a, const VariantDecision& b) { return a.action == b.action; };
+    if (!std::equal(fresh.variants.begin(), fresh.variants.end(), decision.variants.begin(), same))
+      announce(package, fresh);
+    decision = std::move(fresh);
+
+    if (has_work(package, decision)) {
+      const bool builds = decision.action == Action::kBuild;
+      for (const auto& note : builds ? package.notes : Strings{}) phases.note(note);
+      auto manifest = build_package(context_, package, decision, decisions_, builds ? &*sources : nullptr);
+      if (!manifest) return false;
+      decision.installed = std::move(manifest);
+    }
+    conclude(package, *decision.installed);
+    return true;
+  }
+
+  void announce(const Package& package, const Decision& decision) {
+    EventStream& events = context_.events;
+    if (package.system)
+      events.emit(event::Decided{package.name, package.version, package.hash, "", "system", "the host has it"});
+    for (size_t i = 0; i < package.variants.size(); ++i) {
+      const std::string& level = package.variants[i].level;
+      const VariantDecision& variant = decision.variants[i];
+      events.emit(event::Decided{package.name, package.version, package.hash, level, action_name(variant.action),
+                                 variant.reason});
+      if (variant.action == Action::kReuse) events.emit(ready_event(package.name, *decision.installed->find(level)));
+    }
+  }
+
+  void conclude(const Package& package, const Manifest& manifest) {
+    std::string target = package.name;
+    for (const auto& written : request_.targets) {
+      if (split(written, '@').front() != package.name) continue;
+      target = written;
+      context_.store.mark_requested(manifest);
+    }
+    context_.events.emit(
+        event::Installed{package.name, context_.store.prefix(manifest), target, example_command(manifest)});
+  }
+
+  const Context& context_;
+  const Request& request_;
+  fetch::Fetcher fetcher_;
+  // Each task changes only its own package's entries, and reads those of packages that are done.
+  Decisions decisions_;
+  std::map<std::string, std::optional<Sources>> sources_;
+};
+
+}  // namespace
+
+bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& planner, const store::Store& store,
+              const Request& request, EventStream& events) {
+  sched::Jobserver jobs(settings.jobs);
+  const Context context{settings, plan, planner, store, request.libexec, events, jobs, request.keep_going};
+  return PlanRun(context, request).run();
+}
+
+}  // namespace bld::build

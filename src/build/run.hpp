@@ -1,0 +1,20 @@
+#pragma once
+
+#include "build/decision.hpp"
+#include "model/event.hpp"
+#include "plan/planner.hpp"
+
+namespace bld::build {
+
+struct Request {
+  Strings targets;  // as the user wrote them
+  bool keep_going = false;
+  bool rebuild = false;
+  fs::path libexec;
+};
+
+// Brings the root up to the plan, and tells `events` all that happens. Returns whether it got there.
+bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& planner, const store::Store& store,
+              const Request& request, EventStream& events);
+
+}  // namespace bld::build

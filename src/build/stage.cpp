@@ -1,0 +1,108 @@
+#include "build/stage.hpp"
+
+#include <random>
+#include <set>
+
+#include "store/image.hpp"
+#include "store/padding.hpp"
+
+namespace bld::build {
+namespace {
+
+bool lies_in_prefix(const fs::path& root, fs::path relative) {
+  for (; !relative.empty(); relative = relative.parent_path()) {
+    if (os::is_present(root / relative / store::kManifestFile)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Stage::Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
+             const fs::path& folder)
+    : root_(context.store.root()), tree_(context.plan.directory(package)), folder_(folder), visible_(visible) {
+  const bool sandboxed = context.settings.sandbox;
+  if (level != package.variants.front().level) tree_ = variant_tree(tree_, level);
+  padding_ = store::make_padding(root_, package.padding, sandboxed ? "" : std::to_string(std::random_device()()));
+  if (!sandboxed) {
+    folder_ = alias();
+    fs::create_directory_symlink(folder_, folder);
+  }
+  fs::create_directories(tree().parent_path());
+  for (const Manifest* dependency : visible.packages) {
+    const fs::path place = folder_ / dependency->directory();
+    fs::create_directories(sandboxed ? place : place.parent_path());
+    if (!sandboxed) fs::create_directory_symlink(context.store.prefix(*dependency), place);
+    for (const FileEntry& file : dependency->variants.front().root_files) {
+      if (file.type == FileEntry::Type::kFolder || !os::is_present(root_ / file.path)) continue;
+      store::make_real_folders(folder_, fs::path(file.path).parent_path());
+      os::copy_tree(root_ / file.path, folder_ / file.path);
+    }
+  }
+}
+
+std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
+  using Kind = sandbox::Mount::Kind;
+  // The root may lie inside a folder of the host that the sandbox shows.
+  std::vector<sandbox::Mount> mounts{{Kind::kEmpty, {}, root_},
+                                     {writable ? Kind::kWritable : Kind::kReadOnly, folder_, alias()}};
+  // The dependencies know the root by its plain name and by their own aliases.
+  std::set<std::string> paddings;
+  std::set<fs::path> top_names{*tree_.begin()};
+  for (const Manifest* dependency : visible_.packages) {
+    mounts.push_back({Kind::kReadOnly, root_ / dependency->directory(), alias() / dependency->directory()});
+    for (const Image& image : dependency->variants) paddings.insert(image.padding);
+    for (const FileEntry& file : dependency->variants.front().root_files)
+      top_names.insert(*fs::path(file.path).begin());
+  }
+  paddings.erase(padding_);
+  for (const auto& padding : paddings) mounts.push_back({Kind::kLink, alias(), root_ / padding});
+  for (const auto& name : top_names) mounts.push_back({Kind::kLink, alias() / name, root_ / name});
+  return mounts;
+}
+
+void Stage::make_tree() const { store::make_real_folders(folder_, tree_); }
+
+// Whether it is a dependency's file of the root that the build left as it was.
+bool Stage::is_unchanged(const std::string& path) const {
+  const auto status = fs::symlink_status(folder_ / path);
+  if (status.type() != fs::symlink_status(root_ / path).type()) return false;
+  const bool given = std::any_of(visible_.packages.begin(), visible_.packages.end(), [&](const Manifest* dependency) {
+    const auto& files = dependency->variants.front().root_files;
+    return std::any_of(files.begin(), files.end(), [&](const FileEntry& file) { return file.path == path; });
+  });
+  if (!given) return false;
+  return fs::is_symlink(status) ? fs::read_symlink(folder_ / path) == fs::read_symlink(root_ / path)
+                                : os::sha256_file(folder_ / path) == os::sha256_file(root_ / path);
+}
+
+void Stage::harvest(const store::StagedImage& image) const {
+  make_tree();
+  fs::create_directories(image.root_files());
+  fs::rename(tree(), image.tree());
+  for (const Manifest* dependency : visible_.packages) {
+    store::make_real_folders(folder_, dependency->directory().parent_path());
+    os::remove_tree(folder_ / dependency->directory());
+  }
+  store::normalize_modes(folder_);
+  for (const auto& path : os::list_tree(folder_)) {
+    if (fs::is_directory(fs::symlink_status(folder_ / path)) || is_unchanged(path)) continue;
+    const fs::path relative = path;
+    if (path.starts_with('.') || lies_in_prefix(root_, relative)) {
+      throw Error::failure("the build wrote '" + path + "' below the root, where it does not belong to this package")
+          .hint("install below %i");
+    }
+    store::make_real_folders(image.root_files(), relative.parent_path());
+    fs::rename(folder_ / path, image.root_files() / path);
+  }
+}
+
+void Stage::discard(const fs::path& folder) {
+  if (!fs::is_symlink(folder)) return os::remove_tree(folder);
+  // Once the package is installed its alias is a link, and must stay.
+  const fs::path alias = fs::read_symlink(folder);
+  if (fs::is_directory(fs::symlink_status(alias))) os::remove_tree(alias);
+  fs::remove(folder);
+}
+
+}  // namespace bld::build

@@ -1,0 +1,226 @@
+#include "build/variant_build.hpp"
+
+#include <fmt/core.h>
+
+#include "audit/audit.hpp"
+#include "audit/debug_info.hpp"
+#include "audit/levels.hpp"
+#include "build/describe.hpp"
+#include "env/profile.hpp"
+#include "os/cpu.hpp"
+#include "store/image.hpp"
+#include "store/runpath.hpp"
+
+namespace bld::build {
+namespace {
+
+constexpr int kFindingsShown = 10;
+
+std::string list_findings(const AuditReport& report, Finding::Severity severity, int most) {
+  Strings shown;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == severity && std::ssize(shown) < most) shown.push_back(describe(finding));
+  }
+  if (report.count(severity) > most)
+    shown.push_back(fmt::format("and {} more in the log", report.count(severity) - most));
+  return join(shown, "\n");
+}
+
+}  // namespace
+
+VariantBuild::VariantBuild(const Context& context, const Package& package, const Variant& variant,
+                           const Dependencies& visible, const Dependencies& linked, const Sources& sources)
+    : context_(context),
+      package_(package),
+      variant_(variant),
+      linked_(linked),
+      sources_(sources),
+      workspace_(context, package, variant, visible),
+      phases_(context.events, package.name, variant.level, workspace_.log()),
+      image_{{.level = variant.level,
+              .key = variant.key,
+              .inputs = variant.inputs,
+              .flags = variant.flags,
+              .padding = workspace_.stage().padding(),
+              .sandbox = context.settings.sandbox ? "bubblewrap" : "none",
+              .check = "none",
+              .sources = sources.used()},
+             workspace_.folder() / "image"} {}
+
+bool VariantBuild::prepare() {
+  return phases_.run("unpack", [&] {
+    recipe_ = workspace_.expand();
+    image_.image.network = recipe_.network;
+    sources_.copy_to(workspace_.source_folder(), recipe_.unpackings);
+    for (const Unpacking& unpacking : recipe_.unpackings) {
+      sources_.unpack(unpacking, Workspace::unpacked_folder(context_.store.work_folder(package_.name)));
+    }
+    workspace_.prepare(recipe_);
+    phases_.offer_shell();
+  });
+}
+
+bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
+  prep_done_ = true;
+  return phases_.run_logged("prep", [&] {
+    workspace_.run_shared_prep(recipe_.prep);
+    for (VariantBuild* other : others) {
+      os::copy_tree(workspace_.build_folder(), other->workspace_.build_folder());
+      os::append_file(other->workspace_.log(),
+                      fmt::format("bld: %prep is shared: see the log of {}\n", variant_.level));
+      other->prep_done_ = true;
+    }
+  });
+}
+
+bool VariantBuild::section(const std::string& name, const std::string& script) {
+  return script.empty() || phases_.run_logged(name, [&] {
+    if (name == "install") workspace_.stage().make_tree();
+    workspace_.run_section(name, script);
+  });
+}
+
+bool VariantBuild::build(const std::atomic<bool>& abandoned) {
+  const sched::Jobserver::Slot slot(context_.jobs);
+  const std::vector<std::function<bool()>> steps{
+      [&] { return prep_done_ || section("prep", recipe_.prep); }, [&] { return section("build", recipe_.build); },
+      [&] { return section("install", recipe_.install); },         [&] { return post(); },
+      [&] { return phases_.run("audit", [&] { audit(); }); },      [&] { return check(); },
+  };
+  return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !abandoned && step(); });
+}
+
+// A %post may edit the profile scripts, so it finds them in place. Those that it leaves alone stay derived files.
+bool VariantBuild::post() {
+  return recipe_.post.empty() || phases_.run_logged("post", [&] {
+    const Stage& stage = workspace_.stage();
+    stage.make_tree();
+    std::map<std::string, std::string> lent;
+    if (has_text(recipe_.post, "profile.d")) {
+      image_.image.files = store::scan_tree(stage.tree(), context_.store.root());
+      lent = env::profile_files(manifest_with_own_tree(), stage.alias());
+      std::erase_if(lent, [&](const auto& file) {
+        return !file.first.starts_with("etc/profile.d/") || os::is_present(stage.tree() / file.first);
+      });
+      store::make_real_folders(stage.tree(), "etc/profile.d");
+    }
+    for (const auto& [path, text] : lent) os::write_file(stage.tree() / path, text);
+    workspace_.run_section("post", recipe_.post);
+    stage.make_tree();
+    for (const auto& [path, text] : lent) {
+      store::make_real_folders(stage.tree(), fs::path(path).parent_path());
+      if (os::read_if_exists(stage.tree() / path) == text) fs::remove(stage.tree() / path);
+    }
+  });
+}
+
+void VariantBuild::finish_tree() {
+  const Stage& stage = workspace_.stage();
+  const fs::path& root = context_.store.root();
+  stage.make_tree();
+  store::normalize_modes(stage.tree());
+  // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
+  image_.image.audit.debug = audit::apply_debug_policy(stage.tree(), recipe_.debug_info);
+  store::RunpathContext runpaths{variant_.level,           stage.tree(),    stage.final_tree(), root, stage.padding(),
+                                 workspace_.paths().build, linked_.packages};
+  for (const Dependency& system : linked_.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
+  store::set_runpaths(runpaths);
+  store::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
+  image_.image.files = store::scan_tree(stage.tree(), root);
+  image_.image.library_dirs = store::library_dirs(image_.image.files);
+}
+
+void VariantBuild::audit() {
+  finish_tree();
+  const Stage& stage = workspace_.stage();
+  audit::VariantInput input{.level = variant_.level,
+                            .cuda_archs = package_.cuda_archs,
+                            .tree = stage.tree(),
+                            .final_tree = stage.final_tree(),
+                            .root = context_.store.root(),
+                            .padding = stage.padding(),
+                            .shim_folder = workspace_.shim_folder(),
+                            .build_dir = workspace_.build_folder(),
+                            .seen_build_dir = workspace_.paths().build,
+                            .host_libraries = package_.host_libraries,
+                            .dispatches = recipe_.dispatches,
+                            .expect = recipe_.expect};
+  for (const Manifest* dependency : linked_.packages) {
+    const fs::path prefix = context_.store.prefix(*dependency);
+    input.dependencies.push_back({dependency->name, prefix, dependency->tree(prefix, variant_.level),
+                                  dependency->image_for(variant_.level).library_dirs});
+  }
+  for (const Dependency& system : linked_.system) {
+    input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
+  }
+  const auto debug = image_.image.audit.debug;
+  image_.image.audit = audit::audit_variant(input);
+  image_.image.audit.debug = debug;
+  require_clean_audit();
+}
+
+void VariantBuild::require_clean_audit() {
+  const AuditReport& report = image_.image.audit;
+  if (report.passed()) return;
+  report_ready();
+  throw Error::failure(list_findings(report, Finding::Severity::kError, kFindingsShown));
+}
+
+bool VariantBuild::check() {
+  if (recipe_.check.empty()) return true;
+  if (!os::can_run(variant_.level)) {
+    image_.image.check = "skipped";
+    phases_.note(fmt::format("%check is skipped: this machine cannot run {}", variant_.level));
+    return true;
+  }
+  image_.image.check = "passed";
+  return phases_.run_logged("check", [&] { workspace_.run_check(recipe_.check, manifest_with_own_tree()); });
+}
+
+bool VariantBuild::compare(const fs::path& baseline_tree) {
+  const bool alike = variant_.level == package_.variants.front().level || phases_.run("compare", [&] {
+    append(image_.image.audit.findings, audit::compare_with_baseline(baseline_tree, tree(), variant_.level));
+    require_clean_audit();
+  });
+  if (!alike) return false;
+  const AuditReport& report = image_.image.audit;
+  if (report.count(Finding::Severity::kWarning) > 0) {
+    phases_.note(list_findings(report, Finding::Severity::kWarning, kFindingsShown), true);
+  }
+  report_ready();
+  return true;
+}
+
+store::StagedImage VariantBuild::take_image() {
+  const fs::path& root = context_.store.root();
+  workspace_.stage().harvest(image_);
+  // Only the sandbox keeps %check from writing.
+  if (!context_.settings.sandbox) image_.image.files = store::scan_tree(image_.tree(), root);
+  store::unpad_paths(image_.root_files(), root, root, image_.image.padding);
+  image_.image.root_files = store::scan_tree(image_.root_files(), root);
+  return image_;
+}
+
+void VariantBuild::report_ready() {
+  Image& image = image_.image;
+  std::string text;
+  for (const Finding& finding : image.audit.findings) text += "bld: audit: " + describe(finding) + "\n";
+  os::append_file(workspace_.log(), text);
+  image.seconds = phases_.seconds();
+  context_.events.emit(ready_event(package_.name, image));
+}
+
+Manifest VariantBuild::manifest() const {
+  return describe_package(context_.plan, package_, recipe_, workspace_.paths());
+}
+
+// As if it were installed with this variant, which is all that an environment for this level looks at.
+Manifest VariantBuild::manifest_with_own_tree() const {
+  Manifest own = manifest();
+  own.variants = {image_.image};
+  own.variants.front().level = package_.variants.front().level;
+  if (own.variants.front().level != variant_.level) own.variants.push_back(image_.image);
+  return own;
+}
+
+}  // namespace bld::build

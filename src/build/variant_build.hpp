@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+
+#include "build/phases.hpp"
+#include "build/sources.hpp"
+#include "build/workspace.hpp"
+
+namespace bld::build {
+
+// One variant, from its spec to an audited image. Each step reports its own failure and then returns false.
+class VariantBuild {
+ public:
+  // `visible` is what the build sees, `linked` the part of it that is there at run time too.
+  VariantBuild(const Context& context, const Package& package, const Variant& variant, const Dependencies& visible,
+               const Dependencies& linked, const Sources& sources);
+
+  // Expands the spec, and lays out the sources.
+  bool prepare();
+  // Runs %prep here, and gives its result to the others.
+  bool prep_for(const std::vector<VariantBuild*>& others);
+  // Starts no further phase once `abandoned` is set.
+  bool build(const std::atomic<bool>& abandoned);
+  // Holds the tree against the baseline's, which ends its audit.
+  bool compare(const fs::path& baseline_tree);
+  // Moves the files out of the workspace. Throws.
+  store::StagedImage take_image();
+
+  const Recipe& recipe() const { return recipe_; }
+  fs::path tree() const { return workspace_.stage().tree(); }
+  Manifest manifest() const;
+
+ private:
+  bool section(const std::string& name, const std::string& script);
+  bool post();
+  void finish_tree();
+  void audit();
+  bool check();
+  void require_clean_audit();
+  void report_ready();
+  Manifest manifest_with_own_tree() const;
+
+  const Context& context_;
+  const Package& package_;
+  const Variant& variant_;
+  const Dependencies& linked_;
+  const Sources& sources_;
+  Workspace workspace_;
+  Phases phases_;
+  Recipe recipe_;
+  bool prep_done_ = false;
+  store::StagedImage image_;
+};
+
+}  // namespace bld::build

@@ -1,0 +1,216 @@
+#include "build/workspace.hpp"
+
+#include <fmt/core.h>
+
+#include "base/cuda_arch.hpp"
+#include "env/script.hpp"
+#include "sandbox/shell.hpp"
+
+namespace bld::build {
+namespace {
+
+constexpr const char* kSeenJobserver = "/bld-work/jobs";
+// 1980, the earliest time that a zip file can hold.
+constexpr const char* kSourceDateEpoch = "315532800";
+
+fs::path made(const fs::path& folder) {
+  fs::create_directories(folder);
+  return folder;
+}
+
+// The build's PATH in order, as the host and as the build see it.
+std::vector<std::pair<fs::path, fs::path>> program_dirs(const Dependencies& visible, const fs::path& root,
+                                                        const fs::path& alias, const std::string& level) {
+  constexpr std::string_view kOwnTree = "${BLD_PREFIX}/";
+  std::vector<std::pair<fs::path, fs::path>> folders;
+  for (const auto& folder : split(sandbox::kHostPath, ':')) folders.emplace_back(folder, folder);
+  for (const Dependency& system : visible.system) {
+    const fs::path bin = fs::path(system.system_prefix) / "bin";
+    if (system.system_prefix != "/usr") folders.emplace(folders.begin(), bin, bin);
+  }
+  for (const Manifest* dependency : visible.packages) {
+    Strings names{"bin"};
+    for (const EnvStep& step : dependency->env) {
+      if (step.variable == "PATH" && step.value.starts_with(kOwnTree))
+        names.push_back(step.value.substr(kOwnTree.size()));
+    }
+    const fs::path tree = dependency->tree(dependency->directory(), level);
+    for (const auto& name : names) folders.emplace(folders.begin(), root / tree / name, alias / tree / name);
+  }
+  return folders;
+}
+
+void pass_network_settings(os::Environment& env) {
+  for (const char* name :
+       {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}) {
+    const std::string value = os::get_env(name);
+    // A password would end up in the log.
+    if (!value.empty() && !has_text(value, "@")) env[name] = value;
+  }
+}
+
+}  // namespace
+
+BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree) {
+  return {root, tree, work / "build", work / "sources", work / "tmp"};
+}
+
+Workspace::Workspace(const Context& context, const Package& package, const Variant& variant,
+                     const Dependencies& visible)
+    : context_(context),
+      package_(package),
+      variant_(variant),
+      visible_(visible),
+      folder_(made(context.store.work_folder(package.name) / variant.level)),
+      log_(context.store.log_folder(package.name) / package.hash / (variant.level + ".log")),
+      stage_(context, package, variant.level, visible, folder_ / "stage") {
+  const bool sandboxed = context.settings.sandbox;
+  const fs::path unpacked = made(unpacked_folder(folder_.parent_path()));
+  seen_files_ = sandboxed ? kSandboxWork : folder_ / "files";
+  seen_scripts_ = sandboxed ? seen_files_ / "scripts" : folder_ / "scripts";
+  seen_unpacked_ = sandboxed ? seen_files_ / "unpacked" : unpacked;
+  paths_ = paths_below(seen_files_, stage_.alias(), stage_.seen_tree());
+  for (const char* name : {"files/build", "files/sources", "files/tmp", "files/shim", "scripts/bin"})
+    made(folder_ / name);
+  os::write_file(
+      log_, fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, variant.level, package.hash));
+  fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
+}
+
+void Workspace::discard_all(const fs::path& work_folder) {
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(work_folder, missing)) {
+    if (fs::is_directory(entry.symlink_status())) Stage::discard(entry.path() / "stage");
+  }
+  os::remove_tree(work_folder);
+}
+
+os::Environment Workspace::level_variables() const {
+  os::Environment env{{"NVCCFLAGS", variant_.nvcc_flags}, {"BLD_BUILD_LEVEL", variant_.level}};
+  for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant_.flags;
+  if (!package_.cuda_archs.empty()) env["CUDAARCHS"] = cmake_cuda_archs(package_.cuda_archs);
+  return env;
+}
+
+sandbox::Box Workspace::make_box(bool writable_stage) const {
+  using Kind = sandbox::Mount::Kind;
+  sandbox::Box box{.enabled = context_.settings.sandbox, .network = network_, .cwd = paths_.build};
+  for (const Dependency& system : visible_.system) {
+    const bool shown_anyway = system.system_prefix == "/" || os::is_within(system.system_prefix, "/usr");
+    if (!shown_anyway) box.mounts.push_back(sandbox::Mount::read_only(system.system_prefix));
+  }
+  if (shows_specs_ && !package_.spec_folder.empty())
+    box.mounts.push_back(sandbox::Mount::read_only(package_.spec_folder));
+  append(box.mounts, stage_.mounts(writable_stage));
+  append(box.mounts, {{Kind::kWritable, folder_ / "files", seen_files_},
+                      {Kind::kReadOnly, folder_ / "scripts", seen_scripts_},
+                      {Kind::kReadOnly, unpacked_folder(folder_.parent_path()), seen_unpacked_}});
+  append(box.mounts, shim_.mounts);
+
+  box.env.merge(level_variables());
+  box.env.insert(shim_.env.begin(), shim_.env.end());
+  box.env.insert({{"TMPDIR", paths_.tmp},
+                  {"SOURCE_DATE_EPOCH", kSourceDateEpoch},
+                  {"RPM_INSTALL_PREFIX", paths_.root},
+                  {"CMS_INSTALL_PREFIX", paths_.root},
+                  {"BLD_UNPACKED", seen_unpacked_},
+                  {"BLD_JOBS", std::to_string(context_.settings.jobs)}});
+  if (network_) pass_network_settings(box.env);
+  return box;
+}
+
+Recipe Workspace::expand() const {
+  sandbox::Shell shell(make_box(false));
+  return context_.planner.recipe(context_.plan, package_, variant_, paths_, shell);
+}
+
+void Workspace::prepare(const Recipe& recipe) {
+  const Settings& settings = context_.settings;
+  network_ = recipe.network && !settings.offline;
+  source_subfolder_ = recipe.source_folder;
+  // The hash does not cover the whole spec tree, so only a spec that names it gets to see it.
+  shows_specs_ =
+      has_text(recipe.prep + recipe.build + recipe.install + recipe.post + recipe.check, package_.spec_folder.string());
+
+  const auto folders = program_dirs(visible_, context_.store.root(), stage_.alias(), variant_.level);
+  shim_ = audit::prepare_shim({.program = context_.libexec / "bld-shim",
+                               .folder = shim_folder(),
+                               .seen_folder = seen_files_ / "shim",
+                               .program_dirs = folders,
+                               .level = variant_.level,
+                               .drop_flags = recipe.drop_flags,
+                               .ccache_dir = settings.compile_cache ? made(settings.cache_dir / "ccache") : "",
+                               .build_dir = paths_.build,
+                               .sandboxed = settings.sandbox});
+
+  const fs::path scripts = folder_ / "scripts";
+  os::copy_tree(context_.libexec / "prelude.sh", scripts / "prelude.sh");
+  for (const char* tool : {"make", "gmake", "ninja"}) {
+    // A stand-in for a tool that is not there would fool a build's search for it.
+    const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
+    if (std::none_of(folders.begin(), folders.end(), has_tool)) continue;
+    os::write_file(scripts / "bin" / tool, os::read_file(context_.libexec / "share-jobs.sh"), 0755);
+  }
+  os::write_file(scripts / "env.sh", environment_script(nullptr));
+  write_shell_script();
+}
+
+std::string Workspace::environment_script(const Manifest* own) const {
+  env::Selection selection{visible_.packages, visible_.system, paths_.root, variant_.level, true};
+  if (own != nullptr) selection.packages.push_back(own);
+  return env::script(env::Shell::kSh, selection) + fmt::format("export PATH={}:{}:\"$PATH\"\n",
+                                                               shell_quote((seen_scripts_ / "bin").string()),
+                                                               shell_quote(shim_.bin.string()));
+}
+
+std::string Workspace::opening(const std::string& environment, bool in_sources) const {
+  return fmt::format("umask 022\n. {}\n. {}\ncd {}\n", shell_quote((seen_scripts_ / "prelude.sh").string()),
+                     shell_quote((seen_scripts_ / environment).string()),
+                     shell_quote((in_sources ? paths_.build / source_subfolder_ : paths_.build).string()));
+}
+
+void Workspace::write_shell_script() const {
+  const std::string prompt = fmt::format("[{} {}] ", package_.name, variant_.level);
+  os::write_file(folder_ / "scripts/shell.sh",
+                 fmt::format("{}PS1={}'\\W\\$ '\n", opening("env.sh", true), shell_quote(prompt)));
+  // With arguments it runs them in place of a prompt.
+  const std::string start = R"([ $# = 0 ] && exec /bin/bash --rcfile "$0" -i; . "$0" && exec "$@")";
+  const os::Command command = sandbox::wrap(make_box(true), {"/bin/bash", "-c", start, seen_scripts_ / "shell.sh"});
+  Strings argv{"env", "-i"};
+  for (const auto& [name, value] : *command.env) argv.push_back(name + "=" + value);
+  Strings program = command.argv;
+  program[0] = os::find_program(program[0]).value_or(program[0]);
+  os::write_file(shell_script(folder_.parent_path(), variant_.level),
+                 fmt::format("#!/bin/sh\ncd {} || exit\nexec {} TERM=\"${{TERM:-dumb}}\" {} \"$@\"\n",
+                             shell_quote(build_folder().string()), shell_join(argv), shell_join(program)),
+                 0755);
+}
+
+void Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) const {
+  box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
+  box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
+  os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
+  os::append_file(log_, fmt::format("bld: %{}\n", name));
+  os::Command command = sandbox::wrap(box, {"/bin/bash", seen_scripts_ / (name + ".sh")});
+  command.log = log_;
+  const int status = os::run(command).status;
+  if (status != 0) throw Error::failure(fmt::format("%{} ended with status {}", name, status));
+}
+
+// As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.
+void Workspace::run_section(const std::string& name, const std::string& script) const {
+  run(name, opening("env.sh", name != "prep") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n", make_box(true));
+}
+
+void Workspace::run_shared_prep(const std::string& script) const {
+  std::string unset = "unset";
+  for (const auto& variable : level_variables()) unset += " " + variable.first;
+  run_section("prep", unset + "\n" + script);
+}
+
+void Workspace::run_check(const std::string& script, const Manifest& own) const {
+  os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
+  run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false));
+}
+
+}  // namespace bld::build

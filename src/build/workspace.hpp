@@ -1,0 +1,76 @@
+#pragma once
+
+#include "audit/shim.hpp"
+#include "build/stage.hpp"
+
+namespace bld::build {
+
+// The same for every root and level, so that the compile cache hits and the results do not depend on them.
+constexpr const char* kSandboxWork = "/bld-work";
+
+BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
+
+// Where one variant is built, and how commands run there. Below the package's work folder:
+//   unpacked/N/        SourceN, unpacked once for all levels
+//   <level>/files/     what the build may write: build/, sources/, tmp/, shim/
+//   <level>/scripts/   the sections, and the stand-ins for make and ninja
+//   <level>/stage      see Stage
+//   <level>/shell      enters it all by hand
+class Workspace {
+ public:
+  Workspace(const Context& context, const Package& package, const Variant& variant, const Dependencies& visible);
+
+  const Stage& stage() const { return stage_; }
+  // As the build sees them.
+  const BuildPaths& paths() const { return paths_; }
+  // On the host.
+  fs::path folder() const { return folder_; }
+  fs::path build_folder() const { return folder_ / "files/build"; }
+  fs::path source_folder() const { return folder_ / "files/sources"; }
+  fs::path shim_folder() const { return folder_ / "files/shim"; }
+  const fs::path& log() const { return log_; }
+
+  Recipe expand() const;
+  // Sets up the shim and the environment. Sections can run after this.
+  void prepare(const Recipe& recipe);
+
+  void run_section(const std::string& name, const std::string& script) const;
+  // With the level's settings out of the environment, so that the result is good for all levels.
+  void run_shared_prep(const std::string& script) const;
+  // With the package itself in the environment, and read-only.
+  void run_check(const std::string& script, const Manifest& own) const;
+
+  static fs::path unpacked_folder(const fs::path& work_folder) { return work_folder / "unpacked"; }
+  static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
+  static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
+  // Removes a package's work folder with all its workspaces.
+  static void discard_all(const fs::path& work_folder);
+
+ private:
+  sandbox::Box make_box(bool writable_stage) const;
+  os::Environment level_variables() const;
+  std::string environment_script(const Manifest* own) const;
+  std::string opening(const std::string& environment, bool in_sources) const;
+  void write_shell_script() const;
+  void run(const std::string& name, const std::string& text, sandbox::Box box) const;
+
+  const Context& context_;
+  const Package& package_;
+  const Variant& variant_;
+  const Dependencies& visible_;
+  fs::path folder_;
+  fs::path log_;
+  fs::path seen_files_;
+  fs::path seen_scripts_;
+  fs::path seen_unpacked_;
+  Stage stage_;
+  BuildPaths paths_;
+
+  // From prepare().
+  audit::Shim shim_;
+  std::string source_subfolder_;
+  bool network_ = false;
+  bool shows_specs_ = true;
+};
+
+}  // namespace bld::build

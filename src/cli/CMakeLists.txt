@@ -1,0 +1,8 @@
+add_executable(bld)
+bld_sources(bld "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(bld PRIVATE bld_app CLI11::CLI11 spdlog::spdlog)
+target_link_options(bld PRIVATE -Wl,--gc-sections -Wl,--as-needed)
+target_compile_definitions(bld PRIVATE BLD_VERSION="${PROJECT_VERSION}")
+set_target_properties(bld PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_dependencies(bld bld-launcher bld-shim)
+install(TARGETS bld)

@@ -1,0 +1,35 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "report/console.hpp"
+#include "report/summary.hpp"
+
+namespace bld::cli {
+
+void add_build(Cli& cli) {
+  const auto request = std::make_shared<build::Request>();
+  auto& command =
+      cli.command("build", "Build and install every variant, dependencies first", "bld build ucx", [&cli, request] {
+        report::Summary summary;
+        {
+          report::Console console(cli.invocation());
+          EventStream events;
+          events.listen([&](const Event& event) {
+            console.show(event);
+            summary.add(event);
+          });
+          cli.project().build(*request, events);
+        }
+        if (cli.json()) {
+          print_json(summary.json());
+        } else {
+          print(summary.text(cli.invocation()));
+        }
+        return summary.exit_status();
+      });
+  command.add_option("packages", request->targets, "PKG or PKG@VERSION")->required();
+  command.add_flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
+  command.add_flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
+}
+
+}  // namespace bld::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "app/project.hpp"
+
+namespace bld::cli {
+
+// What every command gets: the options that all share, and the project that they describe.
+class Cli {
+ public:
+  Cli();
+
+  // Adds a command. `run` returns the exit status; `example` is a whole command line.
+  CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
+                    std::function<int()> run);
+  int main(const Strings& argv);
+
+  // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
+  app::Project& project();
+  bool json() const { return json_; }
+  // The words after "--".
+  const Strings& trailing() const { return trailing_; }
+  // The start of a command line that gives this same project again.
+  std::string invocation() const;
+
+ private:
+  CLI::App app_;
+  std::map<const CLI::App*, std::function<int()>> commands_;
+  std::vector<const CLI::Option*> project_options_;
+  plan::Options options_;
+  std::optional<app::Project> project_;
+  std::string program_;
+  Strings trailing_;
+  bool json_ = false;
+  bool verbose_ = false;
+};
+
+void print(std::string_view text);
+// Adds "format".
+void print_json(Json value);
+
+// One file each, in the order of the help.
+void add_build(Cli& cli);
+void add_plan(Cli& cli);
+void add_fetch(Cli& cli);
+void add_lock(Cli& cli);
+void add_expand(Cli& cli);
+void add_eval(Cli& cli);
+void add_list(Cli& cli);
+void add_prefix(Cli& cli);
+void add_env(Cli& cli);
+void add_run(Cli& cli);
+void add_log(Cli& cli);
+void add_shell(Cli& cli);
+void add_cpu(Cli& cli);
+void add_doctor(Cli& cli);
+
+}  // namespace bld::cli

@@ -1,0 +1,35 @@
+#include "os/cpu.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/level_table.hpp"
+#include "cli/command.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+
+void add_cpu(Cli& cli) {
+  cli.command("cpu", "Show this machine's CPU and the levels that it runs", "bld cpu", [&cli] {
+    const os::Cpu cpu = os::this_cpu();
+    std::string best = cpu.levels.front();
+    for (const auto& level : cpu.levels) best = find_level(level)->hwcaps ? level : best;
+    if (cli.json()) {
+      print_json({{"vendor", cpu.vendor},
+                  {"name", cpu.name},
+                  {"family", cpu.family},
+                  {"model", cpu.model},
+                  {"levels", cpu.levels},
+                  {"best", best}});
+    } else {
+      print(report::format_table({{"vendor", cpu.vendor},
+                                  {"model", fmt::format("{} (family {}, model {})", cpu.name, cpu.family, cpu.model)},
+                                  {"levels", join(cpu.levels, ", ")},
+                                  {"best", best}}));
+    }
+    return 0;
+  });
+}
+
+}  // namespace bld::cli

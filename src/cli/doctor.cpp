@@ -1,0 +1,43 @@
+#include "app/doctor.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "report/table.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace bld::cli {
+namespace {
+
+int show_checkups(Cli& cli) {
+  std::vector<Strings> rows;
+  Json checks = Json::array();
+  bool healthy = true;
+  for (const app::Checkup& checkup : app::examine(cli.project())) {
+    healthy = healthy && checkup.status != "problem";
+    checks.push_back({{"name", checkup.name}, {"status", checkup.status}, {"detail", checkup.detail}});
+    const Strings detail = split(checkup.detail, '\n');
+    rows.push_back({checkup.status, checkup.name, detail[0]});
+    for (size_t i = 1; i < detail.size(); ++i) rows.push_back({"", "", detail[i]});
+  }
+  if (cli.json()) {
+    print_json({{"ok", healthy}, {"checks", std::move(checks)}});
+  } else {
+    print(report::format_table(rows));
+  }
+  return healthy ? 0 : 1;
+}
+
+}  // namespace
+
+void add_doctor(Cli& cli) {
+  const auto sandbox_only = std::make_shared<bool>(false);
+  auto& command = cli.command("doctor", "Check that this machine can build", "bld doctor", [&cli, sandbox_only] {
+    if (!*sandbox_only) return show_checkups(cli);
+    sandbox::require_available();
+    return 0;
+  });
+  command.add_flag("--sandbox-only", *sandbox_only, "Only check the sandbox, and print nothing if it works");
+}
+
+}  // namespace bld::cli

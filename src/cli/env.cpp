@@ -1,0 +1,31 @@
+#include <nlohmann/json.hpp>
+
+#include "app/environment.hpp"
+#include "cli/command.hpp"
+
+namespace bld::cli {
+
+void add_env(Cli& cli) {
+  struct Arguments {
+    std::string target;
+    std::string shell = "sh";
+    std::string level;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  auto& command = cli.command(
+      "env", "Print the commands that set up an installed package", "eval \"$(bld env ucx)\"", [&cli, arguments] {
+        const env::Shell shell = env::parse_shell(arguments->shell);
+        const std::string script = app::environment_script(cli.project(), arguments->target, shell, arguments->level);
+        if (cli.json()) {
+          print_json({{"script", script}});
+        } else {
+          print(script);
+        }
+        return 0;
+      });
+  command.add_option("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH")->required();
+  command.add_option("--shell", arguments->shell, "sh (the default), csh or fish");
+  command.add_option("--level", arguments->level, "Pin programs and libraries to this level");
+}
+
+}  // namespace bld::cli

@@ -1,0 +1,27 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+
+namespace bld::cli {
+
+void add_eval(Cli& cli) {
+  struct Arguments {
+    std::string text;
+    std::string package;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  auto& command =
+      cli.command("eval", "Expand the macros in a text", "bld eval '%{realversion}' --package ucx", [&cli, arguments] {
+        const std::string value = cli.project().planner().evaluate(arguments->text, arguments->package);
+        if (cli.json()) {
+          print_json({{"value", value}});
+        } else {
+          print(value + "\n");
+        }
+        return 0;
+      });
+  command.add_option("text", arguments->text, "The text")->required();
+  command.add_option("-p,--package", arguments->package, "With the macros of this package's spec");
+}
+
+}  // namespace bld::cli

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/level.hpp"
+#include "cli/command.hpp"
+
+namespace bld::cli {
+namespace {
+
+struct ExpandArguments {
+  std::string target;
+  std::string level;
+};
+
+int show_expansion(Cli& cli, const ExpandArguments& arguments) {
+  app::Project& project = cli.project();
+  const Plan plan = project.planner().plan({arguments.target});
+  const Package& package = plan.at(plan.targets.front());
+  if (package.system) throw Error::usage(fmt::format("{} is a system package, and has no spec", package.name));
+  const std::string_view level =
+      arguments.level.empty() ? std::string_view(package.variants[0].level) : parse_level(arguments.level).name;
+  const Variant& variant = package.variant_for(level);
+  if (variant.level != level) {
+    throw Error::usage(fmt::format("{} is not built for {}", package.name, level))
+        .hint(fmt::format("'bld plan {}' shows its levels", arguments.target));
+  }
+  const Recipe recipe = project.expand(plan, package, variant);
+
+  std::string text = fmt::format("# {} {} for {}\n# CFLAGS={}\n", package.name, package.version, level, variant.flags);
+  Json sections = Json::object();
+  for (const auto& [name, script] : {std::pair{"prep", &recipe.prep},
+                                     {"build", &recipe.build},
+                                     {"install", &recipe.install},
+                                     {"post", &recipe.post},
+                                     {"check", &recipe.check}}) {
+    sections[name] = *script;
+    if (!script->empty()) text += fmt::format("\n%{}\n{}\n", name, trim(*script));
+  }
+  if (cli.json()) {
+    print_json({{"name", package.name}, {"level", variant.level}, {"sections", std::move(sections)}});
+  } else {
+    print(text);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_expand(Cli& cli) {
+  const auto arguments = std::make_shared<ExpandArguments>();
+  auto& command =
+      cli.command("expand", "Print a package's scripts with their macros expanded", "bld expand ucx --level x86-64-v3",
+                  [&cli, arguments] { return show_expansion(cli, *arguments); });
+  command.add_option("package", arguments->target, "PKG or PKG@VERSION")->required();
+  command.add_option("--level", arguments->level, "The variant; by default the baseline");
+}
+
+}  // namespace bld::cli

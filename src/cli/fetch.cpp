@@ -1,0 +1,75 @@
+// `fetch`, and `lock`, which is a fetch that writes down what it got.
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "build/sources.hpp"
+#include "cli/command.hpp"
+#include "fetch/lock_file.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+namespace {
+
+// Goes on past a source that cannot be had, so that one run names them all.
+int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
+  app::Project& project = cli.project();
+  const Plan plan = project.planner().plan(targets);
+  fetch::Fetcher fetcher(project.settings(), [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
+  std::vector<UsedSource> pins;
+  std::vector<Strings> rows{{"Package", "SHA-256", "From"}};
+  Json sources = Json::array();
+  int status = 0;
+  for (const Package& package : plan.packages()) {
+    for (const Source* source : build::remote_sources(package)) {
+      if (lock && !source->sha256.empty()) continue;
+      try {
+        Source wanted = *source;
+        // An alternate's digest says nothing about the source's own archive.
+        if (lock) wanted.alternates.clear();
+        const fetch::Fetched fetched = fetcher.fetch(wanted);
+        if (fetched.file.empty()) continue;
+        pins.push_back(fetched.used);
+        rows.push_back({package.name, fetched.used.sha256, fetched.used.url});
+        sources.push_back({{"package", package.name},
+                           {"url", fetched.used.url},
+                           {"sha256", fetched.used.sha256},
+                           {"file", fetched.file}});
+      } catch (const Error& error) {
+        std::fputs(error.render().c_str(), stderr);
+        status = std::max(status, static_cast<int>(error.kind()));
+      }
+    }
+  }
+  if (lock && !pins.empty()) fetch::write_lock_file(project.settings(), pins);
+  if (cli.json()) {
+    print_json({{"sources", std::move(sources)}});
+  } else if (!pins.empty()) {
+    print(report::format_table(rows) + (lock ? "Pinned in " + project.settings().lock_file.string() + "\n" : ""));
+  } else if (status == 0) {
+    print(lock ? "Every source has a digest in its spec.\n" : "Nothing to download.\n");
+  }
+  return status;
+}
+
+}  // namespace
+
+void add_fetch(Cli& cli) {
+  const auto targets = std::make_shared<Strings>();
+  cli.command("fetch", "Download the sources of packages and their dependencies",
+              "bld fetch ucx && bld build ucx --offline",
+              [&cli, targets] { return fetch_sources(cli, *targets, false); })
+      .add_option("packages", *targets, "PKG or PKG@VERSION")
+      ->required();
+}
+
+void add_lock(Cli& cli) {
+  const auto targets = std::make_shared<Strings>();
+  cli.command("lock", "Pin the digests of sources that have none in bld.lock", "bld lock ucx",
+              [&cli, targets] { return fetch_sources(cli, *targets, true); })
+      .add_option("packages", *targets, "PKG or PKG@VERSION")
+      ->required();
+}
+
+}  // namespace bld::cli

@@ -1,0 +1,45 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+namespace {
+
+int list_installed(Cli& cli, const std::string& name) {
+  const store::Store& store = cli.project().store();
+  std::vector<Strings> rows{{"Package", "Version", "Hash", "Levels", "Arch"}};
+  Json packages = Json::array();
+  for (const Manifest& manifest : store.list(name)) {
+    Strings levels;
+    for (const Image& image : manifest.variants) levels.push_back(image.level);
+    rows.push_back({manifest.name, manifest.version, manifest.hash.substr(0, 8), join(levels, ","), manifest.arch});
+    packages.push_back({{"name", manifest.name},
+                        {"group", manifest.group},
+                        {"version", manifest.version},
+                        {"hash", manifest.hash},
+                        {"arch", manifest.arch},
+                        {"levels", levels},
+                        {"prefix", store.prefix(manifest)},
+                        {"requested", store.is_requested(manifest)}});
+  }
+  if (cli.json()) {
+    print_json({{"packages", std::move(packages)}});
+  } else if (packages.empty()) {
+    std::fprintf(stderr, "%s is installed in %s\n", name.empty() ? "Nothing" : ("No " + name).c_str(),
+                 store.root().c_str());
+  } else {
+    print(report::format_table(rows));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_list(Cli& cli) {
+  const auto name = std::make_shared<std::string>();
+  cli.command("list", "List what is installed", "bld list", [&cli, name] { return list_installed(cli, *name); })
+      .add_option("package", *name, "Only this package");
+}
+
+}  // namespace bld::cli

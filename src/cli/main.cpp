@@ -1,0 +1,46 @@
+#include <csignal>
+
+#include "cli/command.hpp"
+#include "os/interrupt.hpp"
+
+namespace {
+
+int run_command(const bld::Strings& argv) {
+  using namespace bld::cli;
+  Cli cli;
+  add_build(cli);
+  add_plan(cli);
+  add_fetch(cli);
+  add_lock(cli);
+  add_expand(cli);
+  add_eval(cli);
+  add_list(cli);
+  add_prefix(cli);
+  add_env(cli);
+  add_run(cli);
+  add_log(cli);
+  add_shell(cli);
+  add_cpu(cli);
+  add_doctor(cli);
+  return cli.main(argv);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  bld::os::catch_interrupts();
+  try {
+    return run_command({argv, argv + argc});
+  } catch (const bld::Error& error) {
+    std::fputs(error.render().c_str(), stderr);
+    return static_cast<int>(error.kind());
+  } catch (const bld::os::Interrupted&) {
+    std::fputs("interrupted\n", stderr);
+    // Dying of the signal is how a calling shell learns that it should stop too.
+    std::signal(bld::os::interrupt_signal(), SIG_DFL);
+    std::raise(bld::os::interrupt_signal());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,22 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+
+namespace bld::cli {
+
+void add_prefix(Cli& cli) {
+  const auto target = std::make_shared<std::string>();
+  auto& command =
+      cli.command("prefix", "Print an installed package's folder", "ls \"$(bld prefix ucx)/lib\"", [&cli, target] {
+        const std::string prefix = cli.project().store().prefix(cli.project().installed(*target));
+        if (cli.json()) {
+          print_json({{"prefix", prefix}});
+        } else {
+          print(prefix + "\n");
+        }
+        return 0;
+      });
+  command.add_option("package", *target, "PKG, PKG@VERSION or PKG/HASH")->required();
+}
+
+}  // namespace bld::cli

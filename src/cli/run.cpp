@@ -1,0 +1,47 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "app/environment.hpp"
+#include "cli/command.hpp"
+#include "os/process.hpp"
+
+namespace bld::cli {
+namespace {
+
+struct RunArguments {
+  std::string target;
+  std::string level;
+};
+
+int run_in_environment(Cli& cli, const RunArguments& arguments) {
+  if (cli.trailing().empty()) {
+    throw Error::usage("no command to run")
+        .hint(fmt::format("write it after '--': bld run {} -- COMMAND", arguments.target));
+  }
+  // Through a file, since the script of a large stack outgrows the kernel's limit for one argument.
+  const os::Fd script(::memfd_create("bld-env", 0));
+  if (!script) throw Error::system("cannot make a file in memory");
+  os::write_all(script.get(),
+                app::environment_script(cli.project(), arguments.target, env::Shell::kSh, arguments.level),
+                "the environment");
+  Strings argv{
+      "/bin/bash", "--norc", "-c",
+      fmt::format("_bld_run() {{ . /proc/self/fd/{0}; }}; _bld_run; exec {0}<&-; exec -- \"$@\"", script.get()),
+      "bld run"};
+  append(argv, cli.trailing());
+  os::replace_process(argv, os::current_environment());
+}
+
+}  // namespace
+
+void add_run(Cli& cli) {
+  const auto arguments = std::make_shared<RunArguments>();
+  auto& command = cli.command("run", "Run the command after '--' with an installed package set up",
+                              "bld run xxhash --level x86-64-v3 -- xxhsum -b5",
+                              [&cli, arguments] { return run_in_environment(cli, *arguments); });
+  command.add_option("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH")->required();
+  command.add_option("--level", arguments->level, "Pin programs and libraries to this level");
+}
+
+}  // namespace bld::cli
