@@ -1,0 +1,22 @@
+### RPM external zlib 1.2.13
+## VECTORIZE
+## EXPECT lib/libz.so.1 include/zlib.h
+
+Source0: https://github.com/madler/zlib/archive/refs/tags/v%{realversion}.tar.gz
+## SHA256 0 1525952a0a567581792613a9723333d7f8cc20b87a81f920fb8bc7e3f2251428
+## ALTERNATE 0 apt:zlib=1:1.2.13.dfsg-1 71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1
+
+%define keep_pkgconfig 1
+
+%prep
+%setup -q -n zlib-%{realversion}
+
+%build
+./configure --prefix=%{i}
+make %{makeprocesses}
+
+%install
+make install
+
+%check
+make testshared
