@@ -32,7 +32,7 @@ BuildRequires: autotools
 ## EXPECT lib/ucx/libuct_cuda.so.0 lib/ucx/libucm_cuda.so.0
 %if v"%{realversion}" < v"1.14"
 # These test programs use calls that CUDA 13 no longer has.
-## SED test/apps/Makefile.am /^if HAVE_CUDA$/,/^endif *# *HAVE_CUDA$/d
+## SED test/apps/Makefile.am /^if HAVE_CUDA$/,/^if HAVE_TCMALLOC$/{/^if HAVE_TCMALLOC$/!d}
 %endif
 %endif
 

@@ -53,7 +53,8 @@ if ((wanted == 1)); then
 fi
 
 # The form with two descriptors is the only one that make 4.3 and 4.4 both take. Scripts use the low numbers.
-exec 200<>"$BLD_JOBSERVER" 201>"$BLD_JOBSERVER"
+exec 200<>"$BLD_JOBSERVER"
+exec 201>"$BLD_JOBSERVER"
 if [[ $name != ninja ]] && ((wanted == BLD_JOBS)); then
   # As "make", it calls us again for $(MAKE), which catches a -j inside a makefile too.
   exec -a "$name" "$real" --jobserver-auth=200,201 "${rest[@]}"

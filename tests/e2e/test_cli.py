@@ -1,0 +1,79 @@
+"""The command line's own promises."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import BLD, CHECKOUT, V2, V3, output
+
+
+def test_every_command_has_help_with_an_example(project):
+    commands = re.findall(r"^  ([a-z]+)  ", project.bld("--help").stdout.split("Subcommands:")[1], re.M)
+    assert {"build", "plan", "prefix", "list", "log", "shell", "env", "run", "cpu", "fetch", "expand", "eval",
+            "doctor"} <= set(commands)
+    for command in commands:
+        assert re.search(rf"Example:\n.*bld {command}", project.bld(command, "--help").stdout)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["biuld", "x"], "did you mean 'build'?"), (["build"], "bld build --help"), (["build", "pgk"], "pkg"),
+    (["build", "pkg", "--levels", "v9"], "unknown CPU level"), (["run", "pkg"], "after '--'"),
+    (["build", "pkg", "-j0"], "--jobs"), (["--nonsense"], "--nonsense"), ([], "Usage")])
+def test_bad_usage_gives_2_and_says_why(project, arguments, message):
+    project.spec("pkg")
+    result = project.bld(*arguments, status=2)
+    assert message in result.stderr and result.stdout == ""
+
+
+def test_an_error_in_a_body_gives_2_with_its_line(project):
+    project.write("specs/pkg.spec", "### RPM external pkg 1.0\n%prep\n%build\n%{error:no good}\n%install\n")
+    assert "pkg.spec:4" in project.bld("build", "pkg", status=2).stderr
+
+
+def test_plan_json_has_the_public_fields_and_writes_no_root(project):
+    project.spec("low", "## VECTORIZE")
+    project.spec("pkg", "Requires: low\nSource0: file:///absent/pkg.tar.gz")
+    plan = project.json("--levels", f"{V3},{V2}", "plan", "pkg")
+    assert plan == project.json("plan", "--levels", f"{V2},{V3}", "pkg")
+    assert plan["format"] == 1 and not project.root.exists()
+    gcc, low, pkg = plan["packages"]
+    assert (gcc["name"], gcc["action"]) == ("gcc", "system")
+    assert [(v["level"], v["action"]) for v in low["variants"]] == [(V2, "build"), (V3, "build")]
+    assert pkg.items() >= {"name": "pkg", "group": "external", "version": "1.0", "requires": ["low"], "patches": [],
+                           "build_requires": [], "sources": ["file:///absent/pkg.tar.gz"], "action": "build",
+                           "prefix": f"{project.root}/{plan['arch']}/external/pkg/1.0-{pkg['hash']}"}.items()
+
+
+def test_expand_shows_a_variants_scripts(project):
+    project.spec("pkg", "## VECTORIZE", build="echo %{selected_microarch} %i")
+    text = project.bld("expand", "pkg", "--levels", f"{V2},{V3}", "--level", "v3").stdout
+    assert re.search(rf"%build\necho -march={V3} {project.root}/\S+/variants/{V3}\n", text)
+
+
+def test_doctor_passes_here(project):
+    report = project.json("doctor")
+    assert report["ok"] and {"sandbox", "compiler", "root"} <= {check["name"] for check in report["checks"]}
+
+
+def test_an_installed_bld_finds_its_parts_and_the_starter_specs(project):
+    output(["cmake", "--install", BLD.parent, "--prefix", project.folder / "usr"])
+    project.program = project.folder / "usr/bin/bld"
+    (project.folder / "build.yaml").unlink()
+    assert project.json("plan", "ucx")["packages"][-1]["name"] == "ucx"
+    project.spec("pkg", "## VECTORIZE", install="touch %i/file")
+    project.build("pkg", "--specs", "specs")
+    shutil.rmtree(project.folder / "specs")
+    assert project.json("list")["packages"][0]["prefix"].startswith(f"{project.folder}/home/.local/share/bld/")
+
+
+def test_each_folder_includes_only_the_rows_above_its_own():
+    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit", "build", "app", "cli"]
+    allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}}
+    for number, row in enumerate(rows):
+        allowed.update({folder: set(" ".join(rows[:number]).split()) for folder in row.split()})
+    files = list((CHECKOUT / "src").glob("*/*.[ch]pp"))
+    assert files
+    for file in files:
+        included = set(re.findall(r'^#include "(\w+)/', file.read_text(), re.M))
+        assert included <= allowed[file.parent.name] | {file.parent.name}, file

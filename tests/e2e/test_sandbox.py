@@ -1,0 +1,126 @@
+"""What a build can see and touch."""
+
+import os
+import shutil
+import socket
+
+import pytest
+
+from harness import CHECKOUT, output
+
+
+def installed_text(project, name, file):
+    return (project.prefix(name) / file).read_text()
+
+
+@pytest.mark.parametrize("ordinary", [True, False])
+def test_the_host_is_read_only_and_home_is_gone(project, ordinary):
+    project.write("home/secret", "x")
+    project.spec("probe", install=f"""
+        test ! -e {project.folder}/home/secret
+        test ! -e {project.folder}/build.yaml
+        test ! -e "$HOME"
+        for folder in / /usr /usr/bin /etc; do test ! -w $folder; done
+        grep -x 'CapEff:.0*' /proc/self/status
+        env > %i/env
+        /bin/sh -c 'echo ${{BASH_VERSION:+bash}}' > %i/sh
+    """)
+    if ordinary:
+        project.become_ordinary_user()
+    project.build("probe", env={"TOKEN": "hunter2", "CFLAGS": "-march=native", "LIBRARY_PATH": "/elsewhere"})
+    env = installed_text(project, "probe", "env")
+    assert "hunter2" not in env and "/elsewhere" not in env
+    assert "\nCFLAGS=-O2 -march=x86-64-v2\n" in env
+    assert installed_text(project, "probe", "sh") == "bash\n"
+
+
+def test_the_network_is_there_only_on_request(project):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"(: </dev/tcp/127.0.0.1/{server.getsockname()[1]}) && echo reached > %i/net || echo no > %i/net"
+        project.spec("closed", install=connect)
+        project.spec("open", "## NETWORK", install=connect)
+        project.build("closed", "open")
+    assert installed_text(project, "closed", "net") == "no\n"
+    assert installed_text(project, "open", "net") == "reached\n"
+    assert project.manifest("open")["variants"][0]["network"] is True
+
+
+def test_only_declared_dependencies_are_visible_and_none_is_writable(project):
+    for name, header in [("stranger", ""), ("deep", ""), ("libs_tool", ""), ("tool", ""),
+                         ("lib", "Requires: deep\nBuildRequires: libs_tool")]:
+        project.spec(name, header, install="touch %i/file")
+    project.spec("top", "Requires: lib\nBuildRequires: tool", install=f"""
+        ls {project.root}/*/external > %i/seen
+        test ! -w $LIB_ROOT/file
+    """)
+    project.build("stranger")
+    project.build("top")
+    assert installed_text(project, "top", "seen").split() == ["deep", "lib", "tool", "top"]
+
+
+def test_shell_macros_run_in_the_sandbox(project):
+    project.write("home/secret", "x")
+    text = f"%(test -e {project.folder}/home/secret && echo seen || echo hidden)"
+    assert project.bld("eval", text).stdout == "hidden\n"
+    assert project.bld("eval", text, "--sandbox", "none").stdout == "seen\n"
+
+
+def test_check_cannot_change_what_is_installed(project):
+    project.spec("pkg", install="touch %i/file", check="touch %i/late")
+    assert "Read-only" in project.bld("build", "pkg", status=1).stderr
+
+
+@pytest.mark.parametrize("script", ["ln -s {outside} %i/etc", "rmdir %i; ln -s {outside} %i"])
+def test_a_link_in_the_tree_does_not_lead_blds_own_writes_outside(project, script):
+    outside = project.folder / "outside"
+    outside.mkdir()
+    project.spec("pkg", install=script.format(outside=outside))
+    project.bld("build", "pkg", status=1)
+    assert list(outside.iterdir()) == [] and project.installed() == []
+
+
+def with_broken_bwrap(project, complaint):
+    stub = project.write("stubs/bwrap", f"#!/bin/sh\necho 'bwrap: {complaint}' >&2\nexit 1\n")
+    stub.chmod(0o755)
+    return {"PATH": f"{stub.parent}:{project.env['PATH']}"}
+
+
+@pytest.mark.parametrize("complaint", ["Creating new namespace failed: Operation not permitted",
+                                       "setting up uid map: Permission denied"])
+def test_denied_namespaces_are_explained_and_never_bypassed(project, complaint):
+    project.spec("pkg", install="touch %i/file")
+    env = with_broken_bwrap(project, complaint)
+    error = project.bld("build", "pkg", env=env, status=1).stderr
+    assert complaint in error and "namespaces" in error and "--sandbox none" in error
+    assert project.installed() == []
+    assert "problem  sandbox" in project.bld("doctor", env=env, status=1).stdout
+
+    project.build("pkg", "--sandbox", "none", env=env)
+    assert project.manifest("pkg")["variants"][0]["sandbox"] == "none"
+
+
+def test_bootstrap_warns_and_goes_on_without_namespaces(project):
+    """The real script and the real bld, with the compile step and the package query stubbed."""
+    project.spec("pkg", install="touch %i/file")
+    env = with_broken_bwrap(project, "Creating new namespace failed: Operation not permitted")
+    project.write("stubs/cmake", "#!/bin/sh\n").chmod(0o755)
+    project.write("stubs/dpkg-query", "#!/bin/sh\necho installed\n").chmod(0o755)
+    project.write("build/CMakeCache.txt", "")
+    os.symlink(project.program, project.folder / "build/bld")
+    shutil.copy(CHECKOUT / "bootstrap", project.folder)
+    text = output("./bootstrap build pkg 2>&1", shell=True, cwd=project.folder, env={**project.env, **env})
+    assert "WARNING: going on with --sandbox none" in text
+    assert 'Try: eval "$(build/bld --sandbox none env pkg)"' in text
+    assert project.manifest("pkg")["variants"][0]["sandbox"] == "none"
+
+
+def test_a_failed_unsandboxed_rebuild_leaves_the_prefix_alone(project):
+    flag = project.folder / "fail"
+    project.spec("pkg", install=f"test ! -e {flag} || {{ echo bad > %i/file; false; }}\necho good > %i/file")
+    project.build("pkg", "--sandbox", "none")
+    flag.touch()
+    project.build("pkg", "--sandbox", "none", "--rebuild", status=1)
+    assert installed_text(project, "pkg", "file") == "good\n"
+    flag.unlink()
+    project.build("pkg", "--sandbox", "none", "--rebuild")
+    assert [path.name for path in project.root.glob(".*") if not path.is_symlink()] == [".bld"]

@@ -1,0 +1,215 @@
+"""Jobs, failures, interruptions and progress."""
+
+import os
+import pty
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import V2, V3, V4, needs, wait_until
+
+# Each job notes when it ran. Clocks are shared across sandboxes, and folders are not.
+JOB = "s=$$(date +%s%N); sleep 0.25; echo $$s $$(date +%s%N) >> spans"
+FILES = {
+    "Makefile": "all: a b c d e f\na b c d e f:\n\t" + JOB + "\nnested:\n\t$(MAKE) -j64 all\n",
+    "build.ninja": f"rule job\n  command = {JOB}\n" + "".join(f"build {name}: job\n" for name in "abcdef"),
+}
+
+
+def peak(project, names):
+    steps = []
+    for name in names:
+        for file in project.prefix(name).rglob("spans"):
+            for line in file.read_text().splitlines():
+                start, end = map(int, line.split())
+                steps += [(start, 1), (end, -1)]
+    assert steps
+    running = [0]
+    for _, step in sorted(steps):
+        running.append(running[-1] + step)
+    return max(running)
+
+
+def add_jobs(project, name, command, header=""):
+    project.spec(name, header, FILES, build=command, install="cp spans %i")
+
+
+@pytest.mark.parametrize("command, expected", [
+    ("make %{makeprocesses}", 3), ("make", 1), ("make -j64", 3), ("make -kj", 3), ("make -j 2", 2), ("make -j1", 1),
+    ("make nested", 3), ("ninja %{makeprocesses}", 3), ("ninja", 3)])
+def test_a_build_uses_the_jobs_that_it_asks_for(project, command, expected):
+    needs(command.split()[0])
+    add_jobs(project, "pkg", command)
+    project.build("pkg", "-j3")
+    assert peak(project, ["pkg"]) == expected
+
+
+def test_packages_and_variants_share_one_limit(project):
+    needs("ninja")
+    project.configure(levels=[V2, V3])
+    add_jobs(project, "one", "make %{makeprocesses}", "## VECTORIZE")
+    add_jobs(project, "two", "make -j64")
+    add_jobs(project, "three", "ninja")
+    project.build("one", "two", "three", "-j5")
+    assert 4 <= peak(project, ["one", "two", "three"]) <= 5
+
+
+def test_variants_run_side_by_side(project):
+    project.configure(levels=[V2, V3])
+    add_jobs(project, "pkg", "make", "## VECTORIZE")
+    project.build("pkg", "-j2")
+    assert peak(project, ["pkg"]) == 2
+
+
+def test_lto_joins_the_jobserver(project):
+    project.spec("pkg", files={
+        "a.c": "int f(void); int main(void) { return f(); }", "b.c": "int f(void) { return 0; }",
+        "Makefile": "a: a.c b.c\n\t+cc $(CFLAGS) -flto=jobserver -flto-partition=max -fno-inline $^ -o $@\n"},
+        build="make %{makeprocesses}", install="install -D a %i/bin/a", check="a")
+    project.build("pkg", "-j2")
+    assert "warning" not in project.bld("log", "pkg").stdout
+
+
+@pytest.mark.parametrize("line, runs", [("mv configure.in configure.ac", 1), ("./configure", 3),
+                                        ('echo "$CFLAGS" > flags', 3)])
+def test_prep_is_shared_only_where_it_cannot_depend_on_the_level(project, line, runs):
+    project.configure(levels=[V2, V3, V4])
+    project.spec("pkg", "## VECTORIZE", {"configure": '#!/bin/sh\necho "$CFLAGS" > flags', "configure.in": ""},
+                 prep=f"%setup -q -n pkg-1.0\n{line}", install="cp * %i")
+    project.build("pkg")
+    assert [event["phase"] for event in project.events("phase_started")].count("prep") == runs
+    tree = project.prefix("pkg") / "variants" / V4
+    assert (tree / "configure.ac").exists() if runs == 1 else (tree / "flags").read_text() == f"-O2 -march={V4}\n"
+
+
+def add_failing(project):
+    project.configure(levels=[V2, V3])
+    project.spec("bad", "## VECTORIZE", {"note": "in the sources"}, build=f"""
+        seq 100
+        printf '\\033[31mlast words\\n'
+        test "$BLD_BUILD_LEVEL" = {V2}
+    """)
+
+
+def test_a_failure_shows_where_what_and_how_to_get_there(project):
+    add_failing(project)
+    result = project.bld("build", "bad", status=1)
+    assert f"bad {V3} failed in build" in result.stderr
+    assert "| last words" in result.stderr and "| 5\n" not in result.stderr and "\033" not in result.stderr
+    assert re.search(rf"bad +1.0 +{V3} +failed", result.stdout)
+    assert project.installed() == []
+
+    log = project.bld("log", "bad").stdout
+    assert V3 in log and "\n5\n" in log
+    assert log == Path(re.search("log: +(.*)", result.stderr)[1]).read_text()
+    assert re.search("shell: (.*)", result.stderr)[1].endswith(f" shell bad --level {V3}")
+    inside = project.bld("shell", "bad", "--", "sh", "-c", "cat note; echo; echo $CFLAGS").stdout
+    assert inside == f"in the sources\n-O2 -march={V3}\n"
+
+
+def test_the_shell_is_interactive(project):
+    add_failing(project)
+    project.bld("build", "bad", status=1)
+    ours, theirs = pty.openpty()
+    process = project.start("shell", "bad", stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    os.write(ours, b"cat note; exit 5\n")
+    screen = read_terminal(ours)
+    assert process.wait() == 5 and f"[bad {V3}] " in screen and "in the sources" in screen
+
+
+def test_keep_going_builds_what_does_not_depend_on_the_failure(project):
+    project.spec("bad", build="false")
+    project.spec("above", "Requires: bad")
+    project.spec("slow", build="sleep 0.5")
+    project.spec("beside", "Requires: slow")
+    results = project.build("above", "beside", "--keep-going", status=1)
+    assert results == {("bad", V2): "failed", ("above", V2): "not built", ("slow", V2): "built",
+                       ("beside", V2): "built"}
+
+
+def sleepers(marker):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes() == f"sleep\0{marker}\0".encode():
+                found.append(process.name)
+        except OSError:
+            pass
+    return found
+
+
+def start_sleeping_build(project, *arguments):
+    marker = f"600.{os.getpid()}"
+    project.spec("pkg", install=f"touch %i/half\n(trap '' INT TERM; sleep {marker}) &\nsleep {marker}")
+    process = project.start("build", "pkg", *arguments)
+    wait_until(lambda: len(sleepers(marker)) == 2, "the build to start")
+    return process, marker
+
+
+@pytest.mark.parametrize("sandbox, number", [("bubblewrap", signal.SIGINT), ("none", signal.SIGINT),
+                                             ("none", signal.SIGTERM), ("bubblewrap", signal.SIGKILL)])
+def test_a_stopped_run_leaves_no_child_and_no_half_package(project, sandbox, number):
+    process, marker = start_sleeping_build(project, "--sandbox", sandbox)
+    process.send_signal(number)
+    process.communicate()
+    assert process.returncode == -number
+    wait_until(lambda: not sleepers(marker), "the children to end")
+    assert project.installed() == [] and list(project.root.glob("[!.]*")) == []
+
+    project.spec("pkg", install="touch %i/whole")
+    assert project.build("pkg") == {("pkg", V2): "built"}
+    assert list((project.root / ".bld/work").iterdir()) == []
+
+
+def test_a_run_that_waits_says_for_whom(project):
+    first, _ = start_sleeping_build(project)
+    second = project.start("build", "pkg")
+    try:
+        assert any(f"waiting for process {first.pid} on " in line for line in second.stderr)
+    finally:
+        for process in (second, first):
+            process.terminate()
+            process.communicate()
+
+
+def test_runs_at_once_build_each_package_once(project):
+    project.spec("shared", build="sleep 0.3", install="touch %i/file")
+    for name in "abc":
+        project.spec(name, "Requires: shared", install="cp $SHARED_ROOT/file %i")
+    runs = [project.start("build", name, "shared") for name in "abc"]
+    texts = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0, 0]
+    assert sorted(re.search(r"^shared +\S+ +\S+ +(\w+)", text, re.M)[1] for text in texts) == [
+        "built", "reused", "reused"]
+
+
+def read_terminal(fd):
+    screen = b""
+    try:
+        while chunk := os.read(fd, 65536):
+            screen += chunk
+    except OSError:
+        os.close(fd)
+    return screen.decode()
+
+
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_a_live_status(project, env, coloured):
+    project.spec("pkg", build="sleep 0.5")
+    ours, theirs = pty.openpty()
+    process = project.start("build", "pkg", stderr=theirs, env={"TERM": "xterm", **env})
+    os.close(theirs)
+    screen = read_terminal(ours)
+    assert "Package" in process.communicate()[0]
+    assert screen.count(f"pkg  {V2}  build") > 1 and "\033[J" in screen
+    assert ("\033[32m" in screen) == coloured
+
+
+def test_a_pipe_gets_plain_lines(project):
+    project.spec("pkg", build="true")
+    progress = project.bld("build", "pkg").stderr
+    assert f"pkg {V2}: build\n" in progress and progress.endswith("pkg: installed\n")
+    assert "\033" not in progress and "\r" not in progress

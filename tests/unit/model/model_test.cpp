@@ -1,0 +1,45 @@
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "model/event.hpp"
+#include "model/manifest.hpp"
+#include "support/testing.hpp"
+
+namespace bld {
+namespace {
+
+TEST(Json, AnyBytesComeBack) {
+  std::mt19937 random(2);
+  const Strings pieces{"a",    "\xef", "\x9e", "\x9f", "\x80", "\xbf", "\xc3",
+                       "\xed", "\xa0", "\xf4", "\x90", "\xff", "é",    {'\0'}};
+  for (int round = 0; round < 3000; ++round) {
+    std::string text;
+    for (auto length = random() % 7; length > 0; --length) text += pieces[random() % pieces.size()];
+    const Json value = Json::object({{text, text}});
+    ASSERT_TRUE(parse_json(dump_json(value), "x") == value) << testing::PrintToString(text);
+  }
+}
+
+TEST(Manifest, DamageGivesAnErrorAndNeverACrash) {
+  Manifest manifest{.name = "z", .variants = {{.level = "x86-64-v2", .files = {{.path = "lib/a", .sha256 = "0"}}}}};
+  const std::string text = write_manifest(manifest);
+  EXPECT_EQ(write_manifest(read_manifest(text, "m")), text);
+  std::mt19937 random(3);
+  int refused = 0;
+  for (int round = 0; round < 500; ++round) {
+    std::string damaged = text;
+    damaged[random() % damaged.size()] = "0\"[]{},x"[random() % 8];
+    refused += error_of([&] { read_manifest(damaged, "m"); }).starts_with("m: error: ") ? 1 : 0;
+  }
+  EXPECT_GT(refused, 250);
+}
+
+TEST(Events, SurviveATornLastLineAndUnknownKinds) {
+  const std::string line = write_event({7, 3, 1.5, event::Failed{.package = "z", .tail = {"a\nb"}}});
+  const auto events = read_events(line + "{\"format\":1,\"event\":\"later\"}\n" + line.substr(0, 20), "e");
+  ASSERT_EQ(events.size(), 1U);
+  EXPECT_EQ(write_event(events[0]), line);
+}
+
+}  // namespace
+}  // namespace bld
