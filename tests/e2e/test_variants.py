@@ -102,12 +102,14 @@ def test_a_level_above_the_machine_is_built_with_tools_that_run(project):
     project.configure(levels=[V2, V3])
     add_base(project)
     add_tool(project)
-    project.spec("user", "## VECTORIZE\nBuildRequires: tool", install="tool > %i/used",
+    project.spec("user", "## VECTORIZE\nBuildRequires: tool",
+                 install="tool; echo $TOOL_ROOT $(type -p tool) > %i/used",
                  check=f'test "$BLD_BUILD_LEVEL" = {V2}')
     # Masked, bld takes this machine for a v2 one.
     result = project.bld("build", "user", env=NO_AVX2)
     assert f"user {V3}: %check is skipped" in result.stderr
-    assert (project.prefix("user") / "variants" / V3 / "used").read_text().split() == [V2] * 3
+    tool = project.prefix("tool")
+    assert (project.prefix("user") / "variants" / V3 / "used").read_text() == f"{tool}/variants/{V3} {tool}/bin/tool\n"
 
 
 def test_lib64_gets_hwcaps_links_too(project):
