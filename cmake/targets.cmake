@@ -20,6 +20,8 @@ endfunction()
 function(bld_helper_program name)
   add_executable(bld-${name})
   bld_sources(bld-${name} "${CMAKE_CURRENT_SOURCE_DIR}")
+  # Optimised in every build type: each compiler call and program start pays for it.
+  target_compile_options(bld-${name} PRIVATE -O2)
   target_link_options(bld-${name} PRIVATE -static -s -Wl,--gc-sections)
   set_target_properties(bld-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
   install(TARGETS bld-${name} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)
