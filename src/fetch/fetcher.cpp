@@ -41,12 +41,15 @@ std::string host_of(const std::string& url) {
 }  // namespace
 
 struct Fetcher::Shared {
+  Shared(const Settings& given, std::function<void(const std::string&)> tell, Impatience limits)
+      : settings(given), say(tell ? std::move(tell) : [](const std::string&) {}), impatience(limits) {}
+
   const Settings& settings;
   std::function<void(const std::string&)> say;
   Impatience impatience;
-  DownloadCache cache;
-  Pins locked;
-  Apt apt;
+  DownloadCache cache{settings.cache_dir / "downloads"};
+  Pins locked = read_pins(settings.lock_file);
+  Apt apt{settings.cache_dir / "downloads/apt", say};
   std::mutex mutex;
   std::set<std::string> slow_hosts;  // they timed out in this run, so later sources ask them last
 
@@ -208,12 +211,8 @@ class Fetcher::Job {
   std::vector<Candidate> candidates_;
 };
 
-Fetcher::Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience) {
-  if (!say) say = [](const std::string&) {};
-  const fs::path folder = settings.cache_dir / "downloads";
-  shared_.reset(new Shared{settings, say, impatience, DownloadCache(folder), read_pins(settings.lock_file),
-                           Apt(folder / "apt", say)});
-}
+Fetcher::Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience)
+    : shared_(std::make_unique<Shared>(settings, std::move(say), impatience)) {}
 
 Fetcher::~Fetcher() = default;
 

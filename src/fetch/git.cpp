@@ -143,10 +143,11 @@ class Checkout {
 
 // The pattern is that of `find -path`: "./src/*".
 void keep_only(const fs::path& folder, const std::string& pattern) {
-  const Strings names = os::list_tree(folder);
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+  Strings names = os::list_tree(folder);
+  std::reverse(names.begin(), names.end());
+  for (const auto& name : names) {
     std::error_code not_empty;
-    if (::fnmatch(pattern.c_str(), ("./" + *name).c_str(), 0) != 0) fs::remove(folder / *name, not_empty);
+    if (::fnmatch(pattern.c_str(), ("./" + name).c_str(), 0) != 0) fs::remove(folder / name, not_empty);
   }
   if (fs::is_empty(folder)) throw Error::failure(fmt::format("filter={} matches no file", pattern));
 }

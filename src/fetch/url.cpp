@@ -4,6 +4,8 @@
 
 #include <cctype>
 
+#include "base/hash.hpp"
+
 namespace bld::fetch {
 namespace {
 
@@ -11,23 +13,32 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 bool is_alnum(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-bool is_marker(const std::string& option) { return option == "no-cmssdt-cache=1" || option == "cmdist-generated=1"; }
-
-template <class Predicate>
-std::string without_options(std::string_view url, Predicate unwanted) {
+// `edit` returns an option's new text, or nothing to drop it.
+template <class Edit>
+std::string edit_options(std::string_view url, Edit edit) {
   const size_t mark = url.find('?');
   if (mark == kNowhere) return std::string(url);
-  Strings options = split(url.substr(mark + 1), '&');
-  std::erase_if(options, unwanted);
+  Strings options;
+  for (const auto& option : split(url.substr(mark + 1), '&')) {
+    if (const std::optional<std::string> text = edit(option)) options.push_back(*text);
+  }
   return std::string(url.substr(0, mark)) + (options.empty() ? "" : "?" + join(options, "&"));
 }
 
-bool is_secret(const std::string& option) {
-  const std::string name = to_lower(option.substr(0, option.find('=')));
-  for (const char* part : {"token", "secret", "passw", "signature", "credential"}) {
-    if (has_text(name, part)) return true;
-  }
-  return contains(Strings{"key", "apikey", "api_key", "api-key", "sig", "auth"}, name);
+std::optional<std::string> unless_marker(const std::string& option) {
+  if (option == "no-cmssdt-cache=1" || option == "cmdist-generated=1") return std::nullopt;
+  return option;
+}
+
+std::optional<std::string> hide_secret(const std::string& option) {
+  const std::string name = option.substr(0, option.find('='));
+  const std::string lower = to_lower(name);
+  if (has_text(lower, "passw") || has_text(lower, "secret")) return std::nullopt;
+  const bool token = has_text(lower, "token") || has_text(lower, "signature") || has_text(lower, "credential") ||
+                     contains(words("key apikey api_key api-key sig auth"), lower);
+  // A token may be all that tells two files apart, and those must not share a pin.
+  if (!token || option.starts_with(name + "=hidden-")) return option;
+  return name + "=hidden-" + sha256(option).substr(0, 8);
 }
 
 // `rest` is what follows "://".
@@ -67,10 +78,11 @@ std::optional<std::string> Url::option(std::string_view name) const {
 }
 
 std::string request_url(std::string_view url) {
-  return without_options(url, [](const std::string& text) { return is_marker(text) || text.starts_with("output=/"); });
+  return edit_options(
+      url, [](const std::string& text) { return text.starts_with("output=/") ? std::nullopt : unless_marker(text); });
 }
 
-std::string public_url(std::string_view url) { return without_credentials(without_options(url, is_marker)); }
+std::string public_url(std::string_view url) { return without_credentials(edit_options(url, unless_marker)); }
 
 std::string file_name_of(std::string_view url) {
   const Url parts(url);
@@ -89,7 +101,7 @@ std::string without_credentials(std::string_view text) {
     clean += text.substr(0, start + 3);
     text.remove_prefix(start + 3);
     const std::string_view rest = text.substr(0, text.find_first_of(" \t\r\n"));
-    clean += without_options(without_user(rest), is_secret);
+    clean += edit_options(without_user(rest), hide_secret);
     text.remove_prefix(rest.size());
   }
   return clean += text;

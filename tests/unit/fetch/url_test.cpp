@@ -14,7 +14,7 @@ TEST(Urls, HavePublicFormsAndFileNames) {
       {"https://u:p@w@host:8/a@b/x%20y.tgz", "https://host:8/a@b/x%20y.tgz", "x y.tgz"},
       {"https://u:p/w@host/x.tgz", "https://host/x.tgz", "x.tgz"},
       {"http://[::1]:80/a@b", "http://[::1]:80/a@b", "a@b"},
-      {"https://host/get?private_token=s&id=1&output=/x.zip", "https://host/get?id=1&output=/x.zip", "x.zip"},
+      {"https://host/get?password=s&id=1&output=/x.zip", "https://host/get?id=1&output=/x.zip", "x.zip"},
       {"https://host/x.tgz?no-cmssdt-cache=1", "https://host/x.tgz", "x.tgz"},
       {"https://host/%2e%2e", "https://host/%2e%2e", "download"},
       {"git+https://:@host/r.git?output=/../../x.tgz", "git+https://host/r.git?output=/../../x.tgz", "x.tgz"},
@@ -24,6 +24,13 @@ TEST(Urls, HavePublicFormsAndFileNames) {
     EXPECT_EQ(public_url(url), shown);
     EXPECT_EQ(file_name_of(url), name);
   }
+}
+
+TEST(Urls, HiddenTokensStillTellFilesApart) {
+  const std::string shown = public_url("https://host/get?token=first");
+  EXPECT_THAT(shown, Not(HasSubstr("first")));
+  EXPECT_NE(shown, public_url("https://host/get?token=second"));
+  EXPECT_EQ(public_url(shown), shown);
 }
 
 TEST(Urls, MirrorsServeGitToo) {
