@@ -1,3 +1,4 @@
+#include <deque>
 #include <set>
 
 #include "env/steps.hpp"
@@ -8,16 +9,16 @@ namespace {
 // The prepends to one variable that have been held back.
 struct Batch {
   Step::Kind kind;
-  std::vector<Value> folders;
+  std::deque<Value> folders;  // the latest first
   std::set<std::string> reads;
 
   Step merged(const std::string& name) const {
     Step step{kind, name};
     std::set<std::string> seen;
-    for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
-      if (!seen.insert(folder->text()).second) continue;
+    for (const Value& folder : folders) {
+      if (!seen.insert(folder.text()).second) continue;
       if (!step.value.pieces.empty()) step.value.pieces.push_back({":"});
-      append(step.value.pieces, folder->pieces);
+      append(step.value.pieces, folder.pieces);
     }
     return step;
   }
@@ -52,7 +53,7 @@ Steps merge_prepends(const Steps& steps) {
       continue;
     }
     Batch& batch = batches.try_emplace(step.name, Batch{step.kind}).first->second;
-    batch.folders.push_back(step.value);
+    batch.folders.push_front(step.value);
     batch.reads.merge(reads);
   }
   for (const auto& [name, batch] : batches) result.push_back(batch.merged(name));

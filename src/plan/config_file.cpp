@@ -10,21 +10,21 @@ namespace {
 
 constexpr std::uintmax_t kLargestFile = std::uintmax_t{1} << 20U;
 
-std::vector<fs::path> read_folders(const Node& node, const fs::path& base) {
+std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {
   // A list's items are whole paths, and so is a single text that names a folder.
   std::error_code ignored;
   const auto resolve = [&](const std::string& text) { return resolve_path(text, base); };
-  const bool whole = node.type != Node::Type::kText || fs::is_directory(node.checked(resolve), ignored);
+  const bool whole = node.type != YamlValue::Type::kText || fs::is_directory(node.checked(resolve), ignored);
   std::vector<fs::path> folders;
-  for (const Node& item : whole ? node.list() : node.word_list()) {
+  for (const YamlValue& item : whole ? node.list() : node.word_list()) {
     add_unique(folders, item.checked([&](const std::string& text) { return existing_folder(text, base); }));
   }
   return folders;
 }
 
-Strings read_levels(const Node& node) {
+Strings read_levels(const YamlValue& node) {
   Strings levels;
-  for (const Node& word : node.word_list()) {
+  for (const YamlValue& word : node.word_list()) {
     levels.emplace_back(word.checked([](const std::string& text) { return parse_level(text).name; }));
   }
   if (levels.empty()) throw node.error("'levels' is empty").hint("name at least one level, such as x86-64-v2");
@@ -34,7 +34,7 @@ Strings read_levels(const Node& node) {
 SystemEntry read_system_entry(const Field& field, const fs::path& base) {
   SystemEntry entry;
   entry.place = field.key.place;
-  if (field.value.type == Node::Type::kText) {
+  if (field.value.type == YamlValue::Type::kText) {
     throw field.value.wrong_type("a map").hint("write {prefix: FOLDER}, {probe: COMMAND}, {version: NUMBER} or {}");
   }
   for (const auto& [key, value] : field.value.fields()) {
@@ -54,14 +54,14 @@ SystemEntry read_system_entry(const Field& field, const fs::path& base) {
   return entry;
 }
 
-std::map<std::string, SystemEntry> read_system(const Node& node, const fs::path& base) {
+std::map<std::string, SystemEntry> read_system(const YamlValue& node, const fs::path& base) {
   std::map<std::string, SystemEntry> system;
-  for (const Node& item : node.list()) {
+  for (const YamlValue& item : node.list()) {
     std::vector<Field> fields;
-    if (item.type == Node::Type::kMap) {
+    if (item.type == YamlValue::Type::kMap) {
       fields = item.fields();
     } else {
-      for (const Node& name : item.word_list()) fields.push_back({name, {}});
+      for (const YamlValue& name : item.word_list()) fields.push_back({name, {}});
     }
     for (const Field& field : fields) {
       if (!system.emplace(field.key.checked(checked_package_name), read_system_entry(field, base)).second) {
@@ -72,18 +72,18 @@ std::map<std::string, SystemEntry> read_system(const Node& node, const fs::path&
   return system;
 }
 
-Strings read_urls(const Node& node, const fs::path& base) {
+Strings read_urls(const YamlValue& node, const fs::path& base) {
   Strings urls;
-  for (const Node& item : node.type == Node::Type::kText ? node.word_list() : node.list()) {
+  for (const YamlValue& item : node.type == YamlValue::Type::kText ? node.word_list() : node.list()) {
     const auto folder = [&](const std::string& path) { return existing_folder(path, base).string() + "/"; };
     urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(folder));
   }
   return urls;
 }
 
-std::vector<Mirror> read_mirrors(const Node& node, const fs::path& base) {
+std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
   std::vector<Mirror> mirrors;
-  if (node.type != Node::Type::kMap) {
+  if (node.type != YamlValue::Type::kMap) {
     if (Strings urls = read_urls(node, base); !urls.empty()) mirrors.push_back({"", std::move(urls)});
     return mirrors;
   }
@@ -94,7 +94,7 @@ std::vector<Mirror> read_mirrors(const Node& node, const fs::path& base) {
   return mirrors;
 }
 
-void read_setting(const Node& key, const Node& value, Settings& settings) {
+void read_setting(const YamlValue& key, const YamlValue& value, Settings& settings) {
   const fs::path base = settings.file.parent_path();
   const std::string& name = key.scalar;
   if (name == "specs") {
@@ -144,7 +144,7 @@ void read_config_file(Settings& settings) {
   for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
     if (!contains(known, key.scalar)) throw key.unknown_key(known);
     // A key whose lines are all commented out keeps its default.
-    if (value.type != Node::Type::kNull) read_setting(key, value, settings);
+    if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings);
   }
 }
 

@@ -23,9 +23,9 @@ std::pair<std::string, std::string> parse_define(const std::string& text);
 
 // The values that both the top level and `packages` have.
 
-Strings read_words(const Node& node);
-Strings read_cuda_archs(const Node& node);
-std::string read_flags(const Node& node);
-Macros read_defines(const Node& node);
+Strings read_words(const YamlValue& node);
+Strings read_cuda_archs(const YamlValue& node);
+std::string read_flags(const YamlValue& node);
+Macros read_defines(const YamlValue& node);
 
 }  // namespace bld::plan::config

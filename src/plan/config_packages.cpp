@@ -10,9 +10,9 @@ namespace {
 constexpr int kMostPadding = 2048;
 
 // Commas part flags too, except where they belong to one: -Wl,-z,now and -fsanitize=address,leak.
-Strings flag_words(const Node& node) {
+Strings flag_words(const YamlValue& node) {
   Strings flags;
-  for (const Node& item : node.list()) {
+  for (const YamlValue& item : node.list()) {
     for (std::string word : words(item.text())) {
       if (word.ends_with(',')) word.pop_back();
       const bool whole = has_text(word, "=") || (word.starts_with("-W") && word.find(',') == 3);
@@ -23,16 +23,16 @@ Strings flag_words(const Node& node) {
 }
 
 // The values of a directive that takes one line each. {0: TEXT} stands for "0 TEXT" where sources are numbered.
-std::vector<Node> directive_lines(const Node& node, bool numbered) {
-  std::vector<Node> result;
-  for (const Node& item : node.list()) {
-    if (!numbered || item.type != Node::Type::kMap) {
+std::vector<YamlValue> directive_lines(const YamlValue& node, bool numbered) {
+  std::vector<YamlValue> result;
+  for (const YamlValue& item : node.list()) {
+    if (!numbered || item.type != YamlValue::Type::kMap) {
       result.push_back(item);
       continue;
     }
     for (const auto& [key, value] : item.fields()) {
       const int number = key.integer(0, 9999);
-      for (Node line : value.list()) {
+      for (YamlValue line : value.list()) {
         line.scalar = fmt::format("{} {}", number, line.text());
         result.push_back(std::move(line));
       }
@@ -41,7 +41,7 @@ std::vector<Node> directive_lines(const Node& node, bool numbered) {
   return result;
 }
 
-void read_directive(const std::string& key, const Node& value, std::vector<DirectiveSetting>& directives) {
+void read_directive(const std::string& key, const YamlValue& value, std::vector<DirectiveSetting>& directives) {
   const std::string name = variable_stem(key);
   if (contains(Strings{"vectorize", "cuda", "network"}, key)) {
     directives.push_back({name, "", value.boolean(), value.place});
@@ -56,7 +56,7 @@ void read_directive(const std::string& key, const Node& value, std::vector<Direc
     if (!contains(Strings{"keep", "strip", "split"}, choice)) throw value.wrong_type("keep, strip or split");
     directives.push_back({name, choice, true, value.place});
   } else {
-    for (const Node& line : directive_lines(value, key == "sha256" || key == "alternate")) {
+    for (const YamlValue& line : directive_lines(value, key == "sha256" || key == "alternate")) {
       const std::string argument(trim(line.text()));
       if (argument.empty() || has_text(argument, "\n")) throw line.wrong_type("one line of text, or a list of them");
       const bool bare_digest = key == "sha256" && is_sha256(to_lower(argument));
@@ -83,7 +83,7 @@ PackageSettings read_package_settings(const Field& entry) {
     if (name == "defines") {
       package.defines = read_defines(value);
     } else if (name == "flags") {
-      if (value.type != Node::Type::kNull) package.flags = read_flags(value);
+      if (value.type != YamlValue::Type::kNull) package.flags = read_flags(value);
     } else if (name == "cuda_archs") {
       if (Strings archs = read_cuda_archs(value); !archs.empty()) package.cuda_archs = std::move(archs);
     } else if (name == "host_libraries") {

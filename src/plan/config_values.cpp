@@ -84,21 +84,21 @@ std::pair<std::string, std::string> parse_define(const std::string& text) {
   return {checked_macro_name(std::string(whole.substr(0, end))), std::string(value)};
 }
 
-Strings read_words(const Node& node) {
+Strings read_words(const YamlValue& node) {
   Strings result;
-  for (const Node& word : node.word_list()) add_unique(result, word.scalar);
+  for (const YamlValue& word : node.word_list()) add_unique(result, word.scalar);
   return result;
 }
 
-Strings read_cuda_archs(const Node& node) {
+Strings read_cuda_archs(const YamlValue& node) {
   Strings archs;
-  for (const Node& word : node.word_list()) archs.push_back(word.checked(parse_cuda_arch));
+  for (const YamlValue& word : node.word_list()) archs.push_back(word.checked(parse_cuda_arch));
   return parse_cuda_archs(archs);
 }
 
-std::string read_flags(const Node& node) {
+std::string read_flags(const YamlValue& node) {
   Strings flags;
-  for (const Node& item : node.list()) {
+  for (const YamlValue& item : node.list()) {
     for (const auto& flag : words(item.text())) {
       if (has_text(flag, "-march")) {
         throw item.error(fmt::format("'flags' holds {}, but each variant gets the -march of its level", flag))
@@ -110,10 +110,10 @@ std::string read_flags(const Node& node) {
   return join(flags, " ");
 }
 
-Macros read_defines(const Node& node) {
+Macros read_defines(const YamlValue& node) {
   Macros defines;
-  for (const Node& item : node.list()) {
-    if (item.type == Node::Type::kText) {
+  for (const YamlValue& item : node.list()) {
+    if (item.type == YamlValue::Type::kText) {
       auto [name, value] = item.checked(parse_define);
       if (!defines.emplace(name, value).second) throw item.error(fmt::format("'{}' is defined twice", name));
       continue;

@@ -14,25 +14,25 @@ namespace {
 constexpr size_t kMostExpandedBytes = size_t{32} << 20U;
 constexpr size_t kMostNesting = 32;
 
-size_t expanded_bytes(const Node& node) {
-  size_t total = sizeof(Node) + node.scalar.size();
-  for (const Node& item : node.items) total += expanded_bytes(item);
+size_t expanded_bytes(const YamlValue& node) {
+  size_t total = sizeof(YamlValue) + node.scalar.size();
+  for (const YamlValue& item : node.items) total += expanded_bytes(item);
   return total;
 }
 
-// Builds Nodes from yaml-cpp's events. Its own tree would hide duplicate keys and allow cycles.
+// Builds YamlValues from yaml-cpp's events. Its own tree would hide duplicate keys and allow cycles.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(Node blank) : blank_(std::move(blank)), root_(blank_) {}
+  explicit TreeBuilder(YamlValue blank) : blank_(std::move(blank)), root_(blank_) {}
 
-  Node at(const YAML::Mark& mark, Node::Type type = Node::Type::kNull) const {
-    Node node = blank_;
+  YamlValue at(const YAML::Mark& mark, YamlValue::Type type = YamlValue::Type::kNull) const {
+    YamlValue node = blank_;
     node.type = type;
     node.place.line = std::min(mark.line + 1, static_cast<int>(blank_.file_lines->size()));
     node.place.column = mark.column + 1;
     return node;
   }
-  Node take_root() { return std::move(root_); }
+  YamlValue take_root() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a stray comma, yaml-cpp reports empty documents without end.
@@ -49,7 +49,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Node node = at(mark, Node::Type::kText);
+    YamlValue node = at(mark, YamlValue::Type::kText);
     // Otherwise `probe: ! test ...` and `!include x` would lose their first word unnoticed.
     if (node.source_line().substr(std::min<size_t>(node.source_line().size(), static_cast<size_t>(mark.column)), 1) ==
             "!" &&
@@ -61,21 +61,21 @@ class TreeBuilder : public YAML::EventHandler {
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(at(mark, Node::Type::kList), anchor);
+    open(at(mark, YamlValue::Type::kList), anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(at(mark, Node::Type::kMap), anchor);
+    open(at(mark, YamlValue::Type::kMap), anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
 
  private:
-  void spend(size_t bytes, const Node& node) {
+  void spend(size_t bytes, const YamlValue& node) {
     spent_ += bytes;
     if (spent_ > kMostExpandedBytes) throw node.error("the file is too large once its aliases are expanded");
   }
-  void open(Node node, YAML::anchor_t anchor) {
+  void open(YamlValue node, YAML::anchor_t anchor) {
     if (open_.size() == kMostNesting) throw node.error("values are nested too deeply");
     open_.emplace_back(std::move(node), anchor);
   }
@@ -84,35 +84,35 @@ class TreeBuilder : public YAML::EventHandler {
     open_.pop_back();
     add(std::move(last.first), last.second);
   }
-  void add(Node node, YAML::anchor_t anchor) {
-    spend(anchor == YAML::NullAnchor ? sizeof(Node) : expanded_bytes(node), node);
+  void add(YamlValue node, YAML::anchor_t anchor) {
+    spend(anchor == YAML::NullAnchor ? sizeof(YamlValue) : expanded_bytes(node), node);
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     if (!open_.empty()) {
       open_.back().first.items.push_back(std::move(node));
-    } else if (node.type != Node::Type::kNull) {
-      if (root_.type != Node::Type::kNull) {
+    } else if (node.type != YamlValue::Type::kNull) {
+      if (root_.type != YamlValue::Type::kNull) {
         throw node.error("a second YAML document starts here").hint("check the indentation, and remove any '---'");
       }
       root_ = std::move(node);
     }
   }
 
-  Node blank_;
-  Node root_;
-  std::vector<std::pair<Node, YAML::anchor_t>> open_;
-  std::map<YAML::anchor_t, Node> anchors_;
+  YamlValue blank_;
+  YamlValue root_;
+  std::vector<std::pair<YamlValue, YAML::anchor_t>> open_;
+  std::map<YAML::anchor_t, YamlValue> anchors_;
   size_t spent_ = 0;
   int document_start_ = -1;
 };
 
-void label_values(Node& node, const std::string& label) {
+void label_values(YamlValue& node, const std::string& label) {
   constexpr size_t kLongestLabel = 80;
   node.label = label;
   for (size_t i = 0; i < node.items.size(); ++i) {
-    Node& item = node.items[i];
-    const bool is_value = node.type == Node::Type::kMap && i % 2 == 1;
+    YamlValue& item = node.items[i];
+    const bool is_value = node.type == YamlValue::Type::kMap && i % 2 == 1;
     // yaml-cpp places an empty value at whatever follows it.
-    if (is_value && item.type == Node::Type::kNull) item.place = node.items[i - 1].place;
+    if (is_value && item.type == YamlValue::Type::kNull) item.place = node.items[i - 1].place;
     label_values(item, is_value ? node.items[i - 1].scalar.substr(0, kLongestLabel) : label);
   }
 }
@@ -137,12 +137,12 @@ Strings without_tab_indents(Strings all, const std::string& file) {
 
 }  // namespace
 
-Node parse_yaml(std::string_view text, const std::string& file) {
+YamlValue parse_yaml(std::string_view text, const std::string& file) {
   if (has_text(text, {"\0", 1})) {
     throw Error::usage("the file is binary, or UTF-16 text").at({file}).hint("save it as UTF-8");
   }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  Node blank;
+  YamlValue blank;
   blank.place.file = file;
   blank.file_lines = std::make_shared<Strings>(lines(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n")));
 
@@ -160,7 +160,7 @@ Node parse_yaml(std::string_view text, const std::string& file) {
         .error("not valid YAML: " + problem.msg)
         .hint("check the indentation, brackets and quotes; quote text that holds ': ' or starts with * & % @ or `");
   }
-  Node root = builder.take_root();
+  YamlValue root = builder.take_root();
   label_values(root, "");
   return root;
 }

@@ -10,13 +10,13 @@ struct Field;
 
 // A YAML value that knows where it was written. Scalars stay text, so version 1.10 is not 1.1.
 // An accessor throws a usage error if the value has another type. Null counts as an empty list or map.
-struct Node {
+struct YamlValue {
   enum class Type { kNull, kText, kList, kMap };
 
   Type type = Type::kNull;
   std::string scalar;
-  std::vector<Node> items;  // of a map: keys and values in turn
-  std::string label;        // the key that it stands under, for messages
+  std::vector<YamlValue> items;  // of a map: keys and values in turn
+  std::string label;             // the key that it stands under, for messages
   Place place;
   std::shared_ptr<const Strings> file_lines;
 
@@ -31,9 +31,9 @@ struct Node {
   bool boolean() const;
   int integer(int least, int most) const;
   // The items of a list; any other value alone.
-  std::vector<Node> list() const;
+  std::vector<YamlValue> list() const;
   // The same, with each text cut at commas and blanks.
-  std::vector<Node> word_list() const;
+  std::vector<YamlValue> word_list() const;
   // With `<<` merged in. A repeated key is an error.
   std::vector<Field> fields() const;
 
@@ -52,10 +52,10 @@ struct Node {
 };
 
 struct Field {
-  Node key;
-  Node value;
+  YamlValue key;
+  YamlValue value;
 };
 
-Node parse_yaml(std::string_view text, const std::string& file);
+YamlValue parse_yaml(std::string_view text, const std::string& file);
 
 }  // namespace bld::plan::config

@@ -6,15 +6,15 @@
 
 namespace bld::plan::config {
 
-std::string Node::source_line() const {
+std::string YamlValue::source_line() const {
   constexpr size_t kLongest = 300;
   const auto index = static_cast<size_t>(place.line - 1);
   return file_lines && index < file_lines->size() ? (*file_lines)[index].substr(0, kLongest) : "";
 }
 
-Error Node::error(const std::string& message) const { return Error::usage(message).at(place, source_line()); }
+Error YamlValue::error(const std::string& message) const { return Error::usage(message).at(place, source_line()); }
 
-Error Node::wrong_type(std::string_view expected) const {
+Error YamlValue::wrong_type(std::string_view expected) const {
   const std::string found = type == Type::kNull   ? "nothing"
                             : type == Type::kList ? "a list"
                             : type == Type::kMap  ? "a map"
@@ -22,31 +22,31 @@ Error Node::wrong_type(std::string_view expected) const {
   return error(fmt::format("{} takes {}, not {}", label.empty() ? "the file" : "'" + label + "'", expected, found));
 }
 
-Error Node::unknown_key(const Strings& known) const {
+Error YamlValue::unknown_key(const Strings& known) const {
   const std::string nearest = did_you_mean(scalar, known);
   return error(fmt::format("unknown key '{}'{}", scalar, label.empty() ? "" : " under '" + label + "'"))
       .hint(nearest.empty() ? "the keys are " + join(known, ", ") : nearest);
 }
 
-const std::string& Node::text() const {
+const std::string& YamlValue::text() const {
   if (type == Type::kMap) throw wrong_type("text").hint("put text in quotes if it holds ': ' or starts with '{'");
   if (type != Type::kText) throw wrong_type("text");
   return scalar;
 }
 
-std::optional<bool> Node::as_boolean() const {
+std::optional<bool> YamlValue::as_boolean() const {
   if (contains(Strings{"true", "yes", "on"}, to_lower(scalar))) return true;
   if (contains(Strings{"false", "no", "off"}, to_lower(scalar))) return false;
   return std::nullopt;
 }
 
-bool Node::boolean() const {
+bool YamlValue::boolean() const {
   if (scalar == "1" || scalar == "0") return scalar == "1";
   if (const auto value = as_boolean()) return *value;
   throw wrong_type("true or false");
 }
 
-int Node::integer(int least, int most) const {
+int YamlValue::integer(int least, int most) const {
   int value = 0;
   const char* end = scalar.data() + scalar.size();
   const auto parsed = std::from_chars(scalar.data(), end, value);
@@ -56,14 +56,14 @@ int Node::integer(int least, int most) const {
   return value;
 }
 
-std::vector<Node> Node::list() const {
+std::vector<YamlValue> YamlValue::list() const {
   if (type == Type::kNull) return {};
-  return type == Type::kList ? items : std::vector<Node>{*this};
+  return type == Type::kList ? items : std::vector<YamlValue>{*this};
 }
 
-std::vector<Node> Node::word_list() const {
-  std::vector<Node> result;
-  for (const Node& item : list()) {
+std::vector<YamlValue> YamlValue::word_list() const {
+  std::vector<YamlValue> result;
+  for (const YamlValue& item : list()) {
     if (item.type != Type::kText) throw item.wrong_type("a list of words");
     for (auto& word : words(item.scalar, ", \t\n")) {
       result.push_back({Type::kText, std::move(word), {}, label, item.place, file_lines});
@@ -72,13 +72,13 @@ std::vector<Node> Node::word_list() const {
   return result;
 }
 
-std::vector<Field> Node::fields() const {
+std::vector<Field> YamlValue::fields() const {
   if (type != Type::kMap && type != Type::kNull) throw wrong_type("lines of the form 'key: value'");
   std::vector<Field> result;
   std::vector<Field> merged;
   std::map<std::string, int> first_lines;
   for (size_t i = 0; i + 1 < items.size(); i += 2) {
-    const Node& key = items[i];
+    const YamlValue& key = items[i];
     if (key.type != Type::kText) throw key.error("a key must be a word");
     const auto [first, is_new] = first_lines.emplace(key.scalar, key.place.line);
     if (!is_new) {
@@ -89,7 +89,7 @@ std::vector<Field> Node::fields() const {
       result.push_back({key, items[i + 1]});
       continue;
     }
-    for (const Node& other : items[i + 1].list()) append(merged, other.fields());
+    for (const YamlValue& other : items[i + 1].list()) append(merged, other.fields());
   }
   for (Field& field : merged) {
     if (first_lines.emplace(field.key.scalar, 0).second) result.push_back(std::move(field));
