@@ -158,7 +158,10 @@ Steps package_steps(const Manifest& package, const Audience& audience) {
   Steps steps = identity_steps(package, audience);
   const bool can_source = audience.shell == Shell::kSh || audience.shell == Shell::kCsh;
   if (can_source && image.find(profile_path(*audience.shell)) != nullptr) {
-    steps.push_back({Kind::kSource, "", Value::literal(tree / profile_path(*audience.shell))});
+    // It may be ours with a few lines added, and must not put the dependencies' baselines before a pinned level.
+    append(steps, {{Kind::kSet, "_bld_nested", Value::literal("1")},
+                   {Kind::kSource, "", Value::literal(tree / profile_path(*audience.shell))},
+                   {Kind::kUnset, "_bld_nested"}});
     if (pinned && package.variants.size() > 1) append(steps, paths);
   } else {
     append(steps, paths);

@@ -135,6 +135,21 @@ Strings without_tab_indents(Strings all, const std::string& file) {
   return all;
 }
 
+// Text pasted from a web page looks right and means something else. In quotes and comments it is the user's own.
+void refuse_lookalikes(const Strings& all, const std::string& file) {
+  const Macros lookalikes{
+      {"\xc2\xa0", "a no-break space"}, {": \xe2\x80\x9c", "a curly quote"}, {": \xe2\x80\x98", "a curly quote"}};
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const auto& [bytes, name] : lookalikes) {
+      const size_t at = all[i].find(bytes);
+      if (at >= std::min(all[i].size(), all[i].find_first_of("#'\""))) continue;
+      throw Error::usage("this line holds " + name)
+          .at({file, static_cast<int>(i + 1), static_cast<int>(at + (bytes[0] == ':' ? 3 : 1))}, all[i])
+          .hint("type a plain one in its place, or put the value in plain quotes");
+    }
+  }
+}
+
 }  // namespace
 
 YamlValue parse_yaml(std::string_view text, const std::string& file) {
@@ -146,6 +161,7 @@ YamlValue parse_yaml(std::string_view text, const std::string& file) {
   blank.place.file = file;
   blank.file_lines = std::make_shared<Strings>(lines(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n")));
 
+  refuse_lookalikes(*blank.file_lines, file);
   std::string clean = join(without_tab_indents(*blank.file_lines, file), "\n");
   // yaml-cpp overlooks a missing closing quote if blanks end the file.
   clean.erase(clean.find_last_not_of(" \t\n") + 1);

@@ -30,6 +30,7 @@ Error YamlValue::unknown_key(const Strings& known) const {
 
 const std::string& YamlValue::text() const {
   if (type == Type::kMap) throw wrong_type("text").hint("put text in quotes if it holds ': ' or starts with '{'");
+  if (type == Type::kNull) throw wrong_type("text").hint("give it a value, or remove it; empty text is written ''");
   if (type != Type::kText) throw wrong_type("text");
   return scalar;
 }

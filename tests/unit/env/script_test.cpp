@@ -144,6 +144,17 @@ TEST(Script, SourcesAProfileThatThePackageWroteItself) {
   EXPECT_TRUE(profile_files(data, stack.root).contains("etc/profile.d/init.csh"));
 }
 
+TEST(Script, AnEditedProfileKeepsItsDependenciesPinned) {
+  Stack stack;
+  const std::string base = stack.prefix(stack.add("base", {"x86-64", "x86-64-v2"}));
+  Manifest& app = stack.add("app", {"x86-64"}, {"bin"});
+  stack.install();
+  os::append_file(stack.prefix(app) + "/etc/profile.d/init.sh", "export EDITED=1\n");
+  app.variants[0].files.push_back({"etc/profile.d/init.sh", FileEntry::Type::kText});
+  expect_values(stack.load("bash", stack.all("x86-64-v2")),
+                {{"EDITED", "1"}, {"LD_LIBRARY_PATH", base + "/variants/x86-64-v2/lib"}}, "bash");
+}
+
 TEST(Script, RefusesWhatCannotBeAVariableOrAShell) {
   Stack stack;
   stack.add("app").env = {{"SET", "A;B", "1"}};

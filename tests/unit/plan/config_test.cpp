@@ -215,6 +215,8 @@ TEST(Config, SaysWhereAndWhatIsWrong) {
       {"{arch: a},", "not valid YAML"},
       {"arch: a\n---\narch: b\n", ":3:1: error: a second YAML document"},
       {"system:\n  a:\n\tb:\n", ":3:1: error: this line is indented with a tab"},
+      {"arch:\u00a0a\nroot: b", ":1:6: error: this line holds a no-break space"},
+      {"# \u00a0\nflags: \u201c-O2\u201d", ":2:8: error: this line holds a curly quote"},
       {"levels: &a [*a]", "inside the value that it names"},
       {aliases, "too large once its aliases are expanded"},
       {"levels: " + std::string(5000, '['), "nested too deeply"},
