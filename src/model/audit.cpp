@@ -7,8 +7,8 @@ namespace bld {
 NLOHMANN_JSON_SERIALIZE_ENUM(Finding::Severity, {{Finding::Severity::kError, "error"},
                                                  {Finding::Severity::kWarning, "warning"},
                                                  {Finding::Severity::kAllowed, "allowed"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, severity, check, file, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DebugSizes, policy, before, debug, after, split)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, severity, check, file, message, details)
 
 int AuditReport::count(Finding::Severity severity) const {
   return static_cast<int>(std::count_if(findings.begin(), findings.end(),
@@ -22,12 +22,20 @@ std::string describe(const Finding& finding) {
 void to_json(Json& json, const AuditReport& report) {
   json = {{"findings", report.findings}, {"compiler_calls", report.compiler_calls}};
   json["debug"] = report.debug;
+  json["cache_hits"] = report.cache_hits;
+  json["cache_misses"] = report.cache_misses;
+  json["code_files"] = report.code_files;
+  json["flags"] = report.flags;
 }
 
 void from_json(const Json& json, AuditReport& report) {
   json.at("findings").get_to(report.findings);
   report.debug = json.value("debug", DebugSizes{});
   json.at("compiler_calls").get_to(report.compiler_calls);
+  json.at("cache_hits").get_to(report.cache_hits);
+  json.at("cache_misses").get_to(report.cache_misses);
+  json.at("code_files").get_to(report.code_files);
+  json.at("flags").get_to(report.flags);
 }
 
 }  // namespace bld

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/text.hpp"
 #include "model/json.hpp"
 
@@ -12,6 +14,8 @@ struct Finding {
   std::string check;  // which audit found it
   std::string file;   // relative to the variant's tree
   std::string message;
+  // Parts of the message, for scripts: "function", "instruction", "needs", "call", "flag". Each may be absent.
+  std::map<std::string, std::string> details;
 };
 
 // In bytes, over a variant's programs, libraries, objects and archives.
@@ -28,6 +32,10 @@ struct AuditReport {
   std::vector<Finding> findings;
   int compiler_calls = 0;
   DebugSizes debug;
+  int cache_hits = 0;  // of the compile cache
+  int cache_misses = 0;
+  int code_files = 0;  // programs, libraries, objects and archives whose instructions were read
+  Strings flags;       // sorted: those in effect in any call that made installed code
 
   int count(Finding::Severity severity) const;
   bool passed() const { return count(Finding::Severity::kError) == 0; }

@@ -18,3 +18,7 @@ foreach(name ${folders})
   target_link_libraries(test_${name} PRIVATE bld_${name} bld_os GTest::gmock GTest::gtest_main)
   gtest_discover_tests(test_${name} TEST_PREFIX "${name}." PROPERTIES LABELS unit DISCOVERY_MODE PRE_TEST)
 endforeach()
+
+if(TARGET test_audit)
+  add_dependencies(test_audit bld-shim)
+endif()

@@ -1,0 +1,74 @@
+#pragma once
+
+// The two files through which bld and its compiler shim talk. Header-only, for the shim.
+//
+// Both consist of fields: a tag byte, any bytes but NUL, and a NUL. The settings are one run of fields. The log is a
+// series of records, each written at once, from a kBegin field to a kEnd field, so a torn record spoils no other.
+
+#include <string>
+#include <string_view>
+
+namespace bld::shim_format {
+
+constexpr std::string_view kVersion = "1";
+
+// In the shim's folder.
+constexpr std::string_view kSettingsFile = "settings";
+constexpr std::string_view kLogFile = "calls";
+constexpr std::string_view kCcacheLogFile = "ccache.log";
+// In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
+constexpr std::string_view kSandboxLink = "/.bld-shim";
+
+enum class Family : char { kGcc = 'g', kFortran = 'f', kClang = 'c', kNvcc = 'n' };
+
+enum class Setting : char {
+  kVersion = 'V',
+  kFolder = 'F',
+  kLevel = 'L',
+  kDrop = 'D',
+  kCcache = 'C',
+  kCcacheVariable = 'E',  // NAME=VALUE
+  kCompilerStamp = 'T',   // changes when any compiler does
+  kStandIn = 'S',         // a path at which the shim stands; the next two describe it
+  kFamily = 'K',
+  kReal = 'R',
+};
+
+enum class Field : char {
+  kBegin = 'B',  // the version
+  kCompiler = 'c',
+  kFolder = 'd',
+  kMode = 'm',
+  kArgument = 'a',  // as the compiler got it, with response files opened
+  kOption = 'f',    // one that reaches the host compiler or the linker, joined to its value
+  kSource = 's',
+  kInput = 'i',  // an object or a library
+  kOutput = 'o',
+  kDropped = 'x',
+  kEnd = 'E',
+};
+
+enum class Mode : char {
+  kProbe = 'p',  // makes no machine code
+  kAssembly = 'S',
+  kCompile = 'c',
+  kLink = 'l',
+  kOtherTarget = 't',
+};
+
+template <class Tag>
+void put(std::string& bytes, Tag tag, std::string_view value) {
+  bytes += static_cast<char>(tag);
+  bytes += value;
+  bytes += '\0';
+}
+
+// Calls visit(tag, value) for each complete field.
+template <class Tag, class Visit>
+void for_each_field(std::string_view bytes, Visit&& visit) {
+  for (size_t end = 0; (end = bytes.find('\0')) != std::string_view::npos; bytes.remove_prefix(end + 1)) {
+    if (end > 0) visit(static_cast<Tag>(bytes[0]), bytes.substr(1, end - 1));
+  }
+}
+
+}  // namespace bld::shim_format

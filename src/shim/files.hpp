@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bld::shim {
+
+using Words = std::vector<std::string>;
+
+// Nothing unless it is a regular file: reading a pipe would take its contents from the compiler.
+std::optional<std::string> read_regular_file(const std::string& path);
+// In one write, under a lock. False if that failed.
+bool append_to_file(const std::string& path, std::string_view bytes);
+// Empty if there is no such file.
+std::string real_path(const std::string& path);
+std::string_view base_name(std::string_view path);
+std::string folder_name(std::string_view path);
+
+}  // namespace bld::shim
