@@ -199,7 +199,7 @@ void Workspace::run(const std::string& name, const std::string& text, sandbox::B
 
 // As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.
 void Workspace::run_section(const std::string& name, const std::string& script) const {
-  run(name, opening("env.sh", name != "prep") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n", make_box(true));
+  run(name, opening("env.sh", name == "build" || name == "install") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n", make_box(true));
 }
 
 void Workspace::run_shared_prep(const std::string& script) const {
