@@ -8,7 +8,7 @@ namespace bld::cli {
 
 void add_build(Cli& cli) {
   const auto request = std::make_shared<build::Request>();
-  auto& command =
+  auto command =
       cli.command("build", "Build and install every variant, dependencies first", "bld build ucx", [&cli, request] {
         report::Summary summary;
         {
@@ -27,9 +27,9 @@ void add_build(Cli& cli) {
         }
         return summary.exit_status();
       });
-  command.add_option("packages", request->targets, "PKG or PKG@VERSION")->required();
-  command.add_flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
-  command.add_flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
+  command.words("packages", request->targets, "PKG or PKG@VERSION");
+  command.flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
+  command.flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
 }
 
 }  // namespace bld::cli

@@ -10,14 +10,18 @@
 
 namespace bld::cli {
 
-Cli::Cli() : app_("Builds packages for several CPU levels, proves each binary, and installs them as one tree.", "bld") {
-  const auto list = [&](const std::string& name, auto& values, const std::string& form, const std::string& help) {
-    // One value each time, so that a package's name after it is not taken for another.
-    project_options_.push_back(app_.add_option(name, values, help)->type_name(form)->allow_extra_args(false));
+Cli::Cli()
+    : parser_("Builds packages for several CPU levels, proves each binary, and installs them as one tree.",
+              "bld " BLD_VERSION, "These options also go after the command.\n\nExample:\n  bld build ucx") {
+  Arguments shared = parser_.shared();
+  const auto list = [&](const std::string& name, Strings& values, const std::string& form, const std::string& help) {
+    shared.repeated(name, values, form, help);
+    project_options_.push_back(name);
   };
   const auto text = [&](const std::string& name, auto& value, const std::string& form, const std::string& help) {
     const auto set = [&value](const std::string& given) { value = given; };
-    project_options_.push_back(app_.add_option_function<std::string>(name, set, help)->type_name(form)->take_last());
+    shared.option(name, set, form, help);
+    project_options_.push_back(name);
   };
   text("--config", options_.config, "FILE",
        "The build.yaml; by default the nearest one upward, else the installed one");
@@ -29,53 +33,31 @@ Cli::Cli() : app_("Builds packages for several CPU levels, proves each binary, a
   list("--define", options_.defines, "NAME=VALUE", "A macro for the specs; repeatable");
   list("--source", options_.sources, "PKG=PATH", "An archive or folder in place of a package's source; repeatable");
   text("--sandbox", options_.sandbox, "none", "Build without isolation");
-  app_.add_flag("--offline", options_.offline, "Download nothing");
-  app_.add_option("-j,--jobs", options_.jobs, "Jobs in all; by default one for each CPU")->check(CLI::Range(1, 4096));
-  app_.add_flag("--json", json_, "Print the result as JSON");
-  app_.add_flag("-v,--verbose", verbose_, "Log each program that bld starts");
-  app_.set_version_flag("--version", "bld " BLD_VERSION);
-  app_.footer("These options also go after the command.\n\nExample:\n  bld build ucx");
-  app_.fallthrough();
-  app_.require_subcommand(0, 1);
+  shared.flag("--offline", options_.offline, "Download nothing")
+      .number("-j,--jobs", options_.jobs, 1, 4096, "Jobs in all; by default one for each CPU")
+      .flag("--json", json_, "Print the result as JSON")
+      .flag("-v,--verbose", verbose_, "Log each program that bld starts");
 }
 
-CLI::App& Cli::command(const std::string& name, const std::string& summary, const std::string& example,
+Arguments Cli::command(const std::string& name, const std::string& summary, const std::string& example,
                        std::function<int()> run) {
-  CLI::App* command = app_.add_subcommand(name, summary);
-  command->footer("'bld --help' lists the options that all commands share.\n\nExample:\n  " + example);
-  commands_[command] = std::move(run);
-  return *command;
+  return parser_.command(name, summary, example, std::move(run));
+}
+
+void Cli::group(const std::string& name, const std::string& summary, const std::string& example) {
+  parser_.group(name, summary, example);
 }
 
 int Cli::main(const Strings& argv) {
   program_ = argv.at(0);
   const auto dashes = std::find(argv.begin(), argv.end(), "--");
   if (dashes != argv.end()) trailing_.assign(dashes + 1, argv.end());
-  try {
-    app_.parse(Strings(std::make_reverse_iterator(dashes), argv.rend() - 1));
-  } catch (const CLI::Success& done) {
-    return app_.exit(done);
-  } catch (const CLI::ParseError& error) {
-    if (!app_.get_subcommands().empty()) {
-      throw Error::usage(error.what()).hint(fmt::format("see 'bld {} --help'", app_.get_subcommands()[0]->get_name()));
-    }
-    const Strings unknown = app_.remaining();
-    if (unknown.empty() || unknown[0].starts_with('-')) throw Error::usage(error.what()).hint("see 'bld --help'");
-    Strings names;
-    for (const auto& command : commands_) names.push_back(command.first->get_name());
-    const std::string guess = did_you_mean(unknown[0], names);
-    throw Error::usage(fmt::format("unknown command '{}'", unknown[0]))
-        .hint(guess.empty() ? "see 'bld --help'" : guess);
-  }
-  if (app_.get_subcommands().empty()) {
-    fmt::print(stderr, "{}", app_.help());
-    return static_cast<int>(Error::Kind::kUsage);
-  }
+  const std::function<int()> run = parser_.parse({argv.begin() + 1, dashes});
   if (verbose_) {
     os::observe_commands(
         [log = spdlog::stderr_logger_mt("bld")](const Strings& words) { log->info(shell_join(words)); });
   }
-  return commands_.at(app_.get_subcommands()[0])();
+  return run();
 }
 
 app::Project& Cli::project() {
@@ -85,8 +67,8 @@ app::Project& Cli::project() {
 
 std::string Cli::invocation() const {
   Strings words{program_};
-  for (const CLI::Option* option : project_options_) {
-    for (const auto& value : option->results()) append(words, {option->get_name(), value});
+  for (const auto& name : project_options_) {
+    for (const auto& value : parser_.shared().given(name)) append(words, {name, value});
   }
   return shell_join(words);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
-
 #include "app/project.hpp"
+#include "cli/parser.hpp"
 
 namespace bld::cli {
 
@@ -12,8 +11,10 @@ class Cli {
   Cli();
 
   // Adds a command. `run` returns the exit status; `example` is a whole command line.
-  CLI::App& command(const std::string& name, const std::string& summary, const std::string& example,
+  Arguments command(const std::string& name, const std::string& summary, const std::string& example,
                     std::function<int()> run);
+  // Adds the first word of commands such as "cache push".
+  void group(const std::string& name, const std::string& summary, const std::string& example);
   int main(const Strings& argv);
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
@@ -25,9 +26,8 @@ class Cli {
   std::string invocation() const;
 
  private:
-  CLI::App app_;
-  std::map<const CLI::App*, std::function<int()>> commands_;
-  std::vector<const CLI::Option*> project_options_;
+  Parser parser_;
+  Strings project_options_;
   plan::Options options_;
   std::optional<app::Project> project_;
   std::string program_;

@@ -32,12 +32,12 @@ int show_checkups(Cli& cli) {
 
 void add_doctor(Cli& cli) {
   const auto sandbox_only = std::make_shared<bool>(false);
-  auto& command = cli.command("doctor", "Check that this machine can build", "bld doctor", [&cli, sandbox_only] {
+  auto command = cli.command("doctor", "Check that this machine can build", "bld doctor", [&cli, sandbox_only] {
     if (!*sandbox_only) return show_checkups(cli);
     sandbox::require_available();
     return 0;
   });
-  command.add_flag("--sandbox-only", *sandbox_only, "Only check the sandbox, and print nothing if it works");
+  command.flag("--sandbox-only", *sandbox_only, "Only check the sandbox, and print nothing if it works");
 }
 
 }  // namespace bld::cli

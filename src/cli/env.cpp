@@ -12,7 +12,7 @@ void add_env(Cli& cli) {
     std::string level;
   };
   const auto arguments = std::make_shared<Arguments>();
-  auto& command = cli.command(
+  auto command = cli.command(
       "env", "Print the commands that set up an installed package", "eval \"$(bld env ucx)\"", [&cli, arguments] {
         const env::Shell shell = env::parse_shell(arguments->shell);
         const std::string script = app::environment_script(cli.project(), arguments->target, shell, arguments->level);
@@ -23,9 +23,9 @@ void add_env(Cli& cli) {
         }
         return 0;
       });
-  command.add_option("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH")->required();
-  command.add_option("--shell", arguments->shell, "sh (the default), csh or fish");
-  command.add_option("--level", arguments->level, "Pin programs and libraries to this level");
+  command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH");
+  command.option("--shell", arguments->shell, "SHELL", "sh (the default), csh or fish");
+  command.option("--level", arguments->level, "L", "Pin programs and libraries to this level");
 }
 
 }  // namespace bld::cli

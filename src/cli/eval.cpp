@@ -10,7 +10,7 @@ void add_eval(Cli& cli) {
     std::string package;
   };
   const auto arguments = std::make_shared<Arguments>();
-  auto& command =
+  auto command =
       cli.command("eval", "Expand the macros in a text", "bld eval '%{realversion}' --package ucx", [&cli, arguments] {
         const std::string value = cli.project().planner().evaluate(arguments->text, arguments->package);
         if (cli.json()) {
@@ -20,8 +20,8 @@ void add_eval(Cli& cli) {
         }
         return 0;
       });
-  command.add_option("text", arguments->text, "The text")->required();
-  command.add_option("-p,--package", arguments->package, "With the macros of this package's spec");
+  command.word("text", arguments->text, "The text");
+  command.option("-p,--package", arguments->package, "PKG", "With the macros of this package's spec");
 }
 
 }  // namespace bld::cli

@@ -49,11 +49,11 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
 
 void add_expand(Cli& cli) {
   const auto arguments = std::make_shared<ExpandArguments>();
-  auto& command =
+  auto command =
       cli.command("expand", "Print a package's scripts with their macros expanded", "bld expand ucx --level x86-64-v3",
                   [&cli, arguments] { return show_expansion(cli, *arguments); });
-  command.add_option("package", arguments->target, "PKG or PKG@VERSION")->required();
-  command.add_option("--level", arguments->level, "The variant; by default the baseline");
+  command.word("package", arguments->target, "PKG or PKG@VERSION");
+  command.option("--level", arguments->level, "L", "The variant; by default the baseline");
 }
 
 }  // namespace bld::cli

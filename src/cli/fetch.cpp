@@ -60,16 +60,14 @@ void add_fetch(Cli& cli) {
   cli.command("fetch", "Download the sources of packages and their dependencies",
               "bld fetch ucx && bld build ucx --offline",
               [&cli, targets] { return fetch_sources(cli, *targets, false); })
-      .add_option("packages", *targets, "PKG or PKG@VERSION")
-      ->required();
+      .words("packages", *targets, "PKG or PKG@VERSION");
 }
 
 void add_lock(Cli& cli) {
   const auto targets = std::make_shared<Strings>();
   cli.command("lock", "Pin the digests of sources that have none in bld.lock", "bld lock ucx",
               [&cli, targets] { return fetch_sources(cli, *targets, true); })
-      .add_option("packages", *targets, "PKG or PKG@VERSION")
-      ->required();
+      .words("packages", *targets, "PKG or PKG@VERSION");
 }
 
 }  // namespace bld::cli

@@ -39,7 +39,7 @@ int list_installed(Cli& cli, const std::string& name) {
 void add_list(Cli& cli) {
   const auto name = std::make_shared<std::string>();
   cli.command("list", "List what is installed", "bld list", [&cli, name] { return list_installed(cli, *name); })
-      .add_option("package", *name, "Only this package");
+      .word("package", *name, "Only this package", Need::kOptional);
 }
 
 }  // namespace bld::cli

@@ -53,12 +53,11 @@ int show_log(Cli& cli, const LogArguments& arguments) {
 
 void add_log(Cli& cli) {
   const auto arguments = std::make_shared<LogArguments>();
-  auto& command =
-      cli.command("log", "Print the log of a package's latest build", "bld log ucx --level x86-64-v3 | less",
-                  [&cli, arguments] { return show_log(cli, *arguments); });
-  command.add_option("package", arguments->target, "PKG, or PKG/HASH for an earlier build")->required();
-  command.add_option("--level", arguments->level, "The variant; by default one that failed, else the first");
-  command.add_flag("--path", arguments->path_only, "Print only where the log is");
+  auto command = cli.command("log", "Print the log of a package's latest build", "bld log ucx --level x86-64-v3 | less",
+                             [&cli, arguments] { return show_log(cli, *arguments); });
+  command.word("package", arguments->target, "PKG, or PKG/HASH for an earlier build");
+  command.option("--level", arguments->level, "L", "The variant; by default one that failed, else the first");
+  command.flag("--path", arguments->path_only, "Print only where the log is");
 }
 
 }  // namespace bld::cli

@@ -86,8 +86,7 @@ void add_plan(Cli& cli) {
   const auto targets = std::make_shared<Strings>();
   cli.command("plan", "Show what a build would do, without the network", "bld plan ucx --json",
               [&cli, targets] { return show_plan(cli, *targets); })
-      .add_option("packages", *targets, "PKG or PKG@VERSION")
-      ->required();
+      .words("packages", *targets, "PKG or PKG@VERSION");
 }
 
 }  // namespace bld::cli

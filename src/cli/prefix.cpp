@@ -6,7 +6,7 @@ namespace bld::cli {
 
 void add_prefix(Cli& cli) {
   const auto target = std::make_shared<std::string>();
-  auto& command =
+  auto command =
       cli.command("prefix", "Print an installed package's folder", "ls \"$(bld prefix ucx)/lib\"", [&cli, target] {
         const std::string prefix = cli.project().store().prefix(cli.project().installed(*target));
         if (cli.json()) {
@@ -16,7 +16,7 @@ void add_prefix(Cli& cli) {
         }
         return 0;
       });
-  command.add_option("package", *target, "PKG, PKG@VERSION or PKG/HASH")->required();
+  command.word("package", *target, "PKG, PKG@VERSION or PKG/HASH");
 }
 
 }  // namespace bld::cli

@@ -43,11 +43,11 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
 
 void add_shell(Cli& cli) {
   const auto arguments = std::make_shared<ShellArguments>();
-  auto& command =
+  auto command =
       cli.command("shell", "Open a shell inside a failed build, or run the command after '--' there",
                   "bld shell ucx --level x86-64-v3", [&cli, arguments] { return enter_workspace(cli, *arguments); });
-  command.add_option("package", arguments->name, "The package")->required();
-  command.add_option("--level", arguments->level, "The variant; by default one that failed");
+  command.word("package", arguments->name, "The package");
+  command.option("--level", arguments->level, "L", "The variant; by default one that failed");
 }
 
 }  // namespace bld::cli

@@ -50,6 +50,14 @@ struct Mirror {
   Strings replacements;
 };
 
+// The key `slurm`.
+struct SlurmSettings {
+  std::string partition;
+  int cpus = 0;                                    // of each job; 0: as -j
+  Strings options;                                 // more words for sbatch
+  std::map<std::string, std::string> constraints;  // by level
+};
+
 // build.yaml and the command line, merged and checked. Paths are absolute.
 struct Settings {
   fs::path file;           // empty if there is none
@@ -69,6 +77,10 @@ struct Settings {
   std::map<std::string, PackageSettings> packages;
   std::vector<Mirror> mirrors;
   std::map<std::string, fs::path> source_overrides;
+  Strings caches;               // binary caches, as URLs or folders, in the order of search
+  std::vector<fs::path> trust;  // public keys
+  std::vector<fs::path> upstreams;
+  SlurmSettings slurm;
   bool sandbox = true;
   bool compile_cache = true;
   bool offline = false;

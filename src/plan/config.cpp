@@ -53,7 +53,7 @@ void apply_source_option(const std::string& text, const fs::path& here, Settings
 
 void apply_options(const Options& options, const fs::path& here, Settings& settings) {
   std::vector<fs::path> specs;
-  for (const fs::path& folder : options.specs) add_unique(specs, existing_folder(folder, here));
+  for (const auto& folder : options.specs) add_unique(specs, existing_folder(folder, here));
   for (const fs::path& folder : settings.specs) add_unique(specs, folder);
   settings.specs = specs;
 

@@ -8,7 +8,7 @@ namespace bld::plan {
 struct Options {
   std::optional<fs::path> config;
   std::optional<fs::path> root;
-  std::vector<fs::path> specs;
+  Strings specs;
   std::string arch;
   std::string sandbox;  // "", "none" or "bubblewrap"
   Strings levels;       // an item may hold commas

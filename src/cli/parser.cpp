@@ -1,0 +1,128 @@
+#include "cli/parser.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.hpp"
+
+namespace bld::cli {
+namespace {
+
+CLI::App& add_subcommand(CLI::App& parent, const std::string& name, const std::string& summary,
+                         const std::string& example) {
+  return *parent.add_subcommand(name, summary)
+              ->footer("'bld --help' lists the options that all commands share.\n\nExample:\n  " + example);
+}
+
+// The command that the words name, as far as they name one.
+CLI::App& innermost(CLI::App& app) {
+  return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands()[0]);
+}
+
+std::string full_name(const CLI::App& app) {
+  return app.get_parent() == nullptr ? app.get_name() : full_name(*app.get_parent()) + " " + app.get_name();
+}
+
+Error usage_error(CLI::App& app, const CLI::ParseError& error) {
+  CLI::App& command = innermost(app);
+  const std::string see_help = "see '" + full_name(command) + " --help'";
+  Strings names;
+  for (const CLI::App* sub : command.get_subcommands([](const CLI::App*) { return true; })) {
+    names.push_back(sub->get_name());
+  }
+  const Strings unknown = app.remaining(true);
+  if (names.empty() || unknown.empty() || unknown[0].starts_with('-')) return Error::usage(error.what()).hint(see_help);
+  const std::string guess = did_you_mean(unknown[0], names);
+  return Error::usage("unknown command '" + unknown[0] + "'").hint(guess.empty() ? see_help : guess);
+}
+
+}  // namespace
+
+Arguments& Arguments::word(const std::string& name, std::string& value, const std::string& help, Need need) {
+  app_->add_option(name, value, help)->required(need == Need::kRequired);
+  return *this;
+}
+
+Arguments& Arguments::words(const std::string& name, Strings& values, const std::string& help, Need need) {
+  app_->add_option(name, values, help)->required(need == Need::kRequired);
+  return *this;
+}
+
+Arguments& Arguments::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+  return *this;
+}
+
+Arguments& Arguments::option(const std::string& name, std::string& value, const std::string& form,
+                             const std::string& help, Need need) {
+  app_->add_option(name, value, help)->type_name(form)->take_last()->required(need == Need::kRequired);
+  return *this;
+}
+
+Arguments& Arguments::option(const std::string& name, const std::function<void(const std::string&)>& set,
+                             const std::string& form, const std::string& help) {
+  app_->add_option_function<std::string>(name, set, help)->type_name(form)->take_last();
+  return *this;
+}
+
+Arguments& Arguments::repeated(const std::string& name, Strings& values, const std::string& form,
+                               const std::string& help) {
+  // One value each time, so that a package's name after it is not taken for another.
+  app_->add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+  return *this;
+}
+
+Arguments& Arguments::number(const std::string& name, int& value, int least, int most, const std::string& help) {
+  app_->add_option(name, value, help)->check(CLI::Range(least, most).description(""))->type_name("N");
+  return *this;
+}
+
+Arguments& Arguments::number(const std::string& name, double& value, double least, double most,
+                             const std::string& help) {
+  app_->add_option(name, value, help)->check(CLI::Range(least, most).description(""))->type_name("X");
+  return *this;
+}
+
+Strings Arguments::given(const std::string& name) const { return app_->get_option(name)->results(); }
+
+Parser::Parser(const std::string& summary, const std::string& version, const std::string& footer)
+    : app_(std::make_unique<CLI::App>(summary, "bld")) {
+  app_->set_version_flag("--version", version);
+  app_->footer(footer);
+  app_->fallthrough();
+  app_->require_subcommand(0, 1);
+}
+
+Parser::~Parser() = default;
+
+Arguments Parser::shared() const { return Arguments(*app_); }
+
+Arguments Parser::command(const std::string& name, const std::string& summary, const std::string& example,
+                          std::function<int()> run) {
+  const Strings words = split(name, ' ');
+  CLI::App& parent = words.size() == 1 ? *app_ : *app_->get_subcommand(words.front());
+  CLI::App& command = add_subcommand(parent, words.back(), summary, example);
+  commands_[&command] = std::move(run);
+  return Arguments(command);
+}
+
+void Parser::group(const std::string& name, const std::string& summary, const std::string& example) {
+  add_subcommand(*app_, name, summary, example).require_subcommand(0, 1);
+}
+
+std::function<int()> Parser::parse(const Strings& arguments) {
+  try {
+    app_->parse(Strings(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& done) {
+    return [status = app_->exit(done)] { return status; };
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(*app_, error);
+  }
+  const auto chosen = commands_.find(&innermost(*app_));
+  if (chosen != commands_.end()) return chosen->second;
+  return [help = app_->help()] {
+    std::fputs(help.c_str(), stderr);
+    return static_cast<int>(Error::Kind::kUsage);
+  };
+}
+
+}  // namespace bld::cli
