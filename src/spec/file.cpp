@@ -2,9 +2,21 @@
 
 #include <fmt/core.h>
 
+#include "spec/pasted.hpp"
 #include "spec/syntax.hpp"
 
 namespace bld::spec {
+namespace {
+
+void refuse_pasted(const Line& line) {
+  const std::optional<Pasted> pasted = find_pasted_in_syntax(line.text);
+  if (!pasted) return;
+  throw Error::usage(fmt::format("this line holds {}", pasted->name))
+      .at({line.file->path, line.number, static_cast<int>(pasted->offset) + 1}, shown_line(line.text))
+      .hint(std::string(pasted->cure));
+}
+
+}  // namespace
 
 Place Line::place(std::string_view word) const {
   const size_t at = word.empty() ? kNowhere : text.find(word);
@@ -21,9 +33,15 @@ File::File(std::string shown_path, std::string tree_name, std::string_view bytes
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   text = replace_all(bytes.substr(0, bytes.find_last_not_of(" \t\r\n") + 1), "\r\n", "\n") + "\n";
+  if (std::count(text.begin(), text.end(), '\r') >= std::count(text.begin(), text.end(), '\n')) {
+    throw Error::usage("the lines of this file end with a carriage return (CR) alone")
+        .at({path, 1})
+        .hint("save it with LF line ends, or pass it through: tr '\\r' '\\n'");
+  }
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(lines.back().text.size() + 1)) {
     lines.push_back({this, static_cast<int>(lines.size()) + 1, rest.substr(0, rest.find('\n'))});
   }
+  if (find_pasted(text)) std::for_each(lines.begin(), lines.end(), refuse_pasted);
   references.scan(text);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "spec/pasted.hpp"
 #include "spec/syntax.hpp"
 
 namespace bld::spec {
@@ -65,6 +66,9 @@ void add_source(std::vector<SourceTag>& list, const std::string& kind, std::stri
 
 void add_tag(Header& header, std::string_view content, const SpecText& text, const Line& line, MacroTable& table) {
   const size_t colon = content.find(':');
+  if (const auto pasted = find_pasted(content.substr(0, colon))) {
+    throw Error::usage(fmt::format("this line holds {}", pasted->name)).hint(std::string(pasted->cure));
+  }
   const std::string_view tag = leading_name(content);
   if (colon == kNowhere || tag.empty()) {
     throw Error::usage(fmt::format("'{}' is neither a tag nor a section", first_word(content).first))

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "spec/pasted.hpp"
 #include "spec/syntax.hpp"
 
 namespace bld::spec {
@@ -164,8 +165,10 @@ Error SpecText::locate(const Error& error, const Line& line, std::string_view wo
 }
 
 Error SpecText::locate(const Error& error, const Line& line, int column) const {
-  constexpr size_t kLongestShown = 1000;
-  Error located = error.at({line.file->path, line.number, column}, std::string(line.text.substr(0, kLongestShown)));
+  Error located = error.at({line.file->path, line.number, column}, shown_line(line.text));
+  if (const auto pasted = find_pasted(line.text); pasted && !has_text(error.what(), pasted->name)) {
+    located = located.note(fmt::format("column {} holds {}: {}", pasted->offset + 1, pasted->name, pasted->cure));
+  }
   // A file comes after the one that includes it.
   const File* file = line.file;
   for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
