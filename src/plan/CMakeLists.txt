@@ -1,1 +1,7 @@
 bld_library(plan bld_model bld_os bld_sandbox bld_spec yaml-cpp::yaml-cpp)
+
+# The adapter is part of the program, so that there is nothing to install or to find.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS generator_adapter.py)
+file(READ generator_adapter.py adapter)
+file(CONFIGURE OUTPUT generator_adapter.inc CONTENT "R\"python(@adapter@)python\"\n" @ONLY)
+target_include_directories(bld_plan PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -39,7 +39,7 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
   spec::References references = spec::implied_references();
   for (const spec::SpecText* text : texts) {
     for (const auto& part : text->parts) {
-      inputs.push_back({"file " + part.file->name, part.file->text});
+      inputs.push_back({"file " + part.file->name, without_folders(part.file->text, spec_folders)});
       references.add(part.file->references);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <unordered_set>
 
+#include "base/level.hpp"
 #include "plan/identity.hpp"
 
 namespace bld::plan {
@@ -22,191 +23,200 @@ Error at_requirement(const Error& error, const Draft& draft, const std::string& 
   return draft.text->locate(error, *draft.text->title);
 }
 
-class Graph {
- public:
-  Graph(const Settings& settings, HostProbe& probe, SpecReader& reader,
-        const std::map<std::string, std::string>& versions)
-      : settings_(settings), probe_(probe), reader_(reader), versions_(versions), shell_(planning_box(settings)) {}
+bool comes_from_the_host(const std::string& name) { return name == kCompilerName || name == kCudaName; }
 
-  Plan make(const Strings& targets) {
-    discover(targets);
-    check_overrides();
-    free_the_compiler();
-    Plan plan;
-    plan.arch = reader_.arch();
-    plan.targets = targets;
-    Identifier identifier(settings_, probe_.host(), plan);
-    for (const auto& name : roots_) place(name, identifier);
-    check_cuda(plan);
-    return plan;
+// For a name such as zlib_x86-64-v3, which is a package of its own to cmsBuild.
+std::string variant_hint(const std::string& name, const Strings& known) {
+  const size_t cut = name.rfind('_');
+  if (cut == std::string::npos || !contains(known, name.substr(0, cut))) return "";
+  const std::string level = name.substr(cut + 1);
+  if (std::none_of(kLevels.begin(), kLevels.end(), [&](const Level& other) { return other.name == level; })) return "";
+  return fmt::format(
+      "for {0} with a variant for {1}, set 'vectorize: true' under 'packages' in build.yaml; a generator makes "
+      "packages of this name after --define package_vectorization={1}",
+      name.substr(0, cut), level);
+}
+
+}  // namespace
+
+Graph::Graph(SpecReader& reader, Generators& generators, std::vector<Error>* problems)
+    : settings_(reader.settings()),
+      reader_(reader),
+      generators_(generators),
+      problems_(problems),
+      pool_(planning_box(settings_), settings_.jobs) {}
+
+void Graph::guarded(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (problems_ == nullptr || error.kind() != Error::Kind::kUsage) throw;
+    const std::lock_guard lock(problems_mutex_);
+    problems_->push_back(error);
   }
+}
 
- private:
-  enum class State { kRead, kOnPath, kPlaced };
-  struct Vertex {
-    Draft draft;
-    const Draft* wanted_by = nullptr;
-    State state = State::kRead;
+// In waves, so that the specs of one can be generated and read side by side.
+void Graph::discover(const Strings& targets, const Versions& versions) {
+  roots_ = targets;
+  Strings wave;
+  const auto want = [&](const std::string& name, const Draft* by) {
+    const auto [entry, fresh] = vertices_.try_emplace(name);
+    if (!fresh) return;
+    entry->second.wanted_by = by;
+    wave.push_back(name);
   };
-
-  void discover(const Strings& targets) {
-    roots_ = targets;
-    Strings wave;
-    const auto want = [&](const std::string& name, const Draft* by) {
-      const auto [entry, fresh] = vertices_.try_emplace(name);
-      if (!fresh) return;
-      entry->second.wanted_by = by;
-      wave.push_back(name);
-    };
-    for (const auto& name : targets) want(name, nullptr);
-    while (!wave.empty()) {
-      const Strings names = std::exchange(wave, {});
-      for (const auto& name : names) read(name, vertices_.at(name));
-      for (const auto& name : names) {
-        const Draft& draft = vertices_.at(name).draft;
-        for (const auto& next : direct_dependencies(draft.package)) want(next, &draft);
-        for (const auto& next : draft.package.companions) want(next, &draft);
-        append(roots_, draft.package.companions);
-      }
+  for (const auto& name : targets) want(name, nullptr);
+  while (!wave.empty()) {
+    const Strings names = std::exchange(wave, {});
+    read_wave(names, versions);
+    for (const auto& name : names) {
+      const Draft& draft = vertices_.at(name).draft;
+      for (const auto& next : direct_dependencies(draft.package)) want(next, &draft);
+      for (const auto& next : draft.package.companions) want(next, &draft);
+      append(roots_, draft.package.companions);
     }
   }
+  free_the_compiler();
+}
 
-  void read(const std::string& name, Vertex& vertex) {
-    const auto asked = versions_.find(name);
-    const std::string version = asked == versions_.end() ? "" : asked->second;
-    const spec::SpecText* text = settings_.system.contains(name) ? nullptr : reader_.find(name);
-    if (text != nullptr) {
-      vertex.draft = reader_.read(*text, version, shell_);
-      Package& package = vertex.draft.package;
-      if (vertex.draft.header.directives.cuda) package.implicit_requires.push_back(kCudaName);
-      std::erase_if(package.implicit_requires,
-                    [&](const std::string& other) { return other == name || contains(package.run_requires, other); });
-      return;
-    }
-    try {
-      const SystemPackage system = probe_system(name);
-      if (!version.empty() && version != system.version) {
-        throw Error::usage(fmt::format("'{}' is a system package, and the host has version {}", name, system.version));
-      }
-      vertex.draft.package = {.name = name, .group = "system", .version = system.version, .system = system};
-    } catch (const Error& error) {
-      if (vertex.wanted_by == nullptr) throw;
-      if (error.place().file.empty()) throw at_requirement(error, *vertex.wanted_by, name);
-      throw error.note(fmt::format("'{}' needs it", vertex.wanted_by->package.name));
-    }
-  }
-
-  SystemPackage probe_system(const std::string& name) {
-    if (const auto entry = settings_.system.find(name); entry != settings_.system.end()) {
-      return probe_.system(name, entry->second);
-    }
-    if (name == kCompilerName) return probe_.system(name, {.hint = "install gcc, or add a spec for it"});
-    if (name == kCudaName) {
-      return probe_.system(name,
-                           {.hint = "install the CUDA toolkit, and set CUDA_HOME to the folder that holds bin/nvcc"});
-    }
-    throw unknown(name);
-  }
-
-  Error unknown(const std::string& name) const {
-    Strings known = reader_.tree().spec_names();
-    for (const auto& entry : settings_.system) known.push_back(entry.first);
-    const Strings folders(settings_.specs.begin(), settings_.specs.end());
-    const std::string nearest = did_you_mean(name, known);
-    return Error::usage(fmt::format("unknown package '{}'", name))
-        .note(folders.empty() ? "there are no spec folders" : "searched " + join(folders, ", "))
-        .hint(nearest.empty() ? fmt::format("write {}.spec, name its folder with --specs, or list it under 'system' in "
-                                            "build.yaml if the host provides it",
-                                            name)
-                              : nearest);
-  }
-
-  // A misspelt name would otherwise build the released source without a word.
-  void check_overrides() const {
-    for (const auto& entry : settings_.source_overrides) {
-      const std::string& name = entry.first;
-      if (settings_.system.contains(name)) {
-        throw Error::usage(fmt::format("--source names '{}', which is a system package", name));
-      }
-      if (!vertices_.contains(name) && reader_.find(name) == nullptr) throw unknown(name).note("--source names it");
-    }
-  }
-
-  // What the compiler's own spec needs is built with the host's compiler.
-  void free_the_compiler() {
-    if (!vertices_.contains(kCompilerName)) return;
-    std::unordered_set<std::string> seen{kCompilerName};
-    for (Strings pending{kCompilerName}; !pending.empty();) {
-      Package& package = vertices_.at(pending.back()).draft.package;
-      pending.pop_back();
-      std::erase(package.implicit_requires, kCompilerName);
-      for (const auto& name : direct_dependencies(package)) {
-        if (seen.insert(name).second) pending.push_back(name);
-      }
-    }
-  }
-
-  struct Step {
-    Vertex* vertex;
-    Strings dependencies;
-    size_t next = 0;
+void Graph::read_wave(const Strings& names, const Versions& versions) {
+  const auto version_of = [&](const std::string& name) { return versions.contains(name) ? versions.at(name) : ""; };
+  // Returns those without a spec.
+  const auto read_all = [&](const Strings& some) {
+    Strings missing(some.size());
+    pool_.run(some.size(), [&](size_t index, sandbox::Shell& shell) {
+      guarded([&] {
+        if (!read_spec(some[index], version_of(some[index]), shell)) missing[index] = some[index];
+      });
+    });
+    std::erase(missing, "");
+    return missing;
   };
-
-  // Depth first, on a stack of our own: a chain may be thousands of packages long.
-  void place(const std::string& root, Identifier& identifier) {
-    std::vector<Step> path;
-    const auto enter = [&](const std::string& name) {
-      Vertex& vertex = vertices_.at(name);
-      if (vertex.state == State::kOnPath) throw cycle(path, name);
-      if (vertex.state == State::kPlaced) return;
-      vertex.state = State::kOnPath;
-      path.push_back({&vertex, direct_dependencies(vertex.draft.package)});
-    };
-    enter(root);
-    while (!path.empty()) {
-      Step& step = path.back();
-      if (step.next < step.dependencies.size()) {
-        enter(std::string(step.dependencies[step.next++]));
-        continue;
+  Strings without_file = read_all(names);
+  Strings to_generate = without_file;
+  std::erase_if(to_generate,
+                [&](const std::string& name) { return settings_.system.contains(name) || comes_from_the_host(name); });
+  guarded([&] {
+    for (GeneratedSpec& spec : generators_.make(to_generate, pool_)) {
+      if (const auto& error = spec.error) {
+        std::erase(without_file, spec.name);
+        guarded([&] { throw Error(*error); });
+      } else {
+        reader_.add(std::move(spec));
       }
-      step.vertex->state = State::kPlaced;
-      identifier.add(std::move(step.vertex->draft));
-      path.pop_back();
+    }
+  });
+  for (const auto& name : read_all(without_file)) guarded([&] { add_system_package(name, version_of(name)); });
+}
+
+bool Graph::read_spec(const std::string& name, const std::string& version, sandbox::Shell& shell) {
+  const spec::SpecText* text = settings_.system.contains(name) ? nullptr : reader_.find(name);
+  if (text == nullptr) return false;
+  Draft& draft = vertices_.at(name).draft = reader_.read(*text, version, shell);
+  Package& package = draft.package;
+  if (draft.header.directives.cuda) package.implicit_requires.push_back(kCudaName);
+  std::erase_if(package.implicit_requires,
+                [&](const std::string& other) { return other == name || contains(package.run_requires, other); });
+  return true;
+}
+
+void Graph::add_system_package(const std::string& name, const std::string& version) {
+  Vertex& vertex = vertices_.at(name);
+  try {
+    if (!settings_.system.contains(name) && !comes_from_the_host(name)) throw unknown(name);
+    const SystemPackage system = problems_ != nullptr ? SystemPackage() : probe_system(name);
+    if (!version.empty() && version != system.version) {
+      throw Error::usage(fmt::format("'{}' is a system package, and the host has version {}", name, system.version));
+    }
+    vertex.draft.package = {.name = name, .group = "system", .version = system.version, .system = system};
+  } catch (const Error& error) {
+    if (vertex.wanted_by == nullptr) throw;
+    if (error.place().file.empty()) throw at_requirement(error, *vertex.wanted_by, name);
+    throw error.note(fmt::format("'{}' needs it", vertex.wanted_by->package.name));
+  }
+}
+
+SystemPackage Graph::probe_system(const std::string& name) {
+  const auto entry = settings_.system.find(name);
+  if (entry != settings_.system.end()) return reader_.probe().system(name, entry->second);
+  const char* hint = name == kCompilerName
+                         ? "install gcc, or add a spec for it"
+                         : "install the CUDA toolkit, and set CUDA_HOME to the folder that holds bin/nvcc";
+  return reader_.probe().system(name, {.hint = hint});
+}
+
+bool Graph::is_known(const std::string& name) {
+  return settings_.system.contains(name) || comes_from_the_host(name) || reader_.tree().find_spec(name) ||
+         contains(generators_.names(pool_), name);
+}
+
+Error Graph::unknown(const std::string& name) {
+  Strings known = reader_.tree().spec_names();
+  append(known, generators_.names(pool_));
+  for (const auto& entry : settings_.system) known.push_back(entry.first);
+  const Strings folders(settings_.specs.begin(), settings_.specs.end());
+  const std::string variant = variant_hint(name, known);
+  const std::string nearest = variant.empty() ? did_you_mean(name, known) : variant;
+  const std::string otherwise = fmt::format(
+      "write {}.spec, name its folder with --specs, or list it under 'system' in build.yaml if the host provides it",
+      name);
+  return Error::usage(fmt::format("unknown package '{}'", name))
+      .note(folders.empty() ? "there are no spec folders" : "searched " + join(folders, ", "))
+      .hint(nearest.empty() ? otherwise : nearest);
+}
+
+// What the compiler's own spec needs is built with the host's compiler.
+void Graph::free_the_compiler() {
+  if (!vertices_.contains(kCompilerName)) return;
+  std::unordered_set<std::string> seen{kCompilerName};
+  for (Strings pending{kCompilerName}; !pending.empty();) {
+    Package& package = vertices_.at(pending.back()).draft.package;
+    pending.pop_back();
+    std::erase(package.implicit_requires, kCompilerName);
+    for (const auto& name : direct_dependencies(package)) {
+      if (seen.insert(name).second) pending.push_back(name);
     }
   }
+}
 
-  static Error cycle(const std::vector<Step>& path, const std::string& name) {
+std::vector<Draft*> Graph::ordered() {
+  std::vector<Draft*> order;
+  for (const auto& name : roots_) place(name, order);
+  return order;
+}
+
+// Depth first, on a stack of our own: a chain may be thousands of packages long.
+void Graph::place(const std::string& root, std::vector<Draft*>& order) {
+  std::vector<Step> path;
+  const auto refuse_cycle = [&](const std::string& name) {
     Strings chain;
     for (const Step& step : path) {
       const std::string& link = step.vertex->draft.package.name;
       if (link == name || !chain.empty()) chain.push_back(link);
     }
     chain.push_back(name);
-    return at_requirement(Error::usage("the dependencies form a cycle: " + join(chain, " -> ")),
-                          path.back().vertex->draft, name);
+    throw at_requirement(Error::usage("the dependencies form a cycle: " + join(chain, " -> ")),
+                         path.back().vertex->draft, name);
+  };
+  const auto enter = [&](const std::string& name) {
+    Vertex& vertex = vertices_.at(name);
+    if (vertex.state == State::kOnPath) guarded([&] { refuse_cycle(name); });
+    if (vertex.state != State::kRead || vertex.draft.package.name.empty()) return;
+    vertex.state = State::kOnPath;
+    path.push_back({&vertex, direct_dependencies(vertex.draft.package)});
+  };
+  enter(root);
+  while (!path.empty()) {
+    Step& step = path.back();
+    if (step.next < step.dependencies.size()) {
+      enter(std::string(step.dependencies[step.next++]));
+      continue;
+    }
+    step.vertex->state = State::kPlaced;
+    order.push_back(&step.vertex->draft);
+    path.pop_back();
   }
-
-  // A toolkit that a spec installs cannot be asked yet.
-  void check_cuda(const Plan& plan) {
-    const Package* toolkit = plan.find(kCudaName);
-    if (toolkit == nullptr || !toolkit->system) return;
-    for (const Package& package : plan.packages()) probe_.check_cuda_archs(package.cuda_archs);
-  }
-
-  const Settings& settings_;
-  HostProbe& probe_;
-  SpecReader& reader_;
-  const std::map<std::string, std::string>& versions_;
-  sandbox::Shell shell_;
-  std::unordered_map<std::string, Vertex> vertices_;
-  Strings roots_;  // the targets, then the companions, which may need the package that names them
-};
-
-}  // namespace
-
-Plan make_plan(const Settings& settings, HostProbe& probe, SpecReader& reader, const Strings& targets,
-               const std::map<std::string, std::string>& versions) {
-  return Graph(settings, probe, reader, versions).make(targets);
 }
 
 }  // namespace bld::plan

@@ -1,11 +1,56 @@
 #pragma once
 
+#include "plan/generators.hpp"
 #include "plan/spec_reader.hpp"
 
 namespace bld::plan {
 
-// Reads the targets' specs and all that they need, and orders them. An empty version is the spec's own.
-Plan make_plan(const Settings& settings, HostProbe& probe, SpecReader& reader, const Strings& targets,
-               const std::map<std::string, std::string>& versions);
+// The drafts of some packages and of all that they need.
+class Graph {
+ public:
+  using Versions = std::map<std::string, std::string>;
+
+  // With `problems`, errors go there and the work goes on, and the host is not asked for system packages.
+  Graph(SpecReader& reader, Generators& generators, std::vector<Error>* problems = nullptr);
+
+  // An empty or absent version is the spec's own.
+  void discover(const Strings& targets, const Versions& versions);
+  // Dependencies first. A package whose spec could not be read is left out.
+  std::vector<Draft*> ordered();
+  // Whether a spec, a generator or `system` offers the package.
+  bool is_known(const std::string& name);
+  Error unknown(const std::string& name);
+
+ private:
+  enum class State { kRead, kOnPath, kPlaced };
+  struct Vertex {
+    Draft draft;
+    const Draft* wanted_by = nullptr;
+    State state = State::kRead;
+  };
+  struct Step {
+    Vertex* vertex;
+    Strings dependencies;
+    size_t next = 0;
+  };
+
+  void read_wave(const Strings& names, const Versions& versions);
+  // False if there is no spec to read.
+  bool read_spec(const std::string& name, const std::string& version, sandbox::Shell& shell);
+  void add_system_package(const std::string& name, const std::string& version);
+  SystemPackage probe_system(const std::string& name);
+  void free_the_compiler();
+  void place(const std::string& root, std::vector<Draft*>& order);
+  void guarded(const std::function<void()>& action);
+
+  const Settings& settings_;
+  SpecReader& reader_;
+  Generators& generators_;
+  std::vector<Error>* problems_;
+  std::mutex problems_mutex_;
+  ShellPool pool_;
+  std::unordered_map<std::string, Vertex> vertices_;
+  Strings roots_;  // the targets, then the companions, which may need the package that names them
+};
 
 }  // namespace bld::plan

@@ -3,20 +3,14 @@
 #include <fmt/core.h>
 
 #include "plan/graph.hpp"
+#include "plan/identity.hpp"
 
 namespace bld::plan {
+namespace {
 
-Planner::Planner(const Settings& settings) : settings_(settings), probe_(settings) {}
-Planner::~Planner() = default;
-
-SpecReader& Planner::reader() {
-  if (!reader_) reader_ = std::make_unique<SpecReader>(settings_, probe_);
-  return *reader_;
-}
-
-Plan Planner::plan(const Strings& targets) {
+// The names in order, each once.
+Strings parse_targets(const Strings& targets, Graph::Versions& versions) {
   Strings names;
-  std::map<std::string, std::string> versions;
   for (const auto& target : targets) {
     const size_t at = target.find('@');
     const std::string name = target.substr(0, at);
@@ -32,18 +26,97 @@ Plan Planner::plan(const Strings& targets) {
     }
     known->second = version;
   }
-  return make_plan(settings_, probe_, reader(), names, versions);
+  return names;
+}
+
+// A misspelt name would otherwise build the released source without a word.
+void check_source_overrides(const Settings& settings, Graph& graph) {
+  for (const auto& entry : settings.source_overrides) {
+    const std::string& name = entry.first;
+    if (settings.system.contains(name)) {
+      throw Error::usage(fmt::format("--source names '{}', which is a system package", name));
+    }
+    if (!graph.is_known(name)) throw graph.unknown(name).note("--source names it");
+  }
+}
+
+fs::path memo_file(const Settings& settings) {
+  const Strings folders(settings.specs.begin(), settings.specs.end());
+  return settings.cache_dir / "plan" / (sha256(pack_fields(folders)).substr(0, 16) + ".memo");
+}
+
+}  // namespace
+
+struct Planner::Parts {
+  Memo memo;
+  SpecReader reader;
+  Generators generators;
+
+  Parts(const Settings& settings, HostProbe& probe)
+      : memo(memo_file(settings)),
+        reader(settings, probe, memo),
+        generators(settings, reader.arch(), probe.host(), memo) {}
+  // Also after an error, so that mending a spec and trying again is quick.
+  ~Parts() { memo.save(); }
+};
+
+Planner::Planner(const Settings& settings) : settings_(settings), probe_(settings) {}
+Planner::~Planner() = default;
+
+Planner::Parts& Planner::parts() {
+  if (!parts_) parts_ = std::make_unique<Parts>(settings_, probe_);
+  return *parts_;
+}
+
+Plan Planner::plan(const Strings& targets) {
+  Plan plan;
+  Graph::Versions versions;
+  plan.targets = parse_targets(targets, versions);
+  plan.arch = parts().reader.arch();
+  Graph graph(parts().reader, parts().generators);
+  check_source_overrides(settings_, graph);
+  graph.discover(plan.targets, versions);
+  Identifier identifier(settings_, probe_.host(), plan);
+  for (Draft* draft : graph.ordered()) identifier.add(std::move(*draft));
+  // A toolkit that a spec installs cannot be asked yet.
+  if (const Package* toolkit = plan.find(kCudaName); toolkit != nullptr && toolkit->system) {
+    for (const Package& package : plan.packages()) probe_.check_cuda_archs(package.cuda_archs);
+  }
+  parts().memo.save();
+  return plan;
 }
 
 Recipe Planner::recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
                        sandbox::Shell& shell) const {
-  return reader_->recipe(plan, package, variant, paths, shell);
+  return parts_->reader.recipe(plan, package, variant, paths, shell);
 }
 
 std::string Planner::evaluate(const std::string& text, const std::string& package) {
   const Plan planned = package.empty() ? Plan() : plan({package});
   sandbox::Shell shell(planning_box(settings_));
-  return reader().evaluate(text, planned, package.empty() ? nullptr : &planned.at(planned.targets[0]), shell);
+  return parts().reader.evaluate(text, planned, package.empty() ? nullptr : &planned.at(planned.targets[0]), shell);
+}
+
+std::vector<Problem> Planner::lint(const Strings& targets, const PinTest& is_pinned) {
+  Graph::Versions versions;
+  const Strings names = targets.empty() ? spec_names() : parse_targets(targets, versions);
+  std::vector<Error> errors;
+  Graph graph(parts().reader, parts().generators, &errors);
+  graph.discover(names, versions);
+
+  std::vector<Problem> problems;
+  sandbox::Shell shell(planning_box(settings_));
+  for (const Draft* draft : graph.ordered()) {
+    if (draft->text != nullptr && (targets.empty() || versions.contains(draft->package.name))) {
+      append(problems, lint_draft(*draft, parts().reader, is_pinned, shell));
+    }
+  }
+  for (const Error& error : errors) problems.push_back({std::string(kErrorRule), error});
+  for (const auto& [name, entry] : settings_.packages) {
+    if (targets.empty() && !graph.is_known(name))
+      problems.push_back({"unknown-package", graph.unknown(name).at(entry.place)});
+  }
+  return sorted_problems(std::move(problems));
 }
 
 Strings Planner::spec_names() { return spec::Tree(settings_.specs).spec_names(); }

@@ -5,11 +5,10 @@
 #include "model/plan.hpp"
 #include "model/recipe.hpp"
 #include "plan/host.hpp"
+#include "plan/lint.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::plan {
-
-class SpecReader;
 
 // Turns settings and specs into a plan, without the network. It reads each file once, so it sees no later edit.
 class Planner {
@@ -26,16 +25,20 @@ class Planner {
   // Expands macros: with those of the package's header, unless `package` is empty.
   std::string evaluate(const std::string& text, const std::string& package);
 
+  // The problems of these packages' specs, or of all spec files, and the errors in what they need. Sorted by place.
+  std::vector<Problem> lint(const Strings& targets, const PinTest& is_pinned);
+
   // Of the spec files, sorted.
   Strings spec_names();
   HostProbe& probe() { return probe_; }
 
  private:
-  SpecReader& reader();
+  struct Parts;
+  Parts& parts();
 
   const Settings& settings_;
   HostProbe probe_;
-  std::unique_ptr<SpecReader> reader_;
+  std::unique_ptr<Parts> parts_;  // made at the first use, since that asks the host
 };
 
 }  // namespace bld::plan

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "plan/pure_command.hpp"
+
 namespace bld::plan {
 
 sandbox::Box planning_box(const Settings& settings) {
@@ -11,6 +13,8 @@ sandbox::Box planning_box(const Settings& settings) {
 }
 
 std::string ShellWorld::shell(const std::string& command) {
+  const bool pure = is_pure_command(command);
+  if (const auto known = pure ? memo_.find("shell " + command) : std::nullopt) return answers.emplace_back(*known);
   const os::Result result = shell_.run(command);
   if (result.timed_out) {
     throw Error::usage("this shell command did not end within 60 s, or printed more than 16 MiB");
@@ -19,6 +23,7 @@ std::string ShellWorld::shell(const std::string& command) {
   if (!result.ok() && !result.err.empty()) {
     say(fmt::format("%({}) ended with status {}: {}", command, result.status, lines(result.err).at(0)));
   }
+  if (pure && result.ok() && result.err.empty()) memo_.store("shell " + command, result.out);
   return answers.emplace_back(result.out);
 }
 

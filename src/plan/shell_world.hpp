@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/settings.hpp"
+#include "plan/memo.hpp"
 #include "sandbox/shell.hpp"
 #include "spec/expander.hpp"
 
@@ -12,7 +13,7 @@ sandbox::Box planning_box(const Settings& settings);
 // Answers a spec's questions through a shell, and keeps the answers for the hash.
 class ShellWorld : public spec::World {
  public:
-  explicit ShellWorld(sandbox::Shell& shell) : shell_(shell) {}
+  ShellWorld(sandbox::Shell& shell, Memo& memo) : shell_(shell), memo_(memo) {}
 
   std::string shell(const std::string& command) override;
   bool exists(const std::string& path) override;
@@ -24,6 +25,7 @@ class ShellWorld : public spec::World {
 
  private:
   sandbox::Shell& shell_;
+  Memo& memo_;
 };
 
 }  // namespace bld::plan

@@ -6,7 +6,6 @@
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
 #include "spec/defaults.hpp"
-#include "spec/scripts.hpp"
 #include "spec/syntax.hpp"
 
 namespace bld::plan {
@@ -80,7 +79,9 @@ struct SpecReader::Reading {
   const std::vector<DirectiveSetting>& directives;
 
   Reading(const SpecReader& reader, const Facts& facts, sandbox::Shell& shell)
-      : world(shell), macros(&reader.platform_), directives(settings_of(reader.settings_, facts.name).directives) {
+      : world(shell, reader.memo_),
+        macros(&reader.platform_),
+        directives(settings_of(reader.settings_, facts.name).directives) {
     define_package(macros, reader.settings_, facts);
     spec::Expander first(macros, world);
     first.use_shorthands();
@@ -98,9 +99,10 @@ struct SpecReader::Reading {
   }
 };
 
-SpecReader::SpecReader(const Settings& settings, HostProbe& probe)
+SpecReader::SpecReader(const Settings& settings, HostProbe& probe, Memo& memo)
     : settings_(settings),
       probe_(probe),
+      memo_(memo),
       arch_(settings.arch.empty() ? probe.host().default_arch() : settings.arch),
       tree_(settings.specs),
       platform_(&spec::default_macros()) {
@@ -125,11 +127,23 @@ std::optional<std::string> SpecReader::costly_macro(std::string_view name) const
 }
 
 const spec::SpecText* SpecReader::find(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (const auto known = texts_.find(name); known != texts_.end()) return &known->second;
-  const auto found = tree_.find_spec(name);
-  if (!found) return nullptr;
-  return &texts_.emplace(name, spec::assemble(tree_, name, tree_.load(*found), found->folder)).first->second;
+  GeneratedSpec source = generated_.contains(name) ? generated_.at(name) : GeneratedSpec();
+  lock.unlock();
+  if (!source.file) {
+    const auto found = tree_.find_spec(name);
+    if (!found) return nullptr;
+    source = {name, tree_.load(*found), found->folder};
+  }
+  spec::SpecText text = spec::assemble(tree_, name, source.file, source.folder);
+  lock.lock();
+  return &texts_.try_emplace(name, std::move(text)).first->second;
+}
+
+void SpecReader::add(GeneratedSpec spec) {
+  const std::lock_guard lock(mutex_);
+  generated_.try_emplace(std::string(spec.name), std::move(spec));
 }
 
 std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
@@ -264,6 +278,15 @@ Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Varian
   Recipe recipe = spec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
   if (package.name == kCompilerName) recipe.env.insert(recipe.env.begin(), {"+PATH", "PATH", paths.tree / "bin-real"});
   return recipe;
+}
+
+Recipe SpecReader::rehearse(const Draft& draft, const spec::LineWatcher& watcher, sandbox::Shell& shell) const {
+  Package alone = draft.package;
+  alone.full_version = alone.version;
+  alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
+  const std::string& level = draft.levels.at(0);
+  Reading reading(*this, build_facts({}, alone, level, planning_facts(alone.name, level).paths), shell);
+  return spec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
 }
 
 std::string SpecReader::evaluate(const std::string& text, const Plan& plan, const Package* package,

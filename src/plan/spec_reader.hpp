@@ -1,15 +1,13 @@
 #pragma once
 
 #include "plan/driver_macros.hpp"
+#include "plan/generators.hpp"
 #include "plan/host.hpp"
+#include "plan/implicit.hpp"
 #include "plan/shell_world.hpp"
-#include "spec/header.hpp"
+#include "spec/scripts.hpp"
 
 namespace bld::plan {
-
-// The package that every other one needs unless it says NOCOMPILER, and the one that ## CUDA needs.
-inline const std::string kCompilerName = "gcc";
-inline const std::string kCudaName = "cuda";
 
 // A package as far as its own spec tells: without its hash, its variants and its dependencies' part in them.
 struct Draft {
@@ -23,17 +21,23 @@ struct Draft {
 // Reads specs, with the macros that the settings give. Safe between threads, each with a shell of its own.
 class SpecReader {
  public:
-  SpecReader(const Settings& settings, HostProbe& probe);
+  SpecReader(const Settings& settings, HostProbe& probe, Memo& memo);
 
+  const Settings& settings() const { return settings_; }
+  HostProbe& probe() const { return probe_; }
   const std::string& arch() const { return arch_; }
   const spec::Tree& tree() const { return tree_; }
 
   // Null if the package has no spec.
   const spec::SpecText* find(const std::string& name) const;
+  // From now on, find() knows it too.
+  void add(GeneratedSpec spec);
   // `version`, if not empty, replaces the spec's own.
   Draft read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
   Recipe recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
                 sandbox::Shell& shell) const;
+  // Expands the baseline's sections without a plan, for `watcher` to see. Paths and dependencies are stand-ins.
+  Recipe rehearse(const Draft& draft, const spec::LineWatcher& watcher, sandbox::Shell& shell) const;
   // Expands the text as if it stood after the header of the package, which may be null.
   std::string evaluate(const std::string& text, const Plan& plan, const Package* package, sandbox::Shell& shell) const;
 
@@ -48,12 +52,14 @@ class SpecReader {
 
   const Settings& settings_;
   HostProbe& probe_;
+  Memo& memo_;
   std::string arch_;
   spec::Tree tree_;
   spec::MacroTable platform_;
   spec::SpecText preamble_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, spec::SpecText> texts_;
+  std::unordered_map<std::string, GeneratedSpec> generated_;
 };
 
 }  // namespace bld::plan

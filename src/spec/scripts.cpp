@@ -27,7 +27,7 @@ class RecipeWriter {
   RecipeWriter(const SpecText& text, Expander& expander, Header header, const std::vector<DirectiveSetting>& settings)
       : text_(text), expander_(expander), settings_(settings), header_(std::move(header)), stream_(text, expander) {}
 
-  Recipe write() {
+  Recipe write(const LineWatcher& watcher) {
     const std::optional<Section> first = header_.read(text_, stream_, expander_, settings_);
     header_.add_settings(expander_, settings_);
     if (first) enter(*first);
@@ -35,7 +35,7 @@ class RecipeWriter {
       if (const auto section = section_started(stream_.text())) {
         enter(*section);
       } else {
-        text_.at(stream_.line(), first_word(stream_.text()).first, [&] { add_line(); });
+        text_.at(stream_.line(), first_word(stream_.text()).first, [&] { add_line(watcher); });
       }
     }
     text_.at(*text_.title, "", [&] { finish(); });
@@ -67,9 +67,11 @@ class RecipeWriter {
     starts_.emplace(section, section < Section::kPost ? expander_.expand(kSectionStart) : "");
   }
 
-  void add_line() {
+  void add_line(const LineWatcher& watcher) {
     const std::string_view line = stream_.text();
-    if (here_document_.take(line)) {
+    const bool is_text = here_document_.take(line);
+    if (watcher) watcher(section_, line, stream_.line(), !is_text);
+    if (is_text) {
       script(section_).append(line).push_back('\n');
       return;
     }
@@ -152,8 +154,8 @@ class RecipeWriter {
 }  // namespace
 
 Recipe expand_recipe(const SpecText& text, Expander& expander, Header header,
-                     const std::vector<DirectiveSetting>& settings) {
-  return RecipeWriter(text, expander, std::move(header), settings).write();
+                     const std::vector<DirectiveSetting>& settings, const LineWatcher& watcher) {
+  return RecipeWriter(text, expander, std::move(header), settings).write(watcher);
 }
 
 const References& implied_references() {
@@ -166,8 +168,13 @@ const References& implied_references() {
   return references;
 }
 
-std::vector<std::pair<EnvStep, const Line*>> read_env_steps(const SpecText& text, Strings& warnings) {
+const Strings& env_verbs() {
   static const Strings verbs = words("+PATH SET SETV UNSET CMD CMD_SH CMD_CSH ALIAS ALIAS_SH ALIAS_CSH");
+  return verbs;
+}
+
+std::vector<std::pair<EnvStep, const Line*>> read_env_steps(const SpecText& text, Strings& warnings) {
+  const Strings& verbs = env_verbs();
   std::vector<std::pair<EnvStep, const Line*>> steps;
   for (const auto& [directive, line] : text.directives) {
     if (directive.name != "INITENV") continue;

@@ -4,13 +4,17 @@
 
 namespace bld::spec {
 
+// Sees each expanded line of a section, with the line that it came from. `is_command` is false in a here-document.
+using LineWatcher = std::function<void(Section section, std::string_view text, const Line& line, bool is_command)>;
+
 // Expands the whole spec. `header` holds what the preamble said, if anything.
 Recipe expand_recipe(const SpecText& text, Expander& expander, Header header,
-                     const std::vector<DirectiveSetting>& settings);
+                     const std::vector<DirectiveSetting>& settings, const LineWatcher& watcher = {});
 
 // The macros that expand_recipe() uses for any spec.
 const References& implied_references();
 
+const Strings& env_verbs();
 // The INITENV lines, unexpanded. Throws for a wrong one; one that lacks its verb is left out, with a warning.
 std::vector<std::pair<EnvStep, const Line*>> read_env_steps(const SpecText& text, Strings& warnings);
 

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "model/host.hpp"
+#include "plan/memo.hpp"
+#include "plan/read_tracer.hpp"
+#include "plan/shell_pool.hpp"
+#include "spec/file.hpp"
+
+namespace bld::plan {
+
+struct GeneratedSpec {
+  std::string name;
+  spec::FilePtr file;
+  fs::path folder;
+  std::optional<Error> error;  // in place of the file
+};
+
+// The packages that a spec folder's */cmsdist_packages.py make. Nothing runs until a name is asked for, and results
+// are remembered with all that they read. For one thread.
+class Generators {
+ public:
+  Generators(const Settings& settings, const std::string& arch, const Host& host, Memo& memo);
+
+  Strings names(ShellPool& pool);
+  // The specs of those among the names that a generator offers.
+  std::vector<GeneratedSpec> make(const Strings& names, ShellPool& pool);
+
+ private:
+  struct Offer {
+    fs::path folder;
+    std::string generator;  // its folder in that one
+    Strings lines;
+  };
+  struct Job {
+    std::string command;
+    std::string what;  // for an error
+    std::string output;
+    std::optional<Error> error;
+  };
+
+  void load(ShellPool& pool);
+  void load_folder(const fs::path& folder, ShellPool& pool);
+  // Fills in the outputs. The jobs should read much the same files, since each is taken to depend on all of them.
+  void run(std::vector<Job>& jobs, const fs::path& generator, ShellPool& pool);
+
+  const Settings& settings_;
+  std::string arch_;
+  std::string machine_;
+  Memo& memo_;
+  bool loaded_ = false;
+  std::optional<ReadTracer> tracer_;  // absent where nothing may be remembered
+  std::unordered_map<std::string, Offer> offers_;
+};
+
+}  // namespace bld::plan

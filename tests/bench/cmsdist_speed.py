@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""Times the planning of cmssw-tool-conf by cmsBuild and by bld: cold, warm, and after an edit to zlib.spec.
+
+Both work on one copy of cmsdist. cmsBuild runs once, in bubblewrap, with no network and with bash as /bin/sh.
+bld's figures are medians. Exits 1 if bld is less than 20 times as fast, or needs 100 MB.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import cmsdist_setup
+
+LEAST_RATIO = 20
+MOST_MEGABYTES = 100
+STAGES = ("cold", "warm", "edit")
+
+# Older cmsBuild takes a generator's value for a shell command, and newer cmsdist gives lists of lines too.
+READS_COMMAND = "cmd = self.virtual_packages[pkgName]\n"
+READS_LISTS = (
+    "cmd = self.virtual_packages[pkgName]; cmd = cmd if isinstance(cmd, str) else "
+    "'; '.join(x[4:] if x.startswith('cmd:') else 'echo ' + __import__('shlex').quote(x) for x in cmd)\n"
+)
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def measure(command: list[str], env: dict[str, str], log: Path) -> Cost:
+    with log.open("w") as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0 or cmsdist_setup.TARGET not in log.read_text():
+        sys.exit(f"{command[0]} failed:\n{log.read_text()[-2000:]}")
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def cmsbuild_command(pkgtools: Path, work: Path, cmsdist: Path) -> list[str]:
+    script = Path(shutil.copytree(pkgtools, work / "pkgtools", symlinks=True)) / "cmsBuild"
+    script.chmod(0o755)
+    script.write_text(script.read_text().replace(READS_COMMAND, READS_LISTS))
+    (work / "area").mkdir()
+    box = ["bwrap", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/var/tmp"]
+    box += ["--bind", str(work), str(work), "--ro-bind", os.path.realpath("/bin/bash"), os.path.realpath("/bin/sh")]
+    offline = ["--no-bootstrap", "--server", "file:///nonexistent", "--upload-server", "127.0.0.1"]
+    options = ["-c", str(cmsdist), "-a", cmsdist_setup.ARCH, "-i", str(work / "area"), "--define", "rhel=8"]
+    return box + [sys.executable, str(script), *offline, *options, "--pretend", "build", cmsdist_setup.TARGET]
+
+
+def run_stages(command: list[str], env: dict[str, str], work: Path) -> list[Cost]:
+    costs = []
+    for stage in STAGES:
+        if stage == "edit":
+            with (work / "cmsdist" / "zlib.spec").open("a") as spec:
+                spec.write("# an edit\n")
+        costs.append(measure(command, env, work / "log"))
+    return costs
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("bld", "cmsdist", "pkgtools"):
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--runs", type=int, default=5, help="of bld")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        cmsdist = Path(shutil.copytree(arguments.cmsdist, work / "cmsdist", symlinks=True))
+        subprocess.run(["chmod", "-R", "u+w", cmsdist], check=True)
+        cmsdist_setup.write_stand_in(cmsdist)
+        env = {"PATH": "/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, "USER": "bench"}
+        theirs = run_stages(cmsbuild_command(arguments.pkgtools, work, cmsdist), env, work)
+        runs = []
+        for _ in range(arguments.runs):
+            shutil.rmtree(work / "cache", ignore_errors=True)
+            runs.append(run_stages(*cmsdist_setup.plan_command(arguments.bld, work, [cmsdist]), work))
+
+    met = True
+    print(f"{'':6}{'cmsBuild: wall':>15}{'CPU':>9}{'bld: wall':>12}{'CPU':>9}{'memory':>9}"
+          f"{'ratio: wall':>13}{'CPU':>6}")
+    for stage, other, costs in zip(STAGES, theirs, zip(*runs)):
+        own = Cost(*map(statistics.median, zip(*costs)))
+        print(
+            f"{stage:6}{other.wall:14.2f}s{other.cpu:8.2f}s{own.wall:11.3f}s{own.cpu:8.3f}s{own.megabytes:6.0f} MB"
+            f"{other.wall / own.wall:13.1f}{other.cpu / own.cpu:6.1f}"
+        )
+        met = met and other.wall / own.wall >= LEAST_RATIO and own.megabytes < MOST_MEGABYTES
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
