@@ -43,10 +43,13 @@ void print_json(Json value);
 // One file each, in the order of the help.
 void add_build(Cli& cli);
 void add_plan(Cli& cli);
+void add_graph(Cli& cli);
+void add_explain(Cli& cli);
 void add_fetch(Cli& cli);
 void add_lock(Cli& cli);
 void add_expand(Cli& cli);
 void add_eval(Cli& cli);
+void add_lint(Cli& cli);
 void add_list(Cli& cli);
 void add_prefix(Cli& cli);
 void add_env(Cli& cli);

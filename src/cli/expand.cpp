@@ -28,6 +28,11 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
   const Recipe recipe = project.expand(plan, package, variant);
 
   std::string text = fmt::format("# {} {} for {}\n# CFLAGS={}\n", package.name, package.version, level, variant.flags);
+  Json env = Json::array();
+  for (const EnvStep& step : recipe.env) {
+    env.push_back({{"verb", step.verb}, {"variable", step.variable}, {"value", step.value}});
+    text += fmt::format("## INITENV {} {} {}\n", step.verb, step.variable, step.value);
+  }
   Json sections = Json::object();
   for (const auto& [name, script] : {std::pair{"prep", &recipe.prep},
                                      {"build", &recipe.build},
@@ -38,7 +43,8 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
     if (!script->empty()) text += fmt::format("\n%{}\n{}\n", name, trim(*script));
   }
   if (cli.json()) {
-    print_json({{"name", package.name}, {"level", variant.level}, {"sections", std::move(sections)}});
+    print_json(
+        {{"name", package.name}, {"level", variant.level}, {"env", std::move(env)}, {"sections", std::move(sections)}});
   } else {
     print(text);
   }

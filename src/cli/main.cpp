@@ -10,10 +10,13 @@ int run_command(const bld::Strings& argv) {
   Cli cli;
   add_build(cli);
   add_plan(cli);
+  add_graph(cli);
+  add_explain(cli);
   add_fetch(cli);
   add_lock(cli);
   add_expand(cli);
   add_eval(cli);
+  add_lint(cli);
   add_list(cli);
   add_prefix(cli);
   add_env(cli);

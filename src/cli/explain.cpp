@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/command.hpp"
+#include "plan/changes.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+namespace {
+
+// One package, held against an earlier build of it.
+struct Explanation {
+  const Package* package = nullptr;
+  std::string previous;  // that build's hash; empty if there is none
+  bool compared = false;
+  std::vector<plan::Change> changes;
+};
+
+// The installed build with that hash. Without one, the planned build, or else the latest, of this arch if possible.
+std::optional<Manifest> earlier_build(const store::Store& store, const Plan& plan, const Package& package,
+                                      const std::string& hash) {
+  std::vector<Manifest> all = store.list(package.name);
+  if (!hash.empty()) std::erase_if(all, [&](const Manifest& other) { return other.hash != hash; });
+  if (all.empty()) return std::nullopt;
+  const auto rank = [&](const Manifest& other) {
+    std::error_code gone;
+    return std::tuple(other.hash == package.hash, other.arch == plan.arch,
+                      fs::last_write_time(store.prefix(other) / store::kManifestFile, gone));
+  };
+  return *std::max_element(all.begin(), all.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+}
+
+std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& package) {
+  if (earlier.hash != package.hash) return plan::compare_inputs(earlier.inputs, package.inputs);
+  std::vector<plan::Change> changes;
+  for (const Variant& variant : package.variants) {
+    const Image* image = earlier.find(variant.level);
+    if (image == nullptr) continue;
+    for (plan::Change& change : plan::compare_inputs(image->inputs, variant.inputs)) {
+      change.level = variant.level;
+      changes.push_back(std::move(change));
+    }
+  }
+  return changes;
+}
+
+// The target first, then each dependency that a change leads to.
+std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan) {
+  std::vector<Explanation> found{{&plan.at(plan.targets.front())}};
+  std::set<std::string> seen{plan.targets.front()};
+  for (size_t index = 0; index < found.size(); ++index) {
+    const Package& package = *found[index].package;
+    const auto earlier = package.system ? std::nullopt : earlier_build(store, plan, package, found[index].previous);
+    if (!earlier) continue;
+    const std::vector<plan::Change> changes = changes_since(*earlier, package);
+    found[index] = {&package, earlier->hash, true, changes};
+    for (const plan::Change& change : changes) {
+      const std::string name = change.dependency();
+      if (name.empty() || change.kind != "changed" || !seen.insert(name).second) continue;
+      // The input of a variant holds a key, and that of a package the dependency's hash.
+      Explanation next{&plan.at(name), change.level.empty() ? change.lines.front().text : ""};
+      for (const Dependency& old : earlier->dependencies) {
+        if (old.name != name || !next.package->system) continue;
+        next.changes =
+            plan::compare_inputs({{"version", old.version}, {"prefix", old.system_prefix}},
+                                 {{"version", next.package->version}, {"prefix", next.package->system->prefix}});
+      }
+      found.push_back(std::move(next));
+    }
+  }
+  return found;
+}
+
+std::string verdict(const Explanation& entry, const build::Decision& decision) {
+  const Package& package = *entry.package;
+  const std::string earlier = entry.previous.substr(0, 8);
+  if (package.system) return entry.previous.empty() ? "a system package" : "a system package, whose probe now differs";
+  if (entry.previous.empty()) return "no earlier build is installed";
+  if (!entry.compared) return fmt::format("its earlier build {} is not installed any more", earlier);
+  if (entry.previous != package.hash) return fmt::format("hash {}, and {} before", package.hash.substr(0, 8), earlier);
+  Strings reasons;
+  for (size_t i = 0; i < package.variants.size(); ++i) {
+    if (decision.variants[i].action == build::Action::kReuse) continue;
+    reasons.push_back(fmt::format("{}: {}", package.variants[i].level, decision.variants[i].reason));
+  }
+  return reasons.empty() ? "installed, and no input has changed" : join(reasons, "; ");
+}
+
+std::string change_text(const plan::Change& change) {
+  std::string text =
+      fmt::format("  {} {}{}\n", change.label, change.kind, change.level.empty() ? "" : " for " + change.level);
+  if (!change.dependency().empty()) return text;
+  // The lines of a file that came or went say no more than its name.
+  const bool is_file = change.label.starts_with("file ");
+  if (is_file && change.kind != "changed") return text;
+  for (const plan::ChangedLine& line : change.lines) {
+    text += fmt::format("    {} {}{}\n", line.added ? '+' : '-', is_file ? fmt::format("{}: ", line.number) : "",
+                        line.text);
+  }
+  return text;
+}
+
+Json change_json(const plan::Change& change) {
+  Json added = Json::array();
+  Json removed = Json::array();
+  for (const plan::ChangedLine& line : change.lines) {
+    (line.added ? added : removed).push_back({{"line", line.number}, {"text", line.text}});
+  }
+  return {
+      {"input", change.label}, {"kind", change.kind}, {"level", change.level}, {"removed", removed}, {"added", added}};
+}
+
+int show_explanation(Cli& cli, const std::string& target) {
+  app::Project& project = cli.project();
+  const Plan plan = project.planner().plan({target});
+  const build::Decisions decisions = project.decide(plan);
+  std::string text;
+  Json packages = Json::array();
+  for (const Explanation& entry : explain_target(project.store(), plan)) {
+    const Package& package = *entry.package;
+    const build::Decision& decision = decisions.at(package.name);
+    text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
+    Json changes = Json::array();
+    for (const plan::Change& change : entry.changes) {
+      text += change_text(change);
+      changes.push_back(change_json(change));
+    }
+    packages.push_back({{"name", package.name},
+                        {"version", package.version},
+                        {"hash", package.hash},
+                        {"previous", entry.previous},
+                        {"action", build::action_name(decision.action)},
+                        {"reason", verdict(entry, decision)},
+                        {"changes", std::move(changes)}});
+  }
+  if (cli.json()) {
+    print_json({{"packages", std::move(packages)}});
+  } else {
+    print(report::printable(text));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_explain(Cli& cli) {
+  const auto target = std::make_shared<std::string>();
+  cli.command("explain", "Show which input has changed since a package's last build", "bld explain ucx",
+              [&cli, target] { return show_explanation(cli, *target); })
+      .word("package", *target, "PKG or PKG@VERSION");
+}
+
+}  // namespace bld::cli

@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/command.hpp"
+#include "plan/implicit.hpp"
+
+namespace bld::cli {
+namespace {
+
+struct GraphArguments {
+  Strings targets;
+  bool dot = false;
+};
+
+struct GraphEdge {
+  std::string to;
+  std::string kind;  // "run", "build" or "companion"
+  bool implicit = false;
+};
+
+std::vector<GraphEdge> edges_of(const Package& package) {
+  std::vector<GraphEdge> edges;
+  std::set<std::string_view> seen;
+  const auto add = [&](const Strings& names, const char* kind, bool implicit) {
+    for (const auto& name : names) {
+      if (seen.insert(name).second) edges.push_back({name, kind, implicit});
+    }
+  };
+  add(package.run_requires, "run", false);
+  add(package.implicit_requires, "run", true);
+  add(package.build_requires, "build", false);
+  add(package.implicit_build_requires, "build", true);
+  add(package.companions, "companion", false);
+  return edges;
+}
+
+// Nearly every package needs the compiler, so a picture shows that only for the packages asked for.
+std::vector<GraphEdge> drawn_edges(const Plan& plan, const Package& package) {
+  std::vector<GraphEdge> edges = edges_of(package);
+  if (contains(plan.targets, package.name)) return edges;
+  std::erase_if(edges, [](const GraphEdge& edge) { return edge.implicit && edge.to == plan::kCompilerName; });
+  return edges;
+}
+
+std::string graph_as_tree(const Plan& plan) {
+  std::string text;
+  std::set<std::string> shown;
+  std::vector<std::pair<GraphEdge, size_t>> open;
+  for (auto name = plan.targets.rbegin(); name != plan.targets.rend(); ++name) open.push_back({{*name, "run"}, 0});
+  while (!open.empty()) {
+    const auto [edge, depth] = open.back();
+    open.pop_back();
+    const Package& package = plan.at(edge.to);
+    const std::vector<GraphEdge> below = drawn_edges(plan, package);
+    const bool fresh = shown.insert(package.name).second;
+    Strings marks;
+    if (edge.kind != "run") marks.push_back(edge.kind);
+    if (package.system) marks.emplace_back("system");
+    if (!fresh && !below.empty()) marks.emplace_back("see above");
+    text += fmt::format("{}{} {}{}\n", std::string(2 * depth, ' '), package.name, package.version,
+                        marks.empty() ? "" : " (" + join(marks, ", ") + ")");
+    for (auto next = below.rbegin(); fresh && next != below.rend(); ++next) open.emplace_back(*next, depth + 1);
+  }
+  return text;
+}
+
+std::string graph_as_dot(const Plan& plan) {
+  const auto escaped = [](const std::string& text) {
+    return replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"");
+  };
+  std::string text = "digraph bld {\n  rankdir=LR;\n  node [shape=box];\n";
+  for (const Package& package : plan.packages()) {
+    text += fmt::format("  \"{0}\" [label=\"{0}\\n{1}\"{2}];\n", escaped(package.name), escaped(package.version),
+                        package.system ? ", style=filled" : "");
+    for (const GraphEdge& edge : drawn_edges(plan, package)) {
+      const char* style = edge.kind == "run" ? "" : edge.kind == "build" ? " [style=dashed]" : " [style=dotted]";
+      text += fmt::format("  \"{}\" -> \"{}\"{};\n", escaped(package.name), escaped(edge.to), style);
+    }
+  }
+  return text + "}\n";
+}
+
+Json graph_as_json(const Plan& plan) {
+  Json packages = Json::array();
+  Json edges = Json::array();
+  for (const Package& package : plan.packages()) {
+    packages.push_back({{"name", package.name}, {"version", package.version}, {"system", package.system.has_value()}});
+    for (const GraphEdge& edge : edges_of(package)) {
+      edges.push_back({{"from", package.name}, {"to", edge.to}, {"kind", edge.kind}, {"implicit", edge.implicit}});
+    }
+  }
+  return {{"packages", std::move(packages)}, {"edges", std::move(edges)}};
+}
+
+int show_graph(Cli& cli, const GraphArguments& arguments) {
+  if (arguments.dot && cli.json()) throw Error::usage("--dot and --json exclude each other");
+  const Plan plan = cli.project().planner().plan(arguments.targets);
+  if (cli.json()) {
+    print_json(graph_as_json(plan));
+  } else {
+    print(arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_graph(Cli& cli) {
+  const auto arguments = std::make_shared<GraphArguments>();
+  cli.command("graph", "Show what packages need", "bld graph ucx --dot | dot -Tsvg > ucx.svg",
+              [&cli, arguments] { return show_graph(cli, *arguments); })
+      .words("packages", arguments->targets, "PKG or PKG@VERSION")
+      .flag("--dot", arguments->dot, "Print it for Graphviz");
+}
+
+}  // namespace bld::cli

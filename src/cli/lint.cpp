@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "fetch/lock_file.hpp"
+#include "fetch/url.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+namespace {
+
+struct LintArguments {
+  Strings targets;
+  Strings ignored;
+};
+
+Strings ignored_rules(const Strings& given) {
+  const Strings rules = words(join(given, ","), ", ");
+  for (const auto& rule : rules) {
+    if (contains(plan::warning_rules(), rule)) continue;
+    throw Error::usage(fmt::format("no warning has the rule '{}'", rule))
+        .hint("the rules are " + join(plan::warning_rules(), ", "));
+  }
+  return rules;
+}
+
+std::string problem_text(const plan::Problem& problem) {
+  std::string text = problem.detail.render();
+  if (!problem.is_error()) {
+    constexpr std::string_view kLabel = "error";
+    text.replace(text.find(kLabel, problem.detail.place().str().size()), kLabel.size(),
+                 fmt::format("warning [{}]", problem.rule));
+  }
+  return report::printable(text);
+}
+
+Json problem_json(const plan::Problem& problem) {
+  const Place& place = problem.detail.place();
+  return {{"rule", problem.rule},         {"severity", problem.is_error() ? "error" : "warning"},
+          {"file", place.file},           {"line", place.line},
+          {"column", place.column},       {"message", problem.detail.what()},
+          {"text", problem_text(problem)}};
+}
+
+int lint_specs(Cli& cli, const LintArguments& arguments) {
+  const Strings ignored = ignored_rules(arguments.ignored);
+  app::Project& project = cli.project();
+  // The pin of a first download does not count: it holds on this machine only.
+  const fetch::Pins pins = fetch::read_pins(project.settings().lock_file);
+  std::vector<plan::Problem> problems = project.planner().lint(
+      arguments.targets, [&](const Source& source) { return pins.contains(fetch::public_url(source.url)); });
+  std::erase_if(problems, [&](const plan::Problem& problem) { return contains(ignored, problem.rule); });
+  const auto errors = std::count_if(problems.begin(), problems.end(), std::mem_fn(&plan::Problem::is_error));
+  const auto warnings = std::ssize(problems) - errors;
+
+  if (cli.json()) {
+    Json list = Json::array();
+    for (const plan::Problem& problem : problems) list.push_back(problem_json(problem));
+    print_json({{"ok", problems.empty()}, {"problems", std::move(list)}});
+  } else {
+    std::string text;
+    for (const plan::Problem& problem : problems) text += problem_text(problem) + "\n";
+    print(text + fmt::format("{} error{}, {} warning{}\n", errors, errors == 1 ? "" : "s", warnings,
+                             warnings == 1 ? "" : "s"));
+  }
+  return errors > 0 ? 2 : warnings > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+void add_lint(Cli& cli) {
+  const auto arguments = std::make_shared<LintArguments>();
+  cli.command("lint", "Show all problems of the specs", "bld lint ucx --ignore bare-sed",
+              [&cli, arguments] { return lint_specs(cli, *arguments); })
+      .words("packages", arguments->targets, "PKG or PKG@VERSION; by default every spec", Need::kOptional)
+      .repeated("--ignore", arguments->ignored, "RULE", "Leave out the warnings of this rule; repeatable");
+}
+
+}  // namespace bld::cli
