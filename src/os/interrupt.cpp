@@ -11,6 +11,7 @@ namespace {
 
 std::atomic<int> caught_signal{0};
 int wake_fd = -1;
+thread_local int shields = 0;
 
 void on_interrupt(int number) {
   caught_signal = number;
@@ -33,18 +34,21 @@ void catch_interrupts() {
   }
 }
 
-int interrupt_signal() { return caught_signal; }
+int interrupt_signal() { return shields > 0 ? 0 : caught_signal.load(); }
 
 void throw_if_interrupted() {
-  if (caught_signal != 0) throw Interrupted();
+  if (interrupt_signal() != 0) throw Interrupted();
 }
 
-int interrupt_fd() { return wake_fd; }
+int interrupt_fd() { return shields > 0 ? -1 : wake_fd; }
 
 void pause_for(double seconds) {
-  pollfd wake{wake_fd, POLLIN, 0};
+  pollfd wake{interrupt_fd(), POLLIN, 0};
   poll(&wake, 1, static_cast<int>(seconds * 1000));
   throw_if_interrupted();
 }
+
+Uninterrupted::Uninterrupted() { ++shields; }
+Uninterrupted::~Uninterrupted() { --shields; }
 
 }  // namespace bld::os

@@ -19,4 +19,13 @@ int interrupt_fd();
 // Sleeps, unless interrupted.
 void pause_for(double seconds);
 
+// While it lives, its thread does not see the request to stop: for clearing up, and for steps that must not be cut.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted();
+};
+
 }  // namespace bld::os

@@ -10,10 +10,11 @@
 
 namespace bld::os {
 
-FileLock::FileLock(const fs::path& path, const std::function<void(const std::string&)>& on_wait) {
+FileLock::FileLock(const fs::path& path, const std::function<void(const std::string&)>& on_wait, Mode mode) {
+  const int operation = (mode == Mode::kShared ? LOCK_SH : LOCK_EX) | LOCK_NB;
   fs::create_directories(path.parent_path());
   fd_ = open_file(path, O_RDWR | O_CREAT, 0666);
-  for (bool told = false; ::flock(fd_.get(), LOCK_EX | LOCK_NB) != 0; pause_for(0.05)) {
+  for (bool told = false; ::flock(fd_.get(), operation) != 0; pause_for(0.05)) {
     if (errno != EWOULDBLOCK && errno != EINTR) {
       throw Error::system("cannot lock " + path.string())
           .hint("bld needs a file system with locks: mount it with 'flock' or without 'nolock', or use another folder");
@@ -28,6 +29,12 @@ FileLock::FileLock(const fs::path& path, const std::function<void(const std::str
   ::uname(&host);
   if (::ftruncate(fd_.get(), 0) != 0) throw Error::system("cannot write " + path.string());
   write_all(fd_.get(), fmt::format("process {} on {}\n", ::getpid(), static_cast<const char*>(host.nodename)), path);
+}
+
+bool is_locked(const fs::path& path) {
+  const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd && errno != ENOENT) throw Error::system("cannot open " + path.string());
+  return fd && ::flock(fd.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 }  // namespace bld::os
