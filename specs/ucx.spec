@@ -2,6 +2,8 @@
 ## VECTORIZE
 ## EXPECT bin/ucx_info bin/ucx_perftest lib/libucp.so.0 lib/ucx/libuct_cma.so.0
 ## BENCH ucx_perftest -l -t tag_lat
+# UCX would warn at every start that it does not know UCX_ROOT and UCX_VERSION.
+## INITENV SET UCX_WARN_UNUSED_ENV_VARS n
 
 Source0: https://github.com/openucx/ucx/releases/download/v%{realversion}/ucx-%{realversion}.tar.gz
 %if "%{realversion}" == "1.13.1"

@@ -60,7 +60,11 @@ std::vector<Checkup> examine(Project& project) {
     return "bubblewrap works";
   });
   for (const char* name : {"bld-shim", "bld-launcher"}) {
-    check(name, true, [&] { return require_program(name, "as a part of bld", project.installation().libexec); });
+    check(name, true, [&] {
+      const fs::path& folder = project.installation().libexec;
+      if (fs::exists(folder / name)) return (folder / name).string();
+      throw Error::failure("this part of bld is not in " + folder.string()).hint("build or install bld again");
+    });
   }
   check("compiler", true, [&] {
     const Host& host = probe.host();

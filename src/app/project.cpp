@@ -29,7 +29,7 @@ Error not_installed(const std::string& message, const std::vector<Manifest>& oth
 Project::Project(plan::Options options)
     : installation_(Installation::find()),
       settings_(load(std::move(options), installation_)),
-      store_(settings_.root),
+      store_(settings_.root, settings_.upstreams),
       planner_(settings_) {}
 
 build::Decisions Project::decide(const Plan& plan) const {

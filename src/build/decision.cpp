@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "build/sources.hpp"
+#include "store/upstream.hpp"
 
 namespace bld::build {
 namespace {
@@ -12,7 +13,8 @@ std::string reason_to_discard(const Manifest& installed, const Package& package,
                               const fetch::Fetcher& fetcher) {
   if (installed.hash != package.hash) return "its inputs changed";
   std::error_code gone;
-  if (installed.root != store.root() && !fs::equivalent(installed.root, store.root(), gone)) {
+  const fs::path home = store::home_root(store, installed.directory());
+  if (installed.root != home && !fs::equivalent(installed.root, home, gone)) {
     return "it was installed for the root " + installed.root;
   }
   for (const Source* source : remote_sources(package)) {
@@ -27,6 +29,25 @@ std::string reason_to_discard(const Manifest& installed, const Package& package,
   return "";
 }
 
+// The package of another root is taken whole or not at all, since nothing can be added to it.
+std::optional<Manifest> find_upstream(const Plan& plan, const Package& package, const store::Store& store,
+                                      const fetch::Fetcher& fetcher) {
+  const fs::path directory = plan.directory(package);
+  if (fs::is_directory(fs::symlink_status(store.root() / directory))) return std::nullopt;
+  std::vector<const store::Store*> stores{&store};
+  for (const store::Store& upstream : store.upstreams()) stores.push_back(&upstream);
+  for (const store::Store* next : stores) {
+    auto found = next->find(directory);
+    if (!found || !reason_to_discard(*found, package, *next, fetcher).empty()) continue;
+    const auto has = [&](const Variant& variant) {
+      const Image* image = found->find(variant.level);
+      return image != nullptr && image->key == variant.key;
+    };
+    if (std::all_of(package.variants.begin(), package.variants.end(), has)) return found;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string action_name(Action action) {
@@ -37,7 +58,12 @@ Decision decide(const Plan& plan, const Package& package, const store::Store& st
                 bool rebuild) {
   if (package.system) return {Action::kSystem};
   Decision decision{Action::kReuse};
-  decision.installed = store.find(plan.directory(package));
+  if (!rebuild) decision.installed = find_upstream(plan, package, store, fetcher);
+  if (decision.installed) {
+    decision.variants.assign(package.variants.size(), {Action::kReuse, "it is in " + decision.installed->root});
+    return decision;
+  }
+  if (!fs::is_symlink(store.root() / plan.directory(package))) decision.installed = store.find(plan.directory(package));
   const std::string discard =
       decision.installed ? reason_to_discard(*decision.installed, package, store, fetcher) : "it is not installed";
   if (!discard.empty()) decision.installed.reset();

@@ -11,6 +11,7 @@
 #include "sched/graph.hpp"
 #include "store/install.hpp"
 #include "store/padding.hpp"
+#include "store/upstream.hpp"
 
 namespace bld::build {
 namespace {
@@ -37,6 +38,7 @@ class PlanRun {
       if (has_work(package, decision)) {
         to_do.push_back(&package);
       } else if (decision.installed) {
+        if (is_upstream(decision)) store::link_upstream(context_.store, *decision.installed);
         conclude(package, *decision.installed);
       }
     }
@@ -48,10 +50,14 @@ class PlanRun {
   }
 
  private:
+  bool is_upstream(const Decision& decision) const {
+    return decision.installed && store::is_from_upstream(context_.store, *decision.installed);
+  }
+
   // An edited toolfile template needs no build, only a new install.
   bool has_work(const Package& package, const Decision& decision) const {
     return decision.action == Action::kBuild ||
-           (decision.installed &&
+           (decision.installed && !is_upstream(decision) &&
             decision.installed->toolfiles != env::load_toolfile_templates(context_.settings, package));
   }
 

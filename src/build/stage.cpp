@@ -5,6 +5,7 @@
 
 #include "store/image.hpp"
 #include "store/padding.hpp"
+#include "store/upstream.hpp"
 
 namespace bld::build {
 namespace {
@@ -20,7 +21,11 @@ bool lies_in_prefix(const fs::path& root, fs::path relative) {
 
 Stage::Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
              const fs::path& folder)
-    : root_(context.store.root()), tree_(context.plan.directory(package)), folder_(folder), visible_(visible) {
+    : root_(context.store.root()),
+      tree_(context.plan.directory(package)),
+      folder_(folder),
+      visible_(visible),
+      upstreams_(store::upstream_roots(context.store, visible.packages)) {
   const bool sandboxed = context.settings.sandbox;
   if (level != package.variants.front().level) tree_ = variant_tree(tree_, level);
   padding_ = store::make_padding(root_, package.padding, sandboxed ? "" : std::to_string(std::random_device()()));
@@ -54,6 +59,12 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
     for (const Image& image : dependency->variants) paddings.insert(image.padding);
     for (const FileEntry& file : dependency->variants.front().root_files)
       top_names.insert(*fs::path(file.path).begin());
+  }
+  // Those of an upstream root know it by other names again, which lead to the same places.
+  for (const fs::path& upstream : upstreams_) {
+    mounts.push_back({Kind::kEmpty, {}, upstream});
+    for (const auto& padding : paddings) mounts.push_back({Kind::kLink, alias(), upstream / padding});
+    for (const auto& name : top_names) mounts.push_back({Kind::kLink, alias() / name, upstream / name});
   }
   paddings.erase(padding_);
   for (const auto& padding : paddings) mounts.push_back({Kind::kLink, alias(), root_ / padding});

@@ -14,6 +14,7 @@ class Stage {
   Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
         const fs::path& folder);
 
+  const std::vector<fs::path>& upstreams() const { return upstreams_; }
   const std::string& padding() const { return padding_; }
   fs::path alias() const { return root_ / padding_; }
   // %i: as the build sees it, where it is now, and where it will be.
@@ -38,6 +39,7 @@ class Stage {
   std::string padding_;
   fs::path folder_;
   const Dependencies& visible_;
+  std::vector<fs::path> upstreams_;
 };
 
 }  // namespace bld::build

@@ -124,7 +124,11 @@ void VariantBuild::finish_tree() {
   store::RunpathContext runpaths{variant_.level,           stage.tree(),    stage.final_tree(), root, stage.padding(),
                                  workspace_.paths().build, linked_.packages};
   for (const Dependency& system : linked_.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
+  runpaths.upstreams = stage.upstreams();
   store::set_runpaths(runpaths);
+  for (const fs::path& upstream : stage.upstreams()) {
+    store::rename_root(stage.tree(), stage.final_tree(), upstream / context_.plan.arch, root / context_.plan.arch);
+  }
   store::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
   image_.image.files = store::scan_tree(stage.tree(), root);
   image_.image.library_dirs = store::library_dirs(image_.image.files);

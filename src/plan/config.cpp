@@ -58,6 +58,10 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   settings.specs = specs;
 
   if (options.root) settings.root = checked_root(*options.root, here);
+  std::vector<fs::path> upstreams;
+  for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));
+  for (const fs::path& folder : settings.upstreams) add_unique(upstreams, folder);
+  settings.upstreams = upstreams;
   if (!options.arch.empty()) settings.arch = checked_arch(options.arch);
   if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
   if (!options.cuda_archs.empty()) {
@@ -77,6 +81,18 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   settings.sandbox = options.sandbox != "none";
   settings.offline = options.offline;
   settings.jobs = options.jobs > 0 ? options.jobs : os::available_cpus();
+}
+
+void keep_upstreams_apart(Settings& settings) {
+  const fs::path root = fs::weakly_canonical(settings.root);
+  // Whoever fills the central root may use the same build.yaml.
+  std::erase_if(settings.upstreams, [&](const fs::path& upstream) { return fs::canonical(upstream) == root; });
+  for (const fs::path& upstream : settings.upstreams) {
+    if (!os::is_within(root, fs::canonical(upstream)) && !os::is_within(fs::canonical(upstream), root)) continue;
+    throw Error::usage(
+        fmt::format("the root {} and the upstream root {} lie inside one another", root.string(), upstream.string()))
+        .hint("choose another --root");
+  }
 }
 
 }  // namespace
@@ -102,6 +118,7 @@ Settings load_settings(const Options& options) {
   if (settings.root.empty()) {
     settings.root = config::checked_root(config::xdg_folder("XDG_DATA_HOME", ".local/share"), here);
   }
+  config::keep_upstreams_apart(settings);
   return settings;
 }
 

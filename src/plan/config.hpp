@@ -15,6 +15,7 @@ struct Options {
   Strings cuda_archs;   // likewise
   Strings defines;      // NAME=VALUE
   Strings sources;      // PKG=PATH
+  Strings upstreams;
   bool offline = false;
   int jobs = 0;               // 0: all CPUs
   fs::path installed_config;  // the last resort; may not exist

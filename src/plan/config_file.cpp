@@ -103,6 +103,10 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     settings.toolfiles = read_folders(value, base);
   } else if (name == "root") {
     settings.root = value.checked([&](const std::string& text) { return checked_root(text, base); });
+  } else if (name == "upstream") {
+    for (const YamlValue& item : value.list()) {
+      settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
+    }
   } else if (name == "arch") {
     settings.arch = value.checked(checked_arch);
   } else if (name == "levels") {
@@ -138,9 +142,9 @@ void read_config_file(Settings& settings) {
   if (fs::file_size(settings.file) > kLargestFile) {
     throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
   }
-  const Strings known{"specs",         "toolfiles", "root",           "arch",     "levels",  "cuda_archs", "flags",
-                      "defines",       "system",    "host_libraries", "packages", "mirrors", "cache",      "trust",
-                      "compile_cache", "ci",        "slurm"};
+  const Strings known{"specs", "toolfiles", "root",     "arch",           "levels",   "cuda_archs",
+                      "flags", "defines",   "system",   "host_libraries", "packages", "mirrors",
+                      "cache", "trust",     "upstream", "compile_cache",  "ci",       "slurm"};
   for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
     if (!contains(known, key.scalar)) throw key.unknown_key(known);
     // A key whose lines are all commented out keeps its default.

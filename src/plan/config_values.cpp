@@ -56,6 +56,14 @@ fs::path checked_root(const std::string& text, const fs::path& base) {
   return root;
 }
 
+fs::path checked_upstream(const std::string& text, const fs::path& base) {
+  fs::path root = existing_folder(text, base);
+  std::error_code unreadable;
+  if (fs::exists(root / ".bld/format", unreadable)) return root;
+  throw Error::usage(fmt::format("{} is no root of bld that you can read", root.string()))
+      .hint("name the folder that was given to --root when its packages were installed");
+}
+
 std::string checked_arch(const std::string& text) {
   if (!is_name(text, "_-+.") || text.starts_with('.')) {
     throw Error::usage(fmt::format("'{}' cannot name an architecture", text))

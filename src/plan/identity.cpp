@@ -59,6 +59,10 @@ void Identifier::add(Draft draft) {
                   {"host glibc", host_.glibc}});
   if (cuda) {
     package.cuda_archs = cuda_archs_of(settings_, package.name);
+    if (package.cuda_archs.empty()) {
+      throw Error::usage(package.name + " holds device code, and no CUDA architecture is set")
+          .hint("pass --cuda-archs, such as 80,90, or set 'cuda_archs' in build.yaml");
+    }
     inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
   }
   std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
@@ -79,7 +83,7 @@ Variant Identifier::make_variant(const Package& package, const std::string& leve
   Variant variant{.level = level, .flags = std::string(trim(flags + " -march=" + level))};
   Strings nvcc;
   for (const auto& flag : words(variant.flags)) nvcc.push_back(for_host_compiler(flag));
-  if (cuda && !package.cuda_archs.empty()) nvcc.push_back(gencode_flags(package.cuda_archs));
+  if (cuda) nvcc.push_back(gencode_flags(package.cuda_archs));
   variant.nvcc_flags = join(nvcc, " ");
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
   for (const auto& name : direct_dependencies(package)) {

@@ -39,7 +39,10 @@ void normalize_modes(const fs::path& tree) {
 }
 
 void unpad_paths(const fs::path& tree, const fs::path& final_tree, const fs::path& root, const std::string& padding) {
-  const std::string alias = root / padding;
+  rename_root(tree, final_tree, root / padding, root);
+}
+
+void rename_root(const fs::path& tree, const fs::path& final_tree, const std::string& alias, const fs::path& root) {
   for (const auto& name : os::list_tree(tree)) {
     const fs::path path = tree / name;
     const auto status = fs::symlink_status(path);

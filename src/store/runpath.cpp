@@ -43,8 +43,11 @@ class RunpathMaker {
     const std::string text = replace_all(replace_all(entry, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
     // A relative entry would load libraries from wherever the program is started.
     if (!text.starts_with('/') || os::is_within(text, context_.build_folder)) return std::nullopt;
-    const fs::path folder =
+    fs::path folder =
         os::absolute_path(replace_all(text, (context_.root / context_.padding).string(), context_.root.string()));
+    for (const fs::path& upstream : context_.upstreams) {
+      if (os::is_within(folder, upstream)) folder = context_.root / folder.lexically_relative(upstream);
+    }
     for (const Manifest* dependency : context_.dependencies) {
       const fs::path built_against = dependency->tree(context_.root / dependency->directory(), context_.level);
       if (!os::is_within(folder, built_against)) continue;

@@ -14,6 +14,7 @@ struct RunpathContext {
   fs::path build_folder;                      // as the build saw it
   std::vector<const Manifest*> dependencies;  // the installed part of the run closure, dependencies first
   std::vector<fs::path> system_prefixes;      // the rest of it
+  std::vector<fs::path> upstreams;            // other names under which the build saw the root
 };
 
 // Gives every dynamic ELF file of the tree a RUNPATH under which it finds its libraries with nothing set in the

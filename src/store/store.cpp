@@ -21,7 +21,8 @@ std::vector<fs::path> subfolders(const std::vector<fs::path>& folders) {
 
 }  // namespace
 
-Store::Store(fs::path root) : root_(std::move(root)), own_(root_ / ".bld") {
+Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std::move(root)), own_(root_ / ".bld") {
+  for (const fs::path& upstream : upstreams) upstreams_.emplace_back(upstream);
   const auto format = os::read_if_exists(own_ / "format");
   if (format && trim(*format) != kRootFormat) {
     throw Error::usage(fmt::format("the root has format {}, and this bld reads format {}", trim(*format), kRootFormat))

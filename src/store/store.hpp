@@ -9,9 +9,10 @@ namespace bld::store {
 class Store {
  public:
   // Writes nothing. Refuses a root of a newer format.
-  explicit Store(fs::path root);
+  explicit Store(fs::path root, const std::vector<fs::path>& upstreams = {});
 
   const fs::path& root() const { return root_; }
+  const std::vector<Store>& upstreams() const { return upstreams_; }
   fs::path prefix(const Manifest& manifest) const { return root_ / manifest.directory(); }
 
   // `directory` is a prefix, relative to the root. A prefix appears whole or not at all.
@@ -38,6 +39,7 @@ class Store {
 
   fs::path root_;
   fs::path own_;
+  std::vector<Store> upstreams_;
 };
 
 constexpr std::string_view kManifestFile = ".bld/manifest.json";

@@ -1,0 +1,47 @@
+#include "store/upstream.hpp"
+
+#include "os/lock.hpp"
+#include "store/image.hpp"
+
+namespace bld::store {
+
+fs::path home_root(const Store& store, const fs::path& directory) {
+  std::error_code no_link;
+  fs::path home = fs::read_symlink(store.root() / directory, no_link);
+  if (no_link) return store.root();
+  for (auto depth = std::distance(directory.begin(), directory.end()); depth > 0; --depth) home = home.parent_path();
+  return home;
+}
+
+bool is_from_upstream(const Store& store, const Manifest& manifest) {
+  std::error_code gone;
+  return manifest.root != store.root() && !fs::equivalent(manifest.root, store.root(), gone);
+}
+
+std::vector<fs::path> upstream_roots(const Store& store, const std::vector<const Manifest*>& packages) {
+  std::vector<fs::path> roots;
+  for (const Manifest* package : packages) {
+    if (is_from_upstream(store, *package)) add_unique(roots, fs::path(package->root));
+  }
+  return roots;
+}
+
+void link_upstream(const Store& store, const Manifest& manifest) {
+  const fs::path home = manifest.root;
+  const fs::path place = store.prefix(manifest);
+  if (home_root(store, manifest.directory()) == home) return;
+  store.create();
+  const os::FileLock lock(store.lock_file(manifest.name));
+  if (fs::is_directory(fs::symlink_status(place))) return;
+  for (const FileEntry& file : manifest.variants.front().root_files) {
+    if (file.type == FileEntry::Type::kFolder || os::is_present(store.root() / file.path)) continue;
+    make_real_folders(store.root(), fs::path(file.path).parent_path());
+    // A copy, since a build gets these files as its own to edit.
+    os::copy_tree(home / file.path, store.root() / file.path);
+  }
+  fs::create_directories(place.parent_path());
+  fs::remove(place);
+  fs::create_directory_symlink(home / manifest.directory(), place);
+}
+
+}  // namespace bld::store
