@@ -5,11 +5,13 @@
 #include "build/describe.hpp"
 #include "build/package_build.hpp"
 #include "build/phases.hpp"
+#include "build/retention.hpp"
 #include "env/toolfiles.hpp"
 #include "os/lock.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sched/graph.hpp"
 #include "store/install.hpp"
+#include "store/lease.hpp"
 #include "store/padding.hpp"
 #include "store/upstream.hpp"
 
@@ -25,6 +27,7 @@ class PlanRun {
   PlanRun(const Context& context, const Request& request)
       : context_(context),
         request_(request),
+        lease_(context.store, planned_directories(context.plan)),
         fetcher_(context.settings,
                  [&events = context.events](const std::string& text) { events.emit(event::Note{.text = text}); }),
         decisions_(decide_all(context.plan, context.store, fetcher_, request.rebuild)) {}
@@ -45,6 +48,7 @@ class PlanRun {
     if (to_do.empty()) return true;
     check_prerequisites(to_do);
     context_.store.create();
+    lease_.renew();
     // One package more than there are jobs, so that the next is ready when a slot falls free.
     return sched::run_tasks(make_tasks(to_do), {context_.settings.jobs + 1, kParallelDownloads}, request_.keep_going);
   }
@@ -156,7 +160,7 @@ class PlanRun {
     for (const auto& written : request_.targets) {
       if (split(written, '@').front() != package.name) continue;
       target = written;
-      context_.store.mark_requested(manifest);
+      context_.store.mark_requested(manifest, companion_directories(context_.plan, package));
     }
     context_.events.emit(
         event::Installed{package.name, context_.store.prefix(manifest), target, example_command(manifest)});
@@ -164,6 +168,7 @@ class PlanRun {
 
   const Context& context_;
   const Request& request_;
+  store::Lease lease_;
   fetch::Fetcher fetcher_;
   // Each task changes only its own package's entries, and reads those of packages that are done.
   Decisions decisions_;

@@ -57,6 +57,10 @@ void add_run(Cli& cli);
 void add_log(Cli& cli);
 void add_shell(Cli& cli);
 void add_cpu(Cli& cli);
+void add_verify(Cli& cli);
+void add_remove(Cli& cli);
+void add_gc(Cli& cli);
+void add_sbom(Cli& cli);
 void add_doctor(Cli& cli);
 
 }  // namespace bld::cli

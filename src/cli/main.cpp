@@ -24,6 +24,10 @@ int run_command(const bld::Strings& argv) {
   add_log(cli);
   add_shell(cli);
   add_cpu(cli);
+  add_verify(cli);
+  add_remove(cli);
+  add_gc(cli);
+  add_sbom(cli);
   add_doctor(cli);
   return cli.main(argv);
 }

@@ -43,12 +43,20 @@ std::optional<Manifest> Store::find(const fs::path& directory) const {
   }
 }
 
-std::vector<Manifest> Store::list(const std::string& name) const {
+std::vector<fs::path> Store::directories(const std::string& name) const {
   std::vector<fs::path> packages = subfolders(subfolders(subfolders({root_})));
   if (!name.empty()) std::erase_if(packages, [&](const fs::path& folder) { return folder.filename() != name; });
-  std::vector<Manifest> manifests;
+  std::vector<fs::path> found;
   for (const auto& prefix : subfolders(packages)) {
-    if (auto manifest = find(prefix.lexically_relative(root_))) manifests.push_back(std::move(*manifest));
+    if (os::is_present(prefix / kManifestFile)) found.push_back(prefix.lexically_relative(root_));
+  }
+  return found;
+}
+
+std::vector<Manifest> Store::list(const std::string& name) const {
+  std::vector<Manifest> manifests;
+  for (const auto& directory : directories(name)) {
+    if (auto manifest = find(directory)) manifests.push_back(std::move(*manifest));
   }
   return manifests;
 }
@@ -64,10 +72,20 @@ void Store::create() const {
   os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));
 }
 
-void Store::mark_requested(const Manifest& manifest) const {
+bool Store::is_writable() const { return ::access(own_.c_str(), W_OK) == 0; }
+
+void Store::mark_requested(const Manifest& manifest, const Strings& companions) const {
   // A read-only root can still answer that nothing is to be done.
-  if (!is_requested(manifest) && ::access(own_.c_str(), W_OK) == 0) os::write_file(request_file(manifest), "");
+  if (!is_writable()) return;
+  const std::string text = join(companions, "\n");
+  if (os::read_if_exists(request_file(manifest)) != text) os::write_file(request_file(manifest), text);
 }
+
+Strings Store::companions(const Manifest& manifest) const {
+  return lines(os::read_if_exists(request_file(manifest)).value_or(""));
+}
+
+void Store::forget_request(const fs::path& directory) const { fs::remove(own_ / "requested" / directory); }
 
 bool Store::is_requested(const Manifest& manifest) const { return os::is_present(request_file(manifest)); }
 

@@ -19,16 +19,25 @@ class Store {
   std::optional<Manifest> find(const fs::path& directory) const;
   // Every installed package, or those of one name, sorted by directory.
   std::vector<Manifest> list(const std::string& name = {}) const;
+  // The same as prefixes relative to the root, with no manifest read.
+  std::vector<fs::path> directories(const std::string& name = {}) const;
 
   // Call before the first write.
   void create() const;
+  bool is_writable() const;
   // Records that a user asked for this package by name, and not just for something that needs it.
-  void mark_requested(const Manifest& manifest) const;
+  // `companions` are further directories that must stay as long as it does.
+  void mark_requested(const Manifest& manifest, const Strings& companions = {}) const;
   bool is_requested(const Manifest& manifest) const;
+  Strings companions(const Manifest& manifest) const;
+  void forget_request(const fs::path& directory) const;
 
+  const fs::path& own_folder() const { return own_; }
   // Held while a package of that name is built or installed. It guards the work folder.
   fs::path lock_file(const std::string& name) const { return own_ / "locks" / name; }
   fs::path work_folder(const std::string& name) const { return own_ / "work" / name; }
+  // Holds what batch jobs have built and not yet installed.
+  fs::path job_folder(const std::string& name) const { return own_ / "jobs" / name; }
   // Holds <hash>/<level>.log.
   fs::path log_folder(const std::string& name) const { return own_ / "logs" / name; }
   // Holds the events of each run that built something.

@@ -1,0 +1,200 @@
+#include "store/upkeep.hpp"
+
+#include <fmt/core.h>
+
+#include "store/verify.hpp"
+
+namespace bld::store {
+namespace {
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code missing;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
+  std::sort(entries.begin(), entries.end());
+  return entries;
+}
+
+// Files that share their content by hard link count once.
+std::uint64_t bytes_below(const fs::path& path) {
+  std::error_code unreadable;
+  const auto status = fs::symlink_status(path, unreadable);
+  if (fs::is_regular_file(status)) return fs::file_size(path) / std::max<std::uintmax_t>(1, fs::hard_link_count(path));
+  std::uint64_t total = 0;
+  if (!fs::is_directory(status)) return total;
+  for (const auto& entry : entries_of(path)) total += bytes_below(entry);
+  return total;
+}
+
+void remove_empty_parents(const fs::path& base, const fs::path& relative) {
+  for (fs::path folder = relative.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+    if (::rmdir((base / folder).c_str()) != 0) return;
+  }
+}
+
+std::string package_of(const fs::path& directory) { return directory.parent_path().filename(); }
+
+}  // namespace
+
+Upkeep::Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait) : store_(store) {
+  if (!os::is_present(store.own_folder())) return;
+  if (!store.is_writable()) throw Error::failure(fmt::format("you cannot write to the root {}", store.root().string()));
+  alone_.emplace(store.lock_file(".upkeep"), on_wait);
+  leases_.emplace(store);
+  for (const auto& directory : store.directories()) {
+    try {
+      if (auto manifest = store.find(directory)) installed_.emplace(directory, std::move(*manifest));
+    } catch (const Error& error) {
+      damaged_.emplace(directory, error.what());
+    }
+  }
+}
+
+void Upkeep::require_readable(const Directories& leaving) const {
+  for (const auto& [directory, reason] : damaged_) {
+    if (leaving.contains(directory)) continue;
+    throw Error::failure(fmt::format("cannot tell what {} needs: {}", directory.string(), reason))
+        .hint(fmt::format("remove it first, with 'bld remove --all {}'", package_of(directory)));
+  }
+}
+
+Upkeep::Directories Upkeep::needs_of(const fs::path& directory, bool build_dependencies) const {
+  const Manifest& manifest = installed_.at(directory);
+  Directories needs;
+  for (const Dependency& dependency : manifest.dependencies) needs.insert(dependency.directory);
+  for (const HashInput& input : manifest.inputs) {
+    if (!build_dependencies || !input.label.starts_with("build dependency ")) continue;
+    for (const auto& [place, other] : installed_) {
+      if (other.hash == input.value) needs.insert(place);
+    }
+  }
+  return needs;
+}
+
+std::vector<Litter> Upkeep::as_litter(const Directories& leaving) const {
+  std::vector<Litter> litter;
+  for (const auto& directory : leaving) {
+    const fs::path prefix = store_.root() / directory;
+    litter.push_back(
+        {fs::is_symlink(prefix) ? "link" : "package", package_of(directory), directory, bytes_below(prefix)});
+  }
+  // A manifest lists the whole closure, so a package has more dependencies than any that it needs.
+  const auto depth = [&](const Litter& item) {
+    return installed_.contains(item.path) ? installed_.at(item.path).dependencies.size() : SIZE_MAX;
+  };
+  std::stable_sort(litter.begin(), litter.end(), [&](const Litter& a, const Litter& b) { return depth(a) > depth(b); });
+  return litter;
+}
+
+std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, bool dependents) const {
+  const Directories named(directories.begin(), directories.end());
+  if (!leases_) throw Error::failure(fmt::format("{} is not a root: it lacks .bld", store_.root().string()));
+  require_readable(named);
+  Directories leaving = named;
+  Strings needs;
+  for (const auto& [directory, manifest] : installed_) {
+    for (const Dependency& dependency : manifest.dependencies) {
+      if (named.contains(directory) || !named.contains(dependency.directory)) continue;
+      leaving.insert(directory);
+      needs.push_back(fmt::format("{}/{} needs {}", manifest.name, manifest.hash.substr(0, 8), dependency.name));
+    }
+  }
+  if (!needs.empty() && !dependents) {
+    Error error = Error::failure("other packages would break, so nothing is removed");
+    for (const auto& need : needs) error = error.note(need);
+    throw error.hint("pass --dependents to remove those too");
+  }
+  for (const auto& directory : leaving) {
+    const std::string holder = leases_->holder(directory);
+    if (holder.empty()) continue;
+    throw Error::failure(fmt::format("{} is in use by a build, {}", package_of(directory), holder))
+        .hint("try again when that has ended");
+  }
+  return as_litter(leaving);
+}
+
+std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
+  if (!leases_) return {};
+  require_readable({});
+  Directories leaving;
+  std::vector<fs::path> open;
+  for (const auto& [directory, manifest] : installed_) {
+    leaving.insert(directory);
+    if (store_.is_requested(manifest) || !leases_->holder(directory).empty()) open.push_back(directory);
+    for (const auto& companion : store_.companions(manifest)) open.emplace_back(companion);
+  }
+  std::set<fs::path> kept_logs;
+  while (!open.empty()) {
+    const fs::path directory = std::move(open.back());
+    open.pop_back();
+    if (leaving.erase(directory) == 0) continue;
+    kept_logs.insert(store_.log_folder(package_of(directory)) / installed_.at(directory).hash);
+    for (const auto& need : needs_of(directory, keep_build_dependencies)) open.push_back(need);
+  }
+
+  std::vector<Litter> litter = as_litter(leaving);
+  const auto add = [&](const char* kind, const std::string& name, const fs::path& path) {
+    if (!leases_->covers_name(name))
+      litter.push_back({kind, name, path.lexically_relative(store_.root()), bytes_below(path)});
+  };
+  for (const auto& folder : {store_.work_folder(""), store_.job_folder("")}) {
+    for (const auto& work : entries_of(folder)) add("work", work.filename(), work);
+  }
+  for (const auto& package : entries_of(store_.log_folder(""))) {
+    for (const auto& logs : entries_of(package)) {
+      if (!kept_logs.contains(logs)) add("logs", package.filename(), logs);
+    }
+  }
+  return litter;
+}
+
+// A file that several packages wrote goes back to the version of one that stays. One that was edited is left alone.
+void Upkeep::withdraw_root_files(const Manifest& gone) const {
+  const fs::path root = fs::canonical(store_.root());
+  for (const FileEntry& file : gone.variants.front().root_files) {
+    const fs::path path = root / file.path;
+    const bool inside = os::is_within(path, root) && fs::weakly_canonical(path.parent_path()) == path.parent_path();
+    if (!inside || !is_as_recorded(file, path)) continue;
+    fs::path heir;
+    size_t most = 0;
+    for (const auto& [directory, other] : installed_) {
+      const Image& baseline = other.variants.front();
+      const bool wrote = std::any_of(baseline.root_files.begin(), baseline.root_files.end(),
+                                     [&](const FileEntry& entry) { return entry.path == file.path; });
+      if (!wrote || other.dependencies.size() < most) continue;
+      most = other.dependencies.size();
+      heir = root / directory / ".bld/root" / baseline.level / file.path;
+    }
+    if (heir.empty()) {
+      fs::remove(path);
+      remove_empty_parents(root, file.path);
+    } else if (os::is_present(heir)) {
+      const os::TempDir scratch(store_.own_folder() / "trash");
+      os::copy_tree(heir, scratch / "next");
+      fs::rename(scratch / "next", path);
+    }
+  }
+}
+
+void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work) {
+  if (!leases_) return;
+  const fs::path trash = store_.own_folder() / "trash";
+  for (size_t number = 0; const Litter& item : litter) {
+    fs::path place;
+    do {
+      place = trash / item.kind / std::to_string(++number);
+    } while (os::is_present(place));
+    fs::create_directories(place.parent_path());
+    // A rename moves a link, and not what it leads to.
+    fs::rename(store_.root() / item.path, place);
+    if (item.kind == "work" || item.kind == "logs") continue;
+    store_.forget_request(item.path);
+    if (!leases_->covers_name(item.name)) ::rmdir((store_.root() / item.path).parent_path().c_str());
+    if (const auto gone = installed_.extract(item.path)) withdraw_root_files(gone.mapped());
+  }
+  // Deleting takes long, and builds need not wait for it. This also ends the work of a run that was killed here.
+  leases_.reset();
+  for (const auto& work : entries_of(trash / "work")) discard_work(work);
+  os::remove_tree(trash);
+}
+
+}  // namespace bld::store

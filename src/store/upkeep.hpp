@@ -1,0 +1,44 @@
+#pragma once
+
+#include "store/lease.hpp"
+
+namespace bld::store {
+
+// Something to take out of the root.
+struct Litter {
+  std::string kind;  // "package", "link" (to an upstream package), "work" (of an unfinished build) or "logs"
+  std::string name;  // of the package
+  fs::path path;     // relative to the root
+  std::uint64_t bytes = 0;
+};
+
+// Chooses what to take out of a root, and takes it out. Builds may run meanwhile: what they use or make stays, and
+// one that starts now waits until the choice is carried out. A link to an upstream package is never followed.
+class Upkeep {
+ public:
+  Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait);
+
+  // These prefixes, and with `dependents` all that need them. Throws if anything that stays needs one.
+  std::vector<Litter> choose(const std::vector<fs::path>& directories, bool dependents) const;
+  // All that no requested package needs.
+  std::vector<Litter> garbage(bool keep_build_dependencies) const;
+  // Each prefix vanishes whole, and before its dependencies. Ends the use of this object.
+  // `discard_work` removes a build's work folder, whose layout the store does not know.
+  void remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work);
+
+ private:
+  using Directories = std::set<fs::path>;
+
+  void require_readable(const Directories& leaving) const;
+  Directories needs_of(const fs::path& directory, bool build_dependencies) const;
+  std::vector<Litter> as_litter(const Directories& leaving) const;
+  void withdraw_root_files(const Manifest& gone) const;
+
+  const Store& store_;
+  std::optional<os::FileLock> alone_;
+  std::optional<Leases> leases_;
+  std::map<fs::path, Manifest> installed_;
+  std::map<fs::path, std::string> damaged_;  // with the reason
+};
+
+}  // namespace bld::store

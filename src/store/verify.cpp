@@ -1,0 +1,181 @@
+#include "store/verify.hpp"
+
+#include <fmt/core.h>
+
+#include "base/level_table.hpp"
+#include "env/profile.hpp"
+#include "os/interrupt.hpp"
+#include "store/derived.hpp"
+#include "store/upstream.hpp"
+
+namespace bld::store {
+namespace {
+
+const char* kind_of(const FileEntry& entry) {
+  return entry.is_file() ? "file" : entry.type == FileEntry::Type::kLink ? "link" : "folder";
+}
+
+// Empty if they are alike. An expected file with no digest may hold anything.
+std::string difference(const FileEntry& expected, const FileEntry& found) {
+  if (std::string_view(kind_of(expected)) != kind_of(found)) {
+    return fmt::format("a {} in place of a {}", kind_of(found), kind_of(expected));
+  }
+  if (expected.target != found.target) return fmt::format("leads to {}, not {}", found.target, expected.target);
+  if (!expected.sha256.empty() && expected.sha256 != found.sha256) {
+    if (expected.size == found.size) return "other content";
+    return fmt::format("other content, {} bytes in place of {}", found.size, expected.size);
+  }
+  return expected.mode == found.mode ? "" : fmt::format("mode {:o} in place of {:o}", found.mode, expected.mode);
+}
+
+FileEntry look_at(const fs::path& path) {
+  const auto status = fs::symlink_status(path);
+  if (fs::is_directory(status)) return {.type = FileEntry::Type::kFolder};
+  if (fs::is_symlink(status)) return {.type = FileEntry::Type::kLink, .target = fs::read_symlink(path)};
+  if (!fs::is_regular_file(status)) throw Error::failure("it is no file, folder or link");
+  return {.mode = static_cast<unsigned>(status.permissions()),
+          .size = fs::file_size(path),
+          .sha256 = os::sha256_file(path)};
+}
+
+// All that install() puts in a prefix, by path.
+class ExpectedPrefix {
+ public:
+  ExpectedPrefix(const Manifest& manifest, const fs::path& prefix) {
+    for (const Image& image : manifest.variants) {
+      const bool baseline = &image == manifest.variants.data();
+      for (const FileEntry& file : image.files) {
+        const bool moved = baseline && contains(manifest.launchers, file.path);
+        add(moved ? baseline_program(file.path) : manifest.tree("", image.level) / file.path, file);
+      }
+      for (const FileEntry& file : image.root_files) add(fs::path(".bld/root") / image.level / file.path, file);
+      if (!baseline) add_level(image, prefix);
+    }
+    if (manifest.variants.size() > 1) add_launchers(manifest, prefix);
+    for (const auto& [path, text] : env::profile_files(manifest, manifest.root)) {
+      add(path, {.mode = 0644, .size = text.size(), .sha256 = sha256(text)});
+    }
+    add(kManifestFile, {.mode = 0644});
+  }
+
+  const std::map<std::string, FileEntry>& entries() const { return entries_; }
+
+ private:
+  void add(fs::path path, const FileEntry& entry) {
+    entries_.emplace(path, entry);
+    for (path = path.parent_path(); path.has_relative_path(); path = path.parent_path()) {
+      if (!entries_.emplace(path, FileEntry{.type = FileEntry::Type::kFolder}).second) break;
+    }
+  }
+
+  void add_level(const Image& image, const fs::path& prefix) {
+    add(variant_tree("", image.level), {.type = FileEntry::Type::kFolder});
+    if (!find_level(image.level)->hwcaps) return;
+    for (const auto& folder : image.library_dirs) {
+      const fs::path links = (fs::path(folder) / "glibc-hwcaps").lexically_normal();
+      const fs::path target = os::absolute_path(variant_tree(prefix, image.level) / folder);
+      add(links / image.level, {.type = FileEntry::Type::kLink, .target = target.lexically_relative(prefix / links)});
+    }
+  }
+
+  // The launcher comes from the bld that installed the package, so its copies are held against one another.
+  void add_launchers(const Manifest& manifest, const fs::path& prefix) {
+    std::string levels = fmt::format("{}\n", layout::kLevelListFormat);
+    for (size_t i = manifest.variants.size(); --i > 0;) levels += manifest.variants[i].level + "\n";
+    add(layout::kLevelList, {.mode = 0644, .size = levels.size(), .sha256 = sha256(levels)});
+    FileEntry launcher;
+    if (::access((prefix / kLevelChooser).c_str(), R_OK) == 0 && fs::is_regular_file(prefix / kLevelChooser)) {
+      launcher = look_at(prefix / kLevelChooser);
+    }
+    launcher.mode = 0755;
+    add(kLevelChooser, launcher);
+    for (const auto& path : manifest.launchers) add(path, launcher);
+  }
+
+  std::map<std::string, FileEntry> entries_;
+};
+
+void check_entries(const std::map<std::string, FileEntry>& expected, const fs::path& prefix,
+                   std::vector<Problem>& problems) {
+  for (const auto& [path, entry] : expected) {
+    os::throw_if_interrupted();
+    try {
+      if (!fs::exists(fs::symlink_status(prefix / path))) {
+        problems.push_back({path, "missing"});
+      } else if (std::string detail = difference(entry, look_at(prefix / path)); !detail.empty()) {
+        problems.push_back({path, "changed", std::move(detail)});
+      }
+    } catch (const std::exception& error) {
+      problems.push_back({path, "unreadable", error.what()});
+    }
+  }
+  using Walk = fs::recursive_directory_iterator;
+  for (Walk walk(prefix, fs::directory_options::skip_permission_denied); walk != Walk(); ++walk) {
+    const std::string path = walk->path().lexically_relative(prefix);
+    // Python leaves these wherever it may write.
+    if (expected.contains(path) || has_text("/" + path + "/", "/__pycache__/")) continue;
+    problems.push_back({path, "extra"});
+    walk.disable_recursion_pending();
+  }
+}
+
+void check_surroundings(const Store& store, const Manifest& manifest, std::vector<Problem>& problems) {
+  // A package of an upstream root relies on that root.
+  const fs::path home = home_root(store, manifest.directory());
+  std::error_code unknown;
+  if (!fs::equivalent(manifest.root, home, unknown)) {
+    problems.push_back({std::string(kManifestFile), "changed", "it was installed for the root " + manifest.root});
+  }
+  std::map<fs::path, std::string> needed;
+  for (const Image& image : manifest.variants) needed[home / image.padding] = "its binaries name the root by this link";
+  for (const Dependency& dependency : manifest.dependencies) {
+    if (!dependency.directory.empty()) needed[home / dependency.directory / kManifestFile] = "a dependency";
+  }
+  // Other packages may have written to these since.
+  for (const FileEntry& file : manifest.variants.front().root_files) {
+    if (file.is_file()) needed[home / file.path] = "its %post wrote it";
+  }
+  for (const auto& [path, why] : needed) {
+    if (!fs::exists(path, unknown)) problems.push_back({path, "missing", why});
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const std::vector<FileEntry>& found) {
+  std::vector<Problem> problems;
+  for (auto a = expected.begin(), b = found.begin(); a != expected.end() || b != found.end();) {
+    if (b == found.end() || (a != expected.end() && a->path < b->path)) {
+      problems.push_back({(a++)->path, "missing"});
+    } else if (a == expected.end() || b->path < a->path) {
+      problems.push_back({(b++)->path, "extra"});
+    } else {
+      if (std::string detail = difference(*a, *b); !detail.empty()) problems.push_back({a->path, "changed", detail});
+      ++a;
+      ++b;
+    }
+  }
+  return problems;
+}
+
+std::vector<Problem> verify(const Store& store, const fs::path& directory) {
+  std::optional<Manifest> manifest;
+  try {
+    manifest = store.find(directory);
+  } catch (const Error& error) {
+    return {{std::string(kManifestFile), "unreadable", error.what()}};
+  }
+  if (!manifest) return {{std::string(kManifestFile), "missing"}};
+  std::vector<Problem> problems;
+  const fs::path prefix = store.root() / directory;
+  check_entries(ExpectedPrefix(*manifest, prefix).entries(), prefix, problems);
+  check_surroundings(store, *manifest, problems);
+  return problems;
+}
+
+bool is_as_recorded(const FileEntry& entry, const fs::path& path) {
+  const auto status = fs::symlink_status(path);
+  return (fs::is_regular_file(status) || fs::is_symlink(status)) && difference(entry, look_at(path)).empty();
+}
+
+}  // namespace bld::store
