@@ -1,1 +1,1 @@
-bld_library(elf bld_os PkgConfig::libelf)
+bld_library(elf bld_os PkgConfig::libelf PkgConfig::libdw)
