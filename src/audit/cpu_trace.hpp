@@ -1,0 +1,26 @@
+#pragma once
+
+#include "audit/body.hpp"
+#include "audit/cpu_facts.hpp"
+
+namespace bld::audit {
+
+constexpr Registers kResultRegisters = 0b101;  // rax and rdx
+
+// What one function does with values that come from cpuid.
+struct CpuTrace {
+  bool aware = false;         // it holds such a value at all
+  bool decides = false;       // a branch, a conditional move or an index depends on one
+  std::vector<bool> guarded;  // by step: only one side of such a branch leads there
+
+  // What others learn from it.
+  Answer answer;
+  Ranges variables;
+  std::map<Address, Registers> arguments;
+  bool asks_leaf7 = false;
+  bool lost_track = false;
+};
+
+CpuTrace trace_cpu_facts(const CodeMap& map, const Function& function, const Body& body, const CpuFacts& facts);
+
+}  // namespace bld::audit

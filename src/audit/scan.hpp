@@ -1,0 +1,37 @@
+#pragma once
+
+#include "audit/decoder.hpp"
+
+namespace bld::audit {
+
+// The instructions of one function that a level does not have.
+struct Excess {
+  enum class Verdict {
+    kUnguarded,
+    kWrongCheck,  // behind a check that cannot have asked for them
+    kMaybeData,
+    kUntracedBranch,
+    kUnused,
+    kTable,
+    kCpuCheck,
+    kIfunc,
+    kData,
+  };
+
+  Verdict verdict = Verdict::kUnguarded;
+  Address function = 0;
+  Address via = 0;     // the function through which it is reached, or the one that guards it; 0 if none
+  Features needs = 0;  // beyond the level
+  size_t count = 0;
+  std::string example;  // an instruction that needs the highest level
+  Features example_needs = 0;
+
+  bool fails() const { return verdict <= Verdict::kWrongCheck; }
+};
+
+using Verdict = Excess::Verdict;
+
+// In the order of their addresses.
+std::vector<Excess> scan_code(const elf::Code& code, Features allowed, Decoder& decoder);
+
+}  // namespace bld::audit
