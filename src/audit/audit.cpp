@@ -1,8 +1,92 @@
 #include "audit/audit.hpp"
 
-#include "audit/calls.hpp"
+#include <fmt/core.h>
+
+#include "audit/call_flags.hpp"
+#include "audit/device_code.hpp"
+#include "audit/flag_check.hpp"
+#include "audit/instructions.hpp"
+#include "audit/links.hpp"
+#include "audit/paths.hpp"
+#include "audit/tree_files.hpp"
+#include "base/level.hpp"
 
 namespace bld::audit {
+namespace {
+
+// A declaration turns the errors and warnings about a file into a record of what was let through.
+void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches) {
+  for (Finding& finding : findings) {
+    const std::string* glob = matching_glob(dispatches, finding.file);
+    if (glob == nullptr || finding.severity == Finding::Severity::kAllowed) continue;
+    finding.severity = Finding::Severity::kAllowed;
+    finding.message = fmt::format("let through by ## DISPATCHES {}: {}", *glob,
+                                  finding.message.substr(0, finding.message.find('\n')));
+    finding.details["reason"] = "declared";
+  }
+}
+
+std::vector<Finding> idle_dispatches(const Strings& dispatches, const Strings& names) {
+  std::vector<Finding> findings;
+  for (const std::string& glob : dispatches) {
+    if (std::any_of(names.begin(), names.end(), [&](const std::string& name) { return glob_match(glob, name); }))
+      continue;
+    findings.push_back({Finding::Severity::kWarning, "instructions", glob,
+                        "## DISPATCHES names it, and it matches no file; links do not count"});
+  }
+  return findings;
+}
+
+// The instructions of each file, weighed against the calls that made it.
+void audit_built_code(const VariantInput& input, const std::vector<Call>& calls, AuditReport& report) {
+  const Level& level = parse_level(input.level);
+  const Strings names = regular_files(input.tree);
+  Origins origins(input, calls);
+  std::set<const Call*> used;
+  Strings unexplained;
+  Strings unoptimised;
+  const Call* unoptimised_example = nullptr;
+  for (const CodeFile& file : read_code_files(input.tree, names, level, 1)) {
+    const Origin origin = origins.of(input.tree / file.name);
+    AuditReport own{judge_instructions(file, level, origin, &origins)};
+    if (own.passed()) append(own.findings, check_flags_above(file, level, origin));
+    append(own.findings, check_flags_below(file, level, origin));
+    apply_dispatches(own.findings, input.dispatches);
+    append(report.findings, own.findings);
+    if (!file.is_code) continue;
+
+    ++report.code_files;
+    used.insert(origin.units.begin(), origin.units.end());
+    if (origin.units.empty() && matching_glob(input.dispatches, file.name) == nullptr) unexplained.push_back(file.name);
+    if (const Call* call = unoptimised_call(origin)) {
+      unoptimised.push_back(file.name);
+      if (unoptimised_example == nullptr) unoptimised_example = call;
+    }
+  }
+  if (!unexplained.empty()) {
+    report.findings.push_back({Finding::Severity::kWarning, "flags", "",
+                               "no recorded compiler call made " + some_of(unexplained) +
+                                   ", so only the instructions are checked; ## DISPATCHES declares a prebuilt file"});
+  }
+  if (unoptimised_example != nullptr) {
+    const std::string call = unoptimised_example->command();
+    report.findings.push_back(
+        {Finding::Severity::kWarning,
+         "optimisation",
+         "",
+         fmt::format("compiled without optimisation: {}\n  as in: {}", some_of(unoptimised), call),
+         {{"call", call}}});
+  }
+  append(report.findings, idle_dispatches(input.dispatches, names));
+
+  std::set<std::string> flags;
+  for (const Call* call : used) {
+    for (const std::string& flag : CallFlags(*call).in_effect()) flags.insert(flag);
+  }
+  report.flags.assign(flags.begin(), flags.end());
+}
+
+}  // namespace
 
 AuditReport audit_variant(const VariantInput& input) {
   AuditReport report;
@@ -11,6 +95,36 @@ AuditReport audit_variant(const VariantInput& input) {
   report.compiler_calls = static_cast<int>(calls.size());
   report.cache_hits = cache.hits;
   report.cache_misses = cache.misses;
+  audit_built_code(input, calls, report);
+  append(report.findings, audit_device_code(input.tree, regular_files(input.tree), input.cuda_archs, input.dispatches));
+  append(report.findings, audit_links(input));
+  append(report.findings, audit_build_paths(input));
+  append(report.findings, audit_relocation(input));
+  return report;
+}
+
+AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request) {
+  const Level& level = parse_level(request.level);
+  AuditReport report;
+  Strings readable;
+  for (const CodeFile& file : read_code_files(folder, names, level, request.jobs)) {
+    append(report.findings, judge_instructions(file, level, {}, nullptr));
+    if (file.problem.empty()) readable.push_back(file.name);
+  }
+  report.code_files = static_cast<int>(readable.size());
+  apply_dispatches(report.findings, request.dispatches);
+  append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches));
+  return report;
+}
+
+AuditReport audit_path(const fs::path& path, const CodeRequest& request) {
+  AuditReport report = fs::is_directory(path) ? audit_files(path, regular_files(path), request)
+                                              : audit_files(path.parent_path(), {path.filename()}, request);
+  if (report.code_files == 0 && report.passed()) {
+    report.findings.push_back(
+        {Finding::Severity::kWarning, "instructions", "",
+         "no x86-64 program, library, object or archive is there; links in a folder do not count"});
+  }
   return report;
 }
 

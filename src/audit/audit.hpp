@@ -33,4 +33,16 @@ struct VariantInput {
 // The proof for a fresh build. Call it after RUNPATHs are set and text files have the plain root.
 AuditReport audit_variant(const VariantInput& input);
 
+struct CodeRequest {
+  std::string level;
+  Strings cuda_archs;
+  Strings dispatches;
+  int jobs = 1;
+};
+
+// The instructions and the device code of files whose build we did not see.
+AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request);
+// The same for one file, or for all below a folder.
+AuditReport audit_path(const fs::path& path, const CodeRequest& request);
+
 }  // namespace bld::audit

@@ -50,12 +50,12 @@ std::string missing_device_code(const std::vector<elf::Fatbin>& units, const Str
 
 }  // namespace
 
-std::vector<Finding> audit_device_code(const fs::path& path, const Strings& archs, const Strings& dispatches) {
-  const bool tree = fs::is_directory(path);
+std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& names, const Strings& archs,
+                                       const Strings& dispatches) {
   std::vector<Finding> findings;
   Strings holders;
-  for (const auto& name : tree ? regular_files(path) : Strings{path.filename()}) {
-    elf::Fatbins fatbins = elf::read_fatbins(tree ? path / name : path);
+  for (const auto& name : names) {
+    elf::Fatbins fatbins = elf::read_fatbins(folder / name);
     std::erase_if(fatbins.all, [](const elf::Fatbin& fatbin) { return fatbin.hollow; });
     if (fatbins.all.empty() && !fatbins.damaged) continue;
     const std::string* declared = matching_glob(dispatches, name);

@@ -19,6 +19,8 @@ class Cli {
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
   app::Project& project();
+  // As given, without build.yaml.
+  const plan::Options& options() const { return options_; }
   bool json() const { return json_; }
   // The words after "--".
   const Strings& trailing() const { return trailing_; }
@@ -54,6 +56,7 @@ void add_list(Cli& cli);
 void add_prefix(Cli& cli);
 void add_env(Cli& cli);
 void add_run(Cli& cli);
+void add_audit(Cli& cli);
 void add_log(Cli& cli);
 void add_shell(Cli& cli);
 void add_cpu(Cli& cli);

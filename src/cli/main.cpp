@@ -21,6 +21,7 @@ int run_command(const bld::Strings& argv) {
   add_prefix(cli);
   add_env(cli);
   add_run(cli);
+  add_audit(cli);
   add_log(cli);
   add_shell(cli);
   add_cpu(cli);

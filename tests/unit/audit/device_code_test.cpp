@@ -1,6 +1,7 @@
 #include "audit/device_code.hpp"
 
 #include "audit/fresh_tree.hpp"
+#include "audit/tree_files.hpp"
 #include "base/cuda_arch.hpp"
 #include "support/cuda.hpp"
 
@@ -26,18 +27,20 @@ TEST_F(DeviceAudit, EveryUnitNeedsEveryArchitectureAndPtx) {
     gcc -shared a.o b.o -o tree/lib/mixed.so; ar rc tree/lib/mixed.a a.o b.o host.o; cp b.o tree/lib/vendor.o
     echo junk > junk; objcopy --add-section .nv_fatbin=junk host.o tree/lib/damaged.o)sh");
   const std::string lacks = "no machine code for sm_80, sm_90a and no PTX for compute_90";
-  expect_findings(audit_device_code(input.tree, archs, {"lib/vendor*"}),
+  expect_findings(audit_device_code(input.tree, regular_files(input.tree), archs, {"lib/vendor*"}),
                   {"error lib/damaged.o: cannot be read", "error lib/mixed.a: " + lacks + " in b.o (found: sm_90)",
                    "error lib/mixed.so: " + lacks + " in 1 of its 2 units", "allowed lib/vendor.o: ## DISPATCHES"});
-  expect_findings(audit_device_code(input.tree / "lib/good.so", {"80", "100"}, {}),
+  expect_findings(audit_device_code(input.tree / "lib", {"good.so"}, {"80", "100"}, {}),
                   {"error good.so: sm_100 and no PTX"});
-  expect_findings(audit_device_code(input.tree / "lib/good.so", {}, {}), {"warning : not checked without ## CUDA"});
+  expect_findings(audit_device_code(input.tree / "lib", {"good.so"}, {}, {}),
+                  {"warning : not checked without ## CUDA"});
 }
 
 TEST_F(DeviceAudit, NoDeviceCodeAtAllIsAWarning) {
   sh("lib tree/lib/a.so ''");
-  expect_findings(audit_device_code(input.tree, {"90"}, {}), {"warning : no file holds device code"});
-  expect_findings(audit_device_code(input.tree, {}, {}), {});
+  expect_findings(audit_device_code(input.tree, regular_files(input.tree), {"90"}, {}),
+                  {"warning : no file holds device code"});
+  expect_findings(audit_device_code(input.tree, regular_files(input.tree), {}, {}), {});
 }
 
 }  // namespace

@@ -1,0 +1,90 @@
+#include "audit/code_files.hpp"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <atomic>
+#include <future>
+
+#include "audit/debug_info.hpp"
+#include "audit/extensions.hpp"
+#include "base/error.hpp"
+#include "os/interrupt.hpp"
+
+namespace bld::audit {
+namespace {
+
+std::string_view symbol_name(const elf::Code& code, Address address) {
+  const auto* symbol = code.symbol_at(address);
+  return symbol != nullptr ? symbol->name : "";
+}
+
+std::string readable_name(const elf::Code& code, Address address) {
+  constexpr size_t kLongestName = 160;
+  std::string name(symbol_name(code, address));
+  if (name.empty()) {
+    const auto* region = code.region_at(address);
+    const bool in_member = region != nullptr && !region->member.empty();
+    return in_member ? "code in " + region->member : fmt::format("code at {:#x}", address);
+  }
+  if (name.starts_with("_Z")) {
+    const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                       std::free);
+    if (plain) name = plain.get();
+  }
+  return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
+}
+
+Features allowed_in(const std::string& name, const Level& level) {
+  Features allowed = allowed_at(level);
+  for (const Level& other : kLevels) {
+    if (other.hwcaps && has_text("/" + name, fmt::format("/glibc-hwcaps/{}/", other.name))) allowed |= other.features;
+  }
+  return allowed;
+}
+
+CodeFile read_code_file(const fs::path& folder, const std::string& name, const Level& level, Decoder& decoder) {
+  CodeFile file{name};
+  if (is_split_debug_path(name)) return file;
+  try {
+    const auto code = elf::load_code(folder / name);
+    if (!code) return file;
+    for (const auto& region : code->regions) {
+      if (region.kind == elf::Code::Region::Kind::kCode) file.code_bytes += region.bytes.size();
+    }
+    file.unread = code->unread;
+    file.is_code = file.code_bytes != 0 || !file.unread.empty();
+    for (const Excess& excess : scan_code(*code, allowed_in(name, level), decoder)) {
+      file.excesses.push_back(
+          {excess, std::string(symbol_name(*code, excess.function)), readable_name(*code, excess.function),
+           excess.via != 0 ? readable_name(*code, excess.via) : "", code->region_at(excess.function)->member});
+    }
+  } catch (const Error& error) {
+    file.problem = error.what();
+  }
+  return file;
+}
+
+}  // namespace
+
+std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& names, const Level& level, int jobs) {
+  std::vector<CodeFile> files(names.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    Decoder decoder;
+    for (size_t i = 0; (i = next++) < names.size();) {
+      os::throw_if_interrupted();
+      files[i] = read_code_file(folder, names[i], level, decoder);
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (std::ssize(others) + 1 < jobs && others.size() + 1 < names.size()) {
+    others.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& other : others) other.get();
+  std::erase_if(files, [](const CodeFile& file) { return !file.is_code && file.problem.empty(); });
+  return files;
+}
+
+}  // namespace bld::audit

@@ -1,0 +1,95 @@
+#include "audit/flag_check.hpp"
+
+#include <fmt/core.h>
+
+#include "audit/call_flags.hpp"
+#include "audit/extensions.hpp"
+
+namespace bld::audit {
+namespace {
+
+// Without one of these a variant is not worth its name. Turning off another, as with -mno-fma, is a choice.
+constexpr Features kVectorSteps = feature::kSSE4_2 | feature::kAVX | feature::kAVX2 | feature::kAVX512F;
+
+// The calls of an origin that compile, and those of them for which a test holds.
+struct Tally {
+  size_t all = 0;
+  std::vector<const Call*> found;
+
+  template <class Test>
+  Tally(const Origin& origin, Test&& test) {
+    for (const Call* call : origin.units) {
+      if (only_assembles(*call)) continue;
+      ++all;
+      if (test(CallFlags(*call))) found.push_back(call);
+    }
+  }
+
+  bool is_most() const { return 2 * found.size() > all; }
+  std::string share() const {
+    return found.size() == all ? "compiled" : fmt::format("in {} of its {} calls, compiled", found.size(), all);
+  }
+};
+
+Finding flag_finding(bool fails, const CodeFile& file, const Tally& tally, const std::string& flag,
+                     const std::string& effect) {
+  const std::string call = tally.found.front()->command();
+  return {fails ? Finding::Severity::kError : Finding::Severity::kWarning,
+          "flags",
+          file.name,
+          fmt::format("{} with {}, {}\n  in: {}\n  hint: {}", tally.share(), flag, effect, call, drop_flag_hint(flag)),
+          {{"flag", flag}, {"call", call}}};
+}
+
+}  // namespace
+
+Features enabled_throughout(const Origin& origin) {
+  Features common = emitted_unasked();
+  const Tally tally(origin, [&](const CallFlags& flags) {
+    common &= flags.features();
+    return true;
+  });
+  return tally.all != 0 ? common : 0;
+}
+
+std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level, const Origin& origin) {
+  const Tally lower(origin, [&](const CallFlags& flags) { return !flags.disabler_of(level.features).empty(); });
+  if (lower.found.empty()) return {};
+  const Tally forced(origin, [&](const CallFlags& flags) {
+    return flags.disabler_of(level.features).starts_with("-march=") ||
+           !flags.disabler_of(level.features & kVectorSteps).empty();
+  });
+  // A few such calls may hold the code that checks the CPU, or a fallback.
+  const Tally& tally = forced.found.empty() ? lower : forced;
+  const CallFlags flags(*tally.found.front());
+  return {flag_finding(
+      forced.is_most(), file, tally, flags.disabler_of(level.features),
+      fmt::format("which is below {}: it lacks {}", level.name, extension_names(level.features & ~flags.features())))};
+}
+
+std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin) {
+  const Tally native(origin, [](const CallFlags& flags) { return flags.march() == "-march=native"; });
+  if (!native.found.empty()) {
+    return {flag_finding(true, file, native, "-march=native",
+                         fmt::format("so its level is that of the machine that builds, and not {}", level.name))};
+  }
+  const Features above = enabled_throughout(origin) & ~allowed_at(level);
+  if (above == 0) return {};
+  const Tally all(origin, [](const CallFlags&) { return true; });
+  const CallFlags flags(*all.found.front());
+  const bool unread = !file.unread.empty();
+  return {flag_finding(unread && flags.knows_march(), file, all, flags.enabler_of(above),
+                       fmt::format("which {} above {}; {}", flags.knows_march() ? "is" : "may be", level.name,
+                                   unread ? "its bytecode keeps that for the link" : "no instruction needs it yet"))};
+}
+
+const Call* unoptimised_call(const Origin& origin) {
+  const Tally plain(origin, [](const CallFlags& flags) { return !flags.is_optimised(); });
+  return plain.is_most() ? plain.found.front() : nullptr;
+}
+
+std::string drop_flag_hint(const std::string& flag) {
+  return fmt::format("remove the flag from the build, or add '## DROP_FLAGS {}' to the spec", flag);
+}
+
+}  // namespace bld::audit

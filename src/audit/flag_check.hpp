@@ -1,0 +1,20 @@
+#pragma once
+
+#include "audit/code_files.hpp"
+#include "audit/origins.hpp"
+
+namespace bld::audit {
+
+// The extensions that a compiler may have put anywhere in the file, because every call that compiled it had them on.
+Features enabled_throughout(const Origin& origin);
+
+// Whether the level's -march was in effect in the calls that made the file.
+std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level, const Origin& origin);
+// For a file whose instructions fit: whether they do so only by luck.
+std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin);
+// A call without optimisation, if most of the file's calls are such.
+const Call* unoptimised_call(const Origin& origin);
+
+std::string drop_flag_hint(const std::string& flag);
+
+}  // namespace bld::audit

@@ -1,0 +1,52 @@
+#include "audit/installed.hpp"
+
+#include "audit/audit.hpp"
+#include "audit/links.hpp"
+#include "audit/tree_files.hpp"
+
+namespace bld::audit {
+
+AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Image& image,
+                            const std::vector<Manifest>& dependencies, int jobs) {
+  const fs::path tree = manifest.tree(root / manifest.directory(), image.level);
+  const bool is_baseline = image.level == manifest.variants.front().level;
+  // The baseline's folder also holds the other levels and the launchers.
+  const auto is_foreign = [&](const std::string& name) {
+    const std::string top = name.substr(0, name.find('/'));
+    return is_baseline && (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name));
+  };
+  Strings names = regular_files(tree);
+  std::erase_if(names, is_foreign);
+
+  CodeRequest request{image.level, manifest.cuda_archs, manifest.dispatches, jobs};
+  for (const fs::path program : manifest.launchers) {
+    if (matching_glob(manifest.dispatches, program) == nullptr) continue;
+    request.dispatches.push_back(program.parent_path() / ("." + program.filename().string() + layout::kBaselineSuffix));
+  }
+  std::vector<Finding> fresh = audit_files(tree, names, request).findings;
+
+  VariantInput input{.level = image.level,
+                     .tree = tree,
+                     .final_tree = tree,
+                     .root = root,
+                     .padding = image.padding,
+                     .host_libraries = manifest.host_libraries};
+  for (const Manifest& dependency : dependencies) {
+    const fs::path prefix = root / dependency.directory();
+    input.dependencies.push_back({dependency.name, prefix, dependency.tree(prefix, image.level),
+                                  dependency.image_for(image.level).library_dirs});
+  }
+  for (const Dependency& system : manifest.dependencies) {
+    if (system.system_prefix.empty()) continue;
+    input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
+  }
+  append(fresh, audit_links(input));
+
+  AuditReport report = image.audit;
+  std::copy_if(fresh.begin(), fresh.end(), std::back_inserter(report.findings), [&](const Finding& finding) {
+    return finding.severity == Finding::Severity::kError && !is_foreign(finding.file);
+  });
+  return report;
+}
+
+}  // namespace bld::audit

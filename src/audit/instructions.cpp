@@ -1,0 +1,194 @@
+#include "audit/instructions.hpp"
+
+#include <fmt/core.h>
+
+#include "audit/call_flags.hpp"
+#include "audit/extensions.hpp"
+#include "audit/flag_check.hpp"
+#include "audit/tree_files.hpp"
+
+namespace bld::audit {
+namespace {
+
+struct Reason {
+  std::string_view key;
+  std::string_view text;
+};
+
+Reason reason_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::kUnguarded:
+      return {"unguarded", "it can be reached without a check of the CPU"};
+    case Verdict::kWrongCheck:
+      return {"wrong-check", "the file checks the CPU, but never reads the cpuid leaf that reports this"};
+    case Verdict::kMaybeData:
+      return {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"};
+    case Verdict::kUntracedBranch:
+      return {"stored-check", "a stored flag chooses it, and the file stores what cpuid reports"};
+    case Verdict::kUnused:
+      return {"unreferenced", "no visible way leads there, and the file checks the CPU"};
+    case Verdict::kTable:
+      return {"table", "a table holds it beside a check of the CPU"};
+    case Verdict::kCpuCheck:
+      return {"cpuid", "it lies behind a check of the CPU"};
+    case Verdict::kIfunc:
+      return {"ifunc", "an ifunc resolver chooses it"};
+    case Verdict::kData:
+      break;
+  }
+  return {"data", "data inside a code section"};
+}
+
+struct Cause {
+  const Call* call = nullptr;
+  std::string flag;  // empty if the source itself asks for the instruction
+};
+
+struct ExcessGroup {
+  Cause cause;
+  std::vector<const NamedExcess*> excesses;
+};
+
+class InstructionJudge {
+ public:
+  InstructionJudge(const CodeFile& file, const Level& level, const Origin& origin, Origins* origins)
+      : file_(file), level_(level), origin_(origin), origins_(origins) {}
+
+  std::vector<Finding> judge() {
+    if (!file_.problem.empty()) add(Finding::Severity::kError, "its code cannot be read: " + file_.problem);
+    if (!file_.unread.empty()) {
+      Strings parts = file_.unread;
+      std::erase(parts, "");
+      add(Finding::Severity::kWarning, "instructions are not checked in compiler bytecode or outside the file" +
+                                           (parts.empty() ? "" : ": " + some_of(parts)));
+    }
+    if (!file_.excesses.empty()) everywhere_ = enabled_throughout(origin_);
+    std::map<std::string, ExcessGroup> refused;
+    std::map<Verdict, std::vector<const NamedExcess*>> passed;
+    for (const NamedExcess& excess : file_.excesses) {
+      if (!excess.fails() && (excess.needs & everywhere_) == 0) {
+        passed[excess.verdict].push_back(&excess);
+        continue;
+      }
+      const Cause cause = cause_of(excess);
+      ExcessGroup& group = refused[cause.flag];
+      group.excesses.push_back(&excess);
+      if (group.excesses.size() > 1 && !is_better_example(excess, *group.excesses.front())) continue;
+      std::swap(group.excesses.front(), group.excesses.back());
+      group.cause = cause;
+    }
+    for (const auto& [flag, group] : refused) refuse(group);
+    for (const auto& [verdict, excesses] : passed) let_through(verdict, excesses);
+    return std::move(findings_);
+  }
+
+ private:
+  Finding& add(Finding::Severity severity, std::string message) {
+    return findings_.emplace_back(Finding{severity, "instructions", file_.name, std::move(message)});
+  }
+
+  static bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
+    const auto merit = [](const NamedExcess& excess) {
+      return std::tuple(excess.fails(), !excess.symbol.empty(), level_rank(excess.example_needs));
+    };
+    return merit(a) > merit(b);
+  }
+
+  const CallFlags& flags_of(const Call& call) { return flags_.try_emplace(&call, call).first->second; }
+
+  Cause cause_of(const NamedExcess& excess) {
+    if (origins_ == nullptr) return {};
+    std::vector<const Call*> suspects = origins_->definers(origin_, excess.symbol);
+    const bool certain = !suspects.empty();
+    if (!certain) {
+      suspects = origin_.units;
+      if (!excess.symbol.empty()) std::erase_if(suspects, [&](auto* call) { return origins_->shows_functions(*call); });
+    }
+    for (const Features wanted : {excess.example_needs, excess.needs}) {
+      for (const Call* call : suspects) {
+        if (only_assembles(*call)) continue;
+        if (std::string flag = flags_of(*call).enabler_of(wanted); !flag.empty()) return {call, std::move(flag)};
+      }
+    }
+    return {certain || suspects.size() == 1 ? suspects.front() : origin_.link};
+  }
+
+  void refuse(const ExcessGroup& group) {
+    const NamedExcess& example = *group.excesses.front();
+    const Cause& cause = group.cause;
+    const std::string needs = level_name(example.example_needs);
+    std::string message = fmt::format("{}{} holds '{}', which needs {} ({}), above {}", example.name,
+                                      example.member.empty() || example.symbol.empty() ? "" : " in " + example.member,
+                                      example.example, needs, extension_names(example.example_needs), level_.name);
+    if (group.excesses.size() > 1) message += "\n  also too high: " + names_of(std::span(group.excesses).subspan(1));
+    if (!example.fails()) {
+      message += "\n  all of the file was compiled that way, so its check of the CPU protects nothing";
+    } else if (example.verdict == Verdict::kWrongCheck) {
+      message += fmt::format("\n  {}", reason_of(example.verdict).text);
+    } else if (example.via != 0 && example.via != example.function) {
+      message += fmt::format("\n  {} leads there without a check of the CPU", example.via_name);
+    }
+    if (!cause.flag.empty()) {
+      message += fmt::format("\n  caused by {} in: {}\n  hint: {}", cause.flag, cause.call->command(),
+                             drop_flag_hint(cause.flag));
+    } else if (origins_ != nullptr) {
+      message += "\n  no flag asks for it: it comes from assembly, a target attribute or prebuilt code";
+      if (cause.call != nullptr) message += ", through: " + cause.call->command();
+      message += fmt::format("\n  hint: if it runs only on CPUs that have it, add '## DISPATCHES {}'", file_.name);
+    }
+    auto& details = add(Finding::Severity::kError, message).details;
+    describe_example(example, group.excesses.size(), details);
+    details["reason"] = example.fails() ? reason_of(example.verdict).key : "whole-file";
+    if (cause.call != nullptr) details["call"] = cause.call->command();
+    if (!cause.flag.empty()) details["flag"] = cause.flag;
+  }
+
+  void let_through(Verdict verdict, const std::vector<const NamedExcess*>& excesses) {
+    Features needs = 0;
+    for (const NamedExcess* excess : excesses) needs |= excess->needs;
+    const Reason reason = reason_of(verdict);
+    const std::string what = verdict == Verdict::kData ? "" : extension_names(needs) + " in ";
+    Finding& finding =
+        add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
+    if (verdict != Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
+    finding.details["reason"] = reason.key;
+  }
+
+  static void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) {
+    details = {{"function", example.name},
+               {"instruction", example.example},
+               {"needs", level_name(example.example_needs)},
+               {"extensions", extension_names(example.example_needs)},
+               {"functions", std::to_string(count)}};
+    if (!example.member.empty()) details["member"] = example.member;
+    if (!example.via_name.empty()) details["via"] = example.via_name;
+  }
+
+  static std::string names_of(std::span<const NamedExcess* const> excesses) {
+    Strings names;
+    for (const NamedExcess* excess : excesses) names.push_back(excess->name);
+    return some_of(names);
+  }
+
+  static std::string level_name(Features features) {
+    const Level* level = level_needed(features);
+    return level != nullptr ? std::string(level->name) : "more than any level";
+  }
+
+  const CodeFile& file_;
+  const Level& level_;
+  const Origin& origin_;
+  Origins* origins_;
+  Features everywhere_ = 0;
+  std::map<const Call*, CallFlags> flags_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> judge_instructions(const CodeFile& file, const Level& level, const Origin& origin,
+                                        Origins* origins) {
+  return InstructionJudge(file, level, origin, origins).judge();
+}
+
+}  // namespace bld::audit

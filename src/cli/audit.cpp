@@ -1,0 +1,142 @@
+#include "audit/audit.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "audit/installed.hpp"
+#include "base/cuda_arch.hpp"
+#include "base/level.hpp"
+#include "cli/command.hpp"
+#include "os/cpu.hpp"
+#include "report/table.hpp"
+
+namespace bld::cli {
+namespace {
+
+struct AuditArguments {
+  std::string target;
+  std::string level;
+  Strings dispatches;
+};
+
+// In the order of Finding::Severity.
+constexpr std::array<std::string_view, 3> kSeverityLabels{"error", "warning", "note"};
+
+std::string findings_text(const AuditReport& report) {
+  std::vector<Finding> findings = report.findings;
+  // The worst last, where a terminal still shows them.
+  std::stable_sort(findings.begin(), findings.end(), [](auto& a, auto& b) { return a.severity > b.severity; });
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += fmt::format("{}: {}\n", kSeverityLabels.at(static_cast<size_t>(finding.severity)), describe(finding));
+  }
+  return report::printable(text);
+}
+
+std::string debug_text(const DebugSizes& sizes) {
+  if (sizes.debug == 0) return "none";
+  if (sizes.policy == "keep") return fmt::format("{} of {} kept", format_bytes(sizes.debug), format_bytes(sizes.after));
+  return fmt::format("{} cut to {}{}", format_bytes(sizes.before), format_bytes(sizes.after),
+                     sizes.policy == "split" ? ", " + format_bytes(sizes.split) + " split off" : "");
+}
+
+struct AuditedLevel {
+  std::string level;
+  AuditReport report;
+};
+
+// `subject` names the package or the path, for the JSON.
+int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& audits) {
+  const bool is_package = subject.contains("package");
+  bool ok = true;
+  std::string text;
+  std::vector<Strings> rows{{"Level", "Audit", "Code files", "Errors", "Warnings", "Let through"}};
+  if (is_package) append(rows.front(), {"Compiler calls", "Debug information"});
+  for (const auto& [level, report] : audits) {
+    ok = ok && report.passed();
+    subject["variants"].push_back({{"level", level}, {"ok", report.passed()}, {"audit", report}});
+    if (!report.findings.empty()) text += (is_package ? level + ":\n" : "") + findings_text(report) + "\n";
+    rows.push_back({level, report.passed() ? "passed" : "FAILED", std::to_string(report.code_files)});
+    for (size_t severity = 0; severity < kSeverityLabels.size(); ++severity) {
+      rows.back().push_back(std::to_string(report.count(static_cast<Finding::Severity>(severity))));
+    }
+    if (is_package) append(rows.back(), {std::to_string(report.compiler_calls), debug_text(report.debug)});
+  }
+  subject["ok"] = ok;
+  if (cli.json()) {
+    print_json(std::move(subject));
+  } else {
+    print(text + report::format_table(rows));
+  }
+  return ok ? 0 : 1;
+}
+
+int audit_given_path(const Cli& cli, const AuditArguments& arguments) {
+  const fs::path path = os::absolute_path(arguments.target);
+  if (!fs::exists(path)) throw Error::usage(fmt::format("{} does not exist", arguments.target));
+  if (!fs::is_directory(path) && !fs::is_regular_file(path)) {
+    throw Error::usage(fmt::format("{} is neither a file nor a folder", arguments.target));
+  }
+  if (arguments.level.empty()) {
+    throw Error::usage("a path has no level of its own")
+        .hint(fmt::format("name the oldest CPU that must run it: bld audit {} --level x86-64-v2",
+                          shell_quote(arguments.target)));
+  }
+  const std::string level(parse_level(arguments.level).name);
+  const Strings archs = parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
+  const int jobs = cli.options().jobs > 0 ? cli.options().jobs : os::available_cpus();
+  return print_audits(cli, {{"path", path}},
+                      {{level, audit::audit_path(path, {level, archs, arguments.dispatches, jobs})}});
+}
+
+int audit_package(Cli& cli, const AuditArguments& arguments) {
+  if (!arguments.dispatches.empty()) {
+    throw Error::usage("--dispatches is for a path").hint("for a package, write '## DISPATCHES' in its spec");
+  }
+  const std::string_view only = arguments.level.empty() ? "" : parse_level(arguments.level).name;
+  app::Project& project = cli.project();
+  std::vector<Manifest> dependencies = project.with_dependencies(project.installed(arguments.target));
+  const Manifest manifest = std::move(dependencies.back());
+  dependencies.pop_back();
+
+  std::vector<AuditedLevel> audits;
+  Strings levels;
+  for (const Image& image : manifest.variants) {
+    levels.push_back(image.level);
+    if (!only.empty() && image.level != only) continue;
+    audits.push_back({image.level, audit::audit_installed(project.store().root(), manifest, image, dependencies,
+                                                          project.settings().jobs)});
+  }
+  if (audits.empty()) {
+    throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only))
+        .hint("its levels are " + join(levels, ", "));
+  }
+  return print_audits(cli, {{"package", manifest.name}, {"path", project.store().prefix(manifest)}}, audits);
+}
+
+// A folder that happens to have a package's name does not hide the package. PKG/HASH has a slash too.
+bool names_a_path(const AuditArguments& arguments) {
+  const std::string& target = arguments.target;
+  if (target.starts_with('/') || target.starts_with('.')) return true;
+  const size_t slash = target.find('/');
+  if (slash == std::string::npos)
+    return fs::is_regular_file(target) || (fs::exists(target) && !arguments.level.empty());
+  return fs::exists(target) || target.find_first_not_of("0123456789abcdef", slash + 1) != std::string::npos;
+}
+
+}  // namespace
+
+void add_audit(Cli& cli) {
+  const auto arguments = std::make_shared<AuditArguments>();
+  cli.command("audit", "Show the proof for an installed package, or check any file or folder",
+              "bld audit /usr/local/lib --level x86-64-v2",
+              [&cli, arguments] {
+                return names_a_path(*arguments) ? audit_given_path(cli, *arguments) : audit_package(cli, *arguments);
+              })
+      .word("target", arguments->target, "PKG, PKG@VERSION, PKG/HASH or a path")
+      .option("--level", arguments->level, "L", "The level that a path must fit; for a package, only this variant")
+      .repeated("--dispatches", arguments->dispatches, "GLOB", "Files below the path to let through; repeatable");
+}
+
+}  // namespace bld::cli

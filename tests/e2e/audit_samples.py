@@ -1,0 +1,111 @@
+"""Sources that hold instructions above x86-64-v2, with and without a guard."""
+
+# Any of these flags changes its instructions: -mavx, -mavx2, -march=x86-64-v3.
+SCALE = "float scale(float a, float b) { return a * b + 1; }\n"
+
+WIDE_ASM = """
+    .text
+    .globl wide
+    .type wide, @function
+    wide:
+      vpaddd %zmm0, %zmm1, %zmm2
+      ret
+    .size wide, . - wide
+    .section .note.GNU-stack, "", @progbits
+"""
+
+FAST = """
+    #include <immintrin.h>
+    #ifndef TARGET
+    #define TARGET static __attribute__((target("avx2"), noinline))
+    #endif
+    TARGET int fast(const int *p) {
+      __m256i v = _mm256_loadu_si256((const __m256i *)p);
+      return _mm256_movemask_epi8(_mm256_add_epi32(v, v));
+    }
+"""
+
+# The way of libdeflate: cpuid fills a variable, and the first call chooses a function pointer.
+CHOOSE = """
+    #include <cpuid.h>
+    int fast(const int *p);
+    static int plain(const int *p) { return p[0]; }
+    static volatile unsigned features;
+    static __attribute__((noinline)) void detect(void) {
+      unsigned a, b, c, d;
+      __cpuid_count(7, 0, a, b, c, d);
+      features = b & bit_AVX2 ? 3 : 1;
+    }
+    static int choose(const int *p);
+    static int (*volatile chosen)(const int *) = choose;
+    static int choose(const int *p) {
+      if (!features) detect();
+      chosen = features & 2 ? fast : plain;
+      return chosen(p);
+    }
+    int run(const int *p) { return chosen(p); }
+"""
+
+SUPPORTS = FAST + 'int run(const int *p) { return __builtin_cpu_supports("avx2") ? fast(p) : p[0]; }\n'
+
+IFUNC = FAST + """
+    static int plain(const int *p) { return p[0]; }
+    int wants_fast(void);
+    static void *resolve(void) { return wants_fast() ? fast : plain; }
+    int run(const int *p) __attribute__((ifunc("resolve")));
+"""
+
+CLONES = '__attribute__((target_clones("avx512f", "avx2", "default")))\n' + SCALE
+
+# It asks the CPU, and then calls the function whatever the answer.
+ASKS_IN_VAIN = FAST + """
+    #include <cpuid.h>
+    unsigned features(void) {
+      unsigned a, b, c, d;
+      __cpuid_count(7, 0, a, b, c, d);
+      return b;
+    }
+    int run(const int *p) { return fast(p); }
+"""
+
+# Leaf 1 reports AVX, and says nothing of AVX2.
+ASKS_AMISS = FAST + """
+    #include <cpuid.h>
+    int run(const int *p) {
+      unsigned a, b, c, d;
+      __cpuid(1, a, b, c, d);
+      return c & bit_AVX ? fast(p) : p[0];
+    }
+"""
+
+# The bytes are those of vpaddd on zmm registers and of vzeroupper.
+DATA_IN_TEXT = """
+    .text
+    .globl lookup
+    .type lookup, @function
+    lookup:
+      lea table(%rip), %rax
+      mov inside(%rip), %edx
+      jmp 1f
+    inside:
+      .byte 0x62, 0xf1, 0x75, 0x48, 0xfe, 0xd0
+    1:
+      movzbl (%rax, %rdi), %eax
+      ret
+    .size lookup, . - lookup
+    table:
+      .byte 0x62, 0xf1, 0x75, 0x48, 0xfe, 0xd0, 0xc5, 0xf8, 0x77
+    .section .note.GNU-stack, "", @progbits
+"""
+
+FORTRAN = """
+    subroutine scale(a, b)
+      real :: a, b
+      a = a * b + 1
+    end subroutine
+"""
+
+KERNEL = """
+    __global__ void kernel(int *p) { *p = 1; }
+    void launch(int *p) { kernel<<<1, 1>>>(p); }
+"""

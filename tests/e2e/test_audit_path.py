@@ -1,0 +1,102 @@
+"""`bld audit` on files that bld did not build."""
+
+import os
+import random
+import re
+
+import pytest
+
+import audit_samples as code
+from harness import V2, V3, V4, needs, output
+
+
+def compile_to(project, name, source, *flags, compiler="gcc", ending="c"):
+    path = project.folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    output([compiler, "-O2", "-fPIC", project.write(f"source.{ending}", source), *flags, "-o", path])
+    return path
+
+
+def errors(project, *arguments, status=1):
+    result = project.json("audit", *arguments, status=status)
+    [variant] = result["variants"]
+    assert result["ok"] == variant["ok"] == (status == 0)
+    return {f["file"]: f for f in variant["audit"]["findings"] if f["severity"] == "error"}
+
+
+def test_a_folder_is_held_against_the_level(project):
+    compile_to(project, "tree/libv3.so", code.SCALE, "-shared", f"-march={V3}")
+    compile_to(project, "tree/sub/wide.o", code.WIDE_ASM, "-c", ending="s")
+    compile_to(project, f"tree/glibc-hwcaps/{V3}/libv3.so", code.SCALE, "-shared", f"-march={V3}")
+    project.write("tree/notes.txt", "no code")
+    project.write("build.yaml", "broken: [")
+    assert list(errors(project, "tree", "--level", V2)) == ["libv3.so", "sub/wide.o"]
+    assert list(errors(project, "tree", "--level", "v3")) == ["sub/wide.o"]
+    assert errors(project, "tree", "--level", V4, status=0) == {}
+    assert errors(project, "tree", "--level", V3, "--dispatches", "sub", status=0) == {}
+    text = project.bld("audit", "tree/sub/wide.o", "--level", V2, status=1).stdout
+    assert text.startswith(f"error: wide.o: wide holds 'vpaddd zmm2, zmm1, zmm0', which needs {V4} (AVX512F)")
+    assert re.search(rf"^{V2} +FAILED +1 +1 ", text, re.M)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["./specs"], "--level"), (["/no/such", "--level", V2], "does not exist"), (["lib/libx.so"], "does not exist"),
+    (["specs", "--level", "v9"], "unknown CPU level"), (["specs", "--level", V2, "--cuda-archs", "9x"], "9x"),
+    (["./pipe", "--level", V2], "neither a file nor a folder"), (["pkg", "--dispatches", "x"], "## DISPATCHES")])
+def test_bad_usage(project, arguments, message):
+    os.mkfifo(project.folder / "pipe")
+    assert message in project.bld("audit", *arguments, status=2).stderr
+
+
+def test_a_path_without_code_is_pointed_out(project):
+    assert "warning: no x86-64 program" in project.bld("audit", "build.yaml", "--level", V2).stdout
+
+
+def test_each_instruction_needs_its_own_level(project):
+    needed = {"popcnt %eax, %eax": V2, "pshufb %xmm0, %xmm1": V2, "crc32 %eax, %eax": V2, "cmpxchg16b (%rax)": V2,
+              "lahf": V2, "lzcnt %eax, %eax": V3, "movbe (%rax), %eax": V3, "shlx %eax, %eax, %eax": V3,
+              "vzeroupper": V3, "vfmadd132ps %xmm0, %xmm0, %xmm0": V3, "kmovw %k1, %eax": V4,
+              "vpternlogd $0, %xmm0, %xmm0, %xmm0": V4, "vpermb %zmm0, %zmm0, %zmm0": "more than any level",
+              "pclmulqdq $0, %xmm0, %xmm0": "sandybridge", "tzcnt %eax, %eax": None, "endbr64": None,
+              "prefetchw (%rax)": None}
+    for index, instruction in enumerate(needed):
+        compile_to(project, f"tree/{index}", code.WIDE_ASM.replace("vpaddd %zmm0, %zmm1, %zmm2", instruction), "-c",
+                   ending="s")
+    found = errors(project, "tree", "--level", "x86-64")
+    assert [found.get(str(i), {}).get("details", {}).get("needs") for i in range(len(needed))] == list(needed.values())
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_guards_are_seen_in_any_kind_of_file(project, compiler):
+    needs(compiler)
+    main = "int main(int n, char **words) { return run((const int *)words); }\n"
+    sources = {"choose": code.FAST + code.CHOOSE, "supports": code.SUPPORTS, "vain": code.ASKS_IN_VAIN}
+    kinds = {"so": ["-shared", "-s"], "pie": ["-pie"], "fixed": ["-fno-pic", "-no-pie", "-s"]}
+    for name, source in sources.items():
+        for optimisation in ("-O0", "-O2"):
+            for kind, flags in kinds.items():
+                if kind == "so" or optimisation == "-O2":
+                    compile_to(project, f"tree/{name}{optimisation}.{kind}", source + main, optimisation, *flags,
+                               compiler=compiler)
+    assert set(errors(project, "tree", "--level", V2)) == {"vain-O0.so", "vain-O2.so", "vain-O2.pie", "vain-O2.fixed"}
+
+
+def test_a_static_program_passes_with_glibcs_ifuncs(project):
+    compile_to(project, "program", '#include <stdio.h>\nint main(void) { return puts(""); }', "-static", "-s")
+    assert "let through" in project.bld("audit", "program", "--level", "x86-64").stdout
+
+
+def test_damaged_files_give_findings_and_never_a_crash(project):
+    source = code.FAST + code.CHOOSE
+    library = compile_to(project, "a.so", source, "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro")
+    output(["ar", "rc", project.folder / "a.a", compile_to(project, "a.o", source, "-c")])
+    (project.folder / "tree").mkdir()
+    seeded = random.Random(1)
+    for index in range(1500):
+        data = bytearray((library, project.folder / "a.a", project.folder / "a.o")[index % 3].read_bytes())
+        for _ in range(seeded.randint(1, 12)):
+            at, length = seeded.randrange(len(data)), seeded.randint(1, 8)
+            data[at:at + length] = bytes([seeded.choice([0, 255, seeded.randrange(256)])]) * length
+        (project.folder / "tree" / str(index)).write_bytes(data)
+    (project.folder / "tree/cut").write_bytes(library.read_bytes()[:1000])
+    assert "cannot be read" in errors(project, "tree", "--level", V2)["cut"]["message"]
