@@ -159,7 +159,7 @@ size_t Expander::expand_named(const Reference& reference, std::string_view text,
     if (reference.text && !reference.text->empty()) {
       expand_into(*reference.text, out);
     } else if (macro) {
-      use(name, macro, {}, out);
+      use(name, macro, nullptr, out);
     } else if (builtin != nullptr) {
       emit(call_builtin(*builtin, *this, {}), out);
     }
@@ -170,11 +170,12 @@ size_t Expander::expand_named(const Reference& reference, std::string_view text,
     return reference.braced ? 0 : reference.name_start;
   }
   if (macro && !macro->options) {
-    use(name, macro, {}, out);
+    use(name, macro, nullptr, out);
     return reference.length;
   }
   if (macro) {
-    use(name, macro, read_arguments(reference), out);
+    const Strings arguments = read_arguments(reference);
+    use(name, macro, &arguments, out);
   } else if (builtin->function == nullptr) {
     return expand_statement(reference, text);
   } else {
@@ -220,16 +221,16 @@ MacroPtr Expander::find(std::string_view name) const {
   return argument == calls_.back().arguments.end() ? nullptr : argument->second;
 }
 
-void Expander::use(std::string_view name, const MacroPtr& macro, const Strings& arguments, std::string& out) {
+void Expander::use(std::string_view name, const MacroPtr& macro, const Strings* arguments, std::string& out) {
   if (on_value_) on_value_(name);
   if (macro->literal) return emit(macro->body, out);
   // Reading a body costs time even if it expands to nothing.
   charge(macro->body.size());
-  if (macro->options) begin_call(name, *macro, arguments);
+  if (arguments != nullptr) begin_call(name, *macro, *arguments);
   active_.emplace_back(name, macro);
   expand_into(macro->body, out);
   active_.pop_back();
-  if (macro->options) end_call();
+  if (arguments != nullptr) end_call();
 }
 
 void Expander::begin_call(std::string_view name, const Macro& macro, const Strings& given) {

@@ -59,7 +59,8 @@ class Expander {
   size_t expand_statement(const Reference& reference, std::string_view text);
   Strings read_arguments(const Reference& reference);
 
-  void use(std::string_view name, const MacroPtr& macro, const Strings& arguments, std::string& out);
+  // Without `arguments` it is no call, as %{?name} is none even for a macro that takes some.
+  void use(std::string_view name, const MacroPtr& macro, const Strings* arguments, std::string& out);
   void begin_call(std::string_view name, const Macro& macro, const Strings& given);
   void end_call();
   MacroPtr find(std::string_view name) const;

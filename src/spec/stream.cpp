@@ -113,7 +113,7 @@ bool Stream::take_conditional() {
 bool Stream::holds(std::string_view kind, std::string_view argument) {
   if (kind.empty()) return evaluate_expression(argument).truth;
   const std::string target = expander_.expand(kind.ends_with("arch") ? "%{_target_cpu}" : "%{_target_os}");
-  return contains(words(to_lower(argument), " \t\n,"), to_lower(target)) != kind.starts_with('n');
+  return contains(words(to_lower(argument)), to_lower(target)) != kind.starts_with('n');
 }
 
 }  // namespace bld::spec
