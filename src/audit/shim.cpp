@@ -119,10 +119,13 @@ class ShimMaker {
     put(Setting::kCcacheVariable, "CCACHE_DIR=" + cache.string());
     put(Setting::kCcacheVariable, "CCACHE_TEMPDIR=" + (request_.seen_folder / "tmp").string());
     put(Setting::kCcacheVariable, "CCACHE_STATSLOG=" + (request_.seen_folder / shim_format::kCcacheLogFile).string());
-    // The next three let a hit survive another build folder, whose files are all new.
+    // A build's files are all new.
+    put(Setting::kCcacheVariable, "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
+    // The rest lets a hit survive another build folder, but changes __FILE__ and the paths in debug information.
+    // The sandbox has the same folder every time, and there the cache must not show in the result.
+    if (request_.sandboxed) return;
     put(Setting::kCcacheVariable, "CCACHE_BASEDIR=" + request_.build_dir.string());
     put(Setting::kCcacheVariable, "CCACHE_NOHASHDIR=1");
-    put(Setting::kCcacheVariable, "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
   }
 
   const ShimRequest& request_;

@@ -1,15 +1,11 @@
 #include "build/package_build.hpp"
 
-#include <list>
-
 #include "build/describe.hpp"
 #include "build/shared_prep.hpp"
-#include "build/variant_build.hpp"
 #include "env/toolfiles.hpp"
 #include "sched/graph.hpp"
 
 namespace bld::build {
-namespace {
 
 Dependencies installed_of(const Plan& plan, const std::vector<const Package*>& closure, const Decisions& decisions) {
   Dependencies dependencies;
@@ -49,6 +45,8 @@ bool build_all(const Context& context, std::list<VariantBuild>& builds) {
   }
   return sched::run_tasks(tasks, {context.settings.jobs}, context.keep_going);
 }
+
+namespace {
 
 // The installed images that stay, levels that this run did not ask for among them.
 std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "build/context.hpp"
-#include "build/sources.hpp"
+#include <list>
+
+#include "build/variant_build.hpp"
 
 namespace bld::build {
 
@@ -10,5 +11,10 @@ namespace bld::build {
 // After a failure, which it reports, the work folder stays for `bld shell`.
 std::optional<Manifest> build_package(const Context& context, const Package& package, const Decision& decision,
                                       const Decisions& decisions, const Sources* sources);
+
+// Steps of that, for those who end otherwise.
+Dependencies installed_of(const Plan& plan, const std::vector<const Package*>& closure, const Decisions& decisions);
+bool prepare_all(const Context& context, std::list<VariantBuild>& builds);
+bool build_all(const Context& context, std::list<VariantBuild>& builds);
 
 }  // namespace bld::build

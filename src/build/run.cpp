@@ -6,6 +6,7 @@
 #include "build/package_build.hpp"
 #include "build/phases.hpp"
 #include "build/retention.hpp"
+#include "build/second_build.hpp"
 #include "env/toolfiles.hpp"
 #include "os/lock.hpp"
 #include "sandbox/sandbox.hpp"
@@ -52,6 +53,8 @@ class PlanRun {
     // One package more than there are jobs, so that the next is ready when a slot falls free.
     return sched::run_tasks(make_tasks(to_do), {context_.settings.jobs + 1, kParallelDownloads}, request_.keep_going);
   }
+
+  bool check_reproducible() const { return builds_the_same_again(context_, request_.targets, decisions_); }
 
  private:
   bool is_upstream(const Decision& decision) const {
@@ -181,7 +184,8 @@ bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& p
               const Request& request, EventStream& events) {
   sched::Jobserver jobs(settings.jobs);
   const Context context{settings, plan, planner, store, request.libexec, events, jobs, request.keep_going};
-  return PlanRun(context, request).run();
+  PlanRun run(context, request);
+  return run.run() && (!request.check_reproducible || run.check_reproducible());
 }
 
 }  // namespace bld::build

@@ -10,6 +10,7 @@ struct Request {
   Strings targets;  // as the user wrote them
   bool keep_going = false;
   bool rebuild = false;
+  bool check_reproducible = false;  // goes with `rebuild`
   fs::path libexec;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "build/repeatable_files.hpp"
 #include "fetch/archive.hpp"
 
 namespace bld::build {
@@ -80,6 +81,7 @@ void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpa
       fetch::pack(file.path, file.path.filename(), target);
     }
   }
+  settle_sources(folder, Settle::kAll);
 }
 
 void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
@@ -101,7 +103,7 @@ void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
     for (const auto& entry : fs::directory_iterator(file->path)) {
       if (entry.path().filename() != ".git") os::copy_tree(entry.path(), top / entry.path().filename());
     }
-    return;
+    return settle_sources(target, file->source->overridden ? Settle::kModes : Settle::kAll);
   }
   try {
     fetch::unpack(file->path, target);
@@ -109,6 +111,7 @@ void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
     throw error.note(fmt::format("Source{} is declared at {}", unpacking.source, file->source->place.str()));
   }
   if (file->substitute && has_name) give_top_folder(target, expected);
+  settle_sources(target, Settle::kFolders);
 }
 
 }  // namespace bld::build

@@ -6,6 +6,7 @@
 #include "audit/debug_info.hpp"
 #include "audit/levels.hpp"
 #include "build/describe.hpp"
+#include "build/repeatable_files.hpp"
 #include "env/profile.hpp"
 #include "os/cpu.hpp"
 #include "store/image.hpp"
@@ -53,7 +54,7 @@ bool VariantBuild::prepare() {
     image_.image.network = recipe_.network;
     sources_.copy_to(workspace_.source_folder(), recipe_.unpackings);
     for (const Unpacking& unpacking : recipe_.unpackings) {
-      sources_.unpack(unpacking, Workspace::unpacked_folder(context_.store.work_folder(package_.name)));
+      sources_.unpack(unpacking, workspace_.unpacked_folder());
     }
     workspace_.prepare(recipe_);
     phases_.offer_shell();
@@ -121,6 +122,7 @@ void VariantBuild::finish_tree() {
   store::normalize_modes(stage.tree());
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
   image_.image.audit.debug = audit::apply_debug_policy(stage.tree(), recipe_.debug_info);
+  settle_archives(stage.tree(), {workspace_.source_folder(), workspace_.unpacked_folder()});
   store::RunpathContext runpaths{variant_.level,           stage.tree(),    stage.final_tree(), root, stage.padding(),
                                  workspace_.paths().build, linked_.packages};
   for (const Dependency& system : linked_.system) runpaths.system_prefixes.emplace_back(system.system_prefix);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/cuda_arch.hpp"
+#include "build/repeatable_files.hpp"
 #include "env/script.hpp"
 #include "sandbox/shell.hpp"
 
@@ -10,8 +11,6 @@ namespace bld::build {
 namespace {
 
 constexpr const char* kSeenJobserver = "/bld-work/jobs";
-// 1980, the earliest time that a zip file can hold.
-constexpr const char* kSourceDateEpoch = "315532800";
 
 fs::path made(const fs::path& folder) {
   fs::create_directories(folder);
@@ -65,13 +64,14 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
       log_(context.store.log_folder(package.name) / package.hash / (variant.level + ".log")),
       stage_(context, package, variant.level, visible, folder_ / "stage") {
   const bool sandboxed = context.settings.sandbox;
-  const fs::path unpacked = made(unpacked_folder(folder_.parent_path()));
+  const fs::path unpacked = made(unpacked_folder());
   seen_files_ = sandboxed ? kSandboxWork : folder_ / "files";
   seen_scripts_ = sandboxed ? seen_files_ / "scripts" : folder_ / "scripts";
   seen_unpacked_ = sandboxed ? seen_files_ / "unpacked" : unpacked;
   paths_ = paths_below(seen_files_, stage_.alias(), stage_.seen_tree());
   for (const char* name : {"files/build", "files/sources", "files/tmp", "files/shim", "scripts/bin"})
     made(folder_ / name);
+  settle_sources(folder_ / "files", Settle::kFolders);
   os::write_file(
       log_, fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, variant.level, package.hash));
   fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
@@ -104,13 +104,18 @@ sandbox::Box Workspace::make_box(bool writable_stage) const {
   append(box.mounts, stage_.mounts(writable_stage));
   append(box.mounts, {{Kind::kWritable, folder_ / "files", seen_files_},
                       {Kind::kReadOnly, folder_ / "scripts", seen_scripts_},
-                      {Kind::kReadOnly, unpacked_folder(folder_.parent_path()), seen_unpacked_}});
+                      {Kind::kReadOnly, unpacked_folder(), seen_unpacked_}});
   append(box.mounts, shim_.mounts);
 
   box.env.merge(level_variables());
   box.env.insert(shim_.env.begin(), shim_.env.end());
   box.env.insert({{"TMPDIR", paths_.tmp},
-                  {"SOURCE_DATE_EPOCH", kSourceDateEpoch},
+                  {"SOURCE_DATE_EPOCH", std::to_string(kSourceDate)},
+                  {"FORCE_SOURCE_DATE", "1"},
+                  {"PERL_HASH_SEED", "0"},
+                  {"PYTHONHASHSEED", "0"},
+                  // A .pyc that an import leaves behind holds its source's time. One from compileall does not.
+                  {"PYTHONDONTWRITEBYTECODE", "1"},
                   {"RPM_INSTALL_PREFIX", paths_.root},
                   {"CMS_INSTALL_PREFIX", paths_.root},
                   {"BLD_UNPACKED", seen_unpacked_},
@@ -199,7 +204,9 @@ void Workspace::run(const std::string& name, const std::string& text, sandbox::B
 
 // As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.
 void Workspace::run_section(const std::string& name, const std::string& script) const {
-  run(name, opening("env.sh", name == "build" || name == "install") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n", make_box(true));
+  run(name,
+      opening("env.sh", name == "build" || name == "install") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n",
+      make_box(true));
 }
 
 void Workspace::run_shared_prep(const std::string& script) const {

@@ -28,6 +28,7 @@ class Workspace {
   fs::path build_folder() const { return folder_ / "files/build"; }
   fs::path source_folder() const { return folder_ / "files/sources"; }
   fs::path shim_folder() const { return folder_ / "files/shim"; }
+  fs::path unpacked_folder() const { return folder_.parent_path() / "unpacked"; }
   const fs::path& log() const { return log_; }
 
   Recipe expand() const;
@@ -40,7 +41,6 @@ class Workspace {
   // With the package itself in the environment, and read-only.
   void run_check(const std::string& script, const Manifest& own) const;
 
-  static fs::path unpacked_folder(const fs::path& work_folder) { return work_folder / "unpacked"; }
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
   static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
   // Removes a package's work folder with all its workspaces.

@@ -88,6 +88,8 @@ os::Command wrap(const Box& box, const Strings& argv) {
 
   // Started by root, bubblewrap would keep the capability to mount the host writable again.
   Strings command{"bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"};
+  // Whoever builds is "nobody" inside: every host knows that id, and the files of other users show it too.
+  append(command, {"--uid", "65534", "--gid", "65534"});
   static const Strings host = host_arguments();
   append(command, host);
   if (box.network) {

@@ -180,8 +180,9 @@ TEST(Shim, CacheHitsSurviveAnotherFolderButNotAnotherLevel) {
     return std::pair(counts.hits, counts.misses);
   };
   EXPECT_EQ(hits_and_misses("x86-64-v2", true), std::pair(0, calls));
-  EXPECT_EQ(hits_and_misses("x86-64-v2", false), std::pair(calls, 0));
-  EXPECT_EQ(hits_and_misses("x86-64-v3", true), std::pair(0, calls));
+  EXPECT_EQ(hits_and_misses("x86-64-v2", true), std::pair(calls, 0));
+  EXPECT_EQ(hits_and_misses("x86-64-v3", false), std::pair(0, calls));
+  EXPECT_EQ(hits_and_misses("x86-64-v3", false), std::pair(calls, 0));
 }
 
 }  // namespace
