@@ -59,7 +59,7 @@ std::vector<Checkup> examine(Project& project) {
     sandbox::require_available();
     return "bubblewrap works";
   });
-  for (const char* name : {"bld-shim", "bld-launcher"}) {
+  for (const char* name : {"bld-shim", "bld-launcher", "bld-meter"}) {
     check(name, true, [&] {
       const fs::path& folder = project.installation().libexec;
       if (fs::exists(folder / name)) return (folder / name).string();

@@ -10,8 +10,8 @@
 namespace bld::app {
 namespace {
 
-Settings load(plan::Options options, const Installation& installation) {
-  options.installed_config = installation.config;
+Settings load(plan::Options options) {
+  options.installed_config = Installation::find().config;
   return plan::load_settings(options);
 }
 
@@ -26,9 +26,11 @@ Error not_installed(const std::string& message, const std::vector<Manifest>& oth
 
 }  // namespace
 
-Project::Project(plan::Options options)
+Project::Project(plan::Options options) : Project(load(std::move(options))) {}
+
+Project::Project(Settings settings)
     : installation_(Installation::find()),
-      settings_(load(std::move(options), installation_)),
+      settings_(std::move(settings)),
       store_(settings_.root, settings_.upstreams),
       planner_(settings_) {}
 

@@ -10,6 +10,7 @@ namespace bld::app {
 class Project {
  public:
   explicit Project(plan::Options options);
+  explicit Project(Settings settings);
 
   const Settings& settings() const { return settings_; }
   const Installation& installation() const { return installation_; }

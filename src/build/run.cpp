@@ -163,7 +163,7 @@ class PlanRun {
     for (const auto& written : request_.targets) {
       if (split(written, '@').front() != package.name) continue;
       target = written;
-      context_.store.mark_requested(manifest, companion_directories(context_.plan, package));
+      if (request_.keep_targets) context_.store.mark_requested(manifest, companion_directories(context_.plan, package));
     }
     context_.events.emit(
         event::Installed{package.name, context_.store.prefix(manifest), target, example_command(manifest)});

@@ -11,6 +11,7 @@ struct Request {
   bool keep_going = false;
   bool rebuild = false;
   bool check_reproducible = false;  // goes with `rebuild`
+  bool keep_targets = true;         // from gc
   fs::path libexec;
 };
 

@@ -29,7 +29,7 @@ bool is_independent_of_level(std::string_view prep) {
       if (++i < prep.size() && prep[i] != '\n') word += prep[i];
     } else if (c == '"') {
       in_double_quotes = !in_double_quotes;
-    } else if (in_double_quotes) {
+    } else if (in_double_quotes) {  // NOLINT(bugprone-branch-clone): it has to come before the other cases
       word += c;
     } else if (c == '\'') {
       const size_t end = prep.find('\'', i + 1);

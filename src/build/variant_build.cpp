@@ -180,7 +180,8 @@ bool VariantBuild::check() {
     return true;
   }
   image_.image.check = "passed";
-  return phases_.run_logged("check", [&] { workspace_.run_check(recipe_.check, manifest_with_own_tree()); });
+  return phases_.run_logged(
+      "check", [&] { image_.image.check_memory = workspace_.run_check(recipe_.check, manifest_with_own_tree()); });
 }
 
 bool VariantBuild::compare(const fs::path& baseline_tree) {

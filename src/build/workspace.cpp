@@ -131,6 +131,10 @@ Recipe Workspace::expand() const {
 
 void Workspace::prepare(const Recipe& recipe) {
   const Settings& settings = context_.settings;
+  if (recipe.network && !settings.network_builds) {
+    throw Error::failure("the spec has ## NETWORK, and a change under test gets no network")
+        .hint("declare its downloads as sources; or read the change, and test it with --allow-network");
+  }
   network_ = recipe.network && !settings.offline;
   source_subfolder_ = recipe.source_folder;
   // The hash does not cover the whole spec tree, so only a spec that names it gets to see it.
@@ -191,12 +195,13 @@ void Workspace::write_shell_script() const {
                  0755);
 }
 
-void Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) const {
+void Workspace::run(const std::string& name, const std::string& text, sandbox::Box box, Strings argv) const {
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
-  os::Command command = sandbox::wrap(box, {"/bin/bash", seen_scripts_ / (name + ".sh")});
+  append(argv, {"/bin/bash", seen_scripts_ / (name + ".sh")});
+  os::Command command = sandbox::wrap(box, argv);
   command.log = log_;
   const int status = os::run(command).status;
   if (status != 0) throw Error::failure(fmt::format("%{} ended with status {}", name, status));
@@ -215,9 +220,15 @@ void Workspace::run_shared_prep(const std::string& script) const {
   run_section("prep", unset + "\n" + script);
 }
 
-void Workspace::run_check(const std::string& script, const Manifest& own) const {
+std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) const {
   os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
-  run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false));
+  os::link_or_copy(context_.libexec / "bld-meter", folder_ / "scripts/meter");
+  run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false),
+      {seen_scripts_ / "meter", seen_files_ / "peak"});
+  // The check could have put anything there.
+  const fs::path peak = folder_ / "files/peak";
+  if (!fs::is_regular_file(fs::symlink_status(peak))) return 0;
+  return std::strtoull(os::read_file(peak).c_str(), nullptr, 10);
 }
 
 }  // namespace bld::build

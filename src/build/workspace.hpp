@@ -38,8 +38,8 @@ class Workspace {
   void run_section(const std::string& name, const std::string& script) const;
   // With the level's settings out of the environment, so that the result is good for all levels.
   void run_shared_prep(const std::string& script) const;
-  // With the package itself in the environment, and read-only.
-  void run_check(const std::string& script, const Manifest& own) const;
+  // With the package itself in the environment, and read-only. Returns the peak memory.
+  std::uint64_t run_check(const std::string& script, const Manifest& own) const;
 
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
   static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
@@ -52,7 +52,8 @@ class Workspace {
   std::string environment_script(const Manifest* own) const;
   std::string opening(const std::string& environment, bool in_sources) const;
   void write_shell_script() const;
-  void run(const std::string& name, const std::string& text, sandbox::Box box) const;
+  // `argv` is put before the shell.
+  void run(const std::string& name, const std::string& text, sandbox::Box box, Strings argv = {}) const;
 
   const Context& context_;
   const Package& package_;

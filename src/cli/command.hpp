@@ -64,6 +64,7 @@ void add_verify(Cli& cli);
 void add_remove(Cli& cli);
 void add_gc(Cli& cli);
 void add_sbom(Cli& cli);
+void add_ci_run(Cli& cli);
 void add_doctor(Cli& cli);
 
 }  // namespace bld::cli

@@ -16,7 +16,7 @@ struct LintArguments {
 };
 
 Strings ignored_rules(const Strings& given) {
-  const Strings rules = words(join(given, ","), ", ");
+  Strings rules = words(join(given, ","), ", ");
   for (const auto& rule : rules) {
     if (contains(plan::warning_rules(), rule)) continue;
     throw Error::usage(fmt::format("no warning has the rule '{}'", rule))

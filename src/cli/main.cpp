@@ -29,6 +29,7 @@ int run_command(const bld::Strings& argv) {
   add_remove(cli);
   add_gc(cli);
   add_sbom(cli);
+  add_ci_run(cli);
   add_doctor(cli);
   return cli.main(argv);
 }

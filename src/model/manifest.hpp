@@ -32,7 +32,8 @@ struct Image {
   std::string padding;  // <root>/<padding> is the alias that its binaries know
   std::string sandbox;  // "bubblewrap" or "none"
   bool network = false;
-  std::string check;  // "passed", "skipped" (the machine cannot run the level) or "none"
+  std::string check;               // "passed", "skipped" (the machine cannot run the level) or "none"
+  std::uint64_t check_memory = 0;  // the peak of its largest process, in bytes
   std::vector<UsedSource> sources;
   std::vector<FileEntry> files;       // relative to its tree
   std::vector<FileEntry> root_files;  // what %post wrote elsewhere, relative to the root

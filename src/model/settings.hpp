@@ -58,6 +58,20 @@ struct SlurmSettings {
   std::map<std::string, std::string> constraints;  // by level
 };
 
+// The key `ci`. Thresholds are in percent.
+struct CiSettings {
+  Strings packages;  // what `ci run` plans; empty: every spec
+  int memory_threshold = 20;
+  bool bench = false;
+  int bench_threshold = 2;
+  // For the bot.
+  Strings testers;
+  Strings signers;
+  Strings archs;
+  fs::path results;
+  std::string url;
+};
+
 // build.yaml and the command line, merged and checked. Paths are absolute.
 struct Settings {
   fs::path file;           // empty if there is none
@@ -81,7 +95,9 @@ struct Settings {
   std::vector<fs::path> trust;  // public keys
   std::vector<fs::path> upstreams;
   SlurmSettings slurm;
+  CiSettings ci;
   bool sandbox = true;
+  bool network_builds = true;  // false refuses a spec with ## NETWORK
   bool compile_cache = true;
   bool offline = false;
   int jobs = 1;

@@ -98,6 +98,8 @@ void keep_upstreams_apart(Settings& settings) {
 }  // namespace
 }  // namespace config
 
+fs::path find_config_file(const Options& options) { return config::find_config_file(options, fs::current_path()); }
+
 Settings load_settings(const Options& options) {
   const fs::path here = fs::current_path();
   std::error_code ignored;

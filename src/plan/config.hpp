@@ -21,6 +21,8 @@ struct Options {
   fs::path installed_config;  // the last resort; may not exist
 };
 
+// The build.yaml that applies. Empty if there is none.
+fs::path find_config_file(const Options& options);
 // The defaults, then build.yaml, then the command line. Writes nothing.
 Settings load_settings(const Options& options);
 

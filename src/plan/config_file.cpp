@@ -107,6 +107,8 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     for (const YamlValue& item : value.list()) {
       settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
     }
+  } else if (name == "ci") {
+    settings.ci = read_ci_settings(value, base);
   } else if (name == "arch") {
     settings.arch = value.checked(checked_arch);
   } else if (name == "levels") {

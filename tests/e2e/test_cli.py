@@ -68,8 +68,9 @@ def test_an_installed_bld_finds_its_parts_and_the_starter_specs(project):
 
 
 def test_each_folder_includes_only_the_rows_above_its_own():
-    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit", "build", "app", "cli"]
-    allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}}
+    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit", "build", "app", "ci",
+            "cli"]
+    allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}, "meter": set()}
     for number, row in enumerate(rows):
         allowed.update({folder: set(" ".join(rows[:number]).split()) for folder in row.split()})
     files = list((CHECKOUT / "src").glob("*/*.[ch]pp"))

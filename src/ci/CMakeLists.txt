@@ -1,0 +1,1 @@
+bld_library(ci bld_app)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ci/side.hpp"
+#include "ci/test_change.hpp"
+
+namespace bld::ci {
+
+// Makes the folder, and takes out an earlier run's verdict, so that a run that dies leaves none.
+void clear_results(const fs::path& out);
+// Writes the bundle, which sets the install command, and then the reports. There may be no `change`.
+void publish(Outcome& outcome, Side* change, const Request& request);
+
+}  // namespace bld::ci
