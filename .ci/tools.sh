@@ -9,3 +9,12 @@ DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
 # Only the schemas in this package are used.
 export BLD_CYCLONEDX=$PWD/build/tools/cyclonedx
 [ -d "$BLD_CYCLONEDX" ] || micromamba create -q -y -p "$BLD_CYCLONEDX" -c conda-forge --no-deps cyclonedx-python-lib
+
+# Unpacked, since Debian's Lmod conflicts with Environment Modules, and the tests use both.
+DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+  lua5.3 lua-filesystem lua-json lua-posix lua-term tcl >/dev/null
+if [ ! -d /opt/lmod-deb ]; then
+  (cd "$(mktemp -d)" && apt-get download -qq lmod && dpkg -x lmod_*.deb /opt/lmod-deb)
+fi
+LMOD_CMD=$(echo /opt/lmod-deb/usr/share/lmod/[0-9]*/libexec/lmod)
+export LMOD_CMD
