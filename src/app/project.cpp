@@ -41,7 +41,10 @@ build::Decisions Project::decide(const Plan& plan) const {
 bool Project::build(build::Request request, EventStream& events) {
   const Plan plan = planner_.plan(request.targets);
   request.libexec = installation_.libexec;
-  events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+  // A job's events are saved by the run that submitted it.
+  if (request.slurm_job.empty()) {
+    events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+  }
   events.emit(event::RunStarted{plan.targets, store_.root(), settings_.jobs});
   try {
     const bool ok = build::run_plan(settings_, plan, planner_, store_, request, events);

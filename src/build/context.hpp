@@ -17,6 +17,7 @@ struct Context {
   EventStream& events;
   sched::Jobserver& jobs;
   bool keep_going = false;
+  bool one_level = false;  // other processes may be building the package's other levels
 };
 
 // Some of a package's dependencies, as installed.

@@ -46,11 +46,8 @@ bool build_all(const Context& context, std::list<VariantBuild>& builds) {
   return sched::run_tasks(tasks, {context.settings.jobs}, context.keep_going);
 }
 
-namespace {
-
-// The installed images that stay, levels that this run did not ask for among them.
 std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,
-                                            const Sources* sources) {
+                                            const Sources* sources, const fs::path& scratch) {
   std::vector<store::StagedImage> kept;
   if (!decision.installed) return kept;
   for (const Image& image : decision.installed->variants) {
@@ -66,13 +63,11 @@ std::vector<store::StagedImage> kept_images(const Context& context, const Packag
       if (!planned) continue;
       throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
     }
-    const fs::path folder = context.store.work_folder(package.name) / ("kept-" + image.level);
+    const fs::path folder = scratch / ("kept-" + image.level);
     kept.push_back(store::extract_image(context.store, *decision.installed, image, folder));
   }
   return kept;
 }
-
-}  // namespace
 
 std::optional<Manifest> build_package(const Context& context, const Package& package, const Decision& decision,
                                       const Decisions& decisions, const Sources* sources) {
@@ -86,7 +81,7 @@ std::optional<Manifest> build_package(const Context& context, const Package& pac
   const bool set_up = phases.run("setup", [&] {
     Workspace::discard_all(work_folder);
     toolfiles = env::load_toolfile_templates(context.settings, package);
-    images = kept_images(context, package, decision, sources);
+    images = kept_images(context, package, decision, sources, work_folder);
     if (decision.action != Action::kBuild) return;
     visible = installed_of(context.plan, context.plan.build_closure(package), decisions);
     linked = installed_of(context.plan, context.plan.run_closure(package), decisions);

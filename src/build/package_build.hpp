@@ -16,5 +16,8 @@ std::optional<Manifest> build_package(const Context& context, const Package& pac
 Dependencies installed_of(const Plan& plan, const std::vector<const Package*>& closure, const Decisions& decisions);
 bool prepare_all(const Context& context, std::list<VariantBuild>& builds);
 bool build_all(const Context& context, std::list<VariantBuild>& builds);
+// The installed images that stay, levels that this run did not ask for among them, staged below `scratch`.
+std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,
+                                            const Sources* sources, const fs::path& scratch);
 
 }  // namespace bld::build

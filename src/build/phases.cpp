@@ -43,12 +43,16 @@ bool Phases::attempt(const std::string& phase, const std::function<void()>& work
   events_.emit(event::Failed{package_, level_, phase, message, log_, show_tail ? os::tail(log_, kTailLines) : Strings{},
                              has_shell_, error->kind() == Error::Kind::kUsage},
                id);
+  if (!log_.empty()) mark_log_as_failed(log_, message, phase);
+  return false;
+}
+
+void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase) {
   try {
-    if (!log_.empty()) os::append_file(log_, fmt::format("\n{}{}{}\n", message, kFailureMark, phase));
+    os::append_file(log, fmt::format("\n{}{}{}\n", message, kFailureMark, phase));
   } catch (const std::exception&) {
     // The disk may be full, and the event has told it all.
   }
-  return false;
 }
 
 bool log_shows_failure(const fs::path& log) {

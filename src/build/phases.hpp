@@ -22,6 +22,9 @@ class Phases {
   // From here on a failure can be entered with `bld shell`.
   void offer_shell() { has_shell_ = true; }
 
+  EventStream& events() const { return events_; }
+  const std::string& package() const { return package_; }
+  const fs::path& log() const { return log_; }
   const std::map<std::string, double>& seconds() const { return seconds_; }
 
  private:
@@ -35,6 +38,7 @@ class Phases {
   std::map<std::string, double> seconds_;
 };
 
+void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase);
 // Whether the build that wrote this log failed.
 bool log_shows_failure(const fs::path& log);
 

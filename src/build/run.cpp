@@ -7,6 +7,8 @@
 #include "build/phases.hpp"
 #include "build/retention.hpp"
 #include "build/second_build.hpp"
+#include "build/slurm_job.hpp"
+#include "build/slurm_queue.hpp"
 #include "env/toolfiles.hpp"
 #include "os/lock.hpp"
 #include "sandbox/sandbox.hpp"
@@ -21,6 +23,7 @@ namespace {
 
 constexpr size_t kBuildLane = 0;
 constexpr size_t kFetchLane = 1;
+constexpr size_t kSlurmLane = 2;
 constexpr int kParallelDownloads = 4;
 
 class PlanRun {
@@ -48,10 +51,12 @@ class PlanRun {
     }
     if (to_do.empty()) return true;
     check_prerequisites(to_do);
+    if (!request_.slurm_command.empty()) slurm_.emplace(context_, request_.slurm_command);
     context_.store.create();
     lease_.renew();
     // One package more than there are jobs, so that the next is ready when a slot falls free.
-    return sched::run_tasks(make_tasks(to_do), {context_.settings.jobs + 1, kParallelDownloads}, request_.keep_going);
+    const std::vector<int> lanes{context_.settings.jobs + 1, kParallelDownloads, static_cast<int>(to_do.size())};
+    return sched::run_tasks(make_tasks(to_do), lanes, request_.keep_going);
   }
 
   bool check_reproducible() const { return builds_the_same_again(context_, request_.targets, decisions_); }
@@ -70,6 +75,7 @@ class PlanRun {
 
   void check_prerequisites(const std::vector<const Package*>& to_do) const {
     for (const Package* package : to_do) store::check_root_for_builds(context_.store.root(), package->padding);
+    if (!request_.slurm_command.empty()) return slurm::require_available();
     if (context_.settings.sandbox) sandbox::require_available();
     if (!os::find_program("patchelf")) {
       throw Error::failure("bld needs patchelf, and it is not in PATH").hint("install the package patchelf");
@@ -80,6 +86,8 @@ class PlanRun {
     std::vector<sched::Task> tasks;
     // The task after which a package and all that it needs are installed.
     std::map<std::string, size_t> done;
+    // For such a task that waits for Slurm, the one that submits the jobs.
+    std::map<size_t, size_t> submitter;
     auto next = to_do.begin();
     for (const Package& package : context_.plan.packages()) {
       sched::Task task{[] { return true; }, {}, kBuildLane, 0};
@@ -96,12 +104,39 @@ class PlanRun {
         tasks.push_back({[this, &package, &sources] { return fetch(package, sources); }, {}, kFetchLane});
         task.run = [this, &package, &sources] { return install(package, sources); };
         task.cost = static_cast<double>(package.variants.size());
+        if (slurm_) split_for_slurm(package, task, tasks, submitter);
       }
       if (task.after.empty()) continue;
       done[package.name] = tasks.size();
       tasks.push_back(std::move(task));
     }
     return tasks;
+  }
+
+  // Adds a task that submits, and makes `task` the one that waits. Slurm orders the jobs, so a package is submitted
+  // as soon as its dependencies are.
+  void split_for_slurm(const Package& package, sched::Task& task, std::vector<sched::Task>& tasks,
+                       std::map<size_t, size_t>& submitter) {
+    sched::Task submit = task;
+    const std::vector<VariantDecision>& variants = decisions_.at(package.name).variants;
+    const auto is_local = [](const VariantDecision& variant) { return variant.action != Action::kBuild; };
+    for (size_t& earlier : submit.after) {
+      // Otherwise this process may install some of it, which must come after its dependencies.
+      if (submitter.contains(earlier) && std::none_of(variants.begin(), variants.end(), is_local)) {
+        earlier = submitter.at(earlier);
+      }
+    }
+    task.after.push_back(tasks.size());
+    submitter[tasks.size() + 1] = tasks.size();
+    tasks.push_back(std::move(submit));
+    task.lane = kSlurmLane;
+    task.run = [this, &package] {
+      if (!slurm_->has_jobs(package)) return true;
+      std::optional<Manifest>& installed = decisions_.at(package.name).installed;
+      installed = slurm_->await(package, fetcher_);
+      if (installed) conclude(package, *installed);
+      return installed.has_value();
+    };
   }
 
   bool fetch(const Package& package, std::optional<Sources>& sources) {
@@ -137,6 +172,7 @@ class PlanRun {
     if (has_work(package, decision)) {
       const bool builds = decision.action == Action::kBuild;
       for (const auto& note : builds ? package.notes : Strings{}) phases.note(note);
+      if (builds && slurm_) return slurm_->submit(package, decision, rebuild);
       auto manifest = build_package(context_, package, decision, decisions_, builds ? &*sources : nullptr);
       if (!manifest) return false;
       decision.installed = std::move(manifest);
@@ -176,6 +212,7 @@ class PlanRun {
   // Each task changes only its own package's entries, and reads those of packages that are done.
   Decisions decisions_;
   std::map<std::string, std::optional<Sources>> sources_;
+  std::optional<slurm::Queue> slurm_;
 };
 
 }  // namespace
@@ -184,6 +221,7 @@ bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& p
               const Request& request, EventStream& events) {
   sched::Jobserver jobs(settings.jobs);
   const Context context{settings, plan, planner, store, request.libexec, events, jobs, request.keep_going};
+  if (!request.slurm_job.empty()) return slurm::run_job(context, request.slurm_job, request.rebuild);
   PlanRun run(context, request);
   return run.run() && (!request.check_reproducible || run.check_reproducible());
 }

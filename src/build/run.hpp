@@ -13,6 +13,10 @@ struct Request {
   bool check_reproducible = false;  // goes with `rebuild`
   bool keep_targets = true;         // from gc
   fs::path libexec;
+  // To build through Slurm: the command line with which a node plans the same.
+  Strings slurm_command;
+  // Inside such a job: the file that says what to build.
+  std::string slurm_job;
 };
 
 // Brings the root up to the plan, and tells `events` all that happens. Returns whether it got there.

@@ -4,30 +4,15 @@
 
 #include "audit/audit.hpp"
 #include "audit/debug_info.hpp"
-#include "audit/levels.hpp"
 #include "build/describe.hpp"
 #include "build/repeatable_files.hpp"
+#include "build/verdict.hpp"
 #include "env/profile.hpp"
 #include "os/cpu.hpp"
 #include "store/image.hpp"
 #include "store/runpath.hpp"
 
 namespace bld::build {
-namespace {
-
-constexpr int kFindingsShown = 10;
-
-std::string list_findings(const AuditReport& report, Finding::Severity severity, int most) {
-  Strings shown;
-  for (const Finding& finding : report.findings) {
-    if (finding.severity == severity && std::ssize(shown) < most) shown.push_back(describe(finding));
-  }
-  if (report.count(severity) > most)
-    shown.push_back(fmt::format("and {} more in the log", report.count(severity) - most));
-  return join(shown, "\n");
-}
-
-}  // namespace
 
 VariantBuild::VariantBuild(const Context& context, const Package& package, const Variant& variant,
                            const Dependencies& visible, const Dependencies& linked, const Sources& sources)
@@ -162,14 +147,7 @@ void VariantBuild::audit() {
   const auto debug = image_.image.audit.debug;
   image_.image.audit = audit::audit_variant(input);
   image_.image.audit.debug = debug;
-  require_clean_audit();
-}
-
-void VariantBuild::require_clean_audit() {
-  const AuditReport& report = image_.image.audit;
-  if (report.passed()) return;
-  report_ready();
-  throw Error::failure(list_findings(report, Finding::Severity::kError, kFindingsShown));
+  Verdict(phases_, image_.image).require_clean();
 }
 
 bool VariantBuild::check() {
@@ -185,17 +163,7 @@ bool VariantBuild::check() {
 }
 
 bool VariantBuild::compare(const fs::path& baseline_tree) {
-  const bool alike = variant_.level == package_.variants.front().level || phases_.run("compare", [&] {
-    append(image_.image.audit.findings, audit::compare_with_baseline(baseline_tree, tree(), variant_.level));
-    require_clean_audit();
-  });
-  if (!alike) return false;
-  const AuditReport& report = image_.image.audit;
-  if (report.count(Finding::Severity::kWarning) > 0) {
-    phases_.note(list_findings(report, Finding::Severity::kWarning, kFindingsShown), true);
-  }
-  report_ready();
-  return true;
+  return Verdict(phases_, image_.image).compare(baseline_tree, tree());
 }
 
 store::StagedImage VariantBuild::take_image() {
@@ -205,16 +173,8 @@ store::StagedImage VariantBuild::take_image() {
   if (!context_.settings.sandbox) image_.image.files = store::scan_tree(image_.tree(), root);
   store::unpad_paths(image_.root_files(), root, root, image_.image.padding);
   image_.image.root_files = store::scan_tree(image_.root_files(), root);
+  image_.image.seconds = phases_.seconds();
   return image_;
-}
-
-void VariantBuild::report_ready() {
-  Image& image = image_.image;
-  std::string text;
-  for (const Finding& finding : image.audit.findings) text += "bld: audit: " + describe(finding) + "\n";
-  os::append_file(workspace_.log(), text);
-  image.seconds = phases_.seconds();
-  context_.events.emit(ready_event(package_.name, image));
 }
 
 Manifest VariantBuild::manifest() const {

@@ -36,8 +36,6 @@ class VariantBuild {
   void finish_tree();
   void audit();
   bool check();
-  void require_clean_audit();
-  void report_ready();
   Manifest manifest_with_own_tree() const;
 
   const Context& context_;

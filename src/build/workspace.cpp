@@ -61,7 +61,7 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
       variant_(variant),
       visible_(visible),
       folder_(made(context.store.work_folder(package.name) / variant.level)),
-      log_(context.store.log_folder(package.name) / package.hash / (variant.level + ".log")),
+      log_(log_file(context.store, package, variant.level)),
       stage_(context, package, variant.level, visible, folder_ / "stage") {
   const bool sandboxed = context.settings.sandbox;
   const fs::path unpacked = made(unpacked_folder());
@@ -75,6 +75,15 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
   os::write_file(
       log_, fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, variant.level, package.hash));
   fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
+}
+
+fs::path Workspace::log_file(const store::Store& store, const Package& package, const std::string& level) {
+  return store.log_folder(package.name) / package.hash / (level + ".log");
+}
+
+void Workspace::discard(const fs::path& work_folder, const std::string& level) {
+  Stage::discard(work_folder / level / "stage");
+  os::remove_tree(work_folder / level);
 }
 
 void Workspace::discard_all(const fs::path& work_folder) {

@@ -11,7 +11,7 @@ constexpr const char* kSandboxWork = "/bld-work";
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
 
 // Where one variant is built, and how commands run there. Below the package's work folder:
-//   unpacked/N/        SourceN, unpacked once for all levels
+//   unpacked/N/        SourceN, unpacked once for all levels that this process builds
 //   <level>/files/     what the build may write: build/, sources/, tmp/, shim/
 //   <level>/scripts/   the sections, and the stand-ins for make and ninja
 //   <level>/stage      see Stage
@@ -28,7 +28,7 @@ class Workspace {
   fs::path build_folder() const { return folder_ / "files/build"; }
   fs::path source_folder() const { return folder_ / "files/sources"; }
   fs::path shim_folder() const { return folder_ / "files/shim"; }
-  fs::path unpacked_folder() const { return folder_.parent_path() / "unpacked"; }
+  fs::path unpacked_folder() const { return (context_.one_level ? folder_ : folder_.parent_path()) / "unpacked"; }
   const fs::path& log() const { return log_; }
 
   Recipe expand() const;
@@ -43,6 +43,8 @@ class Workspace {
 
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
   static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
+  static fs::path log_file(const store::Store& store, const Package& package, const std::string& level);
+  static void discard(const fs::path& work_folder, const std::string& level);
   // Removes a package's work folder with all its workspaces.
   static void discard_all(const fs::path& work_folder);
 

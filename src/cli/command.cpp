@@ -66,11 +66,17 @@ app::Project& Cli::project() {
   return *project_;
 }
 
-std::string Cli::invocation() const {
-  Strings words{program_};
+Strings Cli::project_arguments() const {
+  Strings words;
   for (const auto& name : project_options_) {
     for (const auto& value : parser_.shared().given(name)) append(words, {name, value});
   }
+  return words;
+}
+
+std::string Cli::invocation() const {
+  Strings words{program_};
+  append(words, project_arguments());
   return shell_join(words);
 }
 

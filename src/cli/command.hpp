@@ -26,6 +26,8 @@ class Cli {
   const Strings& trailing() const { return trailing_; }
   // The start of a command line that gives this same project again.
   std::string invocation() const;
+  // Its options, as pairs of name and value.
+  Strings project_arguments() const;
 
  private:
   Parser parser_;

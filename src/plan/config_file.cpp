@@ -123,6 +123,8 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     settings.system = read_system(value, base);
   } else if (name == "host_libraries") {
     settings.host_libraries = read_words(value);
+  } else if (name == "slurm") {
+    settings.slurm = read_slurm_settings(value);
   } else if (name == "packages") {
     for (const Field& entry : value.fields()) {
       settings.packages[entry.key.checked(checked_package_name)] = read_package_settings(entry);

@@ -9,6 +9,7 @@ void read_config_file(Settings& settings);
 // One entry of `packages`.
 PackageSettings read_package_settings(const Field& entry);
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base);
+SlurmSettings read_slurm_settings(const YamlValue& node);
 
 // The values that both the file and the command line have. The checks throw usage errors without a place.
 

@@ -12,6 +12,7 @@ foreach(file ${files})
 endforeach()
 # The longest by far, so it starts first.
 set_tests_properties(e2e.ucx PROPERTIES LABELS "e2e;slow" COST 1000 TIMEOUT 3000)
+set_tests_properties(e2e.slurm PROPERTIES LABELS "e2e;slurm" COST 100)
 
 # ctest hides the output of a file that passes, and with it the reasons for its skipped tests.
 file(WRITE "${PROJECT_BINARY_DIR}/CTestCustom.cmake"

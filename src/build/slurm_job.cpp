@@ -1,0 +1,167 @@
+#include "build/slurm_job.hpp"
+
+#include <fmt/core.h>
+
+#include "build/package_build.hpp"
+#include "build/retention.hpp"
+#include "build/slurm_files.hpp"
+#include "build/verdict.hpp"
+#include "env/toolfiles.hpp"
+#include "store/lease.hpp"
+
+namespace bld::build::slurm {
+namespace {
+
+const Variant& ordered_variant(const Plan& plan, const Order& order) {
+  const Package* package = plan.find(order.package);
+  if (package != nullptr && !package->system && package->variant_for(order.level).key == order.key) {
+    return package->variant_for(order.level);
+  }
+  Strings differing;
+  for (size_t i = 0; package != nullptr && i < package->inputs.size(); ++i) {
+    if (!contains(order.inputs, package->inputs[i])) differing.push_back(package->inputs[i].label);
+  }
+  throw Error::failure(fmt::format("the node plans another build than the one that was submitted{}",
+                                   differing.empty() ? "" : "; these inputs differ: " + join(differing, ", ")))
+      .hint("leave the specs alone during a run, and use nodes with the compiler and system of the submitting host");
+}
+
+class Job {
+ public:
+  Job(const Context& context, const Order& order, bool rebuild)
+      : context_(context),
+        order_(order),
+        rebuild_(rebuild && contains(context.plan.targets, order.package)),
+        lease_(context.store, planned_directories(context.plan)),
+        fetcher_(context.settings, [&](const std::string& text) { context.events.emit(event::Note{.text = text}); }) {}
+
+  bool run() {
+    Phases phases(context_.events, order_.package, order_.level);
+    if (const std::string node = os::get_env("SLURMD_NODENAME"); !node.empty()) phases.note("started on " + node);
+    std::optional<VariantBuild> build;
+    if (!phases.run("setup", [&] { set_up(build); })) return false;
+    if (build) {
+      const std::atomic<bool> never = false;
+      if (!build->prepare() || !build->build(never)) return false;
+      const bool shelved = phases.run("shelve", [&] {
+        shelf(*variant_).put(build->manifest(), build->take_image());
+        Workspace::discard(work_folder(), order_.level);
+      });
+      if (!shelved) return false;
+    }
+    return install_if_complete();
+  }
+
+ private:
+  fs::path work_folder() const { return context_.store.work_folder(order_.package); }
+  Shelf shelf(const Variant& variant) const { return {context_.store, *package_, variant}; }
+
+  Decision decide_now(const Package& package, bool rebuild) const {
+    const fs::path prefix = context_.store.root() / context_.plan.directory(package);
+    if (!package.system) look_afresh(context_.store.root(), prefix);
+    return decide(context_.plan, package, context_.store, fetcher_, rebuild);
+  }
+
+  void set_up(std::optional<VariantBuild>& build) {
+    variant_ = &ordered_variant(context_.plan, order_);
+    package_ = &context_.plan.at(order_.package);
+    if (context_.settings.sandbox) sandbox::require_available();
+    // The jobs of a package share its lock, which keeps local builds out.
+    package_lock_.emplace(context_.store.lock_file(order_.package), nullptr, os::FileLock::Mode::kShared);
+    level_lock_.emplace(context_.store.lock_file(order_.package + "@" + order_.level));
+
+    const Decision decision = decide_now(*package_, rebuild_);
+    const auto reused = [](const VariantDecision& variant) { return variant.action == Action::kReuse; };
+    const bool keeps_some = std::any_of(decision.variants.begin(), decision.variants.end(), reused);
+    sources_.emplace(*package_, fetcher_, keeps_some ? &*decision.installed : nullptr);
+    const auto index = static_cast<size_t>(variant_ - package_->variants.data());
+    if (reused(decision.variants[index]) || shelf(*variant_).is_filled()) return;
+
+    for (const Package* dependency : context_.plan.build_closure(*package_)) {
+      if ((dependencies_[dependency->name] = decide_now(*dependency, false)).action != Action::kBuild) continue;
+      throw Error::failure(fmt::format("its dependency {} is not installed", dependency->name)).hint("run bld again");
+    }
+    visible_ = installed_of(context_.plan, context_.plan.build_closure(*package_), dependencies_);
+    linked_ = installed_of(context_.plan, context_.plan.run_closure(*package_), dependencies_);
+    Workspace::discard(work_folder(), order_.level);
+    build.emplace(context_, *package_, *variant_, visible_, linked_, *sources_);
+  }
+
+  bool install_if_complete() {
+    const os::FileLock alone(context_.store.lock_file(order_.package + "@install"));
+    store::recover(context_.store, context_.plan.directory(*package_));
+    const Decision decision = decide_now(*package_, rebuild_);
+    std::vector<Shelf> shelves;
+    for (size_t i = 0; i < package_->variants.size(); ++i) {
+      if (decision.variants[i].action == Action::kBuild) shelves.push_back(shelf(package_->variants[i]));
+    }
+    const auto filled = [](const Shelf& next) { return next.is_filled(); };
+    if (shelves.empty() || !std::all_of(shelves.begin(), shelves.end(), filled)) return true;
+    const bool installed = install(decision, shelves);
+    // Images that were refused are built again by the next run.
+    for (const Shelf& next : shelves) next.clear();
+    ::rmdir(work_folder().c_str());
+    return installed;
+  }
+
+  bool install(const Decision& decision, const std::vector<Shelf>& shelves) const {
+    Phases phases(context_.events, order_.package);
+    const os::TempDir scratch(work_folder());
+    const bool new_baseline = decision.variants.front().action == Action::kBuild;
+    Manifest manifest = new_baseline ? shelves.front().manifest() : *decision.installed;
+    std::vector<store::StagedImage> kept;
+    std::vector<store::StagedImage> images;
+    const bool gathered = phases.run("gather", [&] {
+      kept = kept_images(context_, *package_, decision, &*sources_, scratch.path());
+      for (const Shelf& next : shelves) {
+        if (sources_->match(images.emplace_back(next.image()).image)) continue;
+        throw Error::failure("its levels were built from different archives").hint("pin them with 'bld lock'");
+      }
+    });
+    if (!gathered) return false;
+
+    const fs::path baseline_tree = (new_baseline ? images : kept).front().tree();
+    bool alike = true;
+    for (store::StagedImage& staged : images) {
+      const std::string& level = staged.image.level;
+      Phases own(context_.events, order_.package, level, Workspace::log_file(context_.store, *package_, level));
+      alike = Verdict(own, staged.image).compare(baseline_tree, staged.tree()) && alike;
+    }
+    return alike && phases.run("store", [&] {
+      append(images, kept);
+      manifest.variants.clear();
+      manifest.toolfiles = env::load_toolfile_templates(context_.settings, *package_);
+      for (const Shelf& next : shelves) next.release();
+      store::install(context_.store, manifest, std::move(images), context_.libexec / "bld-launcher");
+    });
+  }
+
+  const Context& context_;
+  const Order& order_;
+  bool rebuild_;
+  store::Lease lease_;
+  fetch::Fetcher fetcher_;
+
+  // From set_up().
+  const Package* package_ = nullptr;
+  const Variant* variant_ = nullptr;
+  std::optional<os::FileLock> package_lock_;
+  std::optional<os::FileLock> level_lock_;
+  std::optional<Sources> sources_;
+  Decisions dependencies_;
+  Dependencies visible_;
+  Dependencies linked_;
+};
+
+}  // namespace
+
+bool run_job(const Context& context, const fs::path& order_file, bool rebuild) {
+  const Order order = Order::read(order_file);
+  context.events.listen(
+      [file = Order::events_file(order_file)](const Event& event) { os::append_file(file, write_event(event)); });
+  Context own = context;
+  own.one_level = true;
+  return Job(own, order, rebuild).run();
+}
+
+}  // namespace bld::build::slurm
