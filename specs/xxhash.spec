@@ -1,7 +1,7 @@
 ### RPM external xxhash 0.8.1
 ## VECTORIZE
 ## EXPECT bin/xxhsum lib/libxxhash.so.0 include/xxhash.h
-## BENCH xxhsum -b5
+## BENCH xxhsum -b5,7,9,11 -i0
 
 Source0: https://github.com/Cyan4973/xxHash/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c

@@ -26,9 +26,16 @@ void require_usable(const std::vector<Manifest>& manifests, const std::string& l
 
 std::string environment_script(Project& project, const std::string& target, env::Shell shell,
                                const std::string& level) {
-  env::Selection selection{.root = project.store().root()};
+  // A misspelt level is bad usage, whatever is installed.
+  if (!level.empty()) parse_level(level);
+  return environment_script(project.store(), project.installed(target), shell, level);
+}
+
+std::string environment_script(const store::Store& store, const Manifest& package, env::Shell shell,
+                               const std::string& level) {
+  env::Selection selection{.root = store.root()};
   if (!level.empty()) selection.level = parse_level(level).name;
-  const std::vector<Manifest> manifests = project.with_dependencies(project.installed(target));
+  const std::vector<Manifest> manifests = with_dependencies(store, package);
   if (!level.empty()) require_usable(manifests, selection.level);
   for (const Manifest& manifest : manifests) selection.packages.push_back(&manifest);
   for (const Dependency& dependency : manifests.back().dependencies) {

@@ -94,10 +94,14 @@ Manifest Project::installed(const std::string& target) {
 }
 
 std::vector<Manifest> Project::with_dependencies(Manifest manifest) const {
+  return app::with_dependencies(store_, std::move(manifest));
+}
+
+std::vector<Manifest> with_dependencies(const store::Store& store, Manifest manifest) {
   std::vector<Manifest> all;
   for (const Dependency& dependency : manifest.dependencies) {
     if (dependency.directory.empty()) continue;
-    auto found = store_.find(dependency.directory);
+    auto found = store.find(dependency.directory);
     if (!found) {
       throw Error::failure(fmt::format("{} needs {}, which is gone from the root", manifest.name, dependency.directory))
           .hint(fmt::format("run 'bld build {}'", manifest.name));

@@ -36,4 +36,7 @@ class Project {
   plan::Planner planner_;
 };
 
+// As Project::with_dependencies, in any root.
+std::vector<Manifest> with_dependencies(const store::Store& store, Manifest manifest);
+
 }  // namespace bld::app

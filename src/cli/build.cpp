@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/output_file.hpp"
 #include "report/console.hpp"
+#include "report/html.hpp"
 #include "report/summary.hpp"
 
 namespace bld::cli {
@@ -19,7 +21,7 @@ Strings command_for_nodes(Cli& cli, const Strings& targets) {
   return command;
 }
 
-int build_packages(Cli& cli, build::Request request, const std::string& executor) {
+int build_packages(Cli& cli, build::Request request, const std::string& executor, const std::string& report_file) {
   if (executor == "slurm") {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
     request.slurm_command = command_for_nodes(cli, request.targets);
@@ -31,12 +33,14 @@ int build_packages(Cli& cli, build::Request request, const std::string& executor
   }
   request.rebuild |= request.check_reproducible;
   report::Summary summary;
+  std::vector<Event> all;
   {
     report::Console console(cli.invocation());
     EventStream events;
     events.listen([&](const Event& event) {
       console.show(event);
       summary.add(event);
+      if (!report_file.empty()) all.push_back(event);
     });
     cli.project().build(request, events);
   }
@@ -45,6 +49,7 @@ int build_packages(Cli& cli, build::Request request, const std::string& executor
   } else {
     print(summary.text(cli.invocation()));
   }
+  if (!report_file.empty()) write_output_file(report_file, report::build_html(all));
   return summary.exit_status();
 }
 
@@ -53,9 +58,12 @@ int build_packages(Cli& cli, build::Request request, const std::string& executor
 void add_build(Cli& cli) {
   const auto request = std::make_shared<build::Request>();
   const auto executor = std::make_shared<std::string>("local");
-  auto command = cli.command("build", "Build and install every variant, dependencies first", "bld build ucx",
-                             [&cli, request, executor] { return build_packages(cli, *request, *executor); });
+  const auto report_file = std::make_shared<std::string>();
+  auto command = cli.command(
+      "build", "Build and install every variant, dependencies first", "bld build ucx",
+      [&cli, request, executor, report_file] { return build_packages(cli, *request, *executor, *report_file); });
   command.words("packages", request->targets, "PKG or PKG@VERSION");
+  command.option("--report", *report_file, "FILE", "Write an HTML report, also if the build fails");
   command.flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
   command.flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
   command.flag("--check-reproducible", request->check_reproducible,

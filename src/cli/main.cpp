@@ -22,6 +22,9 @@ int run_command(const bld::Strings& argv) {
   add_env(cli);
   add_run(cli);
   add_audit(cli);
+  add_bench(cli);
+  add_compare(cli);
+  add_report(cli);
   add_log(cli);
   add_shell(cli);
   add_cpu(cli);

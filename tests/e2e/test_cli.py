@@ -68,7 +68,8 @@ def test_an_installed_bld_finds_its_parts_and_the_starter_specs(project):
 
 
 def test_each_folder_includes_only_the_rows_above_its_own():
-    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit", "build", "app", "ci",
+    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit bench",
+            "build", "app", "ci",
             "cli"]
     allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}, "meter": set()}
     for number, row in enumerate(rows):

@@ -1,0 +1,1 @@
+bld_library(bench bld_report)

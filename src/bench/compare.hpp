@@ -1,0 +1,53 @@
+#pragma once
+
+#include "bench/results.hpp"
+#include "report/html.hpp"
+
+namespace bld::bench {
+
+enum class Status { kSame, kFast, kSlow };
+// "SAME", "FAST" or "SLOW".
+std::string status_name(Status status);
+
+// Which SLOW rows fail a comparison.
+struct Gate {
+  double threshold = 0.02;  // a fraction
+  Strings patterns;         // shell patterns for a part of Measurement::name(); none means every row
+
+  bool covers(const Measurement& row) const;
+};
+
+struct Row {
+  Measurement ref;
+  Measurement cmp;
+  double diff = 0;   // a fraction of the reference's time
+  double noise = 0;  // what the difference was held against
+  Status status = Status::kSame;
+  bool fails = false;  // it trips the gate
+};
+
+struct Comparison {
+  Gate gate;
+  std::vector<Row> rows;
+  std::vector<Measurement> only_ref;
+  std::vector<Measurement> only_cmp;
+
+  size_t count(Status status) const;
+  bool passed() const;
+};
+
+// A row is SAME if the difference is within the smaller of the known noises, as with nvbench_compare.py.
+Comparison compare(const Results& ref, const Results& cmp, const Gate& gate = {});
+
+// Views.
+// Ref Time, Ref Noise, Cmp Time, Cmp Noise, Diff, %Diff and Status: their names, and a row's cells.
+Strings column_names();
+Strings cells(const Row& row);
+// A table for each benchmark, the unmatched rows and the counts.
+std::string comparison_text(const Comparison& comparison);
+// The rows that trip the gate, or that none does.
+std::string gate_text(const Comparison& comparison);
+Json comparison_json(const Comparison& comparison);
+std::vector<report::Ratio> ratios(const Comparison& comparison);
+
+}  // namespace bld::bench

@@ -1,0 +1,155 @@
+#include "bench/readers.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "bench/samples.hpp"
+
+namespace bld::bench {
+namespace {
+
+const Json& field(const Json& object, const char* key) {
+  static const Json absent;
+  if (!object.is_object()) {
+    throw Error::usage(fmt::format("expected an object with '{}', and found {}", key, object.type_name()));
+  }
+  const auto found = object.find(key);
+  return found == object.end() ? absent : *found;
+}
+
+Error wrong_type(const char* key, const char* wanted, const Json& value) {
+  const std::string found = value.is_structured() ? value.type_name() : std::string(trim(dump_json(value)));
+  return Error::usage(fmt::format("'{}' must be {}, not {}", key, wanted, found));
+}
+
+bool is_set(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_boolean()) throw wrong_type(key, "true or false", value);
+  return value == true;
+}
+
+std::optional<double> nvbench_summary(const Json& state, const std::string& tag) {
+  for (const Json& summary : list_at(state, "summaries")) {
+    if (text_at(summary, "tag") != tag) continue;
+    for (const Json& item : list_at(summary, "data")) {
+      if (text_at(item, "name") == "value") return number_at(item, "value");
+    }
+  }
+  return std::nullopt;
+}
+
+double google_unit(const Json& run) {
+  static const std::map<std::string, double> units{{"", 1e-9}, {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
+  const auto unit = units.find(text_at(run, "time_unit"));
+  if (unit == units.end()) throw wrong_type("time_unit", "ns, us, ms or s", run["time_unit"]);
+  return unit->second;
+}
+
+// The repetitions and the aggregates of one case. Either may be missing.
+struct GoogleCase {
+  std::string name;
+  std::vector<double> times;
+  std::optional<double> mean;
+  std::optional<double> deviation;
+
+  Measurement measurement() const {
+    const size_t slash = name.find('/');
+    const std::string arguments = slash == std::string::npos ? "" : name.substr(slash + 1);
+    const std::optional<double> seconds = times.empty() ? mean : mean_of(times);
+    std::optional<double> noise;
+    if (seconds > 0 && times.size() > 1) {
+      noise = deviation_of(times) / seconds.value_or(1);
+    } else if (seconds > 0 && deviation) {
+      noise = *deviation / seconds.value_or(1);
+    }
+    return make_measurement(name.substr(0, slash), arguments, seconds, noise);
+  }
+};
+
+}  // namespace
+
+const Json& list_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_array()) throw wrong_type(key, "a list", value);
+  return value;
+}
+
+std::string text_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_string()) throw wrong_type(key, "a string", value);
+  return value.is_null() ? "" : value.get<std::string>();
+}
+
+std::optional<double> number_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (value.is_null()) return std::nullopt;
+  if (value.is_number()) return value.get<double>();
+  const std::string text(value.is_string() ? trim(value.get_ref<const std::string&>()) : "");
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != '\0') throw wrong_type(key, "a number", value);
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+Measurement make_measurement(std::string benchmark, std::string case_name, std::optional<double> seconds,
+                             std::optional<double> noise) {
+  Measurement row{std::move(benchmark), std::move(case_name), seconds.value_or(-1), noise};
+  if (row.benchmark.empty()) throw Error::usage("a benchmark has no name");
+  if (row.seconds < 0) throw Error::usage(fmt::format("'{}' has no time, or a negative one", row.name()));
+  if (noise.value_or(0) < 0) throw Error::usage(fmt::format("'{}' has a negative noise", row.name()));
+  return row;
+}
+
+Results read_nvbench(const Json& json) {
+  Strings devices;
+  for (const Json& device : list_at(json, "devices")) add_unique(devices, text_at(device, "name"));
+  Results results{join(devices, ", ")};
+  for (const Json& benchmark : list_at(json, "benchmarks")) {
+    for (const Json& state : list_at(benchmark, "states")) {
+      if (is_set(state, "is_skipped")) continue;
+      for (const std::string kind : {"nv/cold/time/gpu", "nv/cpu_only/time/cpu", "nv/batch/time/gpu"}) {
+        const auto seconds = nvbench_summary(state, kind + "/mean");
+        if (!seconds) continue;
+        results.rows.push_back(make_measurement(text_at(benchmark, "name"), text_at(state, "name"), seconds,
+                                                nvbench_summary(state, kind + "/stdev/relative")));
+        break;
+      }
+    }
+  }
+  return results;
+}
+
+Results read_google_benchmark(const Json& json) {
+  std::vector<GoogleCase> cases;
+  std::map<std::string, size_t> index;
+  for (const Json& run : list_at(json, "benchmarks")) {
+    const std::string aggregate = text_at(run, "aggregate_name");
+    if (is_set(run, "error_occurred") || is_set(run, "skipped")) continue;
+    if (!aggregate.empty() && aggregate != "mean" && aggregate != "stddev") continue;
+    if (!run.contains("real_time")) {
+      throw Error::usage(
+          fmt::format("'{}' has neither nvbench's 'states' nor Google Benchmark's 'real_time'", text_at(run, "name")));
+    }
+    const auto time = number_at(run, "real_time");
+    if (!time) continue;
+    const std::string name = text_at(run, run.contains("run_name") ? "run_name" : "name");
+    if (index.emplace(name, cases.size()).second) cases.push_back({name});
+    GoogleCase& found = cases[index[name]];
+    const double seconds = *time * google_unit(run);
+    if (aggregate.empty()) {
+      found.times.push_back(seconds);
+    } else {
+      (aggregate == "mean" ? found.mean : found.deviation) = seconds;
+    }
+  }
+  Results results;
+  for (const GoogleCase& found : cases) {
+    if (found.mean || !found.times.empty()) results.rows.push_back(found.measurement());
+  }
+  return results;
+}
+
+}  // namespace bld::bench

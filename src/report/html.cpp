@@ -1,0 +1,89 @@
+#include "report/html.hpp"
+
+#include <fmt/core.h>
+
+#include "report/html_parts.hpp"
+#include "report/table.hpp"
+
+namespace bld::report {
+namespace markup {
+
+std::string text(std::string_view plain) { return xml_escape(printable(plain)); }
+
+std::string element(std::string_view name, std::string_view classes, std::string_view inner) {
+  if (classes.empty()) return fmt::format("<{0}>{1}</{0}>", name, inner);
+  return fmt::format("<{0} class=\"{1}\">{2}</{0}>", name, classes, inner);
+}
+
+std::string table(const Strings& columns, const std::vector<Strings>& rows, std::string_view classes) {
+  if (rows.empty()) return "";
+  const auto line = [](const Strings& cells, std::string_view kind) {
+    std::string inner;
+    for (const auto& cell : cells) inner += element(kind, "", cell);
+    return element("tr", "", inner) + "\n";
+  };
+  std::string body;
+  for (const Strings& row : rows) body += line(row, "td");
+  const std::string head = columns.empty() ? "" : element("thead", "", line(columns, "th"));
+  return element("div", "scroll", element("table", classes, head + element("tbody", "", body)));
+}
+
+std::string pill(std::string_view tone, std::string_view word) {
+  return element("span", fmt::format("pill {}", tone), text(word));
+}
+
+std::string variant_name(const std::string& package, const std::string& level) {
+  return std::string(trim(package + " " + level));
+}
+
+}  // namespace markup
+namespace {
+
+// The policy is a second fence behind the escaping.
+constexpr std::string_view kPageStart = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+)";
+
+std::string plain_table(Section section) {
+  for (auto& name : section.columns) name = markup::text(name);
+  for (Strings& row : section.rows) {
+    for (auto& cell : row) cell = markup::text(cell);
+  }
+  return markup::table(section.columns, section.rows, "lines");
+}
+
+}  // namespace
+
+std::string html(const std::string& title, const std::vector<Event>& events, const std::vector<Ratio>& ratios,
+                 const std::vector<Section>& sections) {
+  std::string links;
+  std::string parts;
+  const auto add = [&](const std::string& id, const std::string& heading, const std::string& inner) {
+    if (inner.empty()) return;
+    links += fmt::format("<a href=\"#{}\">{}</a>\n", id, markup::text(heading));
+    parts += fmt::format("<section id=\"{}\">\n<h2>{}</h2>\n{}\n</section>\n", id, markup::text(heading), inner);
+  };
+  add("matrix", "Packages", markup::matrix(events));
+  add("failures", "Failures", markup::failures(events));
+  for (size_t i = 0; i < sections.size(); ++i) {
+    add(fmt::format("section-{}", i + 1), sections[i].heading, plain_table(sections[i]));
+  }
+  add("ratios", "Benchmarks", markup::ratio_plot(ratios));
+  add("findings", "Audit", markup::findings(events));
+  add("timeline", "Timeline", markup::timeline(events));
+  add("notes", "Notes", markup::notes(events));
+  return fmt::format(
+      "{0}<title>{1}</title>\n<style>{2}</style>\n</head>\n<body>\n<header>\n<h1>{1}</h1>\n{3}\n"
+      "<nav>{4}</nav>\n</header>\n<main>\n{5}</main>\n</body>\n</html>\n",
+      kPageStart, markup::text(title), markup::style_sheet(), markup::overview(events), links, parts);
+}
+
+std::string build_html(const std::vector<Event>& events) {
+  return html("bld build " + join(std::get<event::RunStarted>(events.at(0).body).targets, " "), events);
+}
+
+}  // namespace bld::report
