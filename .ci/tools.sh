@@ -19,3 +19,7 @@ if [ ! -d /opt/lmod-deb ]; then
 fi
 LMOD_CMD=$(echo /opt/lmod-deb/usr/share/lmod/[0-9]*/libexec/lmod)
 export LMOD_CMD
+
+# The S3 server for the tests of the binary cache.
+[ -d build/tools/minio ] || micromamba create -q -y -p "$PWD/build/tools/minio" -c conda-forge minio-server
+export PATH=$PATH:$PWD/build/tools/minio/bin

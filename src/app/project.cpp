@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/event_log.hpp"
+#include "build/downloads.hpp"
 #include "build/workspace.hpp"
 #include "os/interrupt.hpp"
 #include "sandbox/shell.hpp"
@@ -36,6 +37,13 @@ Project::Project(Settings settings)
 
 build::Decisions Project::decide(const Plan& plan) const {
   return build::decide_all(plan, store_, fetch::Fetcher(settings_, [](const std::string&) {}), false);
+}
+
+build::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) const {
+  build::Decisions decisions = decide(plan);
+  const fetch::Fetcher fetcher(settings_, [](const std::string&) {});
+  build::Downloads(settings_, plan, store_, fetcher, events, {}).look_up(decisions);
+  return decisions;
 }
 
 bool Project::build(build::Request request, EventStream& events) {

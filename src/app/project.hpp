@@ -17,8 +17,10 @@ class Project {
   const store::Store& store() const { return store_; }
   plan::Planner& planner() { return planner_; }
 
-  // What a build would do with the plan.
+  // What a build would do with the plan, by the root alone.
   build::Decisions decide(const Plan& plan) const;
+  // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
+  build::Decisions decide_with_caches(const Plan& plan, EventStream& events) const;
   // Plans and builds. The events of a run that has work to do are saved in the root. Returns whether all went well.
   bool build(build::Request request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.

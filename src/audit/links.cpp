@@ -4,6 +4,7 @@
 
 #include "audit/loader.hpp"
 #include "audit/tree_files.hpp"
+#include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 
 namespace bld::audit {
@@ -16,8 +17,6 @@ constexpr std::string_view kRuntimeLibraries =
     "libgcc_s.so.* libstdc++.so.* libgfortran.so.* libquadmath.so.* libgomp.so.* libatomic.so.* libitm.so.* "
     "libssp.so.* "
     "libasan.so.* libubsan.so.* libtsan.so.* liblsan.so.* libc++.so.* libc++abi.so.* libomp.so*";
-// Those of the CUDA driver belong to the machine that runs, and the one that builds may have none.
-constexpr std::string_view kDriverLibraries = "libcuda.so.1 libnvidia-*.so.*";
 
 class LinkAudit {
  public:
@@ -64,7 +63,7 @@ class LinkAudit {
           Finding::Severity::kError,
           fmt::format("which resolves to {}, in no run-time dependency; add its package to Requires", found->string()));
     }
-    if (matching_glob(words(kDriverLibraries), soname) != nullptr) return;
+    if (elf::is_driver_library(soname)) return;
     const bool allowed = matching_glob(allowed_, soname) != nullptr;
     const std::string outcome =
         found ? "which resolves to the host's " + found->string() : "which the loader will not find";

@@ -3,25 +3,10 @@
 #include <deque>
 
 #include "base/level.hpp"
+#include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
-#include "os/process.hpp"
 
 namespace bld::audit {
-namespace {
-
-// The loader's cache, by soname, from lines such as "libz.so.1 (libc6,x86-64) => /lib/libz.so.1".
-std::map<std::string, std::string> read_loader_cache() {
-  std::map<std::string, std::string> libraries;
-  const auto ldconfig = os::find_program("ldconfig", "/sbin:/usr/sbin:/usr/bin");
-  for (const auto& line : ldconfig ? lines(os::run({{*ldconfig, "-p"}}).out) : Strings{}) {
-    const size_t arrow = line.find(" => ");
-    if (arrow != std::string::npos && has_text(line, ",x86-64"))
-      libraries.emplace(words(line)[0], line.substr(arrow + 4));
-  }
-  return libraries;
-}
-
-}  // namespace
 
 LoaderView::LoaderView(const VariantInput& input) : input_(input), own_tree_(fs::weakly_canonical(input.final_tree)) {
   const Features features = parse_level(input.level).features;
@@ -85,13 +70,8 @@ std::optional<fs::path> LoaderView::find_library(const std::string& name, const 
       if (auto found = library_at(fs::path(folder) / subfolder / name)) return found;
     }
   }
-  static const auto cache = read_loader_cache();
-  if (const auto cached = cache.find(name); cached != cache.end()) {
-    if (auto found = library_at(cached->second)) return found;
-  }
-  for (const char* folder :
-       {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}) {
-    if (auto found = library_at(fs::path(folder) / name)) return found;
+  for (const auto& path : elf::host_library_paths(name)) {
+    if (auto found = library_at(path)) return found;
   }
   return std::nullopt;
 }

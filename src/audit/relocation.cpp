@@ -52,6 +52,8 @@ class RootFinder {
 
   std::string plain_path(std::string_view bytes) const {
     for (size_t at = 0; (at = find_path(bytes, root_, at)) != std::string_view::npos; ++at) {
+      // Code from a dependency that has moved here has its alias as the root and slashes, which a move replaces too.
+      if (bytes.substr(at + root_.size()).starts_with(std::string(alias_.size() - root_.size(), '/'))) continue;
       std::string path(bytes.substr(at, 300));
       path.erase(std::find_if(path.begin(), path.end(), [](char c) { return c <= ' ' || c > '~'; }), path.end());
       // The build folder may lie under the root, and has a check of its own.

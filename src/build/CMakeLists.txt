@@ -1,4 +1,4 @@
-bld_library(build bld_plan bld_store bld_audit bld_fetch bld_sandbox bld_sched bld_env)
+bld_library(build bld_plan bld_cache bld_store bld_audit bld_fetch bld_sandbox bld_sched bld_env)
 
 foreach(script prelude share-jobs)
   configure_file(${script}.sh "${PROJECT_BINARY_DIR}/libexec/${script}.sh" COPYONLY)

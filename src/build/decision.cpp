@@ -17,16 +17,7 @@ std::string reason_to_discard(const Manifest& installed, const Package& package,
   if (installed.root != home && !fs::equivalent(installed.root, home, gone)) {
     return "it was installed for the root " + installed.root;
   }
-  for (const Source* source : remote_sources(package)) {
-    if (!source->sha256.empty()) continue;
-    const auto pinned = fetcher.pinned_digest(*source);
-    for (const UsedSource& used : installed.variants.front().sources) {
-      if (pinned && used.declared == source->url && used.url == used.declared && used.sha256 != *pinned) {
-        return fmt::format("{} is now pinned to another digest", source->file_name);
-      }
-    }
-  }
-  return "";
+  return changed_pin(installed, package, fetcher);
 }
 
 // The package of another root is taken whole or not at all, since nothing can be added to it.
@@ -51,7 +42,25 @@ std::optional<Manifest> find_upstream(const Plan& plan, const Package& package, 
 }  // namespace
 
 std::string action_name(Action action) {
+  if (action == Action::kDownload) return "download";
   return action == Action::kReuse ? "reuse" : action == Action::kBuild ? "build" : "system";
+}
+
+bool Decision::has(Action wanted) const {
+  return std::any_of(variants.begin(), variants.end(), [&](const auto& variant) { return variant.action == wanted; });
+}
+
+std::string changed_pin(const Manifest& built, const Package& package, const fetch::Fetcher& fetcher) {
+  for (const Source* source : remote_sources(package)) {
+    if (!source->sha256.empty()) continue;
+    const auto pinned = fetcher.pinned_digest(*source);
+    for (const UsedSource& used : built.variants.front().sources) {
+      if (pinned && used.declared == source->url && used.url == used.declared && used.sha256 != *pinned) {
+        return fmt::format("{} is now pinned to another digest", source->file_name);
+      }
+    }
+  }
+  return "";
 }
 
 Decision decide(const Plan& plan, const Package& package, const store::Store& store, const fetch::Fetcher& fetcher,
@@ -92,7 +101,12 @@ Decisions decide_all(const Plan& plan, const store::Store& store, const fetch::F
   for (const Package& package : plan.packages()) {
     decisions[package.name] = decide(plan, package, store, fetcher, rebuild && contains(plan.targets, package.name));
   }
+  mark_needed(plan, decisions);
+  return decisions;
+}
 
+void mark_needed(const Plan& plan, Decisions& decisions) {
+  for (auto& decision : decisions) decision.second.needed = false;
   // A build sees the build dependencies of its build dependencies, so that need is handed down.
   std::map<std::string, bool> seen_with_build;
   std::vector<std::pair<std::string, bool>> open;
@@ -115,7 +129,6 @@ Decisions decide_all(const Plan& plan, const store::Store& store, const fetch::F
     want(package.build_requires, true);
     want(package.implicit_build_requires, true);
   }
-  return decisions;
 }
 
 }  // namespace bld::build

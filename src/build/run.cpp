@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "build/describe.hpp"
+#include "build/downloads.hpp"
 #include "build/package_build.hpp"
 #include "build/phases.hpp"
 #include "build/retention.hpp"
@@ -34,9 +35,12 @@ class PlanRun {
         lease_(context.store, planned_directories(context.plan)),
         fetcher_(context.settings,
                  [&events = context.events](const std::string& text) { events.emit(event::Note{.text = text}); }),
-        decisions_(decide_all(context.plan, context.store, fetcher_, request.rebuild)) {}
+        decisions_(decide_all(context.plan, context.store, fetcher_, request.rebuild)),
+        downloads_(context.settings, context.plan, context.store, fetcher_, context.events,
+                   {request.rebuild, request.force_relocation}) {}
 
   bool run() {
+    downloads_.fetch(decisions_);
     std::vector<const Package*> to_do;
     for (const Package& package : context_.plan.packages()) {
       const Decision& decision = decisions_.at(package.name);
@@ -68,13 +72,15 @@ class PlanRun {
 
   // An edited toolfile template needs no build, only a new install.
   bool has_work(const Package& package, const Decision& decision) const {
-    return decision.action == Action::kBuild ||
+    return decision.action == Action::kBuild || decision.action == Action::kDownload ||
            (decision.installed && !is_upstream(decision) &&
             decision.installed->toolfiles != env::load_toolfile_templates(context_.settings, package));
   }
 
   void check_prerequisites(const std::vector<const Package*>& to_do) const {
     for (const Package* package : to_do) store::check_root_for_builds(context_.store.root(), package->padding);
+    const auto builds = [&](const Package* package) { return decisions_.at(package->name).has(Action::kBuild); };
+    if (std::none_of(to_do.begin(), to_do.end(), builds)) return;
     if (!request_.slurm_command.empty()) return slurm::require_available();
     if (context_.settings.sandbox) sandbox::require_available();
     if (!os::find_program("patchelf")) {
@@ -142,12 +148,9 @@ class PlanRun {
   bool fetch(const Package& package, std::optional<Sources>& sources) {
     const Decision& decision = decisions_.at(package.name);
     if (decision.action != Action::kBuild) return true;
-    const bool keeps_some =
-        std::any_of(decision.variants.begin(), decision.variants.end(),
-                    [](const VariantDecision& variant) { return variant.action == Action::kReuse; });
-    return Phases(context_.events, package.name).run("fetch", [&] {
-      sources.emplace(package, fetcher_, keeps_some ? &*decision.installed : nullptr);
-    });
+    const Manifest* joined =
+        decision.has(Action::kReuse) ? &*decision.installed : downloads_.baseline(package, decision);
+    return Phases(context_.events, package.name).run("fetch", [&] { sources.emplace(package, fetcher_, joined); });
   }
 
   bool install(const Package& package, std::optional<Sources>& sources) {
@@ -161,6 +164,7 @@ class PlanRun {
     Decision& decision = decisions_.at(package.name);
     const bool rebuild = request_.rebuild && contains(context_.plan.targets, package.name);
     Decision fresh = decide(context_.plan, package, context_.store, fetcher_, rebuild);
+    downloads_.apply(package, fresh);
     if (fresh.action == Action::kBuild && !sources) {
       throw Error::failure(package.name + " was removed during this run").hint("run bld again");
     }
@@ -169,6 +173,10 @@ class PlanRun {
       announce(package, fresh);
     decision = std::move(fresh);
 
+    if (decision.has(Action::kDownload) &&
+        !phases.run("store", [&] { downloads_.install(package, decision, context_.libexec / "bld-launcher"); })) {
+      return false;
+    }
     if (has_work(package, decision)) {
       const bool builds = decision.action == Action::kBuild;
       for (const auto& note : builds ? package.notes : Strings{}) phases.note(note);
@@ -211,6 +219,7 @@ class PlanRun {
   fetch::Fetcher fetcher_;
   // Each task changes only its own package's entries, and reads those of packages that are done.
   Decisions decisions_;
+  Downloads downloads_;
   std::map<std::string, std::optional<Sources>> sources_;
   std::optional<slurm::Queue> slurm_;
 };

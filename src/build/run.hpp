@@ -12,6 +12,7 @@ struct Request {
   bool rebuild = false;
   bool check_reproducible = false;  // goes with `rebuild`
   bool keep_targets = true;         // from gc
+  bool force_relocation = false;    // of cache entries whose built-in paths cannot all be changed
   fs::path libexec;
   // To build through Slurm: the command line with which a node plans the same.
   Strings slurm_command;

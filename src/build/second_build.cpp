@@ -5,6 +5,7 @@
 #include "build/package_build.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
+#include "store/first_lines.hpp"
 #include "store/verify.hpp"
 
 namespace bld::build {
@@ -61,7 +62,8 @@ bool build_again(const Context& context, const Package& package, const Decisions
   for (const Variant& variant : package.variants) {
     Phases comparison(context.events, package.name, variant.level);
     same &= comparison.run("reproduce", [&] {
-      const store::StagedImage second = (build++)->take_image();
+      store::StagedImage second = (build++)->take_image();
+      store::shorten_first_lines(second, first, context.store.root());
       require_same_files(first.image_for(variant.level), first.tree(context.store.prefix(first), variant.level),
                          second);
       comparison.note(fmt::format("reproducible: both builds gave the same {} entries", second.image.files.size()));

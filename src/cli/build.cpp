@@ -70,6 +70,8 @@ void add_build(Cli& cli) {
                "Build the named packages twice, and name the files that differ");
   command.option("--executor", *executor, "slurm", "Build each variant in a Slurm job");
   command.option("--slurm-job", request->slurm_job, "FILE", "How such a job starts bld; not for use by hand");
+  command.flag("--force-relocation", request->force_relocation,
+               "Take a cache's entry even if its built-in paths cannot all be changed");
 }
 
 }  // namespace bld::cli

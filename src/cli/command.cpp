@@ -34,6 +34,9 @@ Cli::Cli()
   list("--define", options_.defines, "NAME=VALUE", "A macro for the specs; repeatable");
   list("--source", options_.sources, "PKG=PATH", "An archive or folder in place of a package's source; repeatable");
   text("--sandbox", options_.sandbox, "none", "Build without isolation");
+  // Not among the project's options, which bld prints in its hints: a cache's URL may hold a password.
+  shared.repeated("--cache", options_.caches, "URL", "A binary cache: a folder, http(s)://, s3:// or none; repeatable")
+      .repeated("--trust", options_.trust, "NAME.pub", "A key whose cache entries are installed; repeatable");
   shared.flag("--offline", options_.offline, "Download nothing")
       .number("-j,--jobs", options_.jobs, 1, 4096, "Jobs in all; by default one for each CPU")
       .flag("--json", json_, "Print the result as JSON")

@@ -64,6 +64,8 @@ void add_compare(Cli& cli);
 void add_report(Cli& cli);
 void add_log(Cli& cli);
 void add_shell(Cli& cli);
+void add_cache(Cli& cli);
+void add_export(Cli& cli);
 void add_cpu(Cli& cli);
 void add_verify(Cli& cli);
 void add_remove(Cli& cli);

@@ -27,6 +27,8 @@ int run_command(const bld::Strings& argv) {
   add_report(cli);
   add_log(cli);
   add_shell(cli);
+  add_cache(cli);
+  add_export(cli);
   add_cpu(cli);
   add_verify(cli);
   add_remove(cli);

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "report/console.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -45,7 +46,7 @@ Strings planned_row(const Package& package, const build::Decision& decision) {
   for (size_t i = 0; i < package.variants.size(); ++i) {
     if (decision.variants[i].action != decision.action) continue;
     levels.push_back(package.variants[i].level);
-    if (decision.action == build::Action::kBuild) reason = decision.variants[i].reason;
+    if (decision.action != build::Action::kReuse) reason = decision.variants[i].reason;
   }
   const bool skipped = decision.action == build::Action::kBuild && !decision.needed;
   return {package.name,
@@ -59,7 +60,10 @@ Strings planned_row(const Package& package, const build::Decision& decision) {
 int show_plan(Cli& cli, const Strings& targets) {
   app::Project& project = cli.project();
   const Plan plan = project.planner().plan(targets);
-  const build::Decisions decisions = project.decide(plan);
+  report::Console console(cli.invocation());
+  EventStream events;
+  events.listen([&](const Event& event) { console.show(event); });
+  const build::Decisions decisions = project.decide_with_caches(plan, events);
   if (cli.json()) {
     Json packages = Json::array();
     for (const Package& package : plan.packages()) {
@@ -84,7 +88,7 @@ int show_plan(Cli& cli, const Strings& targets) {
 
 void add_plan(Cli& cli) {
   const auto targets = std::make_shared<Strings>();
-  cli.command("plan", "Show what a build would do, without the network", "bld plan ucx --json",
+  cli.command("plan", "Show what a build would do; asks no server but the caches", "bld plan ucx --json",
               [&cli, targets] { return show_plan(cli, *targets); })
       .words("packages", *targets, "PKG or PKG@VERSION");
 }

@@ -113,4 +113,32 @@ Strings exported_symbols(const fs::path& path) {
   return symbols;
 }
 
+Strings defined_versions(const fs::path& path) {
+  const os::Fd fd = os::open_file(path, O_RDONLY);
+  Strings versions;
+  for (auto& version : version_names(begin_elf(fd.get()).get())) versions.push_back(std::move(version.second));
+  return versions;
+}
+
+std::map<std::string, Strings> needed_versions(const fs::path& path) {
+  const os::Fd fd = os::open_file(path, O_RDONLY);
+  const ElfPointer file = begin_elf(fd.get());
+  GElf_Shdr entry;
+  Elf_Data* data = elf_getdata(section_of_type(file.get(), SHT_GNU_verneed, entry), nullptr);
+  std::map<std::string, Strings> versions;
+  GElf_Verneed library;
+  for (size_t at = 0; data != nullptr && at < data->d_size; at += library.vn_next) {
+    if (gelf_getverneed(data, static_cast<int>(at), &library) == nullptr) break;
+    Strings& names = versions[string_at(file.get(), entry.sh_link, library.vn_file)];
+    GElf_Vernaux version;
+    for (size_t i = 0, next = at + library.vn_aux; i < library.vn_cnt; ++i, next += version.vna_next) {
+      if (gelf_getvernaux(data, static_cast<int>(next), &version) == nullptr) break;
+      if ((version.vna_flags & VER_FLG_WEAK) == 0)
+        names.push_back(string_at(file.get(), entry.sh_link, version.vna_name));
+    }
+    if (library.vn_next == 0) break;
+  }
+  return versions;
+}
+
 }  // namespace bld::elf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "os/files.hpp"
 
@@ -31,5 +32,9 @@ std::string build_id(const Part& part);
 // The symbols that a shared library offers, as NAME or NAME@VERSION, sorted. Leaves out weak ones: those are the
 // inline functions and templates that this compilation happened not to inline.
 Strings exported_symbols(const fs::path& path);
+
+// The symbol versions that a library defines, and by library those that a file cannot start without.
+Strings defined_versions(const fs::path& path);
+std::map<std::string, Strings> needed_versions(const fs::path& path);
 
 }  // namespace bld::elf

@@ -45,8 +45,36 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
+  if (!options.s3.region.empty()) {
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, ("aws:amz:" + options.s3.region + ":s3").c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, options.s3.key.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, options.s3.secret.c_str());
+    curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
+    // A session token would go along.
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 0L);
+  }
   return handle;
 }
+
+std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list(const Strings& headers) {
+  curl_slist* list = nullptr;
+  for (const auto& header : headers) list = curl_slist_append(list, header.c_str());
+  return {list, curl_slist_free_all};
+}
+
+bool is_passing_trouble(CURLcode code, long status) {
+  if (code == CURLE_HTTP_RETURNED_ERROR) return contains(std::array<long, 6>{408, 429, 500, 502, 503, 504}, status);
+  return contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING, CURLE_HTTP2,
+                             CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR},
+                  code);
+}
+
+int stop_if_interrupted(void* /*data*/, curl_off_t /*total*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
+                        curl_off_t /*sent*/) {
+  return os::interrupt_signal();
+}
+
+size_t discard_body(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
 
 // One file, over as many requests as it takes.
 class Download {
@@ -79,9 +107,9 @@ class Download {
     CURL* curl = handle.get();
     std::array<char, CURL_ERROR_SIZE> detail{};
     // With If-Range, a file that changed meanwhile comes whole, and two versions are never spliced.
-    const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-        size_ > 0 && !version_.empty() ? curl_slist_append(nullptr, ("If-Range: " + version_).c_str()) : nullptr,
-        curl_slist_free_all);
+    Strings header_lines = options_.headers;
+    if (size_ > 0 && !version_.empty()) header_lines.push_back("If-Range: " + version_);
+    const auto headers = header_list(header_lines);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
     curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
@@ -140,11 +168,7 @@ class Download {
   }
 
   bool may_pass() const {
-    if (code_ == CURLE_HTTP_RETURNED_ERROR) return contains(std::array<long, 6>{408, 429, 500, 502, 503, 504}, status_);
-    if (outcome() == Outcome::kTimedOut) return size_ > start_;
-    return contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING, CURLE_HTTP2,
-                               CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR},
-                    code_);
+    return outcome() == Outcome::kTimedOut ? size_ > start_ : is_passing_trouble(code_, status_);
   }
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* data) {
@@ -217,6 +241,39 @@ Transfer download(const std::string& url, const fs::path& file, const TransferOp
   } catch (...) {
     fs::remove(file, ignored);
     throw;
+  }
+}
+
+Transfer upload(const std::string& url, const fs::path& file, const TransferOptions& options) {
+  const auto headers = header_list(options.headers);
+  for (int attempt = 1;; ++attempt) {
+    const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(file.c_str(), "rbe"), std::fclose);
+    if (!input) throw Error::system("cannot open " + file.string());
+    const Curl handle = make_curl(url, options);
+    CURL* curl = handle.get();
+    std::array<char, CURL_ERROR_SIZE> detail{};
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_READDATA, input.get());
+    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard_body);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
+    const CURLcode code = curl_easy_perform(curl);
+    os::throw_if_interrupted();
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    if (code == CURLE_OK && status / 100 == 2) return {Outcome::kDone, "", url};
+    if (attempt >= options.attempts || !is_passing_trouble(code, status)) {
+      const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
+      return {Outcome::kFailed,
+              status >= 300 ? fmt::format("the server answered HTTP {}", status) : without_credentials(reason), url};
+    }
+    os::pause_for(0.3 * attempt * attempt);
   }
 }
 

@@ -15,6 +15,13 @@ struct TransferOptions {
   double silence_seconds = 60;  // without a byte from the server
   int attempts = 3;             // for failures that may pass; one that brought new bytes does not count
   std::uint64_t max_bytes = kMaxDownloadBytes;
+  Strings headers;
+  // With a region, requests are signed for S3, and follow no redirect.
+  struct {
+    std::string region;
+    std::string key;
+    std::string secret;
+  } s3;
   // Bytes so far, and the total or 0. Called every few seconds; must not throw.
   std::function<void(std::uint64_t, std::uint64_t)> progress;
 };
@@ -31,6 +38,8 @@ struct Transfer {
 
 // Retries and resumes. `file` exists afterwards only on success. Throws Interrupted, and for a local write error.
 Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options = {});
+// By HTTP's PUT. Retries, and follows no redirect. Throws Interrupted, and if the file cannot be read.
+Transfer upload(const std::string& url, const fs::path& file, const TransferOptions& options = {});
 // Where a link on the page at `base` leads. Empty if either is malformed.
 std::string resolve_link(const std::string& base, const std::string& link);
 

@@ -73,6 +73,9 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
     for (auto& package : settings.packages) package.second.defines.erase(name);
   }
   for (const auto& text : options.sources) apply_source_option(text, here, settings);
+  if (!options.caches.empty()) settings.caches.clear();
+  for (const auto& text : options.caches) add_cache(text, here, settings.caches);
+  for (const auto& text : options.trust) settings.trust.push_back(resolve_path(text, here));
 
   if (!contains(Strings{"", "none", "bubblewrap"}, options.sandbox)) {
     throw Error::usage(fmt::format("--sandbox takes 'bubblewrap' or 'none', not '{}'", options.sandbox));
@@ -108,6 +111,7 @@ Settings load_settings(const Options& options) {
   settings.installed = fs::equivalent(settings.file, options.installed_config, ignored);
   settings.levels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
   settings.cache_dir = config::xdg_folder("XDG_CACHE_HOME", ".cache");
+  settings.caches = {settings.cache_dir / "binaries"};
 
   const fs::path base = settings.file.parent_path();
   settings.lock_file = (settings.file.empty() || settings.installed ? settings.cache_dir : base) / "bld.lock";

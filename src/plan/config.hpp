@@ -16,6 +16,8 @@ struct Options {
   Strings defines;      // NAME=VALUE
   Strings sources;      // PKG=PATH
   Strings upstreams;
+  Strings caches;  // in place of the file's
+  Strings trust;   // beside the file's
   bool offline = false;
   int jobs = 0;               // 0: all CPUs
   fs::path installed_config;  // the last resort; may not exist

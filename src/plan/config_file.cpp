@@ -131,6 +131,15 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     }
   } else if (name == "mirrors") {
     settings.mirrors = read_mirrors(value, base);
+  } else if (name == "cache") {
+    settings.caches.clear();
+    for (const YamlValue& item : value.list()) {
+      item.checked([&](const std::string& text) { add_cache(text, base, settings.caches); });
+    }
+  } else if (name == "trust") {
+    for (const YamlValue& item : value.list()) {
+      settings.trust.push_back(item.checked([&](const std::string& text) { return resolve_path(text, base); }));
+    }
   } else if (name == "compile_cache") {
     settings.compile_cache = value.boolean();
   } else {

@@ -19,6 +19,8 @@ fs::path resolve_path(const std::string& text, const fs::path& base);
 fs::path existing_folder(const std::string& text, const fs::path& base);
 fs::path checked_root(const std::string& text, const fs::path& base);
 fs::path checked_upstream(const std::string& text, const fs::path& base);
+// Adds a URL or a folder. "none" adds nothing.
+void add_cache(const std::string& text, const fs::path& base, Strings& caches);
 std::string checked_arch(const std::string& text);
 std::string checked_package_name(const std::string& text);
 // From NAME=VALUE.

@@ -64,6 +64,10 @@ fs::path checked_upstream(const std::string& text, const fs::path& base) {
       .hint("name the folder that was given to --root when its packages were installed");
 }
 
+void add_cache(const std::string& text, const fs::path& base, Strings& caches) {
+  if (text != "none") add_unique(caches, has_text(text, "://") ? text : resolve_path(text, base).string());
+}
+
 std::string checked_arch(const std::string& text) {
   if (!is_name(text, "_-+.") || text.starts_with('.')) {
     throw Error::usage(fmt::format("'{}' cannot name an architecture", text))

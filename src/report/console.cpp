@@ -47,6 +47,7 @@ void Console::show(const Event& event) {
 // Takes the event in, and returns the lines that stay on the screen for it.
 std::string Console::update(const Event& event) {
   if (const auto* decided = event.as<event::Decided>()) {
+    if (decided->action == "download") building_.insert(decided->package);
     if (decided->action != "build") {
       total_ -= pending_.erase({decided->package, decided->level});
     } else if (pending_.emplace(decided->package, decided->level).second) {

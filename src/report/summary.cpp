@@ -38,8 +38,8 @@ void Summary::add(const Event& event) {
   } else if (const auto* failed = event.as<event::Failed>()) {
     failures_.push_back(*failed);
     for (VariantRow& variant : packages_[failed->package].variants) {
-      variant.failed |=
-          failed->level.empty() ? variant.decided.action == "build" : variant.decided.level == failed->level;
+      const bool open = variant.decided.action == "build" || (variant.decided.action == "download" && !variant.ready);
+      variant.failed |= failed->level.empty() ? open : variant.decided.level == failed->level;
     }
   } else if (const auto* finished = event.as<event::RunFinished>()) {
     ok_ = finished->ok;
@@ -50,6 +50,7 @@ std::string Summary::result(const PackageRows& package, const VariantRow& varian
   if (variant.failed) return "failed";
   if (variant.decided.action == "system") return "system";
   if (variant.decided.action == "reuse") return "reused";
+  if (variant.decided.action == "download") return variant.ready ? "downloaded" : "not installed";
   if (package.installed) return "built";
   return variant.ready ? "not installed" : "not built";
 }
@@ -62,7 +63,7 @@ std::string Summary::text(const std::string& invocation) const {
     for (const VariantRow& variant : package.variants) {
       const bool builds = variant.decided.action == "build";
       // In a stack of hundreds, the dependencies that were already there would bury the rest.
-      if (!builds && !contains(targets_, name)) continue;
+      if (!builds && variant.decided.action != "download" && !contains(targets_, name)) continue;
       rows.push_back({name, variant.decided.version, variant.decided.level, result(package, variant)});
       if (!variant.ready) continue;
       const auto& ready = *variant.ready;

@@ -90,6 +90,12 @@ Strings library_dirs(const std::vector<FileEntry>& files) {
   return {folders.begin(), folders.end()};
 }
 
+void rewrite_file(FileEntry& file, const fs::path& tree, std::string_view bytes) {
+  os::write_file(tree / file.path, bytes, file.mode & 0755U);
+  file.size = bytes.size();
+  file.sha256 = sha256(bytes);
+}
+
 void make_real_folders(const fs::path& base, const fs::path& relative) {
   fs::path folder = base;
   for (const auto& part : relative) {

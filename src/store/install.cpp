@@ -7,14 +7,12 @@
 
 #include "base/level_table.hpp"
 #include "store/derived.hpp"
+#include "store/first_lines.hpp"
 #include "store/image.hpp"
 #include "store/padding.hpp"
 
 namespace bld::store {
 namespace {
-
-// A copy of what %post wrote outside the prefix, so that the prefix holds each image whole.
-fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
 
 fs::path moved_aside(const fs::path& prefix) {
   return prefix.parent_path() / ("." + prefix.filename().string() + ".old");
@@ -73,6 +71,14 @@ void publish(const fs::path& staged, const fs::path& prefix) {
 
 }  // namespace
 
+fs::path installed_file(const Store& store, const Manifest& manifest, const Image& image, const FileEntry& file) {
+  const fs::path path = manifest.tree(store.prefix(manifest), image.level) / file.path;
+  const bool baseline = image.level == manifest.variants.front().level;
+  return baseline && contains(manifest.launchers, file.path) ? baseline_program(path) : path;
+}
+
+fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
+
 StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder) {
   const fs::path prefix = store.prefix(manifest);
   StagedImage staged{image, folder};
@@ -100,6 +106,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
       throw Error::failure(fmt::format("the build installed '{}', a name that bld keeps for itself", reserved))
           .hint("move or remove it in %install");
     }
+    shorten_first_lines(next, manifest, store.root());
     if (!baseline) make_real_folders(staged, layout::kVariants);
     fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.image.level));
     if (!next.image.root_files.empty()) {
@@ -119,6 +126,23 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
   install_root_files(store, baseline, kept_root_files(staged, baseline.level));
   fs::create_directories(store.prefix(manifest).parent_path());
   publish(staged, store.prefix(manifest));
+  return manifest;
+}
+
+Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
+                        std::vector<StagedImage> images, const fs::path& launcher) {
+  std::optional<os::TempDir> kept(store.work_folder(manifest.name));
+  for (size_t i = 0; installed && i < installed->variants.size(); ++i) {
+    const Image& image = installed->variants[i];
+    const auto replaces = [&](const StagedImage& staged) { return staged.image.level == image.level; };
+    if (std::any_of(images.begin(), images.end(), replaces)) continue;
+    images.push_back(extract_image(store, *installed, image, *kept / image.level));
+  }
+  manifest.variants.clear();
+  manifest = install(store, std::move(manifest), std::move(images), launcher);
+  kept.reset();
+  // It stays if it holds a failed build.
+  ::rmdir(store.work_folder(manifest.name).c_str());
   return manifest;
 }
 

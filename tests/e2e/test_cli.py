@@ -68,9 +68,8 @@ def test_an_installed_bld_finds_its_parts_and_the_starter_specs(project):
 
 
 def test_each_folder_includes_only_the_rows_above_its_own():
-    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit bench",
-            "build", "app", "ci",
-            "cli"]
+    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit bench", "cache", "build",
+            "app", "ci", "cli installer"]
     allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}, "meter": set()}
     for number, row in enumerate(rows):
         allowed.update({folder: set(" ".join(rows[:number]).split()) for folder in row.split()})

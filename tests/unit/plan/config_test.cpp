@@ -209,7 +209,7 @@ TEST(Config, SaysWhereAndWhatIsWrong) {
       {"specs: [absent]", ":1:9: error: there is no folder"},
       {"system: {gcc: 12}", "{version: NUMBER}"},
       {"system:\n  z:\n    probe: ! test -e x\n", ":3:12: error: YAML tags"},
-      {"\ncache: https://a.example/\n", ":2:1: error: 'cache' is reserved"},
+      {"\ntrust: $KEY\n", ":2:8: error: the path '$KEY' is not expanded"},
       {"levels: [v2\narch: x\n", "not valid YAML"},
       {"arch: a\nflags: \"-O2\n", "not valid YAML"},
       {"{arch: a},", "not valid YAML"},

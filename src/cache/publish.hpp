@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "store/entry.hpp"
+#include "store/store.hpp"
+
+// What a push and a bundle have in common.
+namespace bld::cache {
+
+// Calls `work` for each variant of the packages, in `jobs` threads, with its number in their order.
+void for_each_variant(const std::vector<Manifest>& packages, int jobs,
+                      const std::function<void(size_t, const Manifest&, const Image&)>& work);
+size_t count_variants(const std::vector<Manifest>& packages);
+
+// store::pack_image, with passwords and tokens taken out of the manifest's URLs.
+store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Image& image,
+                             const std::vector<Manifest>& packages, const fs::path& file);
+
+}  // namespace bld::cache

@@ -1,0 +1,72 @@
+#include "cache/push.hpp"
+
+#include <fmt/core.h>
+
+#include "cache/keys.hpp"
+#include "cache/location.hpp"
+#include "cache/publish.hpp"
+#include "store/image_archive.hpp"
+
+namespace bld::cache {
+namespace {
+
+void require_sandboxed(const std::vector<Manifest>& packages) {
+  for (const Manifest& manifest : packages) {
+    for (const Image& image : manifest.variants) {
+      if (image.sandbox != "none") continue;
+      throw Error::failure(
+          fmt::format("{} {} was built without the sandbox, so nothing is pushed", manifest.name, image.level))
+          .hint(fmt::format("run 'bld build --rebuild {}' in the sandbox, or insist with --allow-unsandboxed",
+                            manifest.name));
+    }
+  }
+}
+
+// The size of the archive, if the cache has this variant from this key, and whole. So a second push mends an entry.
+std::optional<std::uint64_t> size_if_there(const Location& cache, const SigningKey& key, const std::string& path,
+                                           const Image& image, const fs::path& scratch) {
+  if (!cache.get(path, scratch, kLargestManifest).ok()) return std::nullopt;
+  try {
+    const store::Entry entry = store::read_entry(verified_text(os::read_file(scratch), {key.public_key()}), path);
+    const Image& there = entry.image();
+    const auto same = [](const UsedSource& a, const UsedSource& b) { return a.sha256 == b.sha256; };
+    if (there.key != image.key || (there.sandbox == "none" && image.sandbox != "none") ||
+        !std::equal(there.sources.begin(), there.sources.end(), image.sources.begin(), image.sources.end(), same) ||
+        !cache.get(archive_path(entry), scratch, entry.size).ok()) {
+      return std::nullopt;
+    }
+    store::check_archive(entry, scratch);
+    return entry.size;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+PushResult push(const Settings& settings, const store::Store& store, const std::vector<Manifest>& packages,
+                const PushRequest& request) {
+  if (settings.caches.empty()) throw Error::usage("there is no cache to push to").hint("name one with --cache");
+  const Location cache(settings.caches.front());
+  if (settings.offline && !cache.is_folder()) throw Error::usage("--offline forbids a push to " + cache.name());
+  const SigningKey key(request.key);
+  if (!request.allow_unsandboxed) require_sandboxed(packages);
+
+  PushResult result{cache.name(), std::vector<Pushed>(count_variants(packages))};
+  for_each_variant(packages, settings.jobs, [&](size_t number, const Manifest& manifest, const Image& image) {
+    const os::TempDir scratch;
+    const std::string path = manifest_path(manifest.name, image.key);
+    const auto size = request.replace ? std::nullopt : size_if_there(cache, key, path, image, scratch / "there");
+    result.variants[number] = {manifest.name, image.level, image.key, size.value_or(0), !size};
+    if (size) return;
+    const store::Entry entry = pack_for_others(store, manifest, image, packages, scratch / "archive");
+    os::write_file(scratch / "manifest", key.sign(store::write_entry(entry)));
+    // The manifest goes last: with it the entry exists.
+    cache.put(archive_path(entry), scratch / "archive");
+    cache.put(path, scratch / "manifest");
+    result.variants[number].size = entry.size;
+  });
+  return result;
+}
+
+}  // namespace bld::cache

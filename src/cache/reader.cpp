@@ -1,0 +1,77 @@
+#include "cache/reader.hpp"
+
+#include <fmt/core.h>
+
+#include "cache/keys.hpp"
+#include "store/host_needs.hpp"
+#include "store/image_archive.hpp"
+
+namespace bld::cache {
+
+Reader::Reader(const Settings& settings, Warn warn) : warn_(std::move(warn)) {
+  for (const auto& text : settings.caches) {
+    if (Location cache(text); cache.is_folder() || !settings.offline) caches_.push_back(std::move(cache));
+  }
+  for (const auto& file : settings.trust) trusted_.push_back(read_public_key(file));
+}
+
+std::optional<std::string> Reader::get_manifest(const Location& cache, const Search& search) {
+  using Outcome = fetch::Transfer::Outcome;
+  if (const std::lock_guard lock(mutex_); down_.contains(&cache)) return std::nullopt;
+  const os::TempDir scratch;
+  const auto transfer = cache.get(manifest_path(search.package, search.key), scratch / "manifest", kLargestManifest);
+  if (transfer.ok()) return os::read_file(scratch / "manifest");
+  if (transfer.outcome == Outcome::kMissing) return std::nullopt;
+
+  // An HTTP error may be about one file: S3 answers 403 for a missing one, unless the reader may list the bucket.
+  const std::lock_guard lock(mutex_);
+  if (transfer.outcome != Outcome::kFailed) down_.insert(&cache);
+  const std::string text = fmt::format("cannot read the cache {}: {}", cache.name(), transfer.problem);
+  if (told_.insert(transfer.outcome == Outcome::kFailed ? text : cache.name()).second) warn_("", "", text);
+  return std::nullopt;
+}
+
+void Reader::refuse(Search& search, const Error& error) {
+  search.hit.reset();
+  search.refusal = fmt::format("the entry in the cache {} is refused: {}", name(search), error.what());
+  const std::string advice = lines(error.render()).back();
+  warn_(search.package, search.level, search.refusal + (advice.starts_with("hint: ") ? "\n" + advice : ""));
+}
+
+void Reader::find(Search& search, const std::function<void(const store::Entry&)>& accept) {
+  while (!search.hit && search.asked < caches_.size()) {
+    const Location& cache = caches_[search.asked++];
+    const auto text = get_manifest(cache, search);
+    if (!text) continue;
+    try {
+      store::Entry entry = store::read_entry(verified_text(*text, trusted_), cache.name());
+      // The signature does not cover the file's name.
+      if (entry.image().key != search.key || entry.image().level != search.level) {
+        throw Error::failure("it is signed for another variant");
+      }
+      accept(entry);
+      store::check_host(entry);
+      search.hit = std::move(entry);
+    } catch (const Error& error) {
+      refuse(search, error);
+    }
+  }
+}
+
+std::optional<store::StagedImage> Reader::download(Search& search, const fs::path& folder, const fs::path& root) {
+  const store::Entry& entry = search.hit.value();
+  try {
+    const os::TempDir scratch(folder.parent_path());
+    const auto transfer = caches_[search.asked - 1].get(archive_path(entry), scratch / "archive", entry.size);
+    if (!transfer.ok()) throw Error::failure("cannot download its archive: " + transfer.problem);
+    return store::unpack_image(entry, scratch / "archive", folder, root);
+  } catch (const Error& error) {
+    refuse(search, error);
+  } catch (const fs::filesystem_error& error) {
+    refuse(search, Error::failure(error.what()));
+  }
+  os::remove_tree(folder);
+  return std::nullopt;
+}
+
+}  // namespace bld::cache

@@ -1,0 +1,37 @@
+#include "elf/host_libraries.hpp"
+
+#include "os/process.hpp"
+
+namespace bld::elf {
+namespace {
+
+// The loader's cache, by soname, from lines such as "libz.so.1 (libc6,x86-64) => /lib/libz.so.1".
+std::map<std::string, std::string> read_loader_cache() {
+  std::map<std::string, std::string> libraries;
+  const auto ldconfig = os::find_program("ldconfig", "/sbin:/usr/sbin:/usr/bin");
+  for (const auto& line : ldconfig ? lines(os::run({{*ldconfig, "-p"}}).out) : Strings{}) {
+    const size_t arrow = line.find(" => ");
+    if (arrow != std::string::npos && has_text(line, ",x86-64"))
+      libraries.emplace(words(line)[0], line.substr(arrow + 4));
+  }
+  return libraries;
+}
+
+}  // namespace
+
+std::vector<fs::path> host_library_paths(const std::string& soname) {
+  static const auto cache = read_loader_cache();
+  std::vector<fs::path> paths;
+  if (const auto cached = cache.find(soname); cached != cache.end()) paths.emplace_back(cached->second);
+  for (const char* folder :
+       {"/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}) {
+    paths.push_back(fs::path(folder) / soname);
+  }
+  return paths;
+}
+
+bool is_driver_library(const std::string& soname) {
+  return soname == "libcuda.so.1" || glob_match("libnvidia-*.so.*", soname);
+}
+
+}  // namespace bld::elf

@@ -1,0 +1,90 @@
+#include "store/entry.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace bld::store {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostNeed, library, versions, folders)
+
+namespace {
+
+constexpr int kEntryFormat = 1;
+
+Error damaged_entry(std::string_view reason, const std::string& origin) {
+  return Error::failure(fmt::format("the entry is damaged: {}", reason)).at({origin});
+}
+
+void check_entry_paths(const Entry& entry, const std::string& origin) {
+  const auto check = [&](const std::string& path) {
+    const Strings parts = split(path, '/');
+    if (contains(parts, "") || contains(parts, ".") || contains(parts, "..") || contains(path, '\0')) {
+      throw damaged_entry(fmt::format("'{}' is no path below the root", path), origin);
+    }
+  };
+  check(entry.manifest.directory());
+  check(entry.archive_name());
+  check(entry.image().padding);
+  for (const auto* files : {&entry.image().files, &entry.image().root_files}) {
+    for (const FileEntry& file : *files) check(file.path);
+  }
+}
+
+Json entry_json(const Entry& entry) {
+  Json json;
+  json["format"] = kEntryFormat;
+  json["sha256"] = entry.sha256;
+  json["size"] = entry.size;
+  json["needs"] = entry.needs;
+  json["manifest"] = parse_json(write_manifest(entry.manifest), "");
+  return json;
+}
+
+Entry entry_from(const Json& json, const std::string& origin) {
+  Entry entry{read_manifest(dump_json(json.at("manifest"), -1), origin)};
+  json.at("sha256").get_to(entry.sha256);
+  json.at("size").get_to(entry.size);
+  json.at("needs").get_to(entry.needs);
+  if (entry.manifest.variants.size() != 1) throw damaged_entry("it has several variants", origin);
+  check_entry_paths(entry, origin);
+  return entry;
+}
+
+}  // namespace
+
+std::string write_entry(const Entry& entry) { return dump_json(entry_json(entry), -1); }
+
+Entry read_entry(std::string_view text, const std::string& origin) {
+  try {
+    return entry_from(parse_stored_json(text, origin, kEntryFormat), origin);
+  } catch (const Json::exception& error) {
+    throw damaged_entry(error.what(), origin);
+  }
+}
+
+std::string write_bundle_index(const BundleIndex& index) {
+  Json json;
+  json["format"] = kEntryFormat;
+  json["targets"] = index.targets;
+  json["example"] = index.example;
+  json["launcher_sha256"] = index.launcher_sha256;
+  for (const Entry& entry : index.entries) json["entries"].push_back(entry_json(entry));
+  return dump_json(std::move(json), -1);
+}
+
+BundleIndex read_bundle_index(std::string_view text, const std::string& origin) {
+  try {
+    const Json json = parse_stored_json(text, origin, kEntryFormat);
+    BundleIndex index;
+    json.at("targets").get_to(index.targets);
+    json.at("example").get_to(index.example);
+    json.at("launcher_sha256").get_to(index.launcher_sha256);
+    for (const Json& entry : json.at("entries")) index.entries.push_back(entry_from(entry, origin));
+    return index;
+  } catch (const Json::exception& error) {
+    throw damaged_entry(error.what(), origin);
+  }
+}
+
+}  // namespace bld::store

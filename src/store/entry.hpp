@@ -1,0 +1,45 @@
+#pragma once
+
+#include "model/manifest.hpp"
+
+namespace bld::store {
+
+// A library that an image takes from the host.
+struct HostNeed {
+  std::string library;
+  Strings versions;  // of its symbols
+  Strings folders;   // outside the root, in which the image looks for it first
+};
+
+// One variant on its travels, in a cache or a bundle: all that describes its archive.
+struct Entry {
+  Manifest manifest;  // with this variant alone
+  std::string sha256;
+  std::uint64_t size = 0;
+  std::vector<HostNeed> needs;
+
+  const Image& image() const { return manifest.variants.front(); }
+  // With the digest, so that a new archive never replaces one that an entry still names.
+  std::string archive_name() const { return manifest.name + "-" + image().level + "-" + sha256 + ".tar.zst"; }
+};
+
+std::string write_entry(const Entry& entry);
+// Refuses an entry with a path that would lead out of the root.
+Entry read_entry(std::string_view text, const std::string& origin);
+
+// What a dev area is made from.
+struct BundleIndex {
+  Strings targets;
+  std::string example;  // a command to try; may be empty
+  std::string launcher_sha256;
+  std::vector<Entry> entries;  // dependencies first, and each package's baseline before its other levels
+};
+
+// The files of a bundle's folder, beside the archives.
+constexpr const char* kBundleIndex = "index.json";
+constexpr const char* kBundleLauncher = "launcher";
+
+std::string write_bundle_index(const BundleIndex& index);
+BundleIndex read_bundle_index(std::string_view text, const std::string& origin);
+
+}  // namespace bld::store

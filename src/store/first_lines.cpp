@@ -1,0 +1,55 @@
+#include "store/first_lines.hpp"
+
+#include <fmt/core.h>
+
+#include "store/image.hpp"
+
+namespace bld::store {
+namespace {
+
+constexpr size_t kLongestFirstLine = 255;
+// Only the baseline's root files are installed, so it makes the links that a level's longer paths will need.
+constexpr size_t kRoomForLevel = std::string_view("/variants/skylake-avx512").size();
+constexpr std::string_view kShortLinks = ".bld/short";
+
+std::string with_short_links(std::string line, const StagedImage& staged, const Manifest& manifest,
+                             const fs::path& root) {
+  Strings directories{manifest.directory()};
+  for (const Dependency& dependency : manifest.dependencies) directories.push_back(dependency.directory);
+  for (const auto& directory : directories) {
+    const std::string prefix = root / directory / "";
+    if (directory.empty() || !has_text(line, prefix)) continue;
+    const fs::path link = fs::path(kShortLinks) / sha256(directory).substr(0, 12);
+    line = replace_all(line, prefix, (root / link / "").string());
+    fs::create_directories(staged.root_files());
+    make_real_folders(staged.root_files(), kShortLinks);
+    fs::remove(staged.root_files() / link);
+    fs::create_directory_symlink(fs::path("../..") / directory, staged.root_files() / link);
+  }
+  return line;
+}
+
+}  // namespace
+
+void shorten_first_lines(StagedImage& staged, const Manifest& manifest, const fs::path& root) {
+  bool changed = false;
+  for (FileEntry& file : staged.image.files) {
+    if (file.type != FileEntry::Type::kText || !file.holds_root || (file.mode & 0100U) == 0) continue;
+    const os::MappedFile script(staged.tree() / file.path);
+    const std::string_view line = script.bytes().substr(0, script.bytes().find('\n'));
+    const size_t room = has_text(line, "/variants/") ? 0 : kRoomForLevel;
+    if (!line.starts_with("#!") || line.size() + room <= kLongestFirstLine) continue;
+    const std::string shorter = with_short_links(std::string(line), staged, manifest, root);
+    // Beyond the interpreter's name the kernel only cuts the line.
+    if (words(shorter).front().size() > kLongestFirstLine) {
+      throw Error::failure(fmt::format("the interpreter of {} has a longer path than the kernel reads", file.path))
+          .hint("choose a shorter root");
+    }
+    if (shorter == line) continue;
+    rewrite_file(file, staged.tree(), shorter + std::string(script.bytes().substr(line.size())));
+    changed = true;
+  }
+  if (changed) staged.image.root_files = scan_tree(staged.root_files(), root);
+}
+
+}  // namespace bld::store

@@ -1,0 +1,91 @@
+#include "store/host_needs.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "elf/host_libraries.hpp"
+#include "elf/info.hpp"
+#include "elf/sections.hpp"
+#include "store/install.hpp"
+
+namespace bld::store {
+namespace {
+
+std::set<std::string> file_names_within_reach(const Manifest& manifest, const Image& image,
+                                              const std::vector<Manifest>& packages) {
+  std::set<std::string> names;
+  const auto add = [&](const Image& provider) {
+    for (const FileEntry& file : provider.files) {
+      if (!has_text(file.path, "/stubs/")) names.insert(file.path.substr(file.path.rfind('/') + 1));
+    }
+  };
+  add(image);
+  for (const Dependency& dependency : manifest.dependencies) {
+    for (const Manifest& package : packages) {
+      if (package.name == dependency.name && package.hash == dependency.hash) add(package.image_for(image.level));
+    }
+  }
+  return names;
+}
+
+std::optional<fs::path> find_on_host(const HostNeed& need, const Manifest& manifest) {
+  // In the loader's order, once the profile has put the system packages on the search path.
+  Strings folders;
+  for (const Dependency& dependency : manifest.dependencies) {
+    const std::string& prefix = dependency.system_prefix;
+    if (!prefix.empty() && prefix != "/usr") append(folders, {prefix + "/lib64", prefix + "/lib"});
+  }
+  append(folders, words(os::get_env("LD_LIBRARY_PATH"), ":"));
+  append(folders, need.folders);
+  std::vector<fs::path> paths;
+  for (const auto& folder : folders) paths.push_back(fs::path(folder) / need.library);
+  append(paths, elf::host_library_paths(need.library));
+  for (const auto& path : paths) {
+    if (::access(path.c_str(), R_OK) != 0 || !fs::is_regular_file(path)) continue;
+    if (const auto info = elf::inspect(path); info && info->x86_64) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Image& image,
+                                 const std::vector<Manifest>& packages) {
+  const std::set<std::string> provided = file_names_within_reach(manifest, image, packages);
+  std::vector<HostNeed> needs;
+  for (const FileEntry& file : image.files) {
+    if (file.type != FileEntry::Type::kProgram && file.type != FileEntry::Type::kLibrary) continue;
+    const fs::path path = installed_file(store, manifest, image, file);
+    const elf::Info info = elf::inspect(path).value_or(elf::Info{});
+    Strings folders = info.runpath;
+    std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
+    auto versions = elf::needed_versions(path);
+    for (const auto& library : info.needed) {
+      if (provided.contains(fs::path(library).filename()) || elf::is_driver_library(library)) continue;
+      auto need = std::find_if(needs.begin(), needs.end(), [&](const HostNeed& known) {
+        return known.library == library && known.folders == folders;
+      });
+      if (need == needs.end()) need = needs.insert(need, {library, {}, folders});
+      for (const auto& version : versions[library]) add_unique(need->versions, version);
+    }
+  }
+  return needs;
+}
+
+void check_host(const Entry& entry) {
+  for (const HostNeed& need : entry.needs) {
+    const auto library = find_on_host(need, entry.manifest);
+    if (!library) {
+      throw Error::failure(fmt::format("{} needs {}, which this host lacks", entry.manifest.name, need.library));
+    }
+    const Strings offered = elf::defined_versions(*library);
+    Strings missing = need.versions;
+    std::erase_if(missing, [&](const std::string& version) { return contains(offered, version); });
+    if (missing.empty()) continue;
+    throw Error::failure(fmt::format("{} needs the symbol version {}, which this host's {} lacks", entry.manifest.name,
+                                     join(missing, ", "), library->string()));
+  }
+}
+
+}  // namespace bld::store

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "store/entry.hpp"
+#include "store/store.hpp"
+
+namespace bld::store {
+
+// What an installed variant's programs and libraries need from neither it nor its dependencies.
+// `packages` holds at least those.
+std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Image& image,
+                                 const std::vector<Manifest>& packages);
+
+// Throws if this host lacks one of the entry's libraries or symbol versions.
+void check_host(const Entry& entry);
+
+}  // namespace bld::store

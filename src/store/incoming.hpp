@@ -1,0 +1,19 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace bld::store {
+
+// A scratch folder in the root, for images that wait to be installed. It clears up after runs that were killed.
+class Incoming {
+ public:
+  explicit Incoming(const Store& store);
+
+  fs::path operator/(const fs::path& name) const { return folder_ / name; }
+
+ private:
+  os::Fd lock_;  // shared by the runs that have such a folder
+  os::TempDir folder_;
+};
+
+}  // namespace bld::store

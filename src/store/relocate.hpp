@@ -1,0 +1,18 @@
+#pragma once
+
+#include "store/install.hpp"
+
+// Moves an image to another root. Text files get the new root. In binaries, the alias becomes the new root and as
+// many slashes as keep its length. Links need no edit: those into the root are relative from the build on.
+namespace bld::store {
+
+// The files of an image that the audit says a move cannot mend.
+Strings unmovable_files(const Image& image);
+
+// Throws unless `image`, a variant of `origin`, can move to `root`. `insist` accepts unmovable files.
+void check_move(const Manifest& origin, const Image& image, const fs::path& root, bool insist);
+
+// Edits the files, and brings the image's digests and padding up to date.
+void relocate(StagedImage& staged, const Manifest& origin, const fs::path& root);
+
+}  // namespace bld::store
