@@ -21,7 +21,10 @@ Watch::Watch(const Context& context, const Package& package, std::string level, 
       id_(std::move(id)),
       order_file_(std::move(order_file)) {}
 
-bool Watch::has_started() const { return !os::read_file(Order::events_file(order_file_)).empty(); }
+bool Watch::has_started() const {
+  // The files of a job that succeeded may be gone.
+  return bytes_read_ > 0 || !os::read_file(Order::events_file(order_file_)).empty();
+}
 
 void Watch::set_state(JobState state) {
   static const Strings kOrdinary = words("None Priority Resources Dependency DependencyNeverSatisfied");

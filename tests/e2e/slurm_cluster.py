@@ -56,7 +56,6 @@ class Cluster:
             SlurmdParameters=config_overrides
             MailProg=/bin/true
             MessageTimeout=3
-            ReturnToService=2
             SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
             NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2 Features={V2},small
             NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2 Features={V4}

@@ -17,10 +17,13 @@ from samples import add_base, add_tool
 def a_day_later(project):
     """An environment in which the clock of every sandbox is a day ahead."""
     needs("faketime")
-    library = output(["faketime", "now", "printenv", "LD_PRELOAD"]).strip()
     stub = project.write("later/bwrap", f"""
-        #!/bin/sh
-        exec {shutil.which("bwrap")} --setenv LD_PRELOAD '{library}' --setenv FAKETIME +1d --setenv NO_FAKE_STAT 1 "$@"
+        #!/bin/bash
+        for word; do
+          words+=("$word")
+          [ "$word" = -- ] && words+=(env NO_FAKE_STAT=1 {shutil.which("faketime")} -f +1d)
+        done
+        exec {shutil.which("bwrap")} "${{words[@]}}"
     """)
     stub.chmod(0o755)
     return {"PATH": f"{stub.parent}:{project.env['PATH']}"}

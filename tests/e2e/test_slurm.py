@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import V2, V3, V4, cpu_levels, needs, scratch_folder, wait_until
+from moving import push
 from samples import add_base, add_tool
 from slurm_cluster import PROGRAMS, Cluster, own_network
 
@@ -70,7 +71,7 @@ def site(project, cluster):
 
 def failure_of(run):
     out, err = run.communicate()
-    assert run.returncode == 1, out + err
+    assert run.returncode == 1 and " failed" in out, out + err
     return err
 
 
@@ -170,29 +171,36 @@ def kill_bld_of(job, cluster):
     pytest.fail("the job's bld is not running")
 
 
-@pytest.mark.parametrize("state", ["CANCELLED", "FAILED"])
+@pytest.mark.parametrize("state", ["CANCELLED", "FAILED", "NODE_FAIL"])
 def test_a_killed_job_fails_the_run_and_the_next_run_resumes(site, project, state):
-    project.spec("low", "## VECTORIZE", build=GATE_V4, install="echo $BLD_BUILD_LEVEL > %i/file")
+    project.spec("first")
+    project.spec("low", "Requires: first\n## VECTORIZE", build=GATE_V4,
+                 install="echo $BLD_BUILD_LEVEL > %i/file")
     project.spec("top", "Requires: low", install="cp $LOW_ROOT/file %i")
     run = site.start("top")
     site.gate("low", V4)
-    site.wait_for({("low", V2): "COMPLETED", ("low", V4): "RUNNING", ("top", V2): "PENDING"})
+    site.wait_for({("first", V2): "COMPLETED", ("low", V2): "COMPLETED", ("low", V4): "RUNNING",
+                   ("top", V2): "PENDING"})
     first = site.jobs()
     if state == "CANCELLED":
         site.cluster.ask("scancel", first["low", V4]["id"])
+    elif state == "NODE_FAIL":
+        site.cluster.ask("scontrol", "update", "nodename=n2", "state=down", "reason=test")
     else:
         kill_bld_of(first["low", V4], site.cluster)
     error = failure_of(run)
     assert f"low {V4} failed in build" in error and f"job {first['low', V4]['id']} ended as {state}" in error
-    assert project.installed() == [] and V4 in project.bld("log", "low").stdout
+    assert project.installed() == ["first"] and V4 in project.bld("log", "low").stdout
 
-    # The second time, the image that was left for the next run is damaged too.
-    if state == "FAILED":
+    if state == "NODE_FAIL":
+        site.cluster.ask("scontrol", "update", "nodename=n2", "state=resume")
+    elif state == "FAILED":
+        # An image that was left for the next run is used only if it is intact.
         next((project.root / ".bld/jobs/low").glob("*/tree/file")).write_text("damaged")
     run = site.start("top")
     site.gate("low", V4).touch()
     assert run.wait() == 0 and (project.prefix("top") / "file").read_text() == f"{V2}\n"
-    assert (site.jobs()["low", V2]["id"] == first["low", V2]["id"]) == (state == "CANCELLED")
+    assert (site.jobs()["low", V2]["id"] == first["low", V2]["id"]) == (state != "FAILED")
     project.bld("verify")
 
 
@@ -243,6 +251,23 @@ def test_settings_and_options_reach_the_jobs(site, project):
     assert (project.prefix("pkg", *arguments) / "file").read_text() == f"{text} -j2\n"
     assert {variant["sandbox"] for variant in project.manifest("pkg", *arguments)["variants"]} == {"none"}
     project.bld("verify", "--root", "other")
+
+
+def test_what_a_cache_has_needs_no_job_and_no_job_gets_its_secrets(site, project):
+    project.spec("low", "## VECTORIZE", install="echo $BLD_BUILD_LEVEL > %i/file")
+    project.spec("top", "Requires: low", install="cp $LOW_ROOT/file %i")
+    project.bld("cache", "keygen", "site")
+    project.build("low", "--levels", V2, "--root", "elsewhere")
+    push(project, "low", "--levels", V2, "--root", "elsewhere", "--cache", "secret-place")
+    project.configure(levels=[V2, V4], slurm={"options": ["--hold"]})
+    run = site.start("top", "--cache", "secret-place", "--trust", "site.pub", env={"AWS_SECRET_ACCESS_KEY": "hunter2"})
+    site.wait_for({("low", V4): "PENDING", ("top", V2): "PENDING"})
+    stored = b"".join(path.read_bytes() for path in (site.cluster.folder / "state").glob("hash.*/job.*/*"))
+    assert str(project.folder).encode() in stored and b"hunter2" not in stored and b"secret-place" not in stored
+    site.cluster.ask("scontrol", "release", ",".join(job["id"] for job in site.jobs().values()))
+    assert re.findall(r"downloaded|built", run.communicate()[0]) == ["downloaded", "built", "built"]
+    assert [variant["level"] for variant in project.manifest("low")["variants"]] == [V2, V4]
+    project.bld("verify")
 
 
 def test_a_refused_job_says_why(site, project):
