@@ -58,16 +58,20 @@ std::string unescape_bytes(std::string_view text) {
 }
 
 void map_strings(Json& value, std::string (*convert)(std::string_view)) {
+  const auto is_ascii = [](std::string_view text) {
+    return std::all_of(text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+  };
   if (value.is_string()) {
-    value = convert(value.get_ref<const std::string&>());
+    const auto& text = value.get_ref<const std::string&>();
+    if (!is_ascii(text)) value = convert(text);
   } else if (value.is_array()) {
     for (Json& item : value) map_strings(item, convert);
   } else if (value.is_object()) {
+    auto& fields = value.get_ref<Json::object_t&>();
+    for (auto& field : fields) map_strings(field.second, convert);
+    if (std::all_of(fields.begin(), fields.end(), [&](const auto& field) { return is_ascii(field.first); })) return;
     Json converted = Json::object();
-    for (auto& [key, item] : value.get_ref<Json::object_t&>()) {
-      map_strings(item, convert);
-      converted[convert(key)] = std::move(item);
-    }
+    for (auto& [key, item] : fields) converted[convert(key)] = std::move(item);
     value = std::move(converted);
   }
 }

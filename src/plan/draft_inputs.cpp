@@ -23,6 +23,8 @@ void add_files_named_in(std::string_view text, const fs::path& folder, HashInput
 }  // namespace
 
 std::string without_folders(std::string text, const std::vector<fs::path>& spec_folders) {
+  const auto is_named = [&](const fs::path& folder) { return has_text(text, folder.native()); };
+  if (std::none_of(spec_folders.begin(), spec_folders.end(), is_named)) return text;
   // The longest first, since one may lie in another.
   Strings folders(spec_folders.begin(), spec_folders.end());
   std::sort(folders.begin(), folders.end(), std::greater<>());
@@ -36,11 +38,12 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
                        const spec::MacroTable& table, const Strings& lazy_names, const Strings& answers,
                        const std::vector<fs::path>& spec_folders) {
   HashInputs inputs;
-  spec::References references = spec::implied_references();
+  spec::References in_settings;
+  std::vector<const spec::References*> references{&spec::implied_references(), &in_settings};
   for (const spec::SpecText* text : texts) {
     for (const auto& part : text->parts) {
       inputs.push_back({"file " + part.file->name, without_folders(part.file->text, spec_folders)});
-      references.add(part.file->references);
+      references.push_back(&part.file->references);
     }
   }
   Strings settings;
@@ -48,12 +51,12 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
     // It only adds variants, each with a key of its own.
     if (directive.name == "VECTORIZE") continue;
     settings.push_back(directive.name + " " + (directive.enabled ? directive.argument : "false"));
-    references.scan(directive.argument);
+    in_settings.scan(directive.argument);
   }
   if (!settings.empty()) inputs.push_back({"directives in build.yaml", join(settings, "\n")});
 
   bool names_folder = false;
-  for (HashInput& macro : spec::reachable_macros(std::move(references), table, lazy_names)) {
+  for (HashInput& macro : spec::reachable_macros(references, table, lazy_names)) {
     names_folder = names_folder || macro.label == "macro cmsdist_directory";
     inputs.push_back({std::move(macro.label), without_folders(std::move(macro.value), spec_folders)});
   }

@@ -90,8 +90,8 @@ void add_fetch_requirements(Package& package, const Source& source) {
   }
 }
 
-std::string source_identity(const Source& source) {
-  if (!source.local.empty()) return fmt::format("{}\ncontent {}", source.file_name, os::sha256_tree(source.local));
+std::string source_identity(const Source& source, const spec::Tree& tree) {
+  if (!source.local.empty()) return fmt::format("{}\ncontent {}", source.file_name, tree.digest(source.local));
   std::string text = content_url(source.url);
   if (!source.sha256.empty()) text += "\nsha256 " + source.sha256;
   for (const Alternate& other : source.alternates) text += fmt::format("\nalternate {} {}", other.url, other.sha256);
@@ -105,7 +105,7 @@ void resolve_sources(Draft& draft, const spec::Tree& tree) {
   draft.package.patches = resolve_tags(draft.header.patches, ".patch", *draft.text, tree);
 }
 
-void finish_sources(Draft& draft, const Settings& settings) {
+void finish_sources(Draft& draft, const Settings& settings, const spec::Tree& tree) {
   Package& package = draft.package;
   for (const auto& digest : draft.header.directives.digests) apply_digest(package, digest);
   if (const auto given = settings.source_overrides.find(package.name); given != settings.source_overrides.end()) {
@@ -123,7 +123,7 @@ void finish_sources(Draft& draft, const Settings& settings) {
       }
       add_fetch_requirements(package, source);
       package.inputs.push_back(
-          {kind + std::to_string(source.number), without_folders(source_identity(source), settings.specs)});
+          {kind + std::to_string(source.number), without_folders(source_identity(source, tree), settings.specs)});
     }
   }
 }

@@ -39,18 +39,20 @@ void define_places(spec::MacroTable& table, const Facts& facts) {
   table.pin("_sourcedir", literal(paths.sources));
 }
 
-void define_identity(spec::MacroTable& table, const Facts& facts) {
-  table.replace("pkgname", literal(facts.name));
-  table.replace("pkgcategory", literal(facts.group));
-  table.replace("realversion", literal(facts.version));
-  table.replace("pkgversion", literal(facts.full_version));
-  table.replace("pkgrevision", literal(facts.revision));
-  table.replace("specchecksum", literal(facts.hash));
-  table.replace("cmsdist_directory", literal(facts.spec_folder));
-  for (const std::string_view name : kDependencyLists) table.replace(name, literal(""));
+}  // namespace
+
+const Strings& identity_macros() {
+  static const Strings names =
+      words("pkgname pkgcategory realversion pkgversion pkgrevision specchecksum cmsdist_directory");
+  return names;
 }
 
-}  // namespace
+void define_identity(spec::MacroTable& table, const Facts& facts) {
+  const Strings values{facts.name,     facts.group, facts.version,    facts.full_version,
+                       facts.revision, facts.hash,  facts.spec_folder};
+  for (size_t index = 0; index < values.size(); ++index)
+    table.replace(identity_macros()[index], literal(values[index]));
+}
 
 Facts planning_facts(const std::string& name, const std::string& level) {
   static const BuildPaths paths{"/bld/root", "/bld/root/prefix", "/bld/build", "/bld/sources", "/bld/tmp"};
@@ -98,7 +100,10 @@ bool is_level_macro(std::string_view name) {
 
 void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts) {
   define_places(table, facts);
-  if (!facts.name.empty()) define_identity(table, facts);
+  if (!facts.name.empty()) {
+    define_identity(table, facts);
+    for (const std::string_view name : kDependencyLists) table.replace(name, literal(""));
+  }
   for (const auto& [name, value] : facts.values) table.replace(name, literal(value));
   table.replace("compiling_processes", literal(std::to_string(facts.jobs)));
   table.pin("makeprocesses", literal(fmt::format("-j{}", facts.jobs)));

@@ -32,6 +32,9 @@ const Strings& cuda_archs_of(const Settings& settings, const std::string& packag
 
 void define_platform(spec::MacroTable& table, const std::string& arch);
 void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts);
+// The part of that which differs between the packages of a plan, unless build.yaml names them.
+void define_identity(spec::MacroTable& table, const Facts& facts);
+const Strings& identity_macros();
 // Throws if the user defines a macro that says where things are or what the package is called.
 void check_defines(const Settings& settings);
 bool is_level_macro(std::string_view name);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.hpp"
+#include "plan/quick_start.hpp"
 
 namespace bld::plan {
 namespace {
@@ -83,7 +84,7 @@ void Generators::run(std::vector<Job>& jobs, const fs::path& generator, ShellPoo
 
   if (tracer_) tracer_->start();
   pool.run(due.size(), [&](size_t index, sandbox::Shell& shell) {
-    os::Result result = shell.run(due[index]->command);
+    os::Result result = shell.run(with_fewer_processes(due[index]->command));
     if (!result.ok()) due[index]->error = generator_error(due[index]->what, result, generator);
     due[index]->output = std::move(result.out);
   });

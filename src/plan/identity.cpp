@@ -66,7 +66,8 @@ void Identifier::add(Draft draft) {
     inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
   }
   std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
-  for (const auto& name : direct_dependencies(package)) {
+  dependencies_ = direct_dependencies(package);
+  for (const auto& name : dependencies_) {
     const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);
     inputs.push_back({(at_run_time ? "dependency " : "build dependency ") + name, plan_.at(name).hash});
   }
@@ -86,7 +87,7 @@ Variant Identifier::make_variant(const Package& package, const std::string& leve
   if (cuda) nvcc.push_back(gencode_flags(package.cuda_archs));
   variant.nvcc_flags = join(nvcc, " ");
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
-  for (const auto& name : direct_dependencies(package)) {
+  for (const auto& name : dependencies_) {
     if (!plan_.at(name).system) variant.inputs.push_back({"dependency " + name, view(name, level)});
   }
   variant.key = hash_inputs(variant.inputs);
@@ -105,12 +106,13 @@ void Identifier::record_views(const Package& package) {
   for (const auto& level : settings_.levels) {
     if (package.variant_for(level).level == level) continue;
     HashInputs differing;
-    for (const auto& name : direct_dependencies(package)) {
-      if (plan_.at(name).system) continue;
+    for (const auto& name : dependencies_) {
+      if (!has_levels_.contains(name)) continue;
       if (std::string seen = view(name, level); seen != view(name, baseline.level)) differing.push_back({name, seen});
     }
     if (!differing.empty()) mixed_views_[package.name][level] = baseline.key + " over " + hash_inputs(differing);
   }
+  if (package.variants.size() > 1 || mixed_views_.contains(package.name)) has_levels_.insert(package.name);
 }
 
 }  // namespace bld::plan

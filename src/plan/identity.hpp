@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "plan/spec_reader.hpp"
 
@@ -24,6 +25,8 @@ class Identifier {
   Plan& plan_;
   // By package and level, where the package lacks that level and something below it has it.
   std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;
+  std::unordered_set<std::string> has_levels_;  // the packages whose view can differ by level
+  Strings dependencies_;                        // of the package that is being added
 };
 
 // Direct, written or not, each once.

@@ -1,5 +1,9 @@
 #include "plan/pure_command.hpp"
 
+#include <climits>
+#include <map>
+#include <utility>
+
 #include "spec/syntax.hpp"
 
 namespace bld::plan {
@@ -80,7 +84,45 @@ bool is_pure_filter(const Strings& stage) {
   return program == "cut" || program == "sed" || program == "grep";
 }
 
+// Field N, or fields N-M or N-, of one line, as `cut -dC -fLIST` gives them. Nothing for any other use of cut.
+std::optional<std::string> cut_fields(const std::string& line, const Strings& stage) {
+  std::map<std::string, std::string> options;
+  for (size_t index = 1; index < stage.size(); ++index) {
+    const std::string& word = stage[index];
+    if (word.size() <= 2 && ++index == stage.size()) return std::nullopt;
+    if (!options.emplace(word.substr(0, 2), word.size() > 2 ? word.substr(2) : stage[index]).second)
+      return std::nullopt;
+  }
+  const Strings ends = split(options["-f"], '-');
+  const std::string& delimiter = options["-d"];
+  if (stage[0] != "cut" || options.size() != 2 || delimiter.size() != 1 || ends.size() > 2) return std::nullopt;
+  const auto first = spec::parse_number(ends.front());
+  const auto last = ends.back().empty() ? std::optional(INT_MAX) : spec::parse_number(ends.back());
+  if (!first || !last || *first < 1 || *last < *first) return std::nullopt;
+  const Strings fields = split(line, delimiter[0]);
+  if (fields.size() == 1) return line;
+  const auto at = [&](int count) { return fields.begin() + std::min<std::ptrdiff_t>(count, std::ssize(fields)); };
+  return join({at(*first - 1), at(*last)}, delimiter);
+}
+
 }  // namespace
+
+Strings plain_words(std::string_view command) {
+  const std::vector<Strings> stages = pipeline_stages(trim(command));
+  return stages.size() == 1 ? stages[0] : Strings();
+}
+
+std::optional<std::string> output_without_shell(std::string_view command) {
+  const std::vector<Strings> stages = pipeline_stages(trim(command));
+  if (stages.empty() || stages[0].size() < 2 || stages[0][0] != "echo" || stages[0][1].starts_with('-'))
+    return std::nullopt;
+  std::optional<std::string> line = join({stages[0].begin() + 1, stages[0].end()}, " ");
+  if (command.find_first_of("\n\\") != spec::kNowhere) return std::nullopt;
+  for (auto stage = stages.begin() + 1; line && stage != stages.end(); ++stage) {
+    line = stage->empty() ? std::nullopt : cut_fields(*line, *stage);
+  }
+  return line ? std::optional(*line + "\n") : std::nullopt;
+}
 
 bool is_pure_command(std::string_view command) {
   const std::vector<Strings> stages = pipeline_stages(trim(command));

@@ -3,16 +3,19 @@
 #include <fmt/core.h>
 
 #include "plan/pure_command.hpp"
+#include "plan/quick_start.hpp"
 
 namespace bld::plan {
 
 sandbox::Box planning_box(const Settings& settings) {
   sandbox::Box box{.enabled = settings.sandbox};
+  box.env.merge(quick_path_tools());
   for (const fs::path& folder : settings.specs) box.mounts.push_back(sandbox::Mount::read_only(folder));
   return box;
 }
 
 std::string ShellWorld::shell(const std::string& command) {
+  if (const auto printed = output_without_shell(command)) return answers.emplace_back(*printed);
   const bool pure = is_pure_command(command);
   if (const auto known = pure ? memo_.find("shell " + command) : std::nullopt) return answers.emplace_back(*known);
   const os::Result result = shell_.run(command);

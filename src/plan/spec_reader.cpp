@@ -55,6 +55,10 @@ void apply_plain_directives(Draft& draft) {
 }
 
 void check_sections(const spec::SpecText& text) {
+  const auto may_be_directive = [](const spec::Line* line) { return line->text.starts_with("##"); };
+  if (std::none_of(text.lines.begin() + static_cast<std::ptrdiff_t>(text.header_size), text.lines.end(),
+                   may_be_directive))
+    return;
   spec::HereDocument here_document;
   for (size_t index = text.header_size; index < text.lines.size(); ++index) {
     const spec::Line& line = *text.lines[index];
@@ -77,19 +81,36 @@ struct SpecReader::Reading {
   spec::Expander expander{own, world};
   spec::Header header;
   const std::vector<DirectiveSetting>& directives;
+  bool used_identity = false;  // by the preamble
 
-  Reading(const SpecReader& reader, const Facts& facts, sandbox::Shell& shell)
+  // With `shared`, the preamble is not read again.
+  Reading(const SpecReader& reader, const Facts& facts, sandbox::Shell& shell, const Reading* shared = nullptr)
       : world(shell, reader.memo_),
-        macros(&reader.platform_),
+        macros(shared != nullptr ? &shared->macros : &reader.platform_),
         directives(settings_of(reader.settings_, facts.name).directives) {
+    if (!facts.name.empty()) expander.use_shorthands();
+    if (shared != nullptr) {
+      define_identity(macros, facts);
+      header = shared->header;
+      world.notes = shared->world.notes;
+      return;
+    }
     define_package(macros, reader.settings_, facts);
     spec::Expander first(macros, world);
     first.use_shorthands();
+    first.watch([&](std::string_view name) { used_identity = used_identity || contains(identity_macros(), name); });
     spec::Stream stream(reader.preamble_, first);
     header.read(reader.preamble_, stream, first, directives);
     // What the preamble learnt counts through the macros that the spec reaches.
     world.answers.clear();
-    if (!facts.name.empty()) expander.use_shorthands();
+  }
+
+  // Whether the preamble would have done the same for any other package.
+  bool suits_all() const {
+    return !used_identity && std::all_of(identity_macros().begin(), identity_macros().end(), [&](const auto& name) {
+      const auto stack = macros.definitions(name);
+      return stack.size() == 1 && stack[0]->literal;
+    });
   }
 
   void read(const spec::SpecText& text) {
@@ -111,6 +132,18 @@ SpecReader::SpecReader(const Settings& settings, HostProbe& probe, Memo& memo)
   platform_.set_fallback([this](std::string_view name) { return costly_macro(name); });
   if (const auto found = tree_.find({"rpm-preamble.file"}))
     preamble_ = spec::assemble_macros(tree_, tree_.load(*found));
+}
+
+SpecReader::~SpecReader() = default;
+
+// Reading the preamble for each package would take half the time of a large plan.
+const SpecReader::Reading* SpecReader::shared_preamble(const Facts& facts, sandbox::Shell& shell) const {
+  if (settings_.packages.contains(facts.name) || facts.level != settings_.levels.at(0) || !facts.values.empty()) {
+    return nullptr;
+  }
+  const std::lock_guard lock(shared_mutex_);
+  if (!shared_) shared_ = std::make_unique<Reading>(*this, facts, shell);
+  return shared_->suits_all() ? shared_.get() : nullptr;
 }
 
 std::optional<std::string> SpecReader::costly_macro(std::string_view name) const {
@@ -155,7 +188,7 @@ std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sa
   std::string version = text.version;
   if (version.find_first_of("%$`'\"#") != std::string::npos) {
     facts.version = facts.full_version = "1.0";
-    Reading reading(*this, facts, shell);
+    Reading reading(*this, facts, shell, shared_preamble(facts, shell));
     reading.read(text);
     text.at(*text.title, text.version, [&] {
       version = reading.expander.expand(version);
@@ -168,7 +201,7 @@ std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sa
 }
 
 Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
-  Reading reading(*this, facts, shell);
+  Reading reading(*this, facts, shell, shared_preamble(facts, shell));
   const bool preamble_directs = reading.header.directives.count > 0;
   bool reads_level = false;
   reading.expander.watch([&](std::string_view name) { reads_level = reads_level || is_level_macro(name); });
@@ -249,7 +282,7 @@ Draft SpecReader::read(const spec::SpecText& text, const std::string& version, s
     });
   }
   apply_plain_directives(draft);
-  finish_sources(draft, settings_);
+  finish_sources(draft, settings_, tree_);
   return draft;
 }
 

@@ -22,6 +22,7 @@ struct Draft {
 class SpecReader {
  public:
   SpecReader(const Settings& settings, HostProbe& probe, Memo& memo);
+  ~SpecReader();
 
   const Settings& settings() const { return settings_; }
   HostProbe& probe() const { return probe_; }
@@ -44,6 +45,8 @@ class SpecReader {
  private:
   struct Reading;
 
+  // For planning. Null if the preamble must be read for this package.
+  const Reading* shared_preamble(const Facts& facts, sandbox::Shell& shell) const;
   std::optional<std::string> costly_macro(std::string_view name) const;
   std::string read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
   Draft read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
@@ -57,6 +60,8 @@ class SpecReader {
   spec::Tree tree_;
   spec::MacroTable platform_;
   spec::SpecText preamble_;
+  mutable std::mutex shared_mutex_;
+  mutable std::unique_ptr<const Reading> shared_;  // only its results are used: its shell may be gone
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, spec::SpecText> texts_;
   std::unordered_map<std::string, GeneratedSpec> generated_;

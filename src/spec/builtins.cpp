@@ -35,6 +35,7 @@ std::string macro_body(Expander& expander, const Strings& arguments) {
   if (arguments[0].empty()) return "";
   const MacroPtr macro = expander.table().find(arguments[0]);
   if (!macro) throw Error::usage(fmt::format("there is no macro '{}'", arguments[0]));
+  expander.note_use(arguments[0]);
   return macro->body;
 }
 

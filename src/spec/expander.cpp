@@ -222,7 +222,7 @@ MacroPtr Expander::find(std::string_view name) const {
 }
 
 void Expander::use(std::string_view name, const MacroPtr& macro, const Strings* arguments, std::string& out) {
-  if (on_value_) on_value_(name);
+  note_use(name);
   if (macro->literal) return emit(macro->body, out);
   // Reading a body costs time even if it expands to nothing.
   charge(macro->body.size());

@@ -42,6 +42,9 @@ class Expander {
 
   // For the built-in macros.
   std::string expand_nested(std::string_view text);
+  void note_use(std::string_view name) const {
+    if (on_value_) on_value_(name);
+  }
 
  private:
   struct Reference;

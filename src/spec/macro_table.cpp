@@ -3,8 +3,9 @@
 namespace bld::spec {
 
 const MacroTable::Entry* MacroTable::lookup(std::string_view name) const {
+  const HashedName key{name, NameHash()(name)};
   for (const MacroTable* table = this; table != nullptr; table = table->below_) {
-    const auto entry = table->entries_.find(name);
+    const auto entry = table->entries_.find(key);
     if (entry != table->entries_.end()) return &entry->second;
   }
   return nullptr;

@@ -56,8 +56,16 @@ class MacroTable {
     std::vector<MacroPtr> stack;
     bool pinned = false;
   };
+  // Hashed once for all the tables that are searched.
+  struct HashedName {
+    std::string_view text;
+    size_t hash;
+
+    bool operator==(const std::string& other) const { return text == other; }
+  };
   struct NameHash {
     using is_transparent = void;
+    size_t operator()(const HashedName& name) const { return name.hash; }
     size_t operator()(std::string_view name) const { return std::hash<std::string_view>()(name); }
   };
 

@@ -1,7 +1,9 @@
 #include "spec/reach.hpp"
 
 #include <array>
+#include <list>
 #include <map>
+#include <unordered_set>
 
 #include "spec/syntax.hpp"
 
@@ -11,6 +13,8 @@ namespace {
 // Their first argument is a macro's name, or a part of one.
 constexpr std::array<std::string_view, 8> kNameTakers{"with",       "without",       "defined",   "undefined",
                                                       "bcond_with", "bcond_without", "macrobody", "bcond"};
+
+constexpr size_t kUsualNameCount = 128;
 
 }  // namespace
 
@@ -31,36 +35,44 @@ void References::scan(std::string_view text) {
   }
 }
 
-void References::add(const References& other) {
-  names.insert(other.names.begin(), other.names.end());
-  computed = computed || other.computed;
-  makes_text = makes_text || other.makes_text;
-}
+HashInputs reachable_macros(const std::vector<const References*>& references, const MacroTable& table,
+                            const Strings& lazy_names) {
+  std::unordered_set<std::string_view> seen(kUsualNameCount);
+  std::vector<std::string_view> pending;
+  bool computed = false;
+  bool makes_text = false;
+  const auto follow = [&](const References& more) {
+    computed = computed || more.computed;
+    makes_text = makes_text || more.makes_text;
+    for (const auto& name : more.names) {
+      if (seen.insert(name).second) pending.push_back(name);
+    }
+  };
+  for (const References* given : references) follow(*given);
 
-HashInputs reachable_macros(References references, const MacroTable& table, const Strings& lazy_names) {
-  Strings pending(references.names.begin(), references.names.end());
+  std::list<References> of_bodies;  // keeps the names that `seen` points to
+  std::map<std::string, std::vector<MacroPtr>> stacks;
   while (!pending.empty()) {
-    const std::string name = std::move(pending.back());
+    const std::string_view name = pending.back();
     pending.pop_back();
-    for (const MacroPtr& macro : table.definitions(name)) {
+    std::vector<MacroPtr> stack = table.definitions(name);
+    for (const MacroPtr& macro : stack) {
       // scan() has already followed what the stock definitions of these compute.
       if (macro->literal || (macro->origin.file == nullptr && contains(kNameTakers, name))) continue;
-      References inner;
-      inner.scan(macro->body);
-      for (const auto& next : inner.names) {
-        if (!references.names.contains(next)) pending.push_back(next);
-      }
-      references.add(inner);
+      of_bodies.emplace_back().scan(macro->body);
+      follow(of_bodies.back());
+    }
+    if (!stack.empty()) stacks.emplace(name, std::move(stack));
+  }
+  if (computed || (makes_text && seen.contains("global"))) {
+    for (const Strings& all : {table.names(), lazy_names}) {
+      for (const auto& name : all) stacks.emplace(name, table.definitions(name));
     }
   }
-  if (references.computed || (references.makes_text && references.names.contains("global"))) {
-    for (const Strings& all : {table.names(), lazy_names}) references.names.insert(all.begin(), all.end());
-  }
 
-  const bool can_uncover = references.computed || references.names.contains("undefine");
+  const bool can_uncover = computed || seen.contains("undefine");
   HashInputs inputs;
-  for (const auto& name : references.names) {
-    const std::vector<MacroPtr> stack = table.definitions(name);
+  for (const auto& [name, stack] : stacks) {
     Strings bodies;
     for (auto macro = stack.rbegin(); macro != stack.rend() && (can_uncover || bodies.empty()); ++macro) {
       bodies.push_back((*macro)->options ? "(" + *(*macro)->options + ") " + (*macro)->body : (*macro)->body);

@@ -17,10 +17,10 @@ struct References {
   bool makes_text = false;  // a shell command or an escape, whose result %global would expand again
 
   void scan(std::string_view text);
-  void add(const References& other);
 };
 
 // The definitions in `table` that the references lead to. `lazy_names` are those that only its fallback knows.
-HashInputs reachable_macros(References references, const MacroTable& table, const Strings& lazy_names);
+HashInputs reachable_macros(const std::vector<const References*>& references, const MacroTable& table,
+                            const Strings& lazy_names);
 
 }  // namespace bld::spec

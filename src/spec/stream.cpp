@@ -45,9 +45,8 @@ void Stream::read_group() {
     if (!open.any()) opener = spec_.lines[next_];
     size_t at = group_.size();
     group_.append(spec_.lines[next_]->text).push_back('\n');
-    if (!open.any()) at = std::min({group_.find('%', at), group_.find('\\', at), group_.size() - 1});
     size_t taken = 0;
-    for (; at < group_.size(); at += taken) taken = open.take(group_, at);
+    for (; (at = open.skip(group_, at)) < group_.size(); at += taken) taken = open.take(group_, at);
     continued = open.any() || taken == 2;
   }
   if (open.any()) {

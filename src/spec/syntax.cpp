@@ -27,7 +27,8 @@ size_t bracket_length(std::string_view text, char close) {
 size_t read_free_body(std::string_view text, size_t at, Definition& definition) {
   OpenBrackets open;
   while (at < text.size() && (open.any() || !is_line_end(text[at]))) {
-    const size_t count = open.take(text, at);
+    const size_t plain = open.skip(text, at) - at;
+    const size_t count = plain > 0 ? plain : open.take(text, at);
     const size_t dropped = count == 2 && text[at] == '\\' ? 1 : 0;
     definition.body.append(text.substr(at + dropped, count - dropped));
     at += count;
@@ -66,6 +67,12 @@ size_t reference_length(std::string_view text) {
   const std::string_view rest = text.substr(at);
   if (rest.starts_with("**")) return at + 2;
   return rest.starts_with('*') || rest.starts_with('#') ? at + 1 : at;
+}
+
+size_t OpenBrackets::skip(std::string_view text, size_t at) const {
+  if (any()) return at;
+  while (at < text.size() && text[at] != '%' && text[at] != '\\' && !is_line_end(text[at])) ++at;
+  return at;
 }
 
 size_t OpenBrackets::take(std::string_view text, size_t at) {

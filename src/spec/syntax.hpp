@@ -30,6 +30,8 @@ class OpenBrackets {
  public:
   // Takes the character at `at`, or two if they belong together, and returns how many.
   size_t take(std::string_view text, size_t at);
+  // The first character from `at` on that take() needs to see, or a line end, or else the end.
+  size_t skip(std::string_view text, size_t at) const;
   bool any() const { return braces_ + parentheses_ + squares_ > 0; }
 
  private:

@@ -7,9 +7,20 @@
 
 namespace bld::spec {
 
-std::optional<Found> Tree::find(const Strings& names) const {
+Tree::Tree(std::vector<fs::path> folders) : folders_(std::move(folders)) {
   for (const fs::path& folder : folders_) {
+    auto& top = tops_.emplace_back();
+    top.insert(".");
+    std::error_code missing;
+    for (const auto& entry : fs::directory_iterator(folder, missing)) top.insert(entry.path().filename());
+  }
+}
+
+std::optional<Found> Tree::find(const Strings& names) const {
+  for (size_t index = 0; index < folders_.size(); ++index) {
+    const fs::path& folder = folders_[index];
     for (const auto& name : names) {
+      if (!tops_[index].contains(std::string_view(name).substr(0, name.find('/')))) continue;
       if (::access((folder.native() + "/" + name).c_str(), F_OK) == 0) return Found{folder, name};
     }
   }
@@ -39,6 +50,15 @@ FilePtr Tree::load(const Found& found) const {
   if (!fs::is_regular_file(path)) throw Error::usage(fmt::format("{} is not a plain file", path));
   file = std::make_shared<const File>(path, found.name, os::MappedFile(path).bytes());
   return file;
+}
+
+std::string Tree::digest(const fs::path& path) const {
+  std::unique_lock lock(mutex_);
+  if (const auto known = digests_.find(path); known != digests_.end()) return known->second;
+  lock.unlock();
+  std::string fresh = os::sha256_tree(path);
+  lock.lock();
+  return digests_.try_emplace(path, std::move(fresh)).first->second;
 }
 
 Strings Tree::spec_names() const {

@@ -18,7 +18,7 @@ struct Found {
 // The spec folders, of which an earlier one wins. Safe between threads.
 class Tree {
  public:
-  explicit Tree(std::vector<fs::path> folders) : folders_(std::move(folders)) {}
+  explicit Tree(std::vector<fs::path> folders);
 
   const std::vector<fs::path>& folders() const { return folders_; }
   // The first of the names that a folder holds.
@@ -28,13 +28,18 @@ class Tree {
   Found find_for(const std::string& package, const std::string& name, const std::string& ending) const;
   // Reads each file once.
   FilePtr load(const Found& found) const;
+  // os::sha256_tree(), once for each path.
+  std::string digest(const fs::path& path) const;
   // Sorted.
   Strings spec_names() const;
 
  private:
   std::vector<fs::path> folders_;
+  // The names at the top of each. Most that are asked for do not exist, and this spares asking the file system.
+  std::vector<std::set<std::string, std::less<>>> tops_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, FilePtr> files_;
+  mutable std::unordered_map<std::string, std::string> digests_;
 };
 
 // Throws unless `text` can be one part of a path, and a word in a script. `what` is "package name" or the like.

@@ -6,9 +6,11 @@ bld's figures are medians. Exits 1 if bld is less than 20 times as fast, or need
 """
 
 import argparse
+import ctypes
 import os
 import shutil
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -36,16 +38,28 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+def start_cpu_clock() -> int:
+    """A counter of the nanoseconds of all later descendants. rusage would miss those that die with a sandbox."""
+    perf_event_open, software, task_clock, size, inherit, exclude_kernel, close_on_exec = 298, 1, 1, 128, 2, 32, 8
+    # The task clock counts the kernel's time all the same; the flag only spares the need for privileges.
+    attributes = struct.pack("IIQ24xQ", software, size, task_clock, inherit | exclude_kernel).ljust(size, b"\0")
+    clock = ctypes.CDLL(None, use_errno=True).syscall(perf_event_open, attributes, 0, -1, -1, close_on_exec)
+    if clock < 0:
+        sys.exit(f"perf_event_open: {os.strerror(ctypes.get_errno())}; kernel.perf_event_paranoid must be 2 or less")
+    return clock
+
+
 def measure(command: list[str], env: dict[str, str], log: Path) -> Cost:
-    with log.open("w") as output:
+    with log.open("w") as output, open(start_cpu_clock(), "rb", buffering=0) as clock:
         start = time.perf_counter()
         child = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
+        cpu = struct.unpack("Q", clock.read(8))[0] / 1e9
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0 or cmsdist_setup.TARGET not in log.read_text():
         sys.exit(f"{command[0]} failed:\n{log.read_text()[-2000:]}")
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(wall, cpu, usage.ru_maxrss * 1024 / 1e6)
 
 
 def cmsbuild_command(pkgtools: Path, work: Path, cmsdist: Path) -> list[str]:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import V2, V3
+from harness import V2, V3, output
 
 # One package for each NAME=VERSION of list.txt, printed by a script that also looks for NAME.file.
 GENERATOR = """
@@ -146,3 +146,15 @@ def test_a_package_for_one_target_as_cmsbuild_names_it(project):
     project.configure(defines={"package_vectorization": V3})
     assert project.build("top").keys() == {("low", V2), (f"low_{V3}", V3), ("top", V2)}
     assert (project.prefix("top") / "out").read_text() == f"-march={V2} -O2 -march={V2}\n-march={V3} -O2 -march={V3}\n"
+
+
+@pytest.mark.parametrize("body", [
+    'for p in /a /a/ /a/b /a/b/ //a /a//b "/a b/-n" a/b . ""; do dirname "$p"; basename "$p"; done; basename /a.c .c',
+    'echo "$0" $# "$1" "$2"; trap "echo last" EXIT; set -e; exit 0; echo never',
+    "(return 0 2>/dev/null) && echo sourced || echo run"])
+def test_the_quick_start_of_a_script_changes_no_result(project, body):
+    script = project.write("specs/gen/make.sh", f"#!/bin/bash\necho '### RPM cms made 1'\necho %prep\n{body}\n")
+    script.chmod(0o755)
+    command = f'{script} "a b" c'
+    project.write("specs/gen/cmsdist_packages.py", f"def packages(table): table['made'] = {command!r}")
+    assert project.json("expand", "made")["sections"]["prep"] == output(command, shell=True).split("%prep\n")[1]

@@ -225,3 +225,15 @@ def test_generated_expressions(project, seed):
 def test_generated_conditionals(project, seed):
     writer = Writer(seed)
     assert_same_script(project, "\n".join(writer.block(3) for _ in range(40)))
+
+
+def test_the_pipelines_that_bld_answers_itself(project):
+    rng = random.Random(1)
+    texts = ["a-b-c", "plain", "-n x-y", "a--b-", "'a  b.c' d", '"" a-b', "1.2.3-4", "''"]
+    fields = ["1", "2", "9", "2-", "2-10", "1-2", "-2", "1,3", "3-2", "0"]
+    forms = ["cut -f{} -d{}", "cut -f {} -d {}", "cut -s -f{} -d{}", "cut -f{}"]
+
+    def stage():
+        return " | " + rng.choice(forms).format(rng.choice(fields), rng.choice(["-", "-", ".", "' '", "ab"]))
+    cases = [f"%(echo {rng.choice(texts)}{''.join(stage() for _ in range(rng.randint(0, 2)))})" for _ in range(150)]
+    assert_same_value(project, APART.join(f"<{case}>" for case in cases))

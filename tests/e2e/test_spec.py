@@ -167,3 +167,12 @@ def test_a_foreign_spec_gets_variants_variables_and_toolfiles_from_build_yaml(pr
     assert {path.name: path.read_text() for path in (prefix / "etc/scram.d").iterdir()} == {
         "my-lib.xml": f'<tool base="{prefix}"/>\n',
         f"my-lib_{V3}.xml": f'<tool name="{V3}" X86_64_V3="{prefix}/variants/{V3}/lib"/>\n'}
+
+
+@pytest.mark.parametrize("line", ["%global tag %{pkgname}", "%global tag %{macrobody:pkgname}",
+                                  "%define tag %{pkgname}"])
+def test_a_preamble_may_depend_on_the_package(project, line):
+    project.write("specs/rpm-preamble.file", line)
+    for name in "ab":
+        project.spec(name, "## NOCOMPILER\nSource: https://example.org/%{tag}")
+    assert [p["sources"][0][-2:] for p in project.json("plan", "a", "b")["packages"]] == ["/a", "/b"]
