@@ -1,8 +1,8 @@
 ### RPM external libdeflate 1.14
 ## VECTORIZE
 ## EXPECT bin/libdeflate-gzip lib/libdeflate.so.0 include/libdeflate.h
-## BENCH [ -e data ] || seq 500000 >data; libdeflate-gzip -c data >/dev/null
-## BENCH [ -e big.gz ] || seq 4000000 | gzip -1 >big.gz; libdeflate-gzip -dc big.gz >/dev/null
+## BENCH [ -e data ] || seq 500000 >data; libdeflate-gzip -c data >/dev/null # compress
+## BENCH [ -e big.gz ] || seq 4000000 | gzip -1 >big.gz; libdeflate-gzip -dc big.gz >/dev/null # decompress
 
 Source0: https://github.com/ebiggers/libdeflate/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 89e7df898c37c3427b0f39aadcf733731321a278771d20fc553f92da8d4808ac

@@ -20,6 +20,13 @@ constexpr int kSkipStatus = 77;
 // More than this is a program's data, not its results.
 constexpr std::uintmax_t kLargestResults = 64 << 20;
 
+// A closing comment of plain words names a command that is timed as a whole.
+std::string benchmark_name(const std::string& command) {
+  const size_t comment = command.rfind(" # ");
+  if (comment == std::string::npos || command.find_first_of("'\"`)", comment) != std::string::npos) return command;
+  return std::string(trim(command.substr(comment + 2)));
+}
+
 // A contender with its environment, and a folder to work in that lasts over all its runs.
 class BenchRunner {
  public:
@@ -58,7 +65,7 @@ class BenchRunner {
     try {
       const bool small = fs::file_size(folder_ / "out") <= kLargestResults;
       auto printed = bench::find_results(small ? os::read_file(folder_ / "out") : "", "its output");
-      if (!printed) return bench::Results{.rows = {{command, "", seconds}}};
+      if (!printed) return bench::Results{.rows = {{benchmark_name(command), "", seconds}}};
       if (!printed->rows.empty()) return std::move(*printed);
       problem.message = "it printed results without a single time";
     } catch (const Error& error) {
@@ -124,7 +131,7 @@ void measure(const std::string& command, std::vector<size_t> turns, const std::d
       }
     }
   };
-  if (options.progress) options.progress("running " + command);
+  if (options.progress) options.progress("running " + benchmark_name(command));
   // It warms the caches, and lets a command make its input.
   play_round(false);
 

@@ -37,7 +37,7 @@ std::string benefit_text(const Benefit& benefit, const Gate& gate) {
                                    : fmt::format("{} brings no benefit over {}", benefit.level, benefit.over);
   if (benefit.worst > gate.threshold) text += fmt::format("; it takes up to {:.1f}% more", benefit.worst * 100);
   if (!benefit.gains && benefit.noise > gate.threshold) {
-    text += fmt::format("; but the noise would hide a gain of up to {:.1f}%", benefit.noise * 100);
+    text += fmt::format("; but the noise of {:.1f}% could hide one", benefit.noise * 100);
   }
   return text + ".";
 }

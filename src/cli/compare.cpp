@@ -17,7 +17,10 @@ struct CompareArguments {
 
 bench::Results load_results(const std::string& file) {
   if (!fs::exists(file) || fs::is_directory(file)) throw Error::usage("there is no such file").at({file});
-  return bench::read_results(os::read_file(file), file);
+  bench::Results results = bench::read_results(os::read_file(file), file);
+  if (results.rows.empty())
+    throw Error::usage("it holds no time").at({file}).hint("skipped and failed cases have none");
+  return results;
 }
 
 int compare_files(const Cli& cli, const CompareArguments& arguments) {

@@ -76,6 +76,7 @@ std::string html(const std::string& title, const std::vector<Event>& events, con
   add("findings", "Audit", markup::findings(events));
   add("timeline", "Timeline", markup::timeline(events));
   add("notes", "Notes", markup::notes(events));
+  if (lines(links).size() < 2) links.clear();
   return fmt::format(
       "{0}<title>{1}</title>\n<style>{2}</style>\n</head>\n<body>\n<header>\n<h1>{1}</h1>\n{3}\n"
       "<nav>{4}</nav>\n</header>\n<main>\n{5}</main>\n</body>\n</html>\n",

@@ -10,7 +10,10 @@ namespace {
 // The axis runs from 1 / limit to limit, in logarithms, so that twice and half the time lie equally far out.
 double axis_limit(const std::vector<Ratio>& ratios) {
   double needed = 1;
-  for (const Ratio& row : ratios) needed = std::max({needed, row.ratio + row.noise, 1 / row.ratio + row.noise});
+  for (const Ratio& row : ratios) {
+    // A bar that reaches towards 0 would squeeze all the others.
+    needed = std::max({needed, row.ratio + row.noise, 1 / std::max(row.ratio - row.noise, row.ratio / 2)});
+  }
   for (const double limit : {1.02, 1.04, 1.1, 1.2, 1.5, 2., 3., 4., 9.}) {
     if (needed <= limit) return limit;
   }

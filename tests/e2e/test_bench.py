@@ -54,6 +54,8 @@ def test_a_faster_variant_is_fast_and_the_levels_take_turns(fake):
 def test_it_says_which_variant_brings_no_benefit(fake):
     text = fake.bld("bench", "pkg", "--rounds", "3", env={"TIMES": "{'b': level}"}).stdout
     assert f"{V3} brings no benefit over {V2}; it takes up to 50.0% more." in text
+    text = fake.bld("bench", "pkg", "--rounds", "3", env={"TIMES": "{'b': run}"}).stdout
+    assert f"{V3} brings no benefit over {V2}; but the noise of" in text
 
 
 def test_a_variant_is_judged_against_the_one_that_would_run_in_its_place(project):
@@ -106,11 +108,11 @@ def test_programs_and_dependencies_are_pinned_and_a_plain_command_is_timed_whole
     project.configure(levels=[V2, V3])
     add_base(project)
     command = 'test "$(tool)" = "$BLD_LEVEL $BLD_LEVEL $BLD_LEVEL"; test "$(%i/bin/tool)" = "$(tool)"'
-    add_tool(project, f"## VECTORIZE\n## BENCH {command}")
+    add_tool(project, f"## VECTORIZE\n## BENCH {command} # pinned")
     project.build("tool")
     rows = project.json("bench", "tool", "--rounds", "3", *options)["measurements"]
     assert [row["case"] for row in rows] == [V2, V3]
-    assert all(row["benchmark"].startswith('test "$(tool)"') and row["seconds"] > 0 for row in rows)
+    assert all(row["benchmark"] == "pinned" and row["seconds"] > 0 for row in rows)
 
 
 def test_isolated_commands_see_nothing_of_the_user(project):
@@ -124,12 +126,13 @@ def test_isolated_commands_see_nothing_of_the_user(project):
 
 
 def test_a_failing_command_is_named_and_the_others_still_run(project):
-    commands = ["echo why >&2; exit 3", "false | cat", "exit 77", "echo '{\"benchmarks\": [}'", "sleep 600", "true"]
+    commands = ["echo why >&2; exit 3", "false | cat", "exit 77", "echo '{\"benchmarks\": [}'", "sleep 600",
+                ": 'a # b'"]
     project.spec("pkg", "".join(f"## BENCH {command}\n" for command in commands), install="touch %i/file")
     project.build("pkg")
     run = project.bld("--json", "bench", "pkg", "--rounds", "3", "--timeout", "3", status=1)
     result = json.loads(run.stdout)
-    assert [row["benchmark"] for row in result["measurements"]] == ["true"]
+    assert [row["benchmark"] for row in result["measurements"]] == commands[-1:]
     assert [(p["command"], p["skipped"]) for p in result["problems"]] == [(c, c == "exit 77") for c in commands[:-1]]
     for words in ("status 3\nwhy", "not valid JSON", "more than 3.0s"):
         assert words in run.stderr

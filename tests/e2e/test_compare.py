@@ -131,7 +131,7 @@ def test_google_benchmark(project):
     ('{"benchmarks": [{"name": "x", "real_time": 1, "time_unit": "h"}]}', "'time_unit' must be"),
     ('{"measurements": [{"benchmark": "x", "seconds": "1,5"}]}', "'seconds' must be a number, not \"1,5\""),
     ('{"measurements": [{"benchmark": "x", "seconds": -1}]}', "negative"),
-    ('{"format": 2, "measurements": []}', "newer bld")])
+    ('{"format": 2, "measurements": []}', "newer bld"), (nvbench([("b", "c", None, None)]), "holds no time")])
 def test_a_bad_file_gives_2_with_its_name(project, text, message):
     project.write("bad.json", text)
     error = project.bld("compare", "bad.json", "bad.json", status=2).stderr
