@@ -23,3 +23,7 @@ export LMOD_CMD
 # The S3 server for the tests of the binary cache.
 [ -d build/tools/minio ] || micromamba create -q -y -p "$PWD/build/tools/minio" -c conda-forge minio-server
 export PATH=$PATH:$PWD/build/tools/minio/bin
+
+# The oracle for the reader of device code. A CUDA toolkit may lack it.
+[ -d build/tools/cuobjdump ] || micromamba create -q -y -p "$PWD/build/tools/cuobjdump" -c conda-forge cuda-cuobjdump
+export PATH=$PATH:$PWD/build/tools/cuobjdump/bin
