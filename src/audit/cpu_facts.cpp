@@ -14,7 +14,7 @@ constexpr Address kWidestStructure = 512;
 bool names_cpu_facts(const elf::Code::Symbol& symbol) {
   if (symbol.name == "__cpu_model" || symbol.name == "__cpu_features2") return true;
   if (symbol.kind != elf::Code::Symbol::Kind::kImport) return false;
-  if (symbol.name == "getauxval" || symbol.name == "_rtld_global_ro") return true;
+  if (symbol.name == "_rtld_global_ro") return true;
   const std::string name = replace_all(to_lower(symbol.name), "_", "");
   for (const char* part : {"cpuid", "cpufeature", "cpuflag", "cpucap", "cpusupports", "cpuhas", "cpuhave", "ia32cap",
                            "hasavx", "haveavx", "hassse", "havesse", "supportsavx"}) {
@@ -54,10 +54,12 @@ class FactFinder {
     facts_.asks_leaf7 |= trace.asks_leaf7;
     facts_.lost_track |= trace.lost_track;
     for (const auto& [start, end] : trace.variables.all()) add_variable(start, end);
-    if (trace.answer.any()) add_answer(function.start, trace.answer);
+    // A call to an ifunc gets the result of the chosen function, not the resolver's.
+    if (trace.answer.any() && !contains(map_.code().resolvers, function.start))
+      add_answer(function.start, trace.answer);
     for (const auto& [callee, registers] : trace.arguments) {
       Registers& known = facts_.arguments[callee];
-      if ((registers & ~known) != 0) open_.insert(callee);
+      if ((registers & ~known) != 0) open_.insert(map_.function_at(callee)->start);
       known |= registers;
     }
   }
@@ -77,7 +79,11 @@ class FactFinder {
     Answer& known = facts_.answers[function];
     const Answer merged{known.registers | answer.registers, known.through_pointer || answer.through_pointer};
     if (merged == std::exchange(known, merged)) return;
-    for (const Reference& reference : map_.references_to(function, function + 1)) open_user(reference);
+    for (const Reference& reference : map_.references_to(function, function + 1)) {
+      open_user(reference);
+      if (reference.kind != Reference::Kind::kPointer) continue;
+      for (const Reference& use : map_.references_to(reference.from, reference.from + 1)) open_user(use);
+    }
   }
 
   void open_user(const Reference& reference) {

@@ -2,11 +2,17 @@
 
 #include <unordered_map>
 
+#include "audit/checked_branches.hpp"
+
 namespace bld::audit {
 namespace {
 
 constexpr size_t kRax = 0;
+constexpr size_t kRcx = 1;
+constexpr size_t kRdx = 2;
 constexpr size_t kRsp = 4;
+constexpr size_t kRsi = 6;
+constexpr size_t kRdi = 7;
 constexpr size_t kGeneralRegisters = 16;
 constexpr Registers kFlagsBit = Registers{1} << 48U;
 constexpr Registers kCpuidRegisters = 0b1111;
@@ -21,7 +27,6 @@ constexpr Address kFilledBytes = 64;
 // Functions up to this size may be no more than an accessor or a test of a bit.
 constexpr Address kHelperBytes = 256;
 constexpr int kMostPasses = 6;
-constexpr size_t kMostBranchWork = 50'000'000;
 
 bool on_stack(Address address) { return address - kStackTop / 2 < kStackTop; }
 
@@ -37,6 +42,11 @@ Registers register_bit(ZydisRegister name) {
   if (ZydisRegisterGetClass(name) == ZYDIS_REGCLASS_FLAGS) return kFlagsBit;
   const int index = register_index(name);
   return index < 0 || index == kRsp ? 0 : Registers{1} << static_cast<unsigned>(index);
+}
+
+bool multiplies(ZydisMnemonic mnemonic) {
+  return mnemonic == ZYDIS_MNEMONIC_MUL || mnemonic == ZYDIS_MNEMONIC_IMUL || mnemonic == ZYDIS_MNEMONIC_DIV ||
+         mnemonic == ZYDIS_MNEMONIC_IDIV;
 }
 
 struct Machine {
@@ -68,30 +78,38 @@ class Tracer {
       : map_(map), function_(function), body_(body), facts_(facts), bytes_(map.bytes(function)) {}
 
   CpuTrace run() {
-    trace_.guarded.resize(body_.steps.size());
-    const auto given = facts_.arguments.find(function_.start);
-    const Registers arguments = given == facts_.arguments.end() ? 0 : given->second;
     for (int pass = 0; pass < kMostPasses && std::exchange(again_, false); ++pass) {
-      walk({.marked = arguments, .fresh = arguments});
-      for (const size_t branch : std::exchange(new_branches_, {})) guard_sides_of(branch);
+      walk();
+      again_ |= branches_.settle();
     }
-    if (trace_.decides) guard_side_entries();
-    trace_.aware = has_source_ || arguments != 0;
+    trace_.guarded = branches_.finish(trace_.decides);
+    trace_.aware = has_source_ || has_arguments_;
     // What it makes of an argument says nothing about the CPU to its other callers.
-    if (!has_source_) trace_.answer = {};
+    // And a large function that merely consults the facts returns something else. Following that would mark most of a
+    // file.
+    if (!has_source_ || !is_detector()) trace_.answer = {};
+    if (!is_detector() && !has_source_) trace_.variables = {};
     return std::move(trace_);
   }
 
  private:
-  void walk(const Machine& first) {
+  bool is_detector() const { return asks_ || is_helper(function_); }
+
+  void walk() {
     std::unordered_map<size_t, Machine> at_joins;
     std::set<size_t> open;
     const auto flow_to = [&](size_t index, const Machine& machine) {
       const auto [known, is_new] = at_joins.emplace(index, machine);
       if (is_new || known->second.merge(machine)) open.insert(index);
     };
-    flow_to(0, first);
+    flow_to(0, {});
     for (const size_t entry : body_.side_entries) flow_to(entry, {});
+    for (auto given = facts_.arguments.lower_bound(function_.start);
+         given != facts_.arguments.end() && given->first < function_.end; ++given) {
+      const size_t entry = body_.find(given->first);
+      if (entry != Body::kNowhere) flow_to(entry, {.marked = given->second, .fresh = given->second});
+      has_arguments_ = true;
+    }
     while (!open.empty()) {
       size_t index = open.extract(open.begin()).value();
       for (Machine machine = at_joins.at(index); index != Body::kNowhere;) {
@@ -103,31 +121,6 @@ class Tracer {
         if (index != Body::kNowhere && body_.steps[index].joins) flow_to(std::exchange(index, Body::kNowhere), machine);
       }
     }
-  }
-
-  void guard_sides_of(size_t index) {
-    if ((work_ += body_.steps.size()) > kMostBranchWork) return;
-    const Body::Step& step = body_.steps[index];
-    std::vector<bool> one = body_.reach(step.next, index);
-    const std::vector<bool> other = body_.reach(step.target, index);
-    for (size_t i = 0; step.switches && i < body_.cases.size(); ++i) {
-      const std::vector<bool> reached = body_.reach(body_.cases[i], index);
-      std::transform(one.begin(), one.end(), reached.begin(), one.begin(), std::logical_or());
-      if ((work_ += body_.steps.size()) > kMostBranchWork) break;
-    }
-    for (size_t i = 0; i < one.size(); ++i) {
-      if (one[i] == other[i] || trace_.guarded[i]) continue;
-      trace_.guarded[i] = true;
-      again_ = true;
-    }
-    trace_.guarded[index] = trace_.guarded[index] || step.target == Body::kNowhere;
-  }
-
-  // We cannot see from where an exception or a function's cold part comes back.
-  void guard_side_entries() {
-    if (body_.side_entries.empty()) return;
-    const std::vector<bool> ordinary = body_.reach(0);
-    for (size_t i = 0; i < ordinary.size(); ++i) trace_.guarded[i] = trace_.guarded[i] || !ordinary[i];
   }
 
   void execute(size_t index, Machine& machine) {
@@ -146,11 +139,19 @@ class Tracer {
     // A marked pointer that is merely called was chosen elsewhere.
     if (marked && (flow == Instruction::Flow::kBranch || (step.switches && !body_.cases.empty()))) {
       trace_.decides = true;
-      if (branches_.insert(index).second) new_branches_.push_back(index);
+      branches_.add(index);
     }
-    if (flow == Instruction::Flow::kCall) call(step, machine);
+    if (flow == Instruction::Flow::kCall) return call(step, full, machine);
+    if (step.target == Body::kNowhere && step.instruction.operand == Instruction::Operand::kTarget) {
+      // Assembly jumps into the middle of a sibling with all its registers.
+      const Function* sibling = map_.function_at(step.instruction.value);
+      const Registers kept = machine.marked & machine.fresh & ~kFlagsBit;
+      if (sibling != nullptr && sibling->start != step.instruction.value && kept != 0) {
+        trace_.arguments[step.instruction.value] |= kept;
+      }
+    }
     if (flow == Instruction::Flow::kJump && step.target == Body::kNowhere && !step.switches) {
-      call(step, machine);
+      call(step, full, machine);
       leave(machine);
     }
   }
@@ -158,7 +159,7 @@ class Tracer {
   void query(const Body::Step& step, Machine& machine) {
     const bool is_cpuid = bytes_[step.address - function_.start + step.instruction.length - 1] == '\xa2';
     if (is_cpuid && (machine.values[kRax] == 0 || machine.values[kRax] == 7)) trace_.asks_leaf7 = true;
-    has_source_ = true;
+    has_source_ = asks_ = true;
     clobber(is_cpuid ? kCpuidRegisters : kResultRegisters, machine);
     machine.marked |= is_cpuid ? kCpuidRegisters : kResultRegisters;
   }
@@ -173,20 +174,34 @@ class Tracer {
 
   void leave(const Machine& machine) {
     // Assembly and Go return more than the two registers of the C ABI.
-    Registers returned = machine.marked & (is_helper(function_) ? ~kFlagsBit : kResultRegisters);
+    const bool any_register = is_helper(function_) && (function_.queries_cpu || !function_.bounded);
+    Registers returned = machine.marked & (any_register ? ~kFlagsBit : kResultRegisters);
     if (holds_marked(machine.values[kRax], 1)) returned |= 1U;
     if ((returned & 1U) != 0) trace_.answer.registers |= returned;
   }
 
   static bool is_helper(const Function& function) { return function.end - function.start <= kHelperBytes; }
 
-  void call(const Body::Step& step, Machine& machine) {
-    const Address target = map_.reference_of(step.instruction, step.address).to;
+  // A detector that users may replace is called through a variable.
+  Address detector_in(const Body::Step& step, const ZydisDecodedOperand& operand, const Machine& machine) const {
+    Address function = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? machine.value(operand.reg.value) : 0;
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+      function = map_.code().pointer_at(address_of(step, operand.mem, machine));
+    }
+    return facts_.answers.contains(function) ? function : 0;
+  }
+
+  void call(const Body::Step& step, const FullInstruction& full, Machine& machine) {
+    Address target = detector_in(step, full.operands[0], machine);
+    if (target == 0) target = map_.reference_of(step.instruction, step.address).to;
     const Function* callee = map_.function_at(target);
     Registers passed = machine.marked & machine.fresh & kArgumentRegisters;
     for (size_t i = 0; i < kGeneralRegisters; ++i) {
       const Registers bit = (Registers{1} << i) & machine.fresh & kArgumentRegisters;
       if (bit != 0 && holds_marked(machine.values[i], 1)) passed |= bit;
+    }
+    if (const auto* symbol = map_.code().symbol_at(target); symbol != nullptr && symbol->name == "memcpy") {
+      copy_block(machine, machine.values[kRdx]);
     }
     Registers result = 0;
     if (passed != 0 && callee != nullptr && callee->start == target) {
@@ -195,6 +210,7 @@ class Tracer {
     }
     if (const auto answer = facts_.answers.find(target); answer != facts_.answers.end()) {
       has_source_ = true;
+      asks_ |= callee != nullptr && callee->queries_cpu && is_helper(*callee);
       result |= answer->second.registers;
       if (answer->second.through_pointer) fill_arguments(machine, callee);
     }
@@ -202,6 +218,13 @@ class Tracer {
     clobber(kResultRegisters | kFlagsBit | result, machine);
     machine.marked |= result;
     machine.fresh = 0;
+  }
+
+  void copy_block(const Machine& machine, Address size) {
+    constexpr Address kLargestBlock = 4096;
+    if (size <= kLargestBlock && holds_marked(machine.values[kRsi], size) && is_variable(machine.values[kRdi])) {
+      mark(machine.values[kRdi], size);
+    }
   }
 
   void fill_arguments(const Machine& machine, const Function* callee) {
@@ -298,7 +321,7 @@ class Tracer {
     const Reference reference = map_.reference_of(step.instruction, step.address);
     return step.instruction.operand == Instruction::Operand::kMemory && reference.kind == Reference::Kind::kAddress
                ? reference.to
-               : 0;
+               : detector_in(step, source, machine);
   }
 
   // `if (ecx & bit) features |= kAvx` hands on a result of cpuid without copying it.
@@ -313,8 +336,11 @@ class Tracer {
     const Body::Step& step = body_.steps[index];
     const auto category = full.info.meta.category;
     if (category == ZYDIS_CATEGORY_PUSH) return;
+    if (full.info.mnemonic == ZYDIS_MNEMONIC_MOVSQ) copy_block(machine, machine.values[kRcx] * sizeof(Address));
+    // A product is the size of a cache or a count of cores, and says nothing of the instructions.
+    if (multiplies(full.info.mnemonic)) marked = false;
     if (marked && category == ZYDIS_CATEGORY_CMOV) trace_.decides = true;
-    const bool implied = trace_.guarded[index] && sets_constant(full);
+    const bool implied = (branches_.is_outcome(index) || (asks_ && branches_.is_guarded(index))) && sets_constant(full);
     const Address value = value_written(step, full, machine);
     const Machine before = machine;
     for (const ZydisDecodedOperand& operand : std::span(full.operands.data(), full.info.operand_count)) {
@@ -355,10 +381,10 @@ class Tracer {
   const std::string_view bytes_;
   CpuTrace trace_;
   Ranges stack_;
-  std::set<size_t> branches_;
-  std::vector<size_t> new_branches_;
-  size_t work_ = 0;
+  CheckedBranches branches_{body_};
   bool has_source_ = false;
+  bool has_arguments_ = false;
+  bool asks_ = false;  // it runs cpuid, itself or through a wrapper
   bool again_ = true;
 };
 

@@ -6,28 +6,55 @@ namespace {
 // How far a table row's check may lie from its function.
 constexpr Address kRowBytes = 32;
 // Steps from a branch to the call that it selects.
-constexpr size_t kLongestApproach = 24;
+constexpr size_t kLongestApproach = 40;
 // An alternative that was inlined is at least this many steps long.
 constexpr size_t kShortestAlternative = 40;
 
-// `test x, x`, `test x, BIT` or `cmp x, 0`, and then je or jne.
+bool decode_step(const CodeMap& map, const Function& function, const Body::Step& step, FullInstruction& full) {
+  return map.decoder().decode_fully(map.bytes(function).substr(step.address - function.start), full);
+}
+
+// `test x, x`, `test x, BIT`, `and x, BIT` or `cmp x, 0`, and then je or jne.
 bool tests_a_flag(const CodeMap& map, const Function& function, const Body& body, size_t branch) {
-  const auto decode = [&](size_t index, FullInstruction& full) {
-    return map.decoder().decode_fully(map.bytes(function).substr(body.steps[index].address - function.start), full);
-  };
   FullInstruction full;
-  if (!decode(branch, full) || (full.info.mnemonic != ZYDIS_MNEMONIC_JZ && full.info.mnemonic != ZYDIS_MNEMONIC_JNZ)) {
+  if (!decode_step(map, function, body.steps[branch], full) ||
+      (full.info.mnemonic != ZYDIS_MNEMONIC_JZ && full.info.mnemonic != ZYDIS_MNEMONIC_JNZ)) {
     return false;
   }
-  for (size_t index = branch; index > 0 && branch - index < kLongestApproach && decode(--index, full);) {
-    if (full.info.mnemonic == ZYDIS_MNEMONIC_CMP || full.info.mnemonic == ZYDIS_MNEMONIC_TEST) {
-      // A flag is no pointer.
-      if (full.operands[0].size == 64) return false;
-      return full.info.mnemonic == ZYDIS_MNEMONIC_TEST ||
-             (full.operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && full.operands[1].imm.value.u <= 1);
-    }
+  for (size_t index = branch; index-- > 0 && branch - index < kLongestApproach;) {
+    if (!decode_step(map, function, body.steps[index], full)) break;
+    const auto mnemonic = full.info.mnemonic;
+    if (mnemonic != ZYDIS_MNEMONIC_CMP && mnemonic != ZYDIS_MNEMONIC_TEST && mnemonic != ZYDIS_MNEMONIC_AND) continue;
+    // A flag is no pointer.
+    if (full.operands[0].size == 64) return false;
+    if (mnemonic == ZYDIS_MNEMONIC_TEST) return true;
+    if (full.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return false;
+    return mnemonic == ZYDIS_MNEMONIC_AND || full.operands[1].imm.value.u <= 1;
   }
   return false;
+}
+
+// As in `if (handler == fast)`: the address is loaded, and the next use of its register is a comparison.
+bool is_only_compared(const CodeMap& map, const Function& function, const Body& body, size_t step) {
+  FullInstruction full;
+  if (!decode_step(map, function, body.steps[step], full)) return false;
+  if (full.info.mnemonic == ZYDIS_MNEMONIC_CMP) return true;
+  if (full.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
+  const ZydisRegister holder = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, full.operands[0].reg.value);
+  bool compared = false;
+  for (size_t taken = 0; taken < kLongestApproach && (step = body.steps[step].next) != Body::kNowhere; ++taken) {
+    if (body.steps[step].instruction.flow == Instruction::Flow::kCall) break;
+    if (!decode_step(map, function, body.steps[step], full)) return false;
+    for (const ZydisDecodedOperand& operand : std::span(full.operands.data(), full.info.operand_count)) {
+      if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER ||
+          ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value) != holder) {
+        continue;
+      }
+      if (full.info.mnemonic != ZYDIS_MNEMONIC_CMP) return compared && operand.actions == ZYDIS_OPERAND_ACTION_WRITE;
+      compared = true;
+    }
+  }
+  return compared;
 }
 
 }  // namespace
@@ -58,13 +85,20 @@ std::optional<Guard> Guards::of_reference(const Reference& reference) {
 
   const Function* used = map_.function_at(reference.to);
   const bool may_be_chosen = facts_.lost_track && used != nullptr && used->needs != 0;
-  if (user->bounded && !may_be_chosen && !facts_.aware.contains(user->start)) return Guard::kNone;
+  const bool takes_function = used != nullptr && !reference.transfers();
+  const bool aware = facts_.aware.contains(user->start);
+  if (user->bounded && !may_be_chosen && !aware && !(takes_function && used->needs != 0)) return Guard::kNone;
   const Study& found = study(*user);
   const size_t step = found.body.find(reference.from);
   if (step == Body::kNowhere) return user->bounded ? std::optional(Guard::kNone) : std::nullopt;
   // Compilers load both addresses before they choose.
   if (found.trace.guarded[step] || (found.trace.decides && !reference.transfers())) return Guard::kCpuCheck;
-  return may_be_chosen && is_one_of_two_ways(*user, step) ? Guard::kUntracedBranch : Guard::kNone;
+  if (takes_function && is_only_compared(map_, *user, found.body, step)) return std::nullopt;
+  // It has the results at hand, though in a place that we do not follow, such as a thread's variable.
+  if (takes_function && aware && facts_.lost_track && (used->needs != 0 || !used->bounded))
+    return Guard::kUntracedBranch;
+  if (!may_be_chosen) return Guard::kNone;
+  return is_one_of_two_ways(*user, step, takes_function) ? Guard::kUntracedBranch : Guard::kNone;
 }
 
 // As in {is_supported, run}.
@@ -76,13 +110,12 @@ bool Guards::lies_beside_a_check(Address pointer) const {
   return false;
 }
 
-// The shape of `if (context->has_bmi2) fast(...); else plain(...);`.
-bool Guards::is_one_of_two_ways(const Function& function, size_t step) {
+// The shape of `if (context->has_bmi2) fast(...); else plain(...);`. A pointer that is overwritten needs no `else`.
+bool Guards::is_one_of_two_ways(const Function& function, size_t step, bool sets_pointer) {
   const Body& body = study(function).body;
   const auto leads_to_step = [&](size_t index) {
     for (size_t taken = 0; index != Body::kNowhere && taken < kLongestApproach; ++taken) {
       if (index == step) return true;
-      if (body.steps[index].instruction.flow == Instruction::Flow::kBranch) break;
       index = body.steps[index].next;
     }
     return false;
@@ -95,6 +128,7 @@ bool Guards::is_one_of_two_ways(const Function& function, size_t step) {
     const std::vector<bool> ours = body.reach(is_taken ? fork.target : fork.next, branch);
     const std::vector<bool> other = body.reach(is_taken ? fork.next : fork.target, branch);
     if (other[step]) continue;
+    if (sets_pointer) return true;
     size_t length = 0;
     for (size_t i = 0; i < other.size(); ++i) {
       if (!other[i] || ours[i]) continue;

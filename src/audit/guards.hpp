@@ -17,7 +17,7 @@ class Guards {
 
   const Body& body(const Function& function);
   Guard of_step(const Function& function, size_t step);
-  // Nothing if the reference is not real, but data that reads as an instruction.
+  // Nothing if the reference leads nowhere: it is data that reads as an instruction, or a mere comparison.
   std::optional<Guard> of_reference(const Reference& reference);
 
  private:
@@ -28,7 +28,7 @@ class Guards {
 
   const Study& study(const Function& function);
   bool lies_beside_a_check(Address pointer) const;
-  bool is_one_of_two_ways(const Function& function, size_t step);
+  bool is_one_of_two_ways(const Function& function, size_t step, bool sets_pointer);
 
   const CodeMap& map_;
   const CpuFacts facts_;

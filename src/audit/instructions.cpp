@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 #include "audit/call_flags.hpp"
 #include "audit/extensions.hpp"
 #include "audit/flag_check.hpp"
@@ -27,6 +29,8 @@ Reason reason_of(Verdict verdict) {
       return {"stored-check", "a stored flag chooses it, and the file stores what cpuid reports"};
     case Verdict::kUnused:
       return {"unreferenced", "no visible way leads there, and the file checks the CPU"};
+    case Verdict::kGoAssembly:
+      return {"go", "assembly in a Go program whose recorded GOAMD64 fits the level"};
     case Verdict::kTable:
       return {"table", "a table holds it beside a check of the CPU"};
     case Verdict::kCpuCheck:
@@ -152,6 +156,18 @@ class InstructionJudge {
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
     if (verdict != Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
     finding.details["reason"] = reason.key;
+    if (verdict != Verdict::kUntracedBranch && verdict != Verdict::kUnused) return;
+    // These two are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
+    for (const NamedExcess* excess : excesses) {
+      const Cause cause = cause_of(*excess);
+      if (cause.flag.empty()) continue;
+      finding.severity = Finding::Severity::kWarning;
+      finding.message +=
+          fmt::format("\n  that is no proof; {} comes from {} in: {}\n  hint: if that is meant, add '## DISPATCHES {}'",
+                      excess->name, cause.flag, cause.call->command(), file_.name);
+      finding.details.insert({{"flag", cause.flag}, {"call", cause.call->command()}});
+      return;
+    }
   }
 
   static void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) {

@@ -56,6 +56,7 @@ class Scanner {
       if ((body.steps[i].instruction.needs & ~allowed_) == 0) continue;
       count(guards_.of_step(function, i) == Guard::kNone ? open : guarded, function, body.steps[i]);
     }
+    if (is_go_assembly(function)) open.verdict = Verdict::kGoAssembly;
     if (open.count != 0) return open;
     return guarded.count != 0 ? guarded : Excess{Verdict::kData, function.start};
   }
@@ -67,6 +68,14 @@ class Scanner {
       excess.example_needs = needs;
     }
     excess.needs |= needs;
+  }
+
+  // Go's compiler stays within the level that the file records, and Go's assembly is chosen in ways that leave no trace
+  // in the code. What has an unwind entry came from a C compiler.
+  bool is_go_assembly(const Function& function) const {
+    const std::string& recorded = map_.code().go_level;
+    const Level* level = find_level(recorded == "v1" ? "x86-64" : "x86-64-" + recorded);
+    return !function.unwinds && level != nullptr && level->runs_on(allowed_);
   }
 
   bool is_declared(const Function& function) const {

@@ -12,6 +12,7 @@ struct Excess {
     kMaybeData,
     kUntracedBranch,
     kUnused,
+    kGoAssembly,
     kTable,
     kCpuCheck,
     kIfunc,

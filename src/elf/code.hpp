@@ -54,6 +54,7 @@ struct Code {
   std::vector<Address> entries;    // where the kernel and the loader start it
   std::vector<Address> resolvers;  // of ifuncs
   bool fixed_addresses = false;    // any constant may be an address
+  std::string go_level;            // "v1" to "v4" in a program of Go, whose linker records it
   bool archive = false;
   bool has_sections = true;
   Strings members;  // of an archive

@@ -27,6 +27,7 @@ class LinkedFileLoader {
       if (type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC) != 0) read_relocations(section);
       if (type == kRelrSection) read_packed_relocations(section);
       if (type == SHT_DYNAMIC) read_dynamic(section);
+      if (section.name == ".go.buildinfo") read_go_level(section.bytes);
       if (section.name == ".eh_frame") read_frames(section.bytes, section.header.sh_addr, code_);
     }
     if (code_.fixed_addresses) guess_pointers();
@@ -98,6 +99,12 @@ class LinkedFileLoader {
       const auto entry = table.entry<Elf64_Dyn>(i);
       if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI) code_.entries.push_back(entry.d_un.d_ptr);
     }
+  }
+
+  void read_go_level(std::string_view settings) {
+    constexpr std::string_view kKey = "\nbuild\tGOAMD64=";
+    const size_t at = settings.find(kKey);
+    if (at != std::string_view::npos) code_.go_level = settings.substr(at + kKey.size(), 2);
   }
 
   // A program at a fixed address needs no relocations, so any word that looks like a pointer counts as one.

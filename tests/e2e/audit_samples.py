@@ -15,13 +15,13 @@ WIDE_ASM = """
 """
 
 FAST = """
-    #include <immintrin.h>
+    typedef int Vector __attribute__((vector_size(32), aligned(4)));
     #ifndef TARGET
     #define TARGET static __attribute__((target("avx2"), noinline))
     #endif
     TARGET int fast(const int *p) {
-      __m256i v = _mm256_loadu_si256((const __m256i *)p);
-      return _mm256_movemask_epi8(_mm256_add_epi32(v, v));
+      volatile Vector sum = *(const Vector *)p + *(const Vector *)(p + 8);
+      return sum[0];
     }
 """
 
@@ -56,6 +56,33 @@ IFUNC = FAST + """
 """
 
 CLONES = '__attribute__((target_clones("avx512f", "avx2", "default")))\n' + SCALE
+
+# The answer goes into a structure, where the audit loses sight of it.
+STORES = """
+    #include <cpuid.h>
+    struct context { int size, has_avx2; };
+    int fast(const int *p);
+    __attribute__((noinline)) int plain(const int *p) { return p[0]; }
+    void start(struct context *context) {
+      unsigned a, b, c, d;
+      __cpuid_count(7, 0, a, b, c, d);
+      context->has_avx2 = b & bit_AVX2;
+    }
+    int run(struct context *context, const int *p) { return context->has_avx2 ? fast(p) : plain(p); }
+"""
+
+# The detector is called through a variable, and another function compares the chosen pointer.
+HOOK = FAST + """
+    #include <cpuid.h>
+    static int detect(void) {
+      unsigned a, b, c, d;
+      __cpuid_count(7, 0, a, b, c, d);
+      return b & bit_AVX2;
+    }
+    int (*has_avx2)(void) = detect, (*chosen)(const int *);
+    int run(const int *p) { return has_avx2() ? (chosen = fast)(p) : 0; }
+    int is_fast(void) { return chosen == fast; }
+"""
 
 # It asks the CPU, and then calls the function whatever the answer.
 ASKS_IN_VAIN = FAST + """

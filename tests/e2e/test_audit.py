@@ -141,6 +141,16 @@ def test_a_build_that_ignores_cflags_still_gets_its_level(project, sandbox, fold
                        "error")) == len(sources)
 
 
+def test_a_guard_that_is_only_guessed_is_a_warning_if_a_flag_made_the_code(project):
+    add(project, {"fast.c": code.FAST, "stores.c": code.STORES, "both.c": code.FAST + code.STORES}, f"""
+        cc $CFLAGS -fPIC -mavx2 -DTARGET= -c fast.c
+        cc $CFLAGS {SHARED} stores.c fast.o -o libflag.so
+        cc $CFLAGS {SHARED} both.c -o libattribute.so
+    """)
+    assert [(f["severity"], f["file"], f["details"]["reason"]) for f in audits(project)[V2]["findings"]] == [
+        ("allowed", "lib/libattribute.so", "stored-check"), ("warning", "lib/libflag.so", "stored-check")]
+
+
 GUARDED = {
     "libifunc.so": "ifunc", "libclones.so": "ifunc", "libsupports.so": "cpuid", "libchoose.so": "cpuid",
     "libchoose.a": "cpuid", "libstripped.so": "cpuid", "libdata.so": "data", "libclang.so": "cpuid"}

@@ -70,7 +70,8 @@ def test_each_instruction_needs_its_own_level(project):
 def test_guards_are_seen_in_any_kind_of_file(project, compiler):
     needs(compiler)
     main = "int main(int n, char **words) { return run((const int *)words); }\n"
-    sources = {"choose": code.FAST + code.CHOOSE, "supports": code.SUPPORTS, "vain": code.ASKS_IN_VAIN}
+    sources = {"choose": code.FAST + code.CHOOSE, "supports": code.SUPPORTS, "hook": code.HOOK,
+               "vain": code.ASKS_IN_VAIN}
     kinds = {"so": ["-shared", "-s"], "pie": ["-pie"], "fixed": ["-fno-pic", "-no-pie", "-s"]}
     for name, source in sources.items():
         for optimisation in ("-O0", "-O2"):
@@ -84,6 +85,19 @@ def test_guards_are_seen_in_any_kind_of_file(project, compiler):
 def test_a_static_program_passes_with_glibcs_ifuncs(project):
     compile_to(project, "program", '#include <stdio.h>\nint main(void) { return puts(""); }', "-static", "-s")
     assert "let through" in project.bld("audit", "program", "--level", "x86-64").stdout
+
+
+def test_glibcs_checks_do_not_cover_a_static_programs_own_code(project):
+    main = "int main(int n, char **words) { return strlen(words[0]) > 3 && malloc(n) ? fast((int *)words) : 0; }"
+    compile_to(project, "program", "#include <stdlib.h>\n#include <string.h>\n" + code.FAST + main, "-static")
+    assert errors(project, "program", "--level", V2)["program"]["details"]["function"] == "fast"
+
+
+@pytest.mark.parametrize("recorded, status", [("v2", 0), ("v3", 1)])
+def test_a_go_program_is_taken_at_its_recorded_level(project, recorded, status):
+    settings = f'.section .go.buildinfo, "aw"\n.ascii "\\nbuild\\tGOAMD64={recorded}\\n"\n'
+    compile_to(project, "program", code.WIDE_ASM + settings, "-nostdlib", "-static", "-Wl,-e,wide", ending="s")
+    assert len(errors(project, "program", "--level", V2, status=status)) == status
 
 
 def test_damaged_files_give_findings_and_never_a_crash(project):
