@@ -142,9 +142,6 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     }
   } else if (name == "compile_cache") {
     settings.compile_cache = value.boolean();
-  } else {
-    throw key.error(fmt::format("'{}' is reserved for a feature that this version of bld does not have", name))
-        .hint("remove the key, or use a newer bld");
   }
 }
 
