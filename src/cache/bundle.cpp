@@ -16,16 +16,7 @@ void check_bundle_request(const std::vector<Manifest>& packages, const BundleReq
     throw Error::failure("this bld was built without its static installer")
         .hint("install static libarchive, libzstd, libelf, zlib and libcrypto, and build bld again");
   }
-  const std::string& url = request.url;
-  const bool web = url.starts_with("http://") || url.starts_with("https://");
-  if (!url.empty() && (!web || has_text(url, "?") || fetch::without_credentials(url) != url)) {
-    throw Error::usage("--url takes the http or https address of a folder, with no password and no query");
-  }
-  const auto script = os::read_if_exists(request.out / "install.sh");
-  if (script && !has_text(*script, kScriptMark)) {
-    throw Error::usage(fmt::format("{} has an install.sh that bld did not write", request.out.string()))
-        .hint("choose another folder with --out");
-  }
+  check_bundle_place(request.out, request.url);
   std::map<std::string, std::string> hashes;
   for (const Manifest& manifest : packages) {
     if (hashes.emplace(manifest.name, manifest.hash).second) continue;
@@ -53,6 +44,23 @@ void remove_other_archives(const fs::path& folder, const store::BundleIndex& ind
 }
 
 }  // namespace
+
+void check_bundle_place(const fs::path& out, const std::string& url) {
+  const bool web = url.starts_with("http://") || url.starts_with("https://");
+  if (!url.empty() && (!web || has_text(url, "?") || fetch::without_credentials(url) != url)) {
+    throw Error::usage("--url takes the http or https address of a folder, with no password and no query");
+  }
+  const auto script = os::read_if_exists(out / "install.sh");
+  if (script && !has_text(*script, kScriptMark)) {
+    throw Error::usage(fmt::format("{} has an install.sh that bld did not write", out.string()))
+        .hint("choose another folder with --out");
+  }
+}
+
+void write_empty_bundle(const fs::path& out, const std::string& reason) {
+  os::write_file(out / "install.sh",
+                 fmt::format("#!/bin/sh\n# {}.\necho {} >&2\nexit 1\n", kScriptMark, shell_quote(reason)), 0755);
+}
 
 Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& packages, const BundleRequest& request) {
   check_bundle_request(packages, request);

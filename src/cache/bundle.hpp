@@ -19,6 +19,11 @@ struct Bundle {
   Strings warnings;
 };
 
+// Throws if `url` cannot serve a bundle, or if `out` has an install.sh that is not ours.
+void check_bundle_place(const fs::path& out, const std::string& url);
+// An install.sh that only says why there is nothing to install.
+void write_empty_bundle(const fs::path& out, const std::string& reason);
+
 // Writes install.sh and the folder `bundle` into `out`, and leaves its other files alone.
 // `packages` are installed, and hold the targets' run-time closure with dependencies first.
 Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& packages, const BundleRequest& request);

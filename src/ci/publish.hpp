@@ -6,7 +6,7 @@
 namespace bld::ci {
 
 // Makes the folder, and takes out an earlier run's verdict, so that a run that dies leaves none.
-void clear_results(const fs::path& out);
+void clear_results(const Request& request);
 // Writes the bundle, which sets the install command, and then the reports. There may be no `change`.
 void publish(Outcome& outcome, Side* change, const Request& request);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ci/benchmarks.hpp"
 #include "ci/jobs.hpp"
 #include "ci/publish.hpp"
 #include "ci/touched.hpp"
@@ -28,7 +29,7 @@ class ChangeTest {
       outcome_.notes.emplace_back("The work tree has edits that are not committed. They were not tested.");
     }
     load_base();
-    clear_results(request_.out);
+    clear_results(request_);
     if (merge() && attempt("configuration", [&] { load_change(); }) && attempt("plan", [&] { plan_both(); })) {
       build_base();
       attempt("build", [&] { change_->build(built_names(), show_); });
@@ -162,6 +163,7 @@ class ChangeTest {
       if (manifest == nullptr && outcome_.passed())
         outcome_.failures.push_back({name, "", "build", "it is not installed"});
       if (manifest != nullptr) compare_sides(*manifest);
+      if (request_.bench || base_->settings().ci.bench) compare_benchmarks(*base_, *change_, name, outcome_);
     }
   }
 
