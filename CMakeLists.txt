@@ -20,6 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
+include(cmake/package.cmake)
 if(BLD_TESTS)
   enable_testing()
   add_subdirectory(tests)

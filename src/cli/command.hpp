@@ -15,6 +15,7 @@ class Cli {
                     std::function<int()> run);
   // Adds the first word of commands such as "cache push".
   void group(const std::string& name, const std::string& summary, const std::string& example);
+  CommandHelp help() const { return parser_.help(); }
   int main(const Strings& argv);
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
@@ -73,5 +74,7 @@ void add_gc(Cli& cli);
 void add_sbom(Cli& cli);
 void add_ci_run(Cli& cli);
 void add_doctor(Cli& cli);
+void add_completion(Cli& cli);
+void add_manual(Cli& cli);
 
 }  // namespace bld::cli

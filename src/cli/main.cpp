@@ -36,6 +36,8 @@ int run_command(const bld::Strings& argv) {
   add_sbom(cli);
   add_ci_run(cli);
   add_doctor(cli);
+  add_completion(cli);
+  add_manual(cli);
   return cli.main(argv);
 }
 

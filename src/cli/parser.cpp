@@ -22,6 +22,24 @@ std::string full_name(const CLI::App& app) {
   return app.get_parent() == nullptr ? app.get_name() : full_name(*app.get_parent()) + " " + app.get_name();
 }
 
+CommandHelp help_of(const CLI::App& app) {
+  const Strings footer = lines(app.get_footer());
+  CommandHelp help{app.get_name(), app.get_description(), std::string(trim(footer.back()))};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty() || (option == app.get_help_ptr() && app.get_parent() != nullptr)) continue;
+    Strings names;
+    for (const auto& name : option->get_snames()) names.push_back("-" + name);
+    for (const auto& name : option->get_lnames()) names.push_back("--" + name);
+    if (names.empty()) names.push_back(option->get_name());
+    help.options.push_back(
+        {names, option->get_expected_max() == 0 ? "" : option->get_type_name(), option->get_description()});
+  }
+  for (const CLI::App* sub : app.get_subcommands([](const CLI::App* next) { return !next->get_group().empty(); })) {
+    help.commands.push_back(help_of(*sub));
+  }
+  return help;
+}
+
 Error usage_error(CLI::App& app, const CLI::ParseError& error) {
   CLI::App& command = innermost(app);
   const std::string see_help = "see '" + full_name(command) + " --help'";
@@ -108,6 +126,8 @@ Arguments Parser::command(const std::string& name, const std::string& summary, c
 void Parser::group(const std::string& name, const std::string& summary, const std::string& example) {
   add_subcommand(*app_, name, summary, example).require_subcommand(0, 1);
 }
+
+CommandHelp Parser::help() const { return help_of(*app_); }
 
 std::function<int()> Parser::parse(const Strings& arguments) {
   try {

@@ -40,6 +40,20 @@ class Arguments {
   CLI::App* app_;
 };
 
+struct OptionHelp {
+  Strings names;     // without a dash for a positional one
+  std::string form;  // empty for a flag
+  std::string help;
+};
+
+struct CommandHelp {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<OptionHelp> options;
+  std::vector<CommandHelp> commands;
+};
+
 class Parser {
  public:
   Parser(const std::string& summary, const std::string& version, const std::string& footer);
@@ -51,6 +65,7 @@ class Parser {
   Arguments command(const std::string& name, const std::string& summary, const std::string& example,
                     std::function<int()> run);
   void group(const std::string& name, const std::string& summary, const std::string& example);
+  CommandHelp help() const;
   // Returns the chosen command, or one that prints the help. Bad usage throws.
   std::function<int()> parse(const Strings& arguments);
 

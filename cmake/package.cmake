@@ -1,0 +1,31 @@
+# What is installed beside the programs, and the Debian package.
+
+# bld_generated(FILE DESTINATION ARGUMENT...) installs what bld prints for those arguments.
+function(bld_generated file destination)
+  set(path "${PROJECT_BINARY_DIR}/generated/${file}")
+  add_custom_command(OUTPUT "${path}" DEPENDS bld
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${PROJECT_BINARY_DIR}/generated"
+    COMMAND bld ${ARGN} > "${path}")
+  add_custom_target(generated_${file} ALL DEPENDS "${path}")
+  install(FILES "${path}" DESTINATION "${destination}")
+endfunction()
+
+bld_generated(bld.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+bld_generated(bld ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+bld_generated(_bld ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions completion zsh)
+bld_generated(bld.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The bld maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "builds packages for several CPU levels, and proves each binary")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "bld reads spec files in the cmsdist dialect, builds them in a sandbox,
+and installs one tree in which the best variant is chosen at run time.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "bubblewrap, patchelf, g++, make, patch, autoconf, automake, libtool, pkg-config, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ccache, git, python3, xz-utils, bzip2")
+include(CPack)

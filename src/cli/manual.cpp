@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+
+namespace bld::cli {
+namespace {
+
+std::string roff(const std::string& text) {
+  return "\\&" + replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "'", "\\(aq");
+}
+
+std::string roff_options(const CommandHelp& command) {
+  std::string text;
+  for (const OptionHelp& option : command.options) {
+    const std::string names = roff(join(option.names, ", "));
+    text += option.names.front().starts_with('-')
+                ? fmt::format(".TP\n\\fB{}\\fR{}\n", names, option.form.empty() ? "" : " " + roff(option.form))
+                : fmt::format(".TP\n\\fI{}\\fR\n", names);
+    text += roff(option.help) + "\n";
+  }
+  return text;
+}
+
+std::string roff_commands(const CommandHelp& parent, const std::string& path) {
+  std::string text;
+  for (const CommandHelp& command : parent.commands) {
+    const std::string name = path + " " + command.name;
+    text += !command.commands.empty()
+                ? roff_commands(command, name)
+                : fmt::format(".SS {}\n{}.\n{}.PP\nExample:\n.B {}\n", name, roff(command.summary),
+                              roff_options(command), roff(command.example));
+  }
+  return text;
+}
+
+}  // namespace
+
+void add_manual(Cli& cli) {
+  cli.command("manual", "Print the manual page", "bld manual | man -l -", [&cli] {
+    const CommandHelp top = cli.help();
+    print(fmt::format(R"(.TH BLD 1 "" "bld {}"
+.SH NAME
+bld \- build packages for several CPU levels, and prove each binary
+.SH SYNOPSIS
+.B bld
+.RI [ OPTION ...] " COMMAND " [ ARGUMENT ...]
+.SH DESCRIPTION
+{}
+.SH OPTIONS
+These go before or after the command.
+{}.SH COMMANDS
+{}.SH EXIT STATUS
+0 when done, 1 when a build, check or comparison failed, and 2 for bad usage, configuration or specs.
+.SH SEE ALSO
+The full manual is in share/doc/bld of the installation.
+)",
+                      BLD_VERSION, roff(top.summary), roff_options(top), roff_commands(top, "bld")));
+    return 0;
+  });
+}
+
+}  // namespace bld::cli
