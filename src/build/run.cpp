@@ -4,6 +4,7 @@
 
 #include "build/describe.hpp"
 #include "build/downloads.hpp"
+#include "build/history.hpp"
 #include "build/package_build.hpp"
 #include "build/phases.hpp"
 #include "build/retention.hpp"
@@ -24,6 +25,7 @@ namespace {
 
 constexpr size_t kBuildLane = 0;
 constexpr size_t kFetchLane = 1;
+constexpr double kUsualSeconds = 30;  // for a variant that was never built here
 constexpr size_t kSlurmLane = 2;
 constexpr int kParallelDownloads = 4;
 
@@ -109,7 +111,8 @@ class PlanRun {
         task.after.push_back(tasks.size());
         tasks.push_back({[this, &package, &sources] { return fetch(package, sources); }, {}, kFetchLane});
         task.run = [this, &package, &sources] { return install(package, sources); };
-        task.cost = static_cast<double>(package.variants.size());
+        const double seconds = read_history(context_.settings, package.name).seconds;
+        task.cost = (seconds > 0 ? seconds : kUsualSeconds) * static_cast<double>(package.variants.size());
         if (slurm_) split_for_slurm(package, task, tasks, submitter);
       }
       if (task.after.empty()) continue;

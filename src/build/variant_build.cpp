@@ -5,6 +5,8 @@
 #include "audit/audit.hpp"
 #include "audit/debug_info.hpp"
 #include "build/describe.hpp"
+#include "build/history.hpp"
+#include "build/out_of_memory.hpp"
 #include "build/repeatable_files.hpp"
 #include "build/verdict.hpp"
 #include "env/profile.hpp"
@@ -60,13 +62,20 @@ bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
 }
 
 bool VariantBuild::section(const std::string& name, const std::string& script) {
-  return script.empty() || phases_.run_logged(name, [&] {
+  const bool ok = script.empty() || phases_.run_logged(name, [&] {
     if (name == "install") workspace_.stage().make_tree();
-    workspace_.run_section(name, script);
+    try {
+      memory_ = std::max(memory_, workspace_.run_section(name, script));
+    } catch (const OutOfMemory& error) {
+      if (most_jobs_ == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
+      wants_retry_ = true;
+    }
   });
+  return ok && !wants_retry_;
 }
 
-bool VariantBuild::build(const std::atomic<bool>& abandoned) {
+bool VariantBuild::attempt(const std::atomic<bool>& abandoned) {
+  const sched::Jobserver::Limit limit(context_.jobs, most_jobs_);
   const sched::Jobserver::Slot slot(context_.jobs);
   const std::vector<std::function<bool()>> steps{
       [&] { return prep_done_ || section("prep", recipe_.prep); }, [&] { return section("build", recipe_.build); },
@@ -74,6 +83,29 @@ bool VariantBuild::build(const std::atomic<bool>& abandoned) {
       [&] { return phases_.run("audit", [&] { audit(); }); },      [&] { return check(); },
   };
   return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !abandoned && step(); });
+}
+
+bool VariantBuild::build(const std::atomic<bool>& abandoned) {
+  const Settings& settings = context_.settings;
+  const History earlier = read_history(settings, package_.name);
+  most_jobs_ = jobs_that_fit(settings, earlier);
+  if (most_jobs_ < settings.jobs) {
+    phases_.note(fmt::format("going down to -j{}: one process took {} at its latest build", most_jobs_,
+                             format_bytes(earlier.memory)));
+  }
+  while (!attempt(abandoned)) {
+    if (!std::exchange(wants_retry_, false)) return false;
+    most_jobs_ /= 2;
+    phases_.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", most_jobs_), true);
+    prep_done_ = false;
+    if (!phases_.run("unpack", [&] { workspace_.start_over(); })) return false;
+  }
+  History now{.memory = memory_};
+  for (const auto& phase : phases_.seconds()) now.seconds += phase.second;
+  // What came from the compile cache says nothing of what a compiler needs.
+  if (image_.image.audit.cache_hits > 0) now.memory = std::max(now.memory, earlier.memory);
+  write_history(settings, package_.name, now);
+  return true;
 }
 
 // A %post may edit the profile scripts, so it finds them in place. Those that it leaves alone stay derived files.

@@ -19,7 +19,7 @@ class VariantBuild {
   bool prepare();
   // Runs %prep here, and gives its result to the others.
   bool prep_for(const std::vector<VariantBuild*>& others);
-  // Starts no further phase once `abandoned` is set.
+  // Starts no further phase once `abandoned` is set. When memory runs out, it starts again with fewer jobs.
   bool build(const std::atomic<bool>& abandoned);
   // Holds the tree against the baseline's, which ends its audit.
   bool compare(const fs::path& baseline_tree);
@@ -31,6 +31,7 @@ class VariantBuild {
   Manifest manifest() const;
 
  private:
+  bool attempt(const std::atomic<bool>& abandoned);
   bool section(const std::string& name, const std::string& script);
   bool post();
   void finish_tree();
@@ -47,6 +48,9 @@ class VariantBuild {
   Phases phases_;
   Recipe recipe_;
   bool prep_done_ = false;
+  int most_jobs_ = 1;
+  bool wants_retry_ = false;
+  std::uint64_t memory_ = 0;
   store::StagedImage image_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/cuda_arch.hpp"
+#include "build/out_of_memory.hpp"
 #include "build/repeatable_files.hpp"
 #include "env/script.hpp"
 #include "sandbox/shell.hpp"
@@ -162,6 +163,7 @@ void Workspace::prepare(const Recipe& recipe) {
                                .sandboxed = settings.sandbox});
 
   const fs::path scripts = folder_ / "scripts";
+  os::link_or_copy(context_.libexec / "bld-meter", scripts / "meter");
   os::copy_tree(context_.libexec / "prelude.sh", scripts / "prelude.sh");
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
@@ -204,21 +206,36 @@ void Workspace::write_shell_script() const {
                  0755);
 }
 
-void Workspace::run(const std::string& name, const std::string& text, sandbox::Box box, Strings argv) const {
+std::uint64_t Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) const {
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
-  append(argv, {"/bin/bash", seen_scripts_ / (name + ".sh")});
-  os::Command command = sandbox::wrap(box, argv);
+  const auto log_start = fs::file_size(log_);
+  os::Command command =
+      sandbox::wrap(box, {seen_scripts_ / "meter", seen_files_ / "peak", "/bin/bash", seen_scripts_ / (name + ".sh")});
   command.log = log_;
-  const int status = os::run(command).status;
-  if (status != 0) throw Error::failure(fmt::format("%{} ended with status {}", name, status));
+  command.timeout_seconds = context_.settings.timeout_seconds;
+  const os::Result result = os::run(command);
+  if (result.timed_out) {
+    throw Error::failure(
+        fmt::format("%{} was ended after {}, its time limit", name, format_seconds(command.timeout_seconds)))
+        .hint("if it does not hang, raise --time-limit, or 'time_limit' in build.yaml");
+  }
+  if (!result.ok()) {
+    const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));
+    if (name != "check" && shows_lack_of_memory(log_, log_start)) throw OutOfMemory(error);
+    throw Error(error);
+  }
+  // The build could have put anything there.
+  const fs::path peak = folder_ / "files/peak";
+  return fs::is_regular_file(fs::symlink_status(peak)) ? std::strtoull(os::read_file(peak).c_str(), nullptr, 10) : 0;
 }
 
 // As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.
-void Workspace::run_section(const std::string& name, const std::string& script) const {
-  run(name,
+std::uint64_t Workspace::run_section(const std::string& name, const std::string& script) const {
+  return run(
+      name,
       opening("env.sh", name == "build" || name == "install") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n",
       make_box(true));
 }
@@ -231,13 +248,14 @@ void Workspace::run_shared_prep(const std::string& script) const {
 
 std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) const {
   os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
-  os::link_or_copy(context_.libexec / "bld-meter", folder_ / "scripts/meter");
-  run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false),
-      {seen_scripts_ / "meter", seen_files_ / "peak"});
-  // The check could have put anything there.
-  const fs::path peak = folder_ / "files/peak";
-  if (!fs::is_regular_file(fs::symlink_status(peak))) return 0;
-  return std::strtoull(os::read_file(peak).c_str(), nullptr, 10);
+  return run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false));
+}
+
+void Workspace::start_over() const {
+  os::remove_tree(build_folder());
+  settle_sources(made(build_folder()), Settle::kFolders);
+  stage_.make_tree();
+  os::remove_tree(stage_.tree());
 }
 
 }  // namespace bld::build

@@ -35,11 +35,14 @@ class Workspace {
   // Sets up the shim and the environment. Sections can run after this.
   void prepare(const Recipe& recipe);
 
-  void run_section(const std::string& name, const std::string& script) const;
+  // Returns the peak memory of its largest process.
+  std::uint64_t run_section(const std::string& name, const std::string& script) const;
   // With the level's settings out of the environment, so that the result is good for all levels.
   void run_shared_prep(const std::string& script) const;
-  // With the package itself in the environment, and read-only. Returns the peak memory.
+  // With the package itself in the environment, and read-only.
   std::uint64_t run_check(const std::string& script, const Manifest& own) const;
+  // Removes what the sections have made.
+  void start_over() const;
 
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
   static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
@@ -54,8 +57,7 @@ class Workspace {
   std::string environment_script(const Manifest* own) const;
   std::string opening(const std::string& environment, bool in_sources) const;
   void write_shell_script() const;
-  // `argv` is put before the shell.
-  void run(const std::string& name, const std::string& text, sandbox::Box box, Strings argv = {}) const;
+  std::uint64_t run(const std::string& name, const std::string& text, sandbox::Box box) const;
 
   const Context& context_;
   const Package& package_;

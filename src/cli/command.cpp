@@ -37,6 +37,7 @@ Cli::Cli()
   // Not among the project's options, which bld prints in its hints: a cache's URL may hold a password.
   shared.repeated("--cache", options_.caches, "URL", "A binary cache: a folder, http(s)://, s3:// or none; repeatable")
       .repeated("--trust", options_.trust, "NAME.pub", "A key whose cache entries are installed; repeatable");
+  text("--time-limit", options_.time_limit, "90m", "End a section of a build that takes longer");
   shared.flag("--offline", options_.offline, "Download nothing")
       .number("-j,--jobs", options_.jobs, 1, 4096, "Jobs in all; by default one for each CPU")
       .flag("--json", json_, "Print the result as JSON")

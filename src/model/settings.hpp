@@ -100,6 +100,7 @@ struct Settings {
   bool network_builds = true;  // false refuses a spec with ## NETWORK
   bool compile_cache = true;
   bool offline = false;
+  int timeout_seconds = 0;  // for each section of a build; 0: none
   int jobs = 1;
 };
 

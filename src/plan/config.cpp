@@ -62,6 +62,7 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));
   for (const fs::path& folder : settings.upstreams) add_unique(upstreams, folder);
   settings.upstreams = upstreams;
+  if (!options.time_limit.empty()) settings.timeout_seconds = parse_duration(options.time_limit);
   if (!options.arch.empty()) settings.arch = checked_arch(options.arch);
   if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
   if (!options.cuda_archs.empty()) {

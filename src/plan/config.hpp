@@ -11,10 +11,11 @@ struct Options {
   Strings specs;
   std::string arch;
   std::string sandbox;  // "", "none" or "bubblewrap"
-  Strings levels;       // an item may hold commas
-  Strings cuda_archs;   // likewise
-  Strings defines;      // NAME=VALUE
-  Strings sources;      // PKG=PATH
+  std::string time_limit;
+  Strings levels;      // an item may hold commas
+  Strings cuda_archs;  // likewise
+  Strings defines;     // NAME=VALUE
+  Strings sources;     // PKG=PATH
   Strings upstreams;
   Strings caches;  // in place of the file's
   Strings trust;   // beside the file's

@@ -109,6 +109,8 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     }
   } else if (name == "ci") {
     settings.ci = read_ci_settings(value, base);
+  } else if (name == "time_limit") {
+    settings.timeout_seconds = value.checked(parse_duration);
   } else if (name == "arch") {
     settings.arch = value.checked(checked_arch);
   } else if (name == "levels") {
@@ -152,9 +154,10 @@ void read_config_file(Settings& settings) {
   if (fs::file_size(settings.file) > kLargestFile) {
     throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
   }
-  const Strings known{"specs", "toolfiles", "root",     "arch",           "levels",   "cuda_archs",
-                      "flags", "defines",   "system",   "host_libraries", "packages", "mirrors",
-                      "cache", "trust",     "upstream", "compile_cache",  "ci",       "slurm"};
+  const Strings known{"specs",         "toolfiles", "root",    "arch",      "levels",
+                      "cuda_archs",    "flags",     "defines", "system",    "host_libraries",
+                      "packages",      "mirrors",   "cache",   "trust",     "upstream",
+                      "compile_cache", "ci",        "slurm",   "time_limit"};
   for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
     if (!contains(known, key.scalar)) throw key.unknown_key(known);
     // A key whose lines are all commented out keeps its default.

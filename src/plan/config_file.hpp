@@ -23,6 +23,8 @@ fs::path checked_upstream(const std::string& text, const fs::path& base);
 void add_cache(const std::string& text, const fs::path& base, Strings& caches);
 std::string checked_arch(const std::string& text);
 std::string checked_package_name(const std::string& text);
+// Seconds, from "45s", "90m" or "2h". "0" is none.
+int parse_duration(const std::string& text);
 // From NAME=VALUE.
 std::pair<std::string, std::string> parse_define(const std::string& text);
 

@@ -68,6 +68,17 @@ void add_cache(const std::string& text, const fs::path& base, Strings& caches) {
   if (text != "none") add_unique(caches, has_text(text, "://") ? text : resolve_path(text, base).string());
 }
 
+int parse_duration(const std::string& text) {
+  constexpr size_t kMostDigits = 5;
+  const std::map<std::string, int> units{{"s", 1}, {"m", 60}, {"h", 3600}};
+  if (text == "0") return 0;
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto unit = units.find(text.substr(digits));
+  if (digits > 0 && digits <= kMostDigits && unit != units.end()) return std::stoi(text) * unit->second;
+  throw Error::usage(fmt::format("'{}' is no time limit", text))
+      .hint("write a number and a unit, as in 45s, 90m or 2h");
+}
+
 std::string checked_arch(const std::string& text) {
   if (!is_name(text, "_-+.") || text.starts_with('.')) {
     throw Error::usage(fmt::format("'{}' cannot name an architecture", text))

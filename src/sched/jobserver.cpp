@@ -23,21 +23,47 @@ void Jobserver::give(int count) {
   [[maybe_unused]] const ssize_t written = ::write(fd_.get(), tokens.data(), tokens.size());
 }
 
-void Jobserver::acquire() {
+void Jobserver::wait_until(const std::function<bool()>& done) {
   const std::lock_guard in_turn(waiting_);
   for (;;) {
     os::throw_if_interrupted();
-    {
-      const std::lock_guard lock(counting_);
-      char token = 0;
-      if (::read(fd_.get(), &token, 1) == 1) {
-        ++holders_;
-        return;
-      }
-    }
+    if (const std::lock_guard lock(counting_); done()) return;
     std::array<pollfd, 2> watched{{{fd_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), -1);
   }
+}
+
+bool Jobserver::take(int& count) {
+  char token = 0;
+  if (::read(fd_.get(), &token, 1) != 1) return false;
+  ++count;
+  return true;
+}
+
+void Jobserver::acquire() {
+  wait_until([&] { return take(holders_); });
+}
+
+Jobserver::Limit::Limit(Jobserver& server, int most) : server_(server), most_(most) {
+  {
+    const std::lock_guard lock(server_.counting_);
+    server_.limits_.insert(most_);
+  }
+  // An interrupt leaves the limit in place, and ends the run.
+  server_.wait_until([&] {
+    while (server_.withheld_ < server_.to_withhold()) {
+      if (!server_.take(server_.withheld_)) return false;
+    }
+    return true;
+  });
+}
+
+Jobserver::Limit::~Limit() {
+  const std::lock_guard lock(server_.counting_);
+  server_.limits_.erase(server_.limits_.find(most_));
+  const int freed = std::max(0, server_.withheld_ - server_.to_withhold());
+  server_.withheld_ -= freed;
+  server_.give(freed);
 }
 
 void Jobserver::release() {
@@ -47,7 +73,7 @@ void Jobserver::release() {
   std::array<char, 4096> tokens;
   while (::read(fd_.get(), tokens.data(), tokens.size()) > 0) {
   }
-  give(jobs_);
+  give(jobs_ - withheld_);
 }
 
 }  // namespace bld::sched

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
+#include <set>
 
 #include "os/files.hpp"
 
@@ -24,10 +26,28 @@ class Jobserver {
     Jobserver& server_;
   };
 
+  // While it lives, the pool has at most that many slots. Waits until enough have fallen free, so its maker must hold
+  // none.
+  class Limit {
+   public:
+    Limit(Jobserver& server, int most);
+    Limit(const Limit&) = delete;
+    Limit& operator=(const Limit&) = delete;
+    ~Limit();
+
+   private:
+    Jobserver& server_;
+    int most_;
+  };
+
   fs::path fifo() const { return folder_ / "jobs"; }
 
  private:
+  // Asks `done`, under the lock, each time that a slot falls free.
+  void wait_until(const std::function<bool()>& done);
+  bool take(int& count);
   void acquire();
+  int to_withhold() const { return limits_.empty() ? 0 : std::max(0, jobs_ - *limits_.begin()); }
   void release();
   void give(int count);
 
@@ -37,6 +57,8 @@ class Jobserver {
   std::mutex waiting_;
   std::mutex counting_;
   int holders_ = 0;
+  int withheld_ = 0;
+  std::multiset<int> limits_;
 };
 
 }  // namespace bld::sched
