@@ -11,11 +11,6 @@ namespace {
 
 constexpr int kParallelRequests = 8;
 
-bool from_same_archives(const Image& a, const Image& b) {
-  return std::equal(a.sources.begin(), a.sources.end(), b.sources.begin(), b.sources.end(),
-                    [](const UsedSource& x, const UsedSource& y) { return x.sha256 == y.sha256; });
-}
-
 void sum_up_actions(Decision& decision) {
   decision.action = decision.has(Action::kBuild)      ? Action::kBuild
                     : decision.has(Action::kDownload) ? Action::kDownload
@@ -71,7 +66,7 @@ void Downloads::apply(const Package& package, Decision& decision) const {
     if (i == 0 && search.hit) baseline = &search.hit->image();
     if (!search.hit || baseline == nullptr) {
       decision.variants[i] = {Action::kBuild, search.refusal.empty() ? wanted.reason : search.refusal};
-    } else if (!from_same_archives(*baseline, search.hit->image())) {
+    } else if (!cache::from_same_archives(*baseline, search.hit->image())) {
       decision.variants[i] = {Action::kBuild, "the cache has it from other archives than the baseline"};
     } else {
       decision.variants[i] = {Action::kDownload, "it is in the cache " + reader_.name(search)};
@@ -81,7 +76,7 @@ void Downloads::apply(const Package& package, Decision& decision) const {
 }
 
 void Downloads::look_up(Decisions& decisions) {
-  for (bool asking = true; asking;) {
+  for (bool asking = reader_.has_caches(); asking;) {
     // Hoping for a hit leaves out the build dependencies, until a miss calls for them.
     for (const Package& package : plan_.packages()) {
       if (Decision& decision = decisions.at(package.name); may_ask(package, decision))

@@ -14,6 +14,8 @@ class Location {
   // For a user: without credentials.
   const std::string& name() const { return name_; }
   bool is_folder() const { return !folder_.empty(); }
+  // A folder appears with the first push.
+  bool may_exist() const { return ::access(folder_.c_str(), F_OK) == 0 || errno != ENOENT; }
 
   fetch::Transfer get(const std::string& path, const fs::path& file, std::uint64_t max_bytes) const;
   // A reader sees the old file or the new. Throws.
@@ -34,6 +36,9 @@ class Location {
 // Below a cache.
 std::string manifest_path(const std::string& package, const std::string& key);
 std::string archive_path(const store::Entry& entry);
+
+// A key covers a source's alternates, and not which of them a build got.
+bool from_same_archives(const Image& a, const Image& b);
 
 constexpr std::uint64_t kLargestManifest = std::uint64_t{1} << 29U;
 

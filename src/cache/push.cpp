@@ -29,10 +29,8 @@ std::optional<std::uint64_t> size_if_there(const Location& cache, const SigningK
   try {
     const store::Entry entry = store::read_entry(verified_text(os::read_file(scratch), {key.public_key()}), path);
     const Image& there = entry.image();
-    const auto same = [](const UsedSource& a, const UsedSource& b) { return a.sha256 == b.sha256; };
     if (there.key != image.key || (there.sandbox == "none" && image.sandbox != "none") ||
-        !std::equal(there.sources.begin(), there.sources.end(), image.sources.begin(), image.sources.end(), same) ||
-        !cache.get(archive_path(entry), scratch, entry.size).ok()) {
+        !from_same_archives(there, image) || !cache.get(archive_path(entry), scratch, entry.size).ok()) {
       return std::nullopt;
     }
     store::check_archive(entry, scratch);

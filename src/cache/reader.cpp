@@ -10,7 +10,8 @@ namespace bld::cache {
 
 Reader::Reader(const Settings& settings, Warn warn) : warn_(std::move(warn)) {
   for (const auto& text : settings.caches) {
-    if (Location cache(text); cache.is_folder() || !settings.offline) caches_.push_back(std::move(cache));
+    Location cache(text);
+    if (cache.is_folder() ? cache.may_exist() : !settings.offline) caches_.push_back(std::move(cache));
   }
   for (const auto& file : settings.trust) trusted_.push_back(read_public_key(file));
 }

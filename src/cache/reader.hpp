@@ -27,6 +27,7 @@ class Reader {
   // Throws a usage error for a bad cache or key. With `offline`, only folders are read.
   Reader(const Settings& settings, Warn warn);
 
+  bool has_caches() const { return !caches_.empty(); }
   // Goes on to the next entry that a trusted key has signed and that this host can run. `accept` throws to refuse one.
   void find(Search& search, const std::function<void(const store::Entry&)>& accept);
   // Downloads the hit, and unpacks it into `folder` for `root`. If that fails, the search has no hit any more.

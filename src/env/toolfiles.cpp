@@ -115,7 +115,9 @@ std::string fill_template(const std::string& text, const Macros& values) {
 
 Templates load_toolfile_templates(const Settings& settings, const Package& package) {
   std::vector<fs::path> folders = settings.toolfiles;
-  if (!package.spec_folder.empty()) folders.push_back(package.spec_folder / "scram-tools.file/tools");
+  std::vector<fs::path> trees = settings.specs;
+  if (!package.spec_folder.empty()) add_unique(trees, package.spec_folder);
+  for (const fs::path& tree : trees) folders.push_back(tree / "scram-tools.file/tools");
   for (const fs::path& folder : folders) {
     if (Templates templates = read_templates(folder, package.name); !templates.empty()) return templates;
   }

@@ -9,6 +9,7 @@
 #include "store/host_needs.hpp"
 #include "store/image_archive.hpp"
 #include "store/incoming.hpp"
+#include "store/lease.hpp"
 #include "store/relocate.hpp"
 
 namespace bld::installer {
@@ -135,6 +136,9 @@ void write_area_files(const std::vector<Part>& parts, const store::Store& store)
 }
 
 size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, const store::Store& store) {
+  Strings directories;
+  for (const store::Entry& entry : index.entries) add_unique(directories, entry.manifest.directory().string());
+  const store::Lease lease(store, directories);
   std::vector<Part> parts = parts_of(index, store);
   const store::Incoming incoming(store);
   os::write_file(incoming / "launcher", request.source.read(store::kBundleLauncher, index.launcher_sha256));

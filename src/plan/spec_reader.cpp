@@ -170,6 +170,7 @@ const spec::SpecText* SpecReader::find(const std::string& name) const {
     source = {name, tree_.load(*found), found->folder};
   }
   spec::SpecText text = spec::assemble(tree_, name, source.file, source.folder);
+  text.folder = named_folder(text, settings_.specs);
   lock.lock();
   return &texts_.try_emplace(name, std::move(text)).first->second;
 }

@@ -1,8 +1,44 @@
 """What the tests of caches, bundles and relocation share."""
 
 import os
+import shutil
+import subprocess
 
-from harness import output
+from harness import NOBODY, needs, output
+
+STRANGER = NOBODY - 1
+# All that install.sh may use, beside curl or wget.
+TOOLS = "sh cat chmod cp dirname mktemp readlink rm sha256sum uname".split()
+
+
+class Machine:
+    """A user's view of another machine."""
+
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        self.user = {"user": STRANGER, "group": STRANGER, "extra_groups": []} if os.geteuid() == 0 else {}
+        self.env = {"PATH": str(folder / "bin"), "HOME": str(self.home), "TMPDIR": str(folder / "tmp")}
+        folder.chmod(0o755)
+        for name in ("bin", "home", "tmp"):
+            (folder / name).mkdir()
+            (folder / name).chmod(0o777)
+        self.add(*TOOLS)
+
+    def add(self, *tools):
+        needs(*tools)
+        for tool in tools:
+            (self.folder / "bin" / tool).symlink_to(shutil.which(tool))
+
+    def start(self, *argv, **options):
+        return subprocess.Popen(argv, cwd=self.home, env=self.env, text=True, stdout=subprocess.PIPE,
+                                stderr=subprocess.STDOUT, **self.user, **options)
+
+    def run(self, *argv, status=0):
+        process = self.start(*argv)
+        text = process.communicate()[0]
+        assert process.returncode == status, text
+        assert os.listdir(self.folder / "tmp") == []
+        return text
 
 
 def path_of_length(folder, length):

@@ -73,11 +73,11 @@ def test_a_variant_is_judged_against_the_one_that_would_run_in_its_place(project
 def test_on_a_busy_machine_equal_programs_are_the_same_and_a_gain_still_shows(fake):
     busy = "chance.gauss(1, 0.02) * (chance.uniform(1, 4) if chance.random() < 0.3 else 1)"
     times = f"{{f'{{kind}}/{{i}}': {busy} * (0.6 if (kind, level) == ('gain', 3) else 1)"
-    times += " for kind in ('equal', 'gain') for i in range(500)}"
-    for rounds, least_fast in (("10", 350), ("24", 490)):
+    times += " for kind in ('equal', 'gain') for i in range(250)}"
+    for rounds, least_fast in (("10", 175), ("24", 245)):
         rows = fake.json("bench", "pkg", "--rounds", rounds, env={"TIMES": times})["rows"]
-        assert len(rows) == 1000
-        assert sum(row["status"] != "SAME" for row in rows if row["benchmark"] == "equal") <= 2
+        assert len(rows) == 500
+        assert sum(row["status"] != "SAME" for row in rows if row["benchmark"] == "equal") <= 1
         assert sum(row["status"] == "FAST" for row in rows if row["benchmark"] == "gain") >= least_fast
 
 

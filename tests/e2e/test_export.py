@@ -4,49 +4,16 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 import servers
-from harness import NOBODY, V2, V3, Project, cpu_levels, needs, output, scratch_folder
-from moving import add_cut_path, add_guest, cut_short, files_naming, flip_byte, path_of_length
+from harness import V2, V3, Project, cpu_levels, output, scratch_folder
+from moving import Machine, add_cut_path, add_guest, cut_short, files_naming, flip_byte, path_of_length
 from samples import add_base, add_tool
 
 BEST = V3 if V3 in cpu_levels() else V2
-# All that install.sh may use, beside curl or wget.
-TOOLS = "sh cat chmod cp dirname mktemp readlink rm sha256sum uname".split()
-
-
-class Machine:
-    """A user's view of another machine."""
-
-    def __init__(self, folder):
-        self.folder, self.home = folder, folder / "home"
-        self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-        self.env = {"PATH": str(folder / "bin"), "HOME": str(self.home), "TMPDIR": str(folder / "tmp")}
-        folder.chmod(0o755)
-        for name in ("bin", "home", "tmp"):
-            (folder / name).mkdir()
-            (folder / name).chmod(0o777)
-        self.add(*TOOLS)
-
-    def add(self, *tools):
-        needs(*tools)
-        for tool in tools:
-            (self.folder / "bin" / tool).symlink_to(shutil.which(tool))
-
-    def start(self, *argv, **options):
-        return subprocess.Popen(argv, cwd=self.home, env=self.env, text=True, stdout=subprocess.PIPE,
-                                stderr=subprocess.STDOUT, **self.user, **options)
-
-    def run(self, *argv, status=0):
-        process = self.start(*argv)
-        text = process.communicate()[0]
-        assert process.returncode == status, text
-        assert os.listdir(self.folder / "tmp") == []
-        return text
 
 
 @pytest.fixture
@@ -123,6 +90,18 @@ def test_csh_modules_and_bld_can_use_the_area(site, machine):
     assert set(site.build("tool", "--root", area).values()) == {"reused"}
     assert {p["name"]: p["requested"] for p in site.json("list", "--root", area)["packages"]} == {
         "base": False, "tool": True}
+
+
+def test_a_package_built_on_an_upstream_area_is_exported_with_its_dependencies(site, machine):
+    machine.run(site.script, "central")
+    site.spec("addon", "Requires: tool", install="ln -s $TOOL_ROOT/bin %i/bin")
+    root = ("--root", machine.folder / "dev")
+    site.build("addon", *root, "--upstream", machine.home / "central")
+    site.bld("export", "addon", *root, "--out", machine.folder / "out")
+    shutil.rmtree(machine.home / "central")
+    shutil.rmtree(root[1])
+    machine.run(machine.folder / "out/install.sh", "area")
+    assert machine.run(prefix_in(machine.home / "area", "addon") / "bin/tool", "x", status=7).endswith("|x|data\n")
 
 
 def test_running_it_again_changes_nothing_and_another_bundle_joins(site, machine):

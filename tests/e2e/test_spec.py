@@ -176,3 +176,16 @@ def test_a_preamble_may_depend_on_the_package(project, line):
     for name in "ab":
         project.spec(name, "## NOCOMPILER\nSource: https://example.org/%{tag}")
     assert [p["sources"][0][-2:] for p in project.json("plan", "a", "b")["packages"]] == ["/a", "/b"]
+
+
+def test_a_spec_that_is_copied_out_of_its_tree_keeps_that_trees_files(project):
+    project.write("specs/tools/data", "from the tree\n")
+    project.write("specs/scram-tools.file/tools/pkg/pkg.xml", "<tool/>\n")
+    project.write("mine/pkg.spec", project.spec("pkg", install="cp %{cmsdist_directory}/tools/data %i").read_text())
+    project.configure(specs=["mine", "specs"])
+    project.build("pkg")
+    assert (project.prefix("pkg") / "etc/scram.d/pkg.xml").exists()
+    assert (project.prefix("pkg") / "data").read_text() == "from the tree\n"
+    project.write("mine/tools/data", "my own\n")
+    project.build("pkg")
+    assert (project.prefix("pkg") / "data").read_text() == "my own\n"

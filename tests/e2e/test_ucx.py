@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import CHECKOUT, V2, V3, V4, Project, cpu_levels, needs, needs_level, output, scratch_folder
+from moving import Machine, files_naming, path_of_length, push
 
 PROGRAM = r"""
 #include <stdio.h>
@@ -34,13 +35,27 @@ def stack():
         yield project
 
 
-@pytest.fixture(scope="module")
-def program(stack):
-    prefix = stack.prefix("ucx")
+def link_program(stack, prefix, program):
     source = stack.write("maps.c", PROGRAM)
     output(["gcc", source, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lucp", "-o",
-            stack.folder / "maps"])
-    return stack.folder / "maps"
+            program])
+    return program
+
+
+@pytest.fixture(scope="module")
+def program(stack):
+    return link_program(stack, stack.prefix("ucx"), stack.folder / "maps")
+
+
+@pytest.fixture
+def machine(stack):
+    """Another user's machine, with the bundle in its home folder and with the first root gone."""
+    with scratch_folder() as folder:
+        machine = Machine(folder)
+        stack.bld("export", "ucx", "--out", machine.home / "out")
+        stack.root.rename(stack.folder / "gone")
+        yield machine
+        (stack.folder / "gone").rename(stack.root)
 
 
 def mapped_levels(maps, root):
@@ -93,6 +108,34 @@ def test_run_pins_the_libraries_of_dependencies_too(stack, program):
     for level in cpu_levels():
         maps = stack.bld("run", "ucx", "--level", level, "--", program).stdout
         assert mapped_levels(maps, stack.root).items() >= everything_from(level).items()
+
+
+def test_an_empty_root_gets_it_from_the_cache(stack):
+    stack.bld("cache", "keygen", "site")
+    variants = push(stack, "ucx", "--cache", "cache")
+    assert set(variants) == {(name, level) for name in ("numactl", "ucx") for level in (V2, V3, V4)}
+    root = ("--root", "second")
+    assert stack.build("ucx", *root, "--cache", "cache", "--trust", "site.pub") == dict.fromkeys(variants, "downloaded")
+    assert "Final:" in stack.bld("run", "ucx", *root, "--", "ucx_perftest", "-l", "-t", "tag_lat", "-n", "1000").stdout
+    assert files_naming(stack.folder / "second", stack.root) == []
+
+
+def test_a_dev_area_at_100_characters_passes_the_same_checks(stack, machine):
+    needs("qemu-x86_64")
+    assert "contains a space" in machine.run("out/install.sh", "my area", status=2)
+    assert not (machine.home / "my area").exists()
+    area = path_of_length(machine.home, 100)
+    next_steps = machine.run("out/install.sh", area).split("Next, run:\n")[1]
+    assert "Final:" in machine.run("sh", "-c", next_steps)
+    assert files_naming(area, stack.root) == []
+
+    [prefix] = area.glob("*/external/ucx/*")
+    program = link_program(stack, prefix, machine.folder / "maps")
+    runs = [(cpu_levels()[-1], [program], {}), (V2, [shutil.which("qemu-x86_64"), "-cpu", "Nehalem", program], {})]
+    if V3 in cpu_levels():
+        runs.append((V3, [program], {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F"}))
+    for level, argv, env in runs:
+        assert mapped_levels(output(argv, env=env, **machine.user), area).items() >= everything_from(level).items()
 
 
 def test_no_installed_file_has_debug_sections(stack):
