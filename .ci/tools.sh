@@ -27,3 +27,7 @@ export PATH=$PATH:$PWD/build/tools/minio/bin
 # The oracle for the reader of device code. A CUDA toolkit may lack it.
 [ -d build/tools/cuobjdump ] || micromamba create -q -y -p "$PWD/build/tools/cuobjdump" -c conda-forge cuda-cuobjdump
 export PATH=$PATH:$PWD/build/tools/cuobjdump/bin
+
+# A forge for the tests of the bot, and the checker of its example workflow.
+[ -d build/tools/forge ] || micromamba create -q -y -p "$PWD/build/tools/forge" -c conda-forge --no-deps gitea actionlint
+export PATH=$PATH:$PWD/build/tools/forge/bin

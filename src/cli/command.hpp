@@ -73,6 +73,7 @@ void add_remove(Cli& cli);
 void add_gc(Cli& cli);
 void add_sbom(Cli& cli);
 void add_ci_run(Cli& cli);
+void add_ci_bot(Cli& cli);
 void add_doctor(Cli& cli);
 void add_completion(Cli& cli);
 void add_manual(Cli& cli);

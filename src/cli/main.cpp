@@ -35,6 +35,7 @@ int run_command(const bld::Strings& argv) {
   add_gc(cli);
   add_sbom(cli);
   add_ci_run(cli);
+  add_ci_bot(cli);
   add_doctor(cli);
   add_completion(cli);
   add_manual(cli);
