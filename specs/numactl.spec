@@ -1,6 +1,8 @@
 ### RPM external numactl 2.0.16
 ## VECTORIZE
 ## EXPECT lib/libnuma.so.1 bin/numactl
+# numademo links gcc's crtfastmath.o, which brings debug sections of its own.
+## DEBUG_INFO strip
 
 Source0: https://github.com/numactl/numactl/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 a35c3bdb3efab5c65927e0de5703227760b1101f5e27ab741d8f32b3d5f0a44c

@@ -49,6 +49,8 @@ mkdir -p config/aux
 autoreconf --install --force
 
 %build
+# Its headers are included by absolute paths, which __FILE__ would put into the libraries.
+CFLAGS="$CFLAGS -fmacro-prefix-map=$PWD/="
 # No --enable-optimizations and no --with-avx: they would add the build machine's instructions to every level.
 ./configure --prefix=%{i} \
   --disable-static --disable-dependency-tracking --disable-doxygen-doc \

@@ -9,11 +9,12 @@
 namespace bld {
 
 // Extensions over plain x86-64 that some level allows, spelt as in glibc's <sys/platform/x86.h>.
-#define BLD_CPU_FEATURES(X)                                                                                          \
-  X(SSE3)                                                                                                            \
-  X(SSSE3) X(SSE4_1) X(SSE4_2) X(POPCNT) X(CMPXCHG16B) X(LAHF64_SAHF64) X(AVX) X(XSAVE) X(PCLMULQDQ) X(AVX2) X(BMI1) \
-      X(BMI2) X(F16C) X(FMA) X(LZCNT) X(MOVBE) X(RDRAND) X(ADX) X(RDSEED) X(AES) X(CLFLUSHOPT) X(CLWB) X(AVX512F)    \
-          X(AVX512BW) X(AVX512CD) X(AVX512DQ) X(AVX512VL)
+// clang-format off
+#define BLD_CPU_FEATURES(X) \
+  X(SSE3) X(SSSE3) X(SSE4_1) X(SSE4_2) X(POPCNT) X(CMPXCHG16B) X(LAHF64_SAHF64) X(AVX) X(XSAVE) X(PCLMULQDQ) \
+  X(AVX2) X(BMI1) X(BMI2) X(F16C) X(FMA) X(LZCNT) X(MOVBE) X(RDRAND) X(ADX) X(RDSEED) X(AES) X(CLFLUSHOPT) X(CLWB) \
+  X(AVX512F) X(AVX512BW) X(AVX512CD) X(AVX512DQ) X(AVX512VL)
+// clang-format on
 
 using Features = std::uint64_t;
 

@@ -12,6 +12,7 @@ namespace bld::build {
 namespace {
 
 constexpr const char* kSeenJobserver = "/bld-work/jobs";
+constexpr const char* kSeenMeter = "/bld-work/meter";
 
 fs::path made(const fs::path& folder) {
   fs::create_directories(folder);
@@ -163,7 +164,6 @@ void Workspace::prepare(const Recipe& recipe) {
                                .sandboxed = settings.sandbox});
 
   const fs::path scripts = folder_ / "scripts";
-  os::link_or_copy(context_.libexec / "bld-meter", scripts / "meter");
   os::copy_tree(context_.libexec / "prelude.sh", scripts / "prelude.sh");
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
@@ -208,12 +208,13 @@ void Workspace::write_shell_script() const {
 
 std::uint64_t Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) const {
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
+  box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, context_.libexec / "bld-meter", kSeenMeter});
+  const fs::path meter = box.enabled ? kSeenMeter : context_.libexec / "bld-meter";
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log_);
-  os::Command command =
-      sandbox::wrap(box, {seen_scripts_ / "meter", seen_files_ / "peak", "/bin/bash", seen_scripts_ / (name + ".sh")});
+  os::Command command = sandbox::wrap(box, {meter, seen_files_ / "peak", "/bin/bash", seen_scripts_ / (name + ".sh")});
   command.log = log_;
   command.timeout_seconds = context_.settings.timeout_seconds;
   const os::Result result = os::run(command);

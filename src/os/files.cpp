@@ -138,7 +138,12 @@ void copy_tree(const fs::path& from, const fs::path& to) {
     fs::copy_symlink(from, to);
   } else if (S_ISREG(status.st_mode)) {
     fs::remove(to);
-    fs::copy_file(from, to);
+    std::error_code failure;
+    fs::copy_file(from, to, failure);
+    // Between file systems, libstdc++ reports every failed write as EIO.
+    const bool full = failure == std::errc::io_error && fs::space(to).available == 0;
+    errno = full ? ENOSPC : failure.value();
+    if (failure) throw Error::system("cannot copy " + from.string() + " to " + to.string());
   } else {
     return;
   }

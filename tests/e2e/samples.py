@@ -47,7 +47,7 @@ def add_base(project, header="## VECTORIZE", libdir="lib", **sections):
 
 
 def add_tool(project, header="## VECTORIZE", libdir="lib", **sections):
-    """bin/tool prints its level, libbase's and the plugin's; given an argument, a data file found by a built-in path."""
+    """bin/tool prints its level, libbase's and the plugin's; given an argument, a data file at a built-in path."""
     project.spec("tool", f"Requires: base\n{header}", {
         "tool.c": """
             #include <level.h>

@@ -105,7 +105,8 @@ def test_a_pin_is_checked_on_reuse(project):
 def test_source_replaces_the_download(project, kind):
     remote_spec(project, f"file://{project.folder}/missing.tar.gz")
     for text in ("one", "two"):
-        path = project.write("work tree/text", text).parent if kind == "folder" else project.archive("x", {"text": text})
+        folder = project.write("work tree/text", text).parent
+        path = folder if kind == "folder" else project.archive("x", {"text": text})
         assert project.build("pkg", "--source", f"pkg={path}") == {("pkg", V2): "built"}
         assert (project.prefix("pkg", "--source", f"pkg={path}") / "text").read_text() == text
 

@@ -15,7 +15,8 @@ MAKEFILE = "all: a b c d\na b c d:\n\t./compiler\n"
 
 
 def record(project, name, **fields):
-    project.write(f"home/.cache/bld/history/{name}.json", json.dumps({"format": 1, "seconds": 1, "memory": 0, **fields}))
+    history = {"format": 1, "seconds": 1, "memory": 0, **fields}
+    project.write(f"home/.cache/bld/history/{name}.json", json.dumps(history))
 
 
 def test_a_hung_build_is_ended(project):
