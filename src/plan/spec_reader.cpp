@@ -177,7 +177,8 @@ const spec::SpecText* SpecReader::find(const std::string& name) const {
 
 void SpecReader::add(GeneratedSpec spec) {
   const std::lock_guard lock(mutex_);
-  generated_.try_emplace(std::string(spec.name), std::move(spec));
+  GeneratedSpec& known = generated_[spec.name];
+  if (!known.file) known = std::move(spec);
 }
 
 std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {

@@ -13,6 +13,7 @@ struct VersionPiece {
   size_t digits = 0;
   std::string_view text;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy takes the 0 in the generated comparison for a pointer.
   auto operator<=>(const VersionPiece&) const = default;
 };
 
