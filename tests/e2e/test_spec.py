@@ -189,3 +189,34 @@ def test_a_spec_that_is_copied_out_of_its_tree_keeps_that_trees_files(project):
     project.write("mine/tools/data", "my own\n")
     project.build("pkg")
     assert (project.prefix("pkg") / "data").read_text() == "my own\n"
+
+
+def test_the_string_builtins_of_later_rpm_releases(project):
+    text = "%{lower:aB} %{upper:aB} %{len:a b} %{reverse:abc} %{sub abcdef 2 -2} %{rep ab 2 -} %len"
+    assert project.bld("eval", text + "\n%define len 9\n%len").stdout == "ab AB 3 cba bcde ab-ab %len\n9\n"
+
+
+def test_a_digest_never_applies_to_another_version(project):
+    project.spec("pkg", f"""
+        Source: https://example.org/pkg-%{{realversion}}.tgz
+        %if "%{{realversion}}" == "2"
+        ## SHA256 0 {"2" * 64}
+        %else
+        ## SHA256 0 {"1" * 64}
+        %endif
+    """)
+    project.bld("lint", "pkg")
+    project.bld("lint", "pkg@2")
+    assert "pkg-3.tgz has no digest" in project.bld("lint", "pkg@3", status=1).stdout
+
+
+def test_the_rarer_directives_of_cmsbuild(project):
+    project.spec("low")
+    project.spec("low-toolfile")
+    project.spec("pkg", "Requires: low low-toolfile\n## BUILDREQUIRE-TOOLFILE\n## BUILDIF false\n## NO_AUTO_DEPENDENCY",
+                 build="exit 1")
+    package = project.json("plan", "pkg")["packages"][-1]
+    assert (package["requires"], package["build_requires"]) == (["low"], ["low-toolfile"])
+    project.build("pkg")
+    profile = project.prefix("pkg") / "etc/profile.d/init.sh"
+    assert output(["sh", "-c", '. "$0"; echo "$PKG_CATEGORY [$LOW_ROOT]"', profile]) == "external []\n"
