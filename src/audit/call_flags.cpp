@@ -34,6 +34,10 @@ CallFlags::CallFlags(const Call& call) {
       turned_off_ = (turned_off_ & ~turned_on_by(option)) | turned_off_by(option);
     }
   }
+  // POPCNT comes with SSE4.2 only if that stays on.
+  if ((turned_off_ & feature::kSSE4_2) != 0 && !contains(others_, "-mpopcnt") && !contains(others_, "-mabm")) {
+    turned_on_ &= ~feature::kPOPCNT;
+  }
   if (!march_.empty()) by_march_ = enabled_by_march(march_.substr(march_.find('=') + 1)).value_or(~Features{0});
 }
 

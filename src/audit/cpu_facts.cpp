@@ -41,6 +41,7 @@ class FactFinder {
       for (const Address start : std::exchange(open_, {})) visit(*map_.function_at(start));
     }
     facts_.aware.merge(open_);
+    for (const Address function : storing_) facts_.lost_track |= !pointer_is_known_[function];
     return std::move(facts_);
   }
 
@@ -52,7 +53,9 @@ class FactFinder {
     if (!trace.aware) return;
     facts_.aware.insert(function.start);
     facts_.asks_leaf7 |= trace.asks_leaf7;
-    facts_.lost_track |= trace.lost_track;
+    if (trace.stores_in_structure) storing_.insert(function.start);
+    for (const auto& [callee, known] : trace.pointer_is_known)
+      pointer_is_known_.emplace(callee, true).first->second &= known;
     for (const auto& [start, end] : trace.variables.all()) add_variable(start, end);
     // A call to an ifunc gets the result of the chosen function, not the resolver's.
     if (trace.answer.any() && !contains(map_.code().resolvers, function.start))
@@ -93,6 +96,8 @@ class FactFinder {
   const CodeMap& map_;
   CpuFacts facts_;
   std::set<Address> open_;
+  std::set<Address> storing_;
+  std::map<Address, bool> pointer_is_known_;
 };
 
 }  // namespace

@@ -128,11 +128,9 @@ class Tracer {
     const Instruction::Flow flow = step.instruction.flow;
     if (flow == Instruction::Flow::kCpuQuery) return query(step, machine);
     if (flow == Instruction::Flow::kReturn) return leave(machine);
-    FullInstruction full;
-    if (flow == Instruction::Flow::kPadding ||
-        !map_.decoder().decode_fully(bytes_.substr(step.address - function_.start), full)) {
-      return;
-    }
+    const FullInstruction* decoded = map_.decoder().decode_again(bytes_.substr(step.address - function_.start));
+    if (flow == Instruction::Flow::kPadding || decoded == nullptr) return;
+    const FullInstruction& full = *decoded;
     const bool marked = reads_marked(step, full, machine);
     if (flow == Instruction::Flow::kPlain) return compute(index, full, marked, machine);
 
@@ -236,6 +234,7 @@ class Tracer {
       mark(start, symbol != nullptr && symbol->size != 0 ? symbol->address + symbol->size - start : kFilledBytes);
       filled = true;
     }
+    if (callee != nullptr) trace_.pointer_is_known.emplace(callee->start, true).first->second &= filled;
     if (filled || callee == nullptr) return;
     // The pointer is our caller's, or the callee writes to our frame, as Go's assembly does.
     if (callee->queries_cpu && is_helper(*callee) && !callee->bounded) mark(kStackTop, kFilledBytes);
@@ -370,7 +369,7 @@ class Tracer {
       }
     } else if (copied || function_.queries_cpu) {
       trace_.answer.through_pointer = true;
-      trace_.lost_track |= operand.mem.disp.value != 0;
+      trace_.stores_in_structure |= operand.mem.disp.value != 0;
     }
   }
 

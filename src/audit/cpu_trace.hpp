@@ -18,7 +18,8 @@ struct CpuTrace {
   Ranges variables;
   std::map<Address, Registers> arguments;
   bool asks_leaf7 = false;
-  bool lost_track = false;
+  bool stores_in_structure = false;          // through a pointer
+  std::map<Address, bool> pointer_is_known;  // by callee that answers through one: at every call
 };
 
 CpuTrace trace_cpu_facts(const CodeMap& map, const Function& function, const Body& body, const CpuFacts& facts);

@@ -138,6 +138,17 @@ bool Decoder::decode_fully(std::string_view bytes, FullInstruction& into) const 
   return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis_, bytes.data(), bytes.size(), &into.info, into.operands.data()));
 }
 
+const FullInstruction* Decoder::decode_again(std::string_view bytes) {
+  constexpr size_t kRecent = 2048;
+  recent_.resize(kRecent);
+  Recent& recent = recent_[reinterpret_cast<std::uintptr_t>(bytes.data()) / 2 % kRecent];
+  if (recent.at == bytes.data() && bytes.starts_with({recent.bytes.data(), recent.full.info.length}))
+    return &recent.full;
+  recent.at = decode_fully(bytes, recent.full) ? bytes.data() : nullptr;
+  bytes.copy(recent.bytes.data(), recent.bytes.size());
+  return recent.at != nullptr ? &recent.full : nullptr;
+}
+
 std::string Decoder::text(std::string_view bytes, Address address) const {
   FullInstruction full;
   ZydisFormatter formatter;

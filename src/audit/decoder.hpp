@@ -52,6 +52,8 @@ class Decoder {
   // Of the instruction with which `bytes` begin.
   Instruction decode(std::string_view bytes, Address address);
   bool decode_fully(std::string_view bytes, FullInstruction& into) const;
+  // The same for code that is walked again and again. Null if invalid; good until the next call.
+  const FullInstruction* decode_again(std::string_view bytes);
   std::string text(std::string_view bytes, Address address) const;
 
  private:
@@ -63,12 +65,19 @@ class Decoder {
   // An entry is 0 if unknown, a node's index if positive, and the negated index of a head otherwise.
   using Node = std::array<std::int32_t, 256>;
 
+  struct Recent {
+    const char* at = nullptr;
+    std::array<char, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};  // since another file may be mapped there next
+    FullInstruction full;
+  };
+
   Head learn(std::string_view bytes);
   void remember(std::string_view bytes, const Head& head);
 
   ZydisDecoder zydis_{};
   std::vector<Node> nodes_;
   std::vector<Head> heads_;
+  std::vector<Recent> recent_;
 };
 
 }  // namespace bld::audit

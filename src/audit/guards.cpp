@@ -57,6 +57,24 @@ bool is_only_compared(const CodeMap& map, const Function& function, const Body& 
   return compared;
 }
 
+// A compiler may copy a call that follows a check into both of its sides.
+bool is_called_on_every_path(const CodeMap& map, const Body& body, Address callee) {
+  std::vector<bool> seen(body.steps.size());
+  for (std::vector<size_t> open{0}; !open.empty();) {
+    const size_t index = open.back();
+    open.pop_back();
+    if (index == Body::kNowhere || seen[index]) continue;
+    seen[index] = true;
+    const Body::Step& step = body.steps[index];
+    const bool is_branch = step.instruction.flow == Instruction::Flow::kBranch;
+    const bool calls = map.reference_of(step.instruction, step.address).to == callee;
+    if (calls && !is_branch) continue;
+    if (step.target == Body::kNowhere && (is_branch ? !calls : step.next == Body::kNowhere)) return false;
+    open.insert(open.end(), {step.next, step.target});
+  }
+  return true;
+}
+
 }  // namespace
 
 Guards::Guards(const CodeMap& map)
@@ -91,6 +109,7 @@ std::optional<Guard> Guards::of_reference(const Reference& reference) {
   const Study& found = study(*user);
   const size_t step = found.body.find(reference.from);
   if (step == Body::kNowhere) return user->bounded ? std::optional(Guard::kNone) : std::nullopt;
+  if (aware && reference.transfers() && is_called_on_every_path(map_, found.body, reference.to)) return Guard::kNone;
   // Compilers load both addresses before they choose.
   if (found.trace.guarded[step] || (found.trace.decides && !reference.transfers())) return Guard::kCpuCheck;
   if (takes_function && is_only_compared(map_, *user, found.body, step)) return std::nullopt;
@@ -103,6 +122,9 @@ std::optional<Guard> Guards::of_reference(const Reference& reference) {
 
 // As in {is_supported, run}.
 bool Guards::lies_beside_a_check(Address pointer) const {
+  // The loader runs every constructor.
+  const auto* region = map_.code().region_at(pointer);
+  if (region != nullptr && region->kind == elf::Code::Region::Kind::kStartup) return false;
   for (Address at = pointer - kRowBytes; at <= pointer + kRowBytes; at += sizeof(Address)) {
     const auto answer = facts_.answers.find(map_.code().pointer_at(at));
     if (at != pointer && answer != facts_.answers.end() && answer->second.registers != 0) return true;

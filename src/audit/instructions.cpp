@@ -135,10 +135,11 @@ class InstructionJudge {
     if (!cause.flag.empty()) {
       message += fmt::format("\n  caused by {} in: {}\n  hint: {}", cause.flag, cause.call->command(),
                              drop_flag_hint(cause.flag));
+      if ((example.needs & everywhere_) == 0) message += "\n  hint: " + dispatches_hint();
     } else if (origins_ != nullptr) {
       message += "\n  no flag asks for it: it comes from assembly, a target attribute or prebuilt code";
       if (cause.call != nullptr) message += ", through: " + cause.call->command();
-      message += fmt::format("\n  hint: if it runs only on CPUs that have it, add '## DISPATCHES {}'", file_.name);
+      message += "\n  hint: " + dispatches_hint();
     }
     auto& details = add(Finding::Severity::kError, message).details;
     describe_example(example, group.excesses.size(), details);
@@ -156,18 +157,21 @@ class InstructionJudge {
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
     if (verdict != Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
     finding.details["reason"] = reason.key;
-    if (verdict != Verdict::kUntracedBranch && verdict != Verdict::kUnused) return;
-    // These two are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
+    if (verdict != Verdict::kUntracedBranch && verdict != Verdict::kUnused && verdict != Verdict::kTable) return;
+    // These are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
     for (const NamedExcess* excess : excesses) {
       const Cause cause = cause_of(*excess);
       if (cause.flag.empty()) continue;
       finding.severity = Finding::Severity::kWarning;
-      finding.message +=
-          fmt::format("\n  that is no proof; {} comes from {} in: {}\n  hint: if that is meant, add '## DISPATCHES {}'",
-                      excess->name, cause.flag, cause.call->command(), file_.name);
+      finding.message += fmt::format("\n  that is no proof; {} comes from {} in: {}\n  hint: {}", excess->name,
+                                     cause.flag, cause.call->command(), dispatches_hint());
       finding.details.insert({{"flag", cause.flag}, {"call", cause.call->command()}});
       return;
     }
+  }
+
+  std::string dispatches_hint() const {
+    return fmt::format("if it runs only on CPUs that have it, add '## DISPATCHES {}'", file_.name);
   }
 
   static void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) {

@@ -105,6 +105,31 @@ ASKS_AMISS = FAST + """
     }
 """
 
+_HAS = 'int has(void) { return __builtin_cpu_supports("avx2"); }\n'
+_PLAIN = "static __attribute__((noinline)) int plain(const int *p) { return p[0]; }\n"
+
+# Each follows FAST. Those that begin with "bad" check the CPU somewhere, and still run it on any.
+PATTERNS = {name: FAST + _PLAIN + text for name, text in {
+    "constructor": """
+        static int (*chosen)(const int *) = plain;
+        __attribute__((constructor)) static void start(void) { if (__builtin_cpu_supports("avx2")) chosen = fast; }
+        int run(const int *p) { return chosen(p); }""",
+    "index": """
+        #include <cpuid.h>
+        static __attribute__((noinline)) void ask(unsigned *r) { __cpuid_count(7, 0, r[0], r[1], r[2], r[3]); }
+        static int (*const table[])(const int *) = {plain, fast};
+        int run(const int *p) { unsigned r[4]; ask(r); return table[r[1] >> 5 & 1](p); }""",
+    "rows": """
+        static int has(void) { return __builtin_cpu_supports("avx2"); }
+        struct { int (*usable)(void), (*run)(const int *); } rows[] = {{has, fast}, {0, plain}};""",
+    "abort": 'int run(const int *p) { if (!__builtin_cpu_supports("avx2")) __builtin_abort(); return fast(p); }',
+    "bad-after": 'int n; int run(const int *p) { if (__builtin_cpu_supports("avx2")) n = plain(p); return fast(p); }',
+    "bad-second-caller": _HAS + "int run(int *p) { return has() ? fast(p) : 0; } int other(int *p) { return fast(p); }",
+    "bad-other-flag": _HAS + "int run(const int *p, int n) { return n ? fast(p) : plain(p); }",
+    "bad-table": _HAS + "int (*table[])(const int *) = {plain, fast};",
+    "bad-constructor": _HAS + "int data[16]; __attribute__((constructor)) static void start(void) { fast(data); }",
+}.items()}
+
 # The bytes are those of vpaddd on zmm registers and of vzeroupper.
 DATA_IN_TEXT = """
     .text

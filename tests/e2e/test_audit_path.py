@@ -82,6 +82,14 @@ def test_guards_are_seen_in_any_kind_of_file(project, compiler):
     assert set(errors(project, "tree", "--level", V2)) == {"vain-O0.so", "vain-O2.so", "vain-O2.pie", "vain-O2.fixed"}
 
 
+@pytest.mark.parametrize("compiler, optimisation", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
+def test_a_check_counts_only_for_the_code_that_depends_on_it(project, compiler, optimisation):
+    needs(compiler)
+    for name, source in code.PATTERNS.items():
+        compile_to(project, f"tree/{name}", source, optimisation, "-shared", compiler=compiler)
+    assert set(errors(project, "tree", "--level", V2)) == {name for name in code.PATTERNS if name.startswith("bad")}
+
+
 def test_a_static_program_passes_with_glibcs_ifuncs(project):
     compile_to(project, "program", '#include <stdio.h>\nint main(void) { return puts(""); }', "-static", "-s")
     assert "let through" in project.bld("audit", "program", "--level", "x86-64").stdout
