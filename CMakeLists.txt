@@ -14,6 +14,7 @@ option(BLD_WERROR "Treat compiler warnings as errors" OFF)
 option(BLD_TESTS "Build the tests" ON)
 # The libraries' headers cost more to parse than our files do, for the compiler and for clang-tidy alike.
 option(BLD_UNITY "Compile each folder as one translation unit" ON)
+set(BLD_SANITIZE "" CACHE STRING "The value of -fsanitize for the libraries and the unit tests")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

@@ -14,6 +14,10 @@ function(bld_library name)
   add_library(bld_${name} STATIC)
   bld_sources(bld_${name} "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(bld_${name} PUBLIC ${ARGN})
+  if(BLD_SANITIZE)
+    target_compile_options(bld_${name} PUBLIC -fsanitize=${BLD_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(bld_${name} PUBLIC -fsanitize=${BLD_SANITIZE})
+  endif()
 endfunction()
 
 # A small static program that bld copies or mounts elsewhere, as libexec/bld-NAME.

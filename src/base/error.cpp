@@ -41,10 +41,14 @@ std::string Error::render() const {
   std::string text = place_.file.empty() ? "" : place_.str() + ": ";
   text += "error: " + message_ + "\n";
   if (!source_line_.empty()) {
-    text += fmt::format("{:>5} | {}\n", place_.line, source_line_);
+    // Of a very long line, the part around the column.
+    constexpr size_t kWidth = 400;
+    const size_t before = std::min(static_cast<size_t>(std::max(place_.column - 1, 0)), source_line_.size());
+    const size_t start = source_line_.size() > kWidth && before > kWidth / 2 ? before - kWidth / 2 : 0;
+    text += fmt::format("{:>5} | {}\n", place_.line, source_line_.substr(start, kWidth));
     if (place_.column > 0) {
       // Tabs stay tabs, so that the caret lines up at any tab width.
-      std::string indent = source_line_.substr(0, static_cast<size_t>(place_.column - 1));
+      std::string indent = source_line_.substr(start, before - start);
       for (char& c : indent) c = c == '\t' ? '\t' : ' ';
       text += fmt::format("{:>5} | {}^\n", "", indent);
     }

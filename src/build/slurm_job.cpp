@@ -96,8 +96,9 @@ class Job {
       if (decision.variants[i].action == Action::kBuild) shelves.push_back(shelf(package_->variants[i]));
     }
     const auto filled = [](const Shelf& next) { return next.is_filled(); };
-    if (shelves.empty() || !std::all_of(shelves.begin(), shelves.end(), filled)) return true;
-    const bool installed = install(decision, shelves);
+    if (!std::all_of(shelves.begin(), shelves.end(), filled)) return true;
+    // With none left, another job has installed them while this one was still clearing its workspace.
+    const bool installed = shelves.empty() || install(decision, shelves);
     // Images that were refused are built again by the next run.
     for (const Shelf& next : shelves) next.clear();
     ::rmdir(work_folder().c_str());

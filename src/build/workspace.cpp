@@ -12,6 +12,7 @@ namespace bld::build {
 namespace {
 
 constexpr const char* kSeenJobserver = "/bld-work/jobs";
+constexpr std::uintmax_t kLogLimit = std::uintmax_t{1} << 30U;
 constexpr const char* kSeenMeter = "/bld-work/meter";
 
 fs::path made(const fs::path& folder) {
@@ -214,7 +215,8 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log_);
-  os::Command command = sandbox::wrap(box, {meter, seen_files_ / "peak", "/bin/bash", seen_scripts_ / (name + ".sh")});
+  os::Command command = sandbox::wrap(
+      box, {meter, seen_files_ / "peak", std::to_string(kLogLimit), "/bin/bash", seen_scripts_ / (name + ".sh")});
   command.log = log_;
   command.timeout_seconds = context_.settings.timeout_seconds;
   const os::Result result = os::run(command);
@@ -222,6 +224,10 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
     throw Error::failure(
         fmt::format("%{} was ended after {}, its time limit", name, format_seconds(command.timeout_seconds)))
         .hint("if it does not hang, raise --time-limit, or 'time_limit' in build.yaml");
+  }
+  if (fs::file_size(log_) > kLogLimit) {
+    throw Error::failure(fmt::format("%{} was ended: its log has grown past 1 GiB", name))
+        .hint("look for a loop at the log's end, or send the noisy command's output to a file");
   }
   if (!result.ok()) {
     const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));

@@ -1,26 +1,39 @@
-// bld-meter FILE PROGRAM [ARG...] runs the program, and writes the peak memory of its largest process to FILE, in
-// bytes. It has to run inside the sandbox: bubblewrap does not wait for its init process, so no usage reaches bld.
+// bld-meter FILE LIMIT PROGRAM [ARG...] runs the program, and writes the peak memory of its largest process to FILE, in
+// bytes. It gives up when its standard output, the log, has grown past LIMIT bytes.
+// It has to run inside the sandbox: bubblewrap does not wait for its init process, so no usage reaches bld.
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 int main(int argc, char** argv) {
   constexpr int kCannotRun = 127;
-  if (argc < 3) return kCannotRun;
+  if (argc < 4) return kCannotRun;
   const pid_t child = ::fork();
-  if (child == 0) ::execv(argv[2], argv + 2);
+  if (child == 0) ::execv(argv[3], argv + 3);
   if (child <= 0) {
-    std::perror(argv[2]);
+    std::perror(argv[3]);
     return kCannotRun;
   }
+  // Without SA_RESTART, so that each tick interrupts the wait.
+  struct sigaction tick {};
+  tick.sa_handler = [](int) {};
+  ::sigaction(SIGALRM, &tick, nullptr);
+  const itimerval each_second{{1, 0}, {1, 0}};
+  ::setitimer(ITIMER_REAL, &each_second, nullptr);
+
   int status = 0;
   rusage usage{};
   while (::wait4(child, &status, 0, &usage) < 0) {
-    if (errno != EINTR) return kCannotRun;
+    struct stat log {};
+    if (errno != EINTR || (::fstat(STDOUT_FILENO, &log) == 0 && log.st_size > std::atoll(argv[2]))) return kCannotRun;
   }
   if (std::FILE* file = std::fopen(argv[1], "w")) {
     std::fprintf(file, "%ld\n", usage.ru_maxrss * 1024);

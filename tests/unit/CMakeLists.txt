@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_custom_target(unit_tests)
+
 # Each folder here tests the library of the same name, as the program test_NAME.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 foreach(name ${folders})
@@ -9,6 +11,7 @@ foreach(name ${folders})
     continue()
   endif()
   add_executable(test_${name})
+  add_dependencies(unit_tests test_${name})
   bld_sources(test_${name} "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
   # Optimising the tests themselves only makes the build longer.
   target_compile_options(test_${name} PRIVATE -O0)
