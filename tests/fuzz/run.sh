@@ -22,5 +22,6 @@ echo '{"format": 1, "name": "a", "group": "b", "version": "1", "full_version": "
   {"path": "a", "type": "text", "mode": 420, "size": 1, "sha256": "0"}, {"path": "b", "type": "link", "target": "a"}]}]}' \
   >corpus/manifest/seed
 for reader in "${readers[@]}"; do
-  BLD_FUZZ=$reader tests/fuzz/fuzz_readers -max_total_time="$seconds" -timeout=60 -artifact_prefix="$reader-" "corpus/$reader"
+  BLD_FUZZ=$reader tests/fuzz/fuzz_readers -max_total_time="$seconds" -timeout=60 -print_funcs=0 \
+    -artifact_prefix="$reader-" "corpus/$reader"
 done
