@@ -114,7 +114,7 @@ def level_rows(area):
     prefix = Path(area.bld("prefix", "xxhash").strip())
     best = json.loads(area.bld("cpu", "--json"))["best"]
     programs = [prefix / "bin/xxhsum", prefix / "variants" / best / "bin/xxhsum"]
-    pairs = [[seconds(lambda: subprocess.run([program, "/dev/null"], check=True, stdout=subprocess.DEVNULL))
+    pairs = [[seconds(lambda: subprocess.run([program, "/dev/null"], check=True, capture_output=True))
               for program in programs] for _ in range(500)]
     added = statistics.median(launched - direct for launched, direct in pairs)
     yield "added by the launcher", f"{added * 1000:.2f} ms", "1 ms", 0.001 / added, 1

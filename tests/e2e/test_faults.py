@@ -124,3 +124,11 @@ def test_eight_runs_at_once_build_each_variant_once(stack):
     built = sorted(line.split(":")[0] for line in text.splitlines() if ": built in " in line)
     assert built == [f"junk {V2}", f"low {V2}", f"spare {V2}", f"top {V2}", f"top {V3}"]
     stack.bld("verify")
+
+
+def test_a_file_system_without_locks_is_named(project):
+    source = project.write("nolock.c", "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }")
+    output(["gcc", "-shared", "-fPIC", source, "-o", project.folder / "nolock.so"])
+    project.spec("pkg")
+    error = project.bld("build", "pkg", env={"LD_PRELOAD": str(project.folder / "nolock.so")}, status=1).stderr
+    assert "bld needs a file system with locks" in error and project.installed() == []
