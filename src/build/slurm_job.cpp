@@ -71,11 +71,9 @@ class Job {
     level_lock_.emplace(context_.store.lock_file(order_.package + "@" + order_.level));
 
     const Decision decision = decide_now(*package_, rebuild_);
-    const auto reused = [](const VariantDecision& variant) { return variant.action == Action::kReuse; };
-    const bool keeps_some = std::any_of(decision.variants.begin(), decision.variants.end(), reused);
-    sources_.emplace(*package_, fetcher_, keeps_some ? &*decision.installed : nullptr);
+    sources_.emplace(*package_, fetcher_, decision.has(Action::kReuse) ? &*decision.installed : nullptr);
     const auto index = static_cast<size_t>(variant_ - package_->variants.data());
-    if (reused(decision.variants[index]) || shelf(*variant_).is_filled()) return;
+    if (decision.variants[index].action == Action::kReuse || shelf(*variant_).is_filled()) return;
 
     for (const Package* dependency : context_.plan.build_closure(*package_)) {
       if ((dependencies_[dependency->name] = decide_now(*dependency, false)).action != Action::kBuild) continue;
