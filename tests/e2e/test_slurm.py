@@ -127,7 +127,7 @@ def test_jobs_wait_in_slurm_and_ctrl_c_cancels_them(site, project):
 
 
 def test_a_failure_looks_as_it_does_locally(site, project):
-    project.spec("bad", "## VECTORIZE", build=f"echo last words | tee note; test $BLD_BUILD_LEVEL = {V2}")
+    project.spec("bad", "## VECTORIZE", build=f"echo last words > note; cat note; test $BLD_BUILD_LEVEL = {V2}")
     project.spec("above", "Requires: bad")
     project.spec("beside")
     local = project.bld("build", "bad", status=1).stderr
