@@ -1,13 +1,8 @@
 #pragma once
 
-#include "os/files.hpp"
+#include "fetch/limits.hpp"
 
 namespace bld::fetch {
-
-struct UnpackLimits {
-  std::uint64_t bytes = std::uint64_t{64} << 30U;
-  std::uint64_t entries = 2'000'000;
-};
 
 // Unpacks a tar or zip archive, known by its content, as GNU tar would for an ordinary user with umask 022.
 // Makes `folder`, and writes nothing outside it. After a failure, what was unpacked so far is still there.

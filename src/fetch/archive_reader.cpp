@@ -60,6 +60,10 @@ void ArchiveReader::fail() const {
                        (reason != nullptr ? reason : "it ends early") + ")");
 }
 
+std::uint64_t declared_size(archive_entry* entry) {
+  return static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
+}
+
 std::string first_bytes(const fs::path& file, size_t count) {
   std::string bytes(count, '\0');
   const ssize_t got = ::read(os::open_file(file, O_RDONLY).get(), bytes.data(), count);

@@ -49,6 +49,8 @@ class ArchiveReader {
   std::unique_ptr<archive, int (*)(archive*)> reader_;
 };
 
+// Holes count too: a copy of the file fills them.
+std::uint64_t declared_size(archive_entry* entry);
 // Up to `count` bytes from the start of a file.
 std::string first_bytes(const fs::path& file, size_t count);
 

@@ -76,6 +76,10 @@ int stop_if_interrupted(void* /*data*/, curl_off_t /*total*/, curl_off_t /*recei
 
 size_t discard_body(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
 
+std::string too_large_problem(const TransferOptions& options) {
+  return "it is larger than the limit of " + format_limit(options.max_bytes);
+}
+
 // One file, over as many requests as it takes.
 class Download {
  public:
@@ -159,7 +163,7 @@ class Download {
 
   std::string problem(const std::string& detail) const {
     if (code_ == CURLE_OK) return "";
-    if (too_large()) return "it is larger than the limit of " + format_bytes(options_.max_bytes);
+    if (too_large()) return too_large_problem(options_);
     if (code_ == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered HTTP {}", status_);
     if (code_ == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
     if (code_ == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
@@ -229,10 +233,10 @@ class Download {
 Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options) {
   const Url parts(url);
   std::error_code ignored;
-  // libcurl reads a folder as an empty file, and waits for ever on a pipe.
-  if (const auto status = fs::status(percent_decode(parts.address), ignored);
-      parts.scheme == "file" && fs::exists(status) && !fs::is_regular_file(status)) {
-    return {Outcome::kFailed, "it is not a regular file", url};
+  // libcurl reads a folder as an empty file, waits for ever on a pipe, and does not look at a local file's size.
+  if (const fs::path local = percent_decode(parts.address); parts.scheme == "file" && fs::exists(local, ignored)) {
+    if (!fs::is_regular_file(local)) return {Outcome::kFailed, "it is not a regular file", url};
+    if (fs::file_size(local) > options.max_bytes) return {Outcome::kFailed, too_large_problem(options), url};
   }
   try {
     Transfer result = Download(url, file, options).run();

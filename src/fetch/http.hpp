@@ -4,11 +4,9 @@
 
 #include <functional>
 
-#include "os/files.hpp"
+#include "fetch/limits.hpp"
 
 namespace bld::fetch {
-
-constexpr std::uint64_t kMaxDownloadBytes = std::uint64_t{32} << 30U;
 
 struct TransferOptions {
   double connect_seconds = 15;

@@ -21,13 +21,14 @@ using Times = std::array<timespec, 2>;
 class Unpacker {
  public:
   Unpacker(const fs::path& archive, fs::path folder, const UnpackLimits& limits)
-      : reader_(archive, ArchiveReader::Mode::kMembers), top_(std::move(folder)), limits_(limits) {}
+      : archive_(archive), reader_(archive, ArchiveReader::Mode::kMembers), top_(std::move(folder)), tally_(limits) {}
 
   void run() {
-    for (std::uint64_t count = 1; archive_entry* entry = reader_.next_entry(); ++count) {
-      if (count > limits_.entries) {
-        throw Error::failure(fmt::format("it has more than the limit of {} entries", limits_.entries));
-      }
+    bool looked_ahead = false;
+    while (archive_entry* entry = reader_.next_entry()) {
+      tally_.add_entry(declared_size(entry));
+      // Reading a large archive twice costs less than filling the disk before the refusal.
+      if (tally_.is_large() && !std::exchange(looked_ahead, true)) check_members(archive_, tally_.limits());
       const char* name = archive_entry_pathname(entry);
       if (name == nullptr) throw Error::failure("the name of an entry cannot be read");
       name_ = name;
@@ -61,7 +62,7 @@ class Unpacker {
       path /= part;
       struct stat status {};
       if (::lstat(path.c_str(), &status) != 0) {
-        count_bytes(4096);
+        tally_.add_bytes(4096);
         check(::mkdir(path.c_str(), 0755) == 0);
       } else if (S_ISLNK(status.st_mode)) {
         const std::string target = fs::read_symlink(path);
@@ -133,13 +134,11 @@ class Unpacker {
   }
 
   void write_file(archive_entry* entry, const fs::path& path, mode_t mode) {
-    // Holes count too: a copy of the file fills them.
-    auto size = static_cast<std::uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0));
-    count_bytes(size);
+    std::uint64_t size = declared_size(entry);
     const os::Fd fd = os::open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     while (const auto block = reader_.next_block()) {
       const std::uint64_t end = std::max(size, block->offset + block->bytes.size());
-      count_bytes(end - size);
+      tally_.add_bytes(end - size);
       size = end;
       check(::lseek(fd.get(), static_cast<off_t>(block->offset), SEEK_SET) >= 0);
       os::write_all(fd.get(), block->bytes, path);
@@ -147,17 +146,10 @@ class Unpacker {
     check(::ftruncate(fd.get(), static_cast<off_t>(size)) == 0 && ::fchmod(fd.get(), mode) == 0);
   }
 
-  void count_bytes(std::uint64_t more) {
-    if (more > limits_.bytes - bytes_) {
-      throw Error::failure("it unpacks to more than the limit of " + format_bytes(limits_.bytes));
-    }
-    bytes_ += more;
-  }
-
+  const fs::path& archive_;
   ArchiveReader reader_;
   fs::path top_;
-  UnpackLimits limits_;
-  std::uint64_t bytes_ = 0;
+  Tally tally_;
   std::string name_;  // of the current member
   Strings last_parts_;
   fs::path last_folder_;  // enter(last_parts_), or empty

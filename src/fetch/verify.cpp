@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "fetch/archive.hpp"
 #include "fetch/archive_reader.hpp"
+#include "fetch/limits.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -26,30 +26,30 @@ std::optional<std::string> hash_content(const fs::path& file) {
   ArchiveReader reader(file, ArchiveReader::Mode::kStream);
   if (!reader.is_compressed() || reader.next_entry() == nullptr) return std::nullopt;
   Sha256 hash;
+  Tally tally({});
   while (const auto block = reader.next_block()) {
-    if (block->offset > UnpackLimits{}.bytes) {
-      throw Error::failure("it unpacks to more than the limit of " + format_bytes(UnpackLimits{}.bytes));
-    }
+    tally.add_bytes(block->bytes.size());
     hash.update(block->bytes);
   }
   return hash.finish();
 }
 
-void check_form(const fs::path& file) {
+// Throws unless the file is what its name promises. Returns the digest of its content, if it is compressed.
+std::optional<std::string> check_form(const fs::path& file) {
   if (is_web_page(file) && !has_ending(file, ".html .htm .xhtml .xml .php")) {
     throw Error::failure("the server sent an HTML page in place of the file");
   }
-  const bool archive =
-      has_ending(file, ".tar .tgz .tbz .tbz2 .txz .tzst .zip .whl .jar") || has_ending(file.stem(), ".tar");
   const bool compressed = has_ending(file, ".gz .bz2 .xz .zst .lz .lzma");
-  if (!archive && !compressed) return;
+  // x.tar.sign is none.
+  const bool archive = has_ending(file, ".tar .tgz .tbz .tbz2 .txz .tzst .zip .whl .jar") ||
+                       (has_ending(file.stem(), ".tar") && (compressed || has_ending(file, ".lz4 .z")));
+  if (!archive && !compressed) return content_digest(file);
   if (fs::file_size(file) == 0) throw Error::failure("it is empty");
-  // The members may end before the compressed stream does, so each is read to its own end.
-  if (!hash_content(file) && !archive) throw Error::failure("it is not compressed, though its name says so");
-  if (!archive) return;
-  ArchiveReader reader(file, ArchiveReader::Mode::kMembers);
-  while (reader.next_entry() != nullptr) {
-  }
+  // The members come first, as their headers tell of a size past the limit. The compressed stream may end later.
+  if (archive) check_members(file, {});
+  auto content = hash_content(file);
+  if (!content && !archive) throw Error::failure("it is not compressed, though its name says so");
+  return content;
 }
 
 }  // namespace
@@ -67,19 +67,24 @@ bool has_digest(const fs::path& file, const std::string& digest) {
 }
 
 void verify_download(const fs::path& file, const std::string& digest) {
-  if (digest.empty()) return check_form(file);
-  if (has_digest(file, digest)) return;
-  std::string problem(kWrongDigest);
-  try {
+  if (digest.empty()) {
     check_form(file);
+    return;
+  }
+  const std::string received = os::sha256_file(file);
+  if (received == digest) return;
+  const std::string both = fmt::format("\n  expected {}\n  received {}", digest, received);
+  std::optional<std::string> content;
+  try {
+    content = check_form(file);
   } catch (const Error& error) {
-    problem = error.what();
+    throw Error::failure(error.what() + both);
   }
-  problem += fmt::format("\n  expected {}\n  received {}", digest, os::sha256_file(file));
-  if (const auto content = content_digest(file)) {
-    problem += fmt::format("\n  content  {} (uncompressed; as a pin, it outlasts a change of compression)", *content);
-  }
-  throw Error::failure(problem);
+  if (content == digest) return;
+  throw Error::failure(
+      std::string(kWrongDigest) + both +
+      (content ? fmt::format("\n  content  {} (uncompressed; as a pin, it outlasts a change of compression)", *content)
+               : ""));
 }
 
 }  // namespace bld::fetch
