@@ -49,6 +49,8 @@ std::string Error::render() const {
     if (place_.column > 0) {
       // Tabs stay tabs, so that the caret lines up at any tab width.
       std::string indent = source_line_.substr(start, before - start);
+      // An accented letter has several bytes, and one column.
+      std::erase_if(indent, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80; });
       for (char& c : indent) c = c == '\t' ? '\t' : ' ';
       text += fmt::format("{:>5} | {}^\n", "", indent);
     }

@@ -140,6 +140,7 @@ std::string did_you_mean(std::string_view given, const Strings& known) {
   const std::string* nearest = nullptr;
   size_t best = std::max<size_t>(2, given.size() / 3) + 1;
   for (const auto& candidate : known) {
+    if (given.size() >= candidate.size() + best) continue;
     const size_t distance = edit_distance(lower, to_lower(candidate));
     if (distance < best && distance < given.size()) {
       best = distance;

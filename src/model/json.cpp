@@ -57,7 +57,9 @@ std::string unescape_bytes(std::string_view text) {
   return result;
 }
 
-void map_strings(Json& value, std::string (*convert)(std::string_view)) {
+void map_strings(Json& value, std::string (*convert)(std::string_view), int depth = 0) {
+  constexpr int kMostNesting = 200;
+  if (depth > kMostNesting) throw Error::failure(fmt::format("values are nested more than {} deep", kMostNesting));
   const auto is_ascii = [](std::string_view text) {
     return std::all_of(text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < 0x80; });
   };
@@ -65,10 +67,10 @@ void map_strings(Json& value, std::string (*convert)(std::string_view)) {
     const auto& text = value.get_ref<const std::string&>();
     if (!is_ascii(text)) value = convert(text);
   } else if (value.is_array()) {
-    for (Json& item : value) map_strings(item, convert);
+    for (Json& item : value) map_strings(item, convert, depth + 1);
   } else if (value.is_object()) {
     auto& fields = value.get_ref<Json::object_t&>();
-    for (auto& field : fields) map_strings(field.second, convert);
+    for (auto& field : fields) map_strings(field.second, convert, depth + 1);
     if (std::all_of(fields.begin(), fields.end(), [&](const auto& field) { return is_ascii(field.first); })) return;
     Json converted = Json::object();
     for (auto& [key, item] : fields) converted[convert(key)] = std::move(item);
@@ -90,6 +92,8 @@ Json parse_json(std::string_view text, const std::string& origin) {
     return value;
   } catch (const Json::exception& error) {
     throw Error::failure(fmt::format("not valid JSON: {}", error.what())).at({origin});
+  } catch (const Error& error) {
+    throw error.at({origin});
   }
 }
 

@@ -10,13 +10,23 @@ namespace {
 
 constexpr std::uintmax_t kLargestFile = std::uintmax_t{1} << 20U;
 
-std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {
-  // A list's items are whole paths, and so is a single text that names a folder.
-  std::error_code ignored;
+// A list's items are whole paths or URLs, and so is a single text that names something. Any other text is cut.
+std::vector<YamlValue> place_list(const YamlValue& node, const fs::path& base) {
   const auto resolve = [&](const std::string& text) { return resolve_path(text, base); };
-  const bool whole = node.type != YamlValue::Type::kText || fs::is_directory(node.checked(resolve), ignored);
+  const bool whole =
+      node.type != YamlValue::Type::kText || (!node.scalar.empty() && os::is_present(node.checked(resolve)));
+  return whole ? node.list() : node.word_list();
+}
+
+// These need not exist yet, so only a comma with a blank after it parts them.
+std::vector<YamlValue> later_place_list(const YamlValue& node, const fs::path& base) {
+  const bool several = node.type == YamlValue::Type::kText && has_text(node.scalar, ", ");
+  return several ? place_list(node, base) : node.list();
+}
+
+std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {
   std::vector<fs::path> folders;
-  for (const YamlValue& item : whole ? node.list() : node.word_list()) {
+  for (const YamlValue& item : place_list(node, base)) {
     add_unique(folders, item.checked([&](const std::string& text) { return existing_folder(text, base); }));
   }
   return folders;
@@ -74,7 +84,7 @@ std::map<std::string, SystemEntry> read_system(const YamlValue& node, const fs::
 
 Strings read_urls(const YamlValue& node, const fs::path& base) {
   Strings urls;
-  for (const YamlValue& item : node.type == YamlValue::Type::kText ? node.word_list() : node.list()) {
+  for (const YamlValue& item : place_list(node, base)) {
     const auto folder = [&](const std::string& path) { return existing_folder(path, base).string() + "/"; };
     urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(folder));
   }
@@ -104,7 +114,7 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
   } else if (name == "root") {
     settings.root = value.checked([&](const std::string& text) { return checked_root(text, base); });
   } else if (name == "upstream") {
-    for (const YamlValue& item : value.list()) {
+    for (const YamlValue& item : place_list(value, base)) {
       settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
     }
   } else if (name == "ci") {
@@ -135,11 +145,11 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     settings.mirrors = read_mirrors(value, base);
   } else if (name == "cache") {
     settings.caches.clear();
-    for (const YamlValue& item : value.list()) {
+    for (const YamlValue& item : later_place_list(value, base)) {
       item.checked([&](const std::string& text) { add_cache(text, base, settings.caches); });
     }
   } else if (name == "trust") {
-    for (const YamlValue& item : value.list()) {
+    for (const YamlValue& item : later_place_list(value, base)) {
       settings.trust.push_back(item.checked([&](const std::string& text) { return resolve_path(text, base); }));
     }
   } else if (name == "compile_cache") {
@@ -163,6 +173,14 @@ void read_config_file(Settings& settings) {
     // A key whose lines are all commented out keeps its default.
     if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings);
   }
+}
+
+std::optional<YamlValue> find_in_config_file(const Settings& settings, const std::string& key) {
+  if (settings.file.empty()) return std::nullopt;
+  for (const Field& field : parse_yaml(os::read_file(settings.file), settings.file).fields()) {
+    if (field.key.scalar == key) return field.value;
+  }
+  return std::nullopt;
 }
 
 }  // namespace bld::plan::config

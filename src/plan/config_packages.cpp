@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "plan/config_file.hpp"
+#include "spec/directives.hpp"
 
 namespace bld::plan::config {
 namespace {
@@ -9,16 +10,9 @@ namespace {
 // A path may have 4,096 characters, and the package's own files need some.
 constexpr int kMostPadding = 2048;
 
-// Commas part flags too, except where they belong to one: -Wl,-z,now and -fsanitize=address,leak.
-Strings flag_words(const YamlValue& node) {
+Strings read_flag_words(const YamlValue& node) {
   Strings flags;
-  for (const YamlValue& item : node.list()) {
-    for (std::string word : words(item.text())) {
-      if (word.ends_with(',')) word.pop_back();
-      const bool whole = has_text(word, "=") || (word.starts_with("-W") && word.find(',') == 3);
-      append(flags, whole ? Strings{word} : words(word, ","));
-    }
-  }
+  for (const YamlValue& item : node.list()) append(flags, spec::flag_words(item.text()));
   return flags;
 }
 
@@ -49,7 +43,7 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
     if (*enabled) throw value.wrong_type("the directive's arguments, or false");
     directives.push_back({name, "", false, value.place});
   } else if (contains(Strings{"drop_flags", "dispatches", "expect"}, key)) {
-    const Strings arguments = key == "drop_flags" ? flag_words(value) : read_words(value);
+    const Strings arguments = key == "drop_flags" ? read_flag_words(value) : read_words(value);
     if (!arguments.empty()) directives.push_back({name, join(arguments, " "), true, value.place});
   } else if (key == "debug_info") {
     const std::string choice = to_lower(value.text());

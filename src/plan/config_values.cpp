@@ -127,7 +127,8 @@ std::string read_flags(const YamlValue& node) {
         throw item.error(fmt::format("'flags' holds {}, but each variant gets the -march of its level", flag))
             .hint("remove it, and list the CPU levels under 'levels'");
       }
-      flags.push_back(flag);
+      // As in "-O2, -g".
+      if (flag != ",") flags.push_back(flag.substr(0, flag.size() - (flag.ends_with(',') ? 1 : 0)));
     }
   }
   return join(flags, " ");

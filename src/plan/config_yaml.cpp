@@ -7,6 +7,8 @@
 
 #include <sstream>
 
+#include "spec/pasted.hpp"
+
 namespace bld::plan::config {
 namespace {
 
@@ -73,10 +75,14 @@ class TreeBuilder : public YAML::EventHandler {
  private:
   void spend(size_t bytes, const YamlValue& node) {
     spent_ += bytes;
-    if (spent_ > kMostExpandedBytes) throw node.error("the file is too large once its aliases are expanded");
+    if (spent_ > kMostExpandedBytes) {
+      throw node.error(fmt::format("the file is too large once its aliases are expanded: the limit is {} MiB",
+                                   kMostExpandedBytes >> 20U));
+    }
   }
   void open(YamlValue node, YAML::anchor_t anchor) {
-    if (open_.size() == kMostNesting) throw node.error("values are nested too deeply");
+    if (open_.size() == kMostNesting)
+      throw node.error(fmt::format("values are nested more than {} deep", kMostNesting));
     open_.emplace_back(std::move(node), anchor);
   }
   void close() {
@@ -136,16 +142,22 @@ Strings without_tab_indents(Strings all, const std::string& file) {
 }
 
 // Text pasted from a web page looks right and means something else. In quotes and comments it is the user's own.
-void refuse_lookalikes(const Strings& all, const std::string& file) {
-  const Macros lookalikes{
-      {"\xc2\xa0", "a no-break space"}, {": \xe2\x80\x9c", "a curly quote"}, {": \xe2\x80\x98", "a curly quote"}};
-  for (size_t i = 0; i < all.size(); ++i) {
-    for (const auto& [bytes, name] : lookalikes) {
-      const size_t at = all[i].find(bytes);
-      if (at >= std::min(all[i].size(), all[i].find_first_of("#'\""))) continue;
-      throw Error::usage("this line holds " + name)
-          .at({file, static_cast<int>(i + 1), static_cast<int>(at + (bytes[0] == ':' ? 3 : 1))}, all[i])
-          .hint("type a plain one in its place, or put the value in plain quotes");
+void refuse_pasted_text(const std::string& line, Place place) {
+  const auto refusal = [&](size_t offset, std::string_view name, std::string_view cure) {
+    place.column = static_cast<int>(offset) + 1;
+    return Error::usage(fmt::format("this line holds {}", name))
+        .at(place, spec::shown_line(line))
+        .hint(std::string(cure));
+  };
+  const std::string_view syntax = std::string_view(line).substr(0, line.find_first_of("#'\""));
+  if (syntax.starts_with("```")) throw refusal(0, "the fence of a Markdown code block", "delete the line");
+  if (const auto pasted = spec::find_pasted(syntax)) throw refusal(pasted->offset, pasted->name, pasted->cure);
+  for (const std::string quote : {"\xe2\x80\x9c", "\xe2\x80\x98"}) {
+    const size_t at = syntax.find(quote);
+    if (at == std::string::npos) continue;
+    const std::string_view before = trim(syntax.substr(0, at));
+    if (before == "-" || before.ends_with(':') || before.ends_with('[')) {
+      throw refusal(at, "a curly quote", "type a plain one in its place, or put the value in plain quotes");
     }
   }
 }
@@ -161,7 +173,8 @@ YamlValue parse_yaml(std::string_view text, const std::string& file) {
   blank.place.file = file;
   blank.file_lines = std::make_shared<Strings>(lines(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n")));
 
-  refuse_lookalikes(*blank.file_lines, file);
+  int number = 0;
+  for (const auto& line : *blank.file_lines) refuse_pasted_text(line, {file, ++number});
   std::string clean = join(without_tab_indents(*blank.file_lines, file), "\n");
   // yaml-cpp overlooks a missing closing quote if blanks end the file.
   clean.erase(clean.find_last_not_of(" \t\n") + 1);

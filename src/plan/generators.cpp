@@ -29,6 +29,7 @@ Error generator_error(const std::string& what, const os::Result& result, const f
   const Strings said = lines(result.err);
   for (size_t at = said.size() - std::min(said.size(), kShownLines); at < said.size(); ++at)
     error = error.note(said[at]);
+  if (has_text(generator.native(), " ")) error = error.note("this path holds a blank, which the generator must quote");
   return error.at({generator})
       .hint(
           "generators need python3, and have no network; a spec of the package's name in any spec folder is used in "

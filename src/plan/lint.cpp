@@ -38,11 +38,18 @@ bool downloads(const Strings& command) {
 }
 
 bool edits_in_place(const Strings& command) {
-  return command[0] == "sed" && std::any_of(command.begin(), command.end(), [](const std::string& word) {
-           const size_t letter = word.find_first_not_of("Ernsz", 1);
-           return word.starts_with("--in-place") ||
-                  (word[0] == '-' && letter != std::string::npos && word[letter] == 'i');
-         });
+  if (command[0] != "sed" && command[0] != "perl") return false;
+  const char* other_flags = command[0] == "sed" ? "Ernsz" : "0alnpw";
+  return std::any_of(command.begin(), command.end(), [&](const std::string& word) {
+    const size_t letter = word.find_first_not_of(other_flags, 1);
+    return word.starts_with("--in-place") || (word[0] == '-' && letter != std::string::npos && word[letter] == 'i');
+  });
+}
+
+// From its # to the end of the line, or to a %dnl, after which nothing expands.
+std::string_view comment_in(std::string_view line) {
+  line = trim(line.substr(0, line.find("%dnl")));
+  return line.starts_with('#') ? line : line.substr(std::min({line.find(" #"), line.find("\t#"), line.size()}));
 }
 
 // The first macro of a URL. %20 is an escape.
@@ -73,8 +80,11 @@ class Linter {
       for (const spec::Line& line : part.file->lines) {
         const std::string_view content = trim(line.text);
         depth += static_cast<int>(content.starts_with("%if")) - static_cast<int>(content.starts_with("%endif"));
-        if (content.starts_with('#')) check_comment(line);
+        check_comment(line);
         if (here_document.take(line.text)) continue;
+        if (spec::has_broken_continuation(line.text)) {
+          warn("broken-continuation", line, "", std::string(spec::kBrokenContinuation), "delete the blanks");
+        }
         if (content.starts_with("##")) check_directive(line, depth > 0);
         if (const auto pasted = spec::find_pasted(line.text); pasted && !content.starts_with('#')) {
           warn("pasted-character", line, line.text.substr(pasted->offset),
@@ -103,9 +113,18 @@ class Linter {
     }
   }
 
+  void check_requirements() {
+    for (const auto* list : {&draft_.header.run_requires, &draft_.header.build_requires}) {
+      for (const spec::Requirement& requirement : *list) check_spilled_comment(*requirement.line);
+    }
+  }
+
   void check_scripts(const SpecReader& reader, sandbox::Shell& shell) {
+    const spec::Line* previous = nullptr;
     const auto watcher = [&](spec::Section section, std::string_view text, const spec::Line& line, bool is_command) {
+      const bool further = std::exchange(previous, &line) == &line;
       if (section == spec::Section::kOther || trim(text).starts_with('#')) return;
+      if (further && is_command && !trim(text).empty()) check_spilled_comment(line);
       check_macros(text, line);
       if (is_command) check_commands(section, text, line);
     };
@@ -142,12 +161,21 @@ class Linter {
   }
 
   void check_comment(const spec::Line& line) {
-    for (const std::string word : {"%define ", "%global ", "%undefine "}) {
-      const size_t at = line.text.find(word);
-      if (at == spec::kNowhere || line.text[at - 1] == '%') continue;
-      warn("define-in-comment", line, word, fmt::format("this {}takes effect, although it is in a comment", word),
-           fmt::format("write %{}or start the line with %dnl", word));
+    const std::string comment = replace_all(replace_all(comment_in(line.text), "%%", ""), "\t", " ");
+    for (const std::string word : {"%define", "%global", "%undefine"}) {
+      if (!has_text(comment, word + " ")) continue;
+      warn("define-in-comment", line, word, fmt::format("this {} takes effect, although it is in a comment", word),
+           fmt::format("write %{} or start the line with %dnl", word));
     }
+  }
+
+  // For a line that gave more than itself.
+  void check_spilled_comment(const spec::Line& line) {
+    const std::string_view comment = comment_in(line.text);
+    const size_t first = line.text.find('%');
+    if (!has_text(comment, "%") || line.text.data() + first < comment.data()) return;
+    warn("macro-in-comment", line, "%", "this macro expands to several lines, and only the first is a comment",
+         "write its % as %%, or start the line with %dnl");
   }
 
   void check_directive(const spec::Line& line, bool conditional) {
@@ -185,7 +213,7 @@ class Linter {
   }
 
   void check_commands(spec::Section section, std::string_view text, const spec::Line& line) {
-    if (text.starts_with("Requires: ") || text.starts_with("BuildRequires: ")) {
+    if (spec::is_dependency_tag(text)) {
       return warn("tag-in-section", line, "", "a dependency in a section has no effect",
                   "move it above the first section");
     }
@@ -195,7 +223,7 @@ class Linter {
              "make the download a Source, or add '## NETWORK'");
       }
       if (section <= spec::Section::kBuild && edits_in_place(command)) {
-        warn("bare-sed", line, "sed", "sed -i says nothing when its pattern is gone",
+        warn("bare-sed", line, command[0], command[0] + " -i says nothing when its pattern is gone",
              "'## SED GLOB EXPRESSION' fails the build if it changes no file");
       }
     }
@@ -209,8 +237,8 @@ class Linter {
 
 const Strings& warning_rules() {
   static const Strings rules = words(
-      "bare-sed define-in-comment directive-in-if missing-digest network pasted-character tag-in-section "
-      "unexpanded-macro unknown-directive unknown-package");
+      "bare-sed broken-continuation define-in-comment directive-in-if macro-in-comment missing-digest network "
+      "pasted-character tag-in-section unexpanded-macro unknown-directive unknown-package");
   return rules;
 }
 
@@ -219,6 +247,7 @@ std::vector<Problem> lint_draft(const Draft& draft, const SpecReader& reader, co
   Linter linter(draft);
   linter.check_text();
   linter.check_sources(is_pinned);
+  linter.check_requirements();
   linter.check_scripts(reader, shell);
   return std::move(linter.problems);
 }

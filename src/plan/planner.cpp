@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "plan/draft_checks.hpp"
 #include "plan/graph.hpp"
 #include "plan/identity.hpp"
 
@@ -77,10 +78,11 @@ Plan Planner::plan(const Strings& targets) {
   check_source_overrides(settings_, graph);
   graph.discover(plan.targets, versions);
   Identifier identifier(settings_, probe_.host(), plan);
-  for (Draft* draft : graph.ordered()) identifier.add(std::move(*draft));
-  // A toolkit that a spec installs cannot be asked yet.
-  if (const Package* toolkit = plan.find(kCudaName); toolkit != nullptr && toolkit->system) {
-    for (const Package& package : plan.packages()) probe_.check_cuda_archs(package.cuda_archs);
+  for (Draft* draft : graph.ordered()) {
+    // A toolkit that a spec installs cannot be asked yet.
+    const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;
+    if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, probe_);
+    identifier.add(std::move(*draft));
   }
   parts().memo.save();
   return plan;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/level.hpp"
+#include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
 #include "spec/defaults.hpp"
@@ -52,23 +53,6 @@ void apply_plain_directives(Draft& draft) {
   if (text.find("NOCOMPILER") == nullptr) package.implicit_requires.push_back(kCompilerName);
   draft.hash_in_version = takes_hash_in_version(text, package.revision);
   spec::read_env_steps(text, package.notes);
-}
-
-void check_sections(const spec::SpecText& text) {
-  const auto may_be_directive = [](const spec::Line* line) { return line->text.starts_with("##"); };
-  if (std::none_of(text.lines.begin() + static_cast<std::ptrdiff_t>(text.header_size), text.lines.end(),
-                   may_be_directive))
-    return;
-  spec::HereDocument here_document;
-  for (size_t index = text.header_size; index < text.lines.size(); ++index) {
-    const spec::Line& line = *text.lines[index];
-    const auto directive = here_document.take(line.text) ? std::nullopt : spec::parse_directive(line.text);
-    if (!directive || !spec::is_header_directive(*directive)) continue;
-    throw text.locate(
-        Error::usage(fmt::format("## {} stands in a section, where planning cannot see it", directive->name))
-            .hint("move it above the first section"),
-        line, directive->name);
-  }
 }
 
 }  // namespace
@@ -284,6 +268,7 @@ Draft SpecReader::read(const spec::SpecText& text, const std::string& version, s
     });
   }
   apply_plain_directives(draft);
+  append(draft.package.notes, script_warnings(text));
   finish_sources(draft, settings_, tree_);
   return draft;
 }

@@ -61,12 +61,10 @@ std::string substring(Expander&, const Strings& arguments) {
   return arguments[0].substr(static_cast<size_t>(first - 1), static_cast<size_t>(last - first + 1));
 }
 
-std::string repeat(Expander&, const Strings& arguments) {
+std::string repeat(Expander& expander, const Strings& arguments) {
   const auto count = static_cast<size_t>(std::max(0L, whole_number(arguments[1])));
   const std::string separator = arguments.size() > 2 ? arguments[2] : "";
-  if (count * (arguments[0].size() + separator.size() + 1) > kExpansionLimit) {
-    throw Error::usage(fmt::format("%rep would make more than {} MiB", kExpansionLimit >> 20U));
-  }
+  expander.charge(count * (arguments[0].size() + separator.size() + 1));
   std::string text;
   for (size_t index = 0; index < count; ++index) text.append(index > 0 ? separator : "").append(arguments[0]);
   return text;

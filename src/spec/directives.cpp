@@ -54,7 +54,23 @@ std::string without_quotes(std::string_view text) {
   return std::string(quoted ? text.substr(1, text.size() - 2) : text);
 }
 
+// A comma inside a word may be a part of a file's name.
+Strings without_last_commas(Strings list) {
+  for (auto& word : list) word.erase(word.find_last_not_of(',') + 1);
+  std::erase(list, "");
+  return list;
+}
+
 }  // namespace
+
+Strings flag_words(std::string_view text) {
+  Strings flags;
+  for (const auto& word : without_last_commas(words(text))) {
+    const bool whole = has_text(word, "=") || (word.starts_with("-W") && word.find(',') == 3);
+    append(flags, whole ? Strings{word} : words(word, ","));
+  }
+  return flags;
+}
 
 Strings directive_names() {
   Strings names(kPlainDirectives.begin(), kPlainDirectives.end());
@@ -84,9 +100,9 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (name == "SED") {
     edits.push_back({without_quotes(given[0]), without_quotes(first_word(directive.argument).second), place});
   }
-  if (name == "DROP_FLAGS") append(drop_flags, given);
-  if (name == "DISPATCHES") append(dispatches, given);
-  if (name == "EXPECT") append(expect, given);
+  if (name == "DROP_FLAGS") append(drop_flags, flag_words(join(given, " ")));
+  if (name == "DISPATCHES") append(dispatches, without_last_commas(given));
+  if (name == "EXPECT") append(expect, without_last_commas(given));
   if (name == "BENCH") bench.emplace_back(directive.argument);
   if (name == "DEBUG_INFO") {
     if (given[0] != "keep" && given[0] != "strip" && given[0] != "split") throw wrong();

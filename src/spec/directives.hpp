@@ -11,6 +11,9 @@ Strings directive_names();
 // True for those that planning needs, which must therefore stand before the first section.
 bool is_header_directive(const DirectiveText& directive);
 
+// Commas part flags too, except where they belong to one: -Wl,-z,now and -fsanitize=address,leak.
+Strings flag_words(std::string_view text);
+
 struct Directives {
   struct Digest {
     int source = 0;

@@ -19,10 +19,8 @@ struct Expander::Reference {
   std::optional<std::string_view> arguments;
   size_t name_start = 0;
   size_t length = 0;
-  size_t length_with_arguments = 0;
 
-  Reference(std::string_view source, size_t size)
-      : braced(source[0] == '{'), length(size), length_with_arguments(size) {
+  Reference(std::string_view source, size_t size) : braced(source[0] == '{'), length(size) {
     for (name_start = braced ? 1 : 0; name_start < size; ++name_start) {
       if (source[name_start] == '!') {
         negated = !negated;
@@ -34,13 +32,15 @@ struct Expander::Reference {
     }
     const size_t end = braced ? source.find_first_of(" :}", name_start) : size;
     name = source.substr(name_start, end - name_start);
-    if (braced) {
-      if (source[end] != '}') (source[end] == ':' ? text : arguments) = source.substr(end + 1, size - end - 2);
-    } else if (end < source.size() && is_blank(source[end])) {
-      const size_t line_end = std::min(source.find('\n', end), source.size());
-      arguments = source.substr(end, line_end - end);
-      length_with_arguments = line_end + (line_end < source.size() && source[line_end - 1] == '\\' ? 1 : 0);
-    }
+    if (braced && source[end] != '}') (source[end] == ':' ? text : arguments) = source.substr(end + 1, size - end - 2);
+  }
+
+  // For a call. Without braces, its arguments are the rest of the line.
+  void take_arguments(std::string_view source) {
+    if (braced || length == source.size() || !is_blank(source[length])) return;
+    const size_t line_end = std::min(source.find('\n', length), source.size());
+    arguments = source.substr(length, line_end - length);
+    length = line_end + (line_end < source.size() && source[line_end - 1] == '\\' ? 1 : 0);
   }
 };
 
@@ -63,7 +63,7 @@ std::string Expander::expand(std::string_view text, Origin origin) {
                                : fmt::format("in macro '{}', defined at {}:{}", name, *from.file, from.line));
     }
     while (!calls_.empty()) end_call();
-    depth_ = 0;
+    depth_ = expression_depth_ = 0;
     throw Error(traced);
   }
 }
@@ -76,8 +76,8 @@ std::string Expander::expand_nested(std::string_view text) {
 
 void Expander::charge(size_t bytes) {
   bytes_ += bytes;
-  if (bytes_ > kExpansionLimit) {
-    throw Error::usage(fmt::format("the macros expand to more than {} MiB", kExpansionLimit >> 20U));
+  if (bytes_ > byte_limit_) {
+    throw Error::usage(fmt::format("the macros expand to more than {} MiB", byte_limit_ >> 20U));
   }
 }
 
@@ -130,20 +130,27 @@ size_t Expander::expand_reference(std::string_view text, std::string& out) {
   if (length == kNowhere) {
     throw Error::usage(fmt::format("'%{}' is never closed", text[0])).hint("write %% for a percent sign");
   }
+  // Brackets inside it are searched again.
+  charge(length);
   if (text[0] == '(') {
     const std::string printed = world_.shell(expand_nested(text.substr(1, length - 2)));
     emit(std::string_view(printed).substr(0, printed.find_last_not_of("\r\n") + 1), out);
     return length;
   }
   if (text[0] == '[') {
-    const auto expand_term = [this](std::string_view term) { return expand_nested(term); };
-    emit(evaluate_expression(text.substr(1, length - 2), expand_term).text, out);
+    const int outer_depth = expression_depth_;
+    const auto expand_term = [this](std::string_view term, int depth) {
+      expression_depth_ = depth;
+      return expand_nested(term);
+    };
+    emit(evaluate_expression(text.substr(1, length - 2), expand_term, outer_depth).text, out);
+    expression_depth_ = outer_depth;
     return length;
   }
   return expand_named(Reference(text, length), text, out);
 }
 
-size_t Expander::expand_named(const Reference& reference, std::string_view text, std::string& out) {
+size_t Expander::expand_named(Reference reference, std::string_view text, std::string& out) {
   const std::string_view name = reference.name;
   const MacroPtr macro = name.empty() ? nullptr : find(name);
   const Builtin* builtin = macro ? nullptr : find_builtin(name);
@@ -173,15 +180,15 @@ size_t Expander::expand_named(const Reference& reference, std::string_view text,
     use(name, macro, nullptr, out);
     return reference.length;
   }
+  if (!macro && builtin->function == nullptr) return expand_statement(reference, text);
+  reference.take_arguments(text);
+  const Strings arguments = read_arguments(reference);
   if (macro) {
-    const Strings arguments = read_arguments(reference);
     use(name, macro, &arguments, out);
-  } else if (builtin->function == nullptr) {
-    return expand_statement(reference, text);
   } else {
-    emit(call_builtin(*builtin, *this, read_arguments(reference)), out);
+    emit(call_builtin(*builtin, *this, arguments), out);
   }
-  return reference.length_with_arguments;
+  return reference.length;
 }
 
 Strings Expander::read_arguments(const Reference& reference) {
@@ -234,6 +241,8 @@ void Expander::use(std::string_view name, const MacroPtr& macro, const Strings* 
 }
 
 void Expander::begin_call(std::string_view name, const Macro& macro, const Strings& given) {
+  // Each argument becomes a macro.
+  charge(given.size() * sizeof(Macro));
   const Arguments parsed = parse_arguments(given, macro.options.value_or(""), name);
   Call& call = calls_.emplace_back();
   const auto set = [&](const std::string& key, std::string value) {

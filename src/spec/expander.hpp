@@ -25,7 +25,8 @@ class World {
 // Expands macros as rpm 4.18 does. Errors come without a place: the caller knows the file.
 class Expander {
  public:
-  Expander(MacroTable& table, World& world) : table_(table), world_(world) {}
+  Expander(MacroTable& table, World& world, size_t byte_limit = kExpansionLimit)
+      : table_(table), world_(world), byte_limit_(byte_limit) {}
 
   // `origin` is recorded with the macros that the text defines.
   std::string expand(std::string_view text, Origin origin = {});
@@ -42,6 +43,8 @@ class Expander {
 
   // For the built-in macros.
   std::string expand_nested(std::string_view text);
+  // Counts work against the limit, before it is done.
+  void charge(size_t bytes);
   void note_use(std::string_view name) const {
     if (on_value_) on_value_(name);
   }
@@ -58,7 +61,7 @@ class Expander {
   // These take the text after a `%`, and return how much of it they used.
   size_t expand_shorthand(std::string_view text, std::string& out);
   size_t expand_reference(std::string_view text, std::string& out);
-  size_t expand_named(const Reference& reference, std::string_view text, std::string& out);
+  size_t expand_named(Reference reference, std::string_view text, std::string& out);
   size_t expand_statement(const Reference& reference, std::string_view text);
   Strings read_arguments(const Reference& reference);
 
@@ -68,16 +71,17 @@ class Expander {
   void end_call();
   MacroPtr find(std::string_view name) const;
   void emit(std::string_view text, std::string& out);
-  void charge(size_t bytes);
 
   MacroTable& table_;
   World& world_;
+  size_t byte_limit_;
   bool shorthands_ = false;
   std::function<void(std::string_view)> on_value_;
   std::string_view top_;
   Origin origin_;
   size_t offset_ = 0;
   int depth_ = 0;
+  int expression_depth_ = 0;
   size_t bytes_ = 0;
   size_t uses_ = 0;
   std::vector<Call> calls_;

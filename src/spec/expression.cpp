@@ -23,7 +23,8 @@ struct Value {
 
 class ExpressionParser {
  public:
-  ExpressionParser(std::string_view text, const TermExpander& expand) : text_(text), rest_(text), expand_(expand) {}
+  ExpressionParser(std::string_view text, const TermExpander& expand, int depth)
+      : text_(text), rest_(text), expand_(expand), depth_(depth) {}
 
   Value parse() {
     Value value = choice();
@@ -166,7 +167,7 @@ class ExpressionParser {
     }
     const std::string_view raw = rest_.substr(0, at);
     rest_.remove_prefix(at);
-    return !needed_ ? "" : expand_ ? expand_(raw) : std::string(raw);
+    return !needed_ ? "" : expand_ ? expand_(raw, depth_) : std::string(raw);
   }
 
   Value quoted(Value::Type type) {
@@ -190,13 +191,13 @@ class ExpressionParser {
   std::string_view rest_;
   const TermExpander& expand_;
   bool needed_ = true;
-  int depth_ = 0;
+  int depth_;
 };
 
 }  // namespace
 
-ExpressionResult evaluate_expression(std::string_view text, const TermExpander& expand) {
-  const Value value = ExpressionParser(text, expand).parse();
+ExpressionResult evaluate_expression(std::string_view text, const TermExpander& expand, int depth) {
+  const Value value = ExpressionParser(text, expand, depth).parse();
   return {value.type == Value::Type::kNumber ? std::to_string(value.number) : value.text, value.truth()};
 }
 

@@ -21,8 +21,9 @@ struct ExpressionResult {
   bool truth = false;
 };
 
-using TermExpander = std::function<std::string(std::string_view)>;
-// With `expand`, as in %[...], each term's macros are expanded, and only if its value is needed.
-ExpressionResult evaluate_expression(std::string_view text, const TermExpander& expand = {});
+using TermExpander = std::function<std::string(std::string_view term, int depth)>;
+// With `expand`, as in %[...], each term's macros are expanded, and only if its value is needed. An expression among
+// those macros starts at the term's `depth`: all of them share one stack, and so one limit.
+ExpressionResult evaluate_expression(std::string_view text, const TermExpander& expand = {}, int depth = 0);
 
 }  // namespace bld::spec

@@ -33,11 +33,13 @@ File::File(std::string shown_path, std::string tree_name, std::string_view bytes
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   text = replace_all(bytes.substr(0, bytes.find_last_not_of(" \t\r\n") + 1), "\r\n", "\n") + "\n";
-  if (std::count(text.begin(), text.end(), '\r') >= std::count(text.begin(), text.end(), '\n')) {
+  const auto line_count = std::count(text.begin(), text.end(), '\n');
+  if (std::count(text.begin(), text.end(), '\r') >= line_count) {
     throw Error::usage("the lines of this file end with a carriage return (CR) alone")
         .at({path, 1})
         .hint("save it with LF line ends, or pass it through: tr '\\r' '\\n'");
   }
+  lines.reserve(static_cast<size_t>(line_count));
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(lines.back().text.size() + 1)) {
     lines.push_back({this, static_cast<int>(lines.size()) + 1, rest.substr(0, rest.find('\n'))});
   }

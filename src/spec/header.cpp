@@ -64,6 +64,14 @@ void add_source(std::vector<SourceTag>& list, const std::string& kind, std::stri
   list.push_back(std::move(tag));
 }
 
+std::string advice_for_stray(std::string_view content, const Line& line) {
+  if (trim(line.text).starts_with('#')) {
+    return "a macro in this comment expands to several lines; write its % as %%, or start the line with %dnl";
+  }
+  return content[0] == '%' ? "no such macro is defined; the sections are %prep, %build, %install, %check and %post"
+                           : "commands belong in a section, and a comment starts with #";
+}
+
 void add_tag(Header& header, std::string_view content, const SpecText& text, const Line& line, MacroTable& table) {
   const size_t colon = content.find(':');
   if (const auto pasted = find_pasted(content.substr(0, colon))) {
@@ -72,17 +80,21 @@ void add_tag(Header& header, std::string_view content, const SpecText& text, con
   const std::string_view tag = leading_name(content);
   if (colon == kNowhere || tag.empty()) {
     throw Error::usage(fmt::format("'{}' is neither a tag nor a section", first_word(content).first))
-        .hint(content[0] == '%' ? "no such macro is defined; the sections are %prep, %build, %install, %check and %post"
-                                : "commands belong in a section, and a comment starts with #");
+        .hint(advice_for_stray(content, line));
   }
   const std::string_view stem = tag.substr(0, tag.find_last_not_of("0123456789") + 1);
   const std::string name = to_lower(stem);
   const std::string_view value = content.substr(colon + 1);
+  const auto same = [&](const std::string& known) { return to_lower(known) == name; };
+  // As in "Source 1: x", or in "Source0 https://...", whose only colon is the URL's. "Requires(post):" is rpm's.
+  const std::string_view between = trim(content.substr(tag.size(), colon - tag.size()));
+  if (!between.empty() && between[0] != '(' && std::any_of(tag_names().begin(), tag_names().begin() + 4, same)) {
+    throw Error::usage(fmt::format("a colon must follow '{}'", tag)).hint("write a tag as in 'Source1: URL'");
+  }
   if (name == "requires") return add_requirements(header.run_requires, value, text, line);
   if (name == "buildrequires") return add_requirements(header.build_requires, value, text, line);
   if (name == "source") return add_source(header.sources, "Source", tag.substr(stem.size()), value, line, table);
   if (name == "patch") return add_source(header.patches, "Patch", tag.substr(stem.size()), value, line, table);
-  const auto same = [&](const std::string& known) { return to_lower(known) == name; };
   if (std::none_of(tag_names().begin(), tag_names().end(), same)) {
     throw Error::usage(fmt::format("unknown tag '{}'", tag)).hint(did_you_mean(stem, tag_names()));
   }

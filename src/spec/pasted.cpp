@@ -15,10 +15,11 @@ struct PastedKind {
 };
 
 constexpr std::string_view kColourStart = "\x1b[";
-constexpr std::array<PastedKind, 5> kPastedKinds{{
+constexpr std::array<PastedKind, 6> kPastedKinds{{
     {"\xC2\xA0", " ", "a no-break space (U+00A0)", "type a plain blank in its place"},
     {"\xE2\x80\xAF", " ", "a narrow no-break space (U+202F)", "type a plain blank in its place"},
     {"\xE2\x80\x8B", "", "a zero-width space (U+200B)", "delete it"},
+    {"\xEF\xBB\xBF", "", "a byte order mark (U+FEFF)", "delete it"},
     {kColourStart, "", "a terminal's colour code (ESC [)", "copy the text again, with the colours turned off"},
     {"\r", " ", "a carriage return (CR) with no line feed", "end each line with LF, or with CR LF"},
 }};
@@ -52,7 +53,7 @@ std::optional<Pasted> find_pasted_in_syntax(std::string_view line) {
   const std::string_view second = first_word(rest).first;
   const std::string_view tag = first.substr(0, first.find_first_of("0123456789:"));
   const bool is_title = first == "###" && second == "RPM";
-  const bool is_tag = has_text(first, ":") && contains(words("Source Patch Requires BuildRequires"), tag);
+  const bool is_tag = has_text(first, ":") && contains(words("source patch requires buildrequires"), to_lower(tag));
   const bool has_keyword = (first.size() > 1 && first[0] == '%' && is_letter(first[1])) ||
                            (first == "##" && second.size() > 1 && variable_stem(second) == second);
   // What follows a keyword and its first argument may be any text.

@@ -30,10 +30,10 @@ class RecipeWriter {
   Recipe write(const LineWatcher& watcher) {
     const std::optional<Section> first = header_.read(text_, stream_, expander_, settings_);
     header_.add_settings(expander_, settings_);
-    if (first) enter(*first);
+    if (first) text_.at(stream_.line(), "%", [&] { enter(*first); });
     while (first && stream_.next()) {
       if (const auto section = section_started(stream_.text())) {
-        enter(*section);
+        text_.at(stream_.line(), "%", [&] { enter(*section); });
       } else {
         text_.at(stream_.line(), first_word(stream_.text()).first, [&] { add_line(watcher); });
       }
@@ -72,7 +72,9 @@ class RecipeWriter {
     const bool is_text = here_document_.take(line);
     if (watcher) watcher(section_, line, stream_.line(), !is_text);
     if (is_text) {
-      script(section_).append(line).push_back('\n');
+      // With blanks after the word that ends it, bash would take the rest of the section for text.
+      const size_t end = here_document_.is_open() ? line.size() : line.find_last_not_of(" \t") + 1;
+      script(section_).append(line.substr(0, end)).push_back('\n');
       return;
     }
     auto& edits = header_.directives.edits;
@@ -84,7 +86,7 @@ class RecipeWriter {
       return;
     }
     // An imported file's tags land in the last section of the spec, where cmsBuild deletes them.
-    if (line.starts_with("Requires: ") || line.starts_with("BuildRequires: ")) return;
+    if (is_dependency_tag(line)) return;
     if (section_ == Section::kPrep) return prep_.add_line(line);
     if (PrepScript::is_command(line)) throw Error::usage(fmt::format("{} belongs in %prep", first_word(line).first));
     script(section_).append(line).push_back('\n');
@@ -193,6 +195,11 @@ std::vector<std::pair<EnvStep, const Line*>> read_env_steps(const SpecText& text
     }
   }
   return steps;
+}
+
+bool is_dependency_tag(std::string_view line) {
+  if (line.starts_with("Build")) line.remove_prefix(5);
+  return line.starts_with("Requires: ") || line.starts_with("Requires:\t");
 }
 
 bool HereDocument::take(std::string_view line) {

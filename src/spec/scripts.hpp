@@ -18,11 +18,15 @@ const Strings& env_verbs();
 // The INITENV lines, unexpanded. Throws for a wrong one; one that lacks its verb is left out, with a warning.
 std::vector<std::pair<EnvStep, const Line*>> read_env_steps(const SpecText& text, Strings& warnings);
 
+// True for a Requires or BuildRequires line, which has no effect in a section.
+bool is_dependency_tag(std::string_view line);
+
 // Follows a script line by line, to tell the text of a here-document from commands.
 class HereDocument {
  public:
   // True if the line is a part of one.
   bool take(std::string_view line);
+  bool is_open() const { return !end_.empty(); }
 
  private:
   std::string end_;

@@ -57,6 +57,13 @@ std::optional<int> parse_number(std::string_view text) {
   return std::stoi(std::string(text));
 }
 
+bool has_broken_continuation(std::string_view line) {
+  if (line.empty() || !is_blank(line.back())) return false;
+  line = trim(line);
+  const size_t backslashes = line.size() - (line.find_last_not_of('\\') + 1);
+  return backslashes % 2 == 1 && !line.starts_with('#');
+}
+
 size_t reference_length(std::string_view text) {
   if (text.starts_with('{')) return bracket_length(text, '}');
   if (text.starts_with('(')) return bracket_length(text, ')');

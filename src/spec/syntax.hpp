@@ -22,6 +22,10 @@ std::pair<std::string_view, std::string_view> first_word(std::string_view text);
 // A number of up to nine digits and nothing else.
 std::optional<int> parse_number(std::string_view text);
 
+// True if only blanks follow the backslash that was meant to continue the line.
+bool has_broken_continuation(std::string_view line);
+constexpr std::string_view kBrokenContinuation = "blanks follow the backslash, so the line is not continued";
+
 // The length of the reference that follows a `%`, or kNowhere if its bracket is never closed.
 size_t reference_length(std::string_view text);
 

@@ -15,6 +15,12 @@ class Splicer {
   Splicer(const Tree& tree, SpecText& text) : tree_(tree), text_(text) {}
 
   void splice(const FilePtr& file, const Line* from, int depth, bool follow) {
+    // A file can be imported any number of times.
+    bytes_ += file->text.size();
+    if (bytes_ > kFileSizeLimit && from != nullptr) {
+      throw text_.locate(
+          Error::usage(fmt::format("with this file, the spec is larger than {} MiB", kFileSizeLimit >> 20U)), *from);
+    }
     text_.parts.push_back({file, from});
     for (const Line& line : file->lines) {
       const auto directive = parse_directive(line.text);
@@ -73,6 +79,7 @@ class Splicer {
 
   const Tree& tree_;
   SpecText& text_;
+  size_t bytes_ = 0;
 };
 
 void read_title(SpecText& text) {
@@ -168,6 +175,9 @@ Error SpecText::locate(const Error& error, const Line& line, int column) const {
   Error located = error.at({line.file->path, line.number, column}, shown_line(line.text));
   if (const auto pasted = find_pasted(line.text); pasted && !has_text(error.what(), pasted->name)) {
     located = located.note(fmt::format("column {} holds {}: {}", pasted->offset + 1, pasted->name, pasted->cure));
+  }
+  if (line.number > 1 && has_broken_continuation(line.file->lines.at(static_cast<size_t>(line.number - 2)).text)) {
+    located = located.note(fmt::format("on line {}, {}", line.number - 1, kBrokenContinuation));
   }
   // A file comes after the one that includes it.
   const File* file = line.file;

@@ -33,6 +33,8 @@ def test_each_rule_names_its_line(project):
         %prep
         sed -i s/a/b/ Makefile                                    # bare-sed
         sed s/a/b/ in > out
+        perl -pi -e s/a/b/ Makefile                               # bare-sed
+        perl -Mstrict -Iinc run.pl
         %build
         cd x && %fetch https://example.org/more                   # network
         cp x %{{instrot}}                                         # unexpanded-macro
@@ -49,7 +51,7 @@ def test_each_rule_names_its_line(project):
     text = project.bld("lint", "pkg", status=1).stdout
     assert "pkg.spec:2:4: warning [unknown-directive]: unknown directive 'VECTORISE'" in text
     assert "did you mean 'VECTORIZE'?" in text and "did you mean 'instroot'?" in text
-    assert text.endswith("0 errors, 11 warnings\n")
+    assert text.endswith("0 errors, 12 warnings\n")
 
 
 def test_what_silences_a_warning(project):

@@ -44,9 +44,35 @@ def test_import_goes_last_and_include_in_place(project):
     assert script(project) == "echo middle spec\n"
 
 
-def test_a_define_in_a_comment_takes_effect(project):
-    project.spec("pkg", "#%define one 1\n%dnl %define two 2", build="echo %{?one}-%{?two}")
-    assert script(project) == "echo 1-\n"
+def test_macros_expand_in_comments_and_lint_names_each_line_where_that_matters(project):
+    project.spec("low")
+    spec(project, """
+        #%define one 1
+        %dnl %define two 2
+        %define pair first\\
+        echo second
+        %define tags a\\
+        Requires: low
+        # %tags
+        %prep
+        %build
+        echo %{?one}-%{?two} # %global\tthree 3
+
+        # %pair
+        true # not %pair
+        # %%pair and %%define are plain, and %n does no harm
+        %pair # a call
+        cat <<END
+        #!%{n}/bin/sh
+        END
+    """)
+    assert script(project).splitlines() == [
+        "echo 1- # ", "", "# first", "echo second", "true # not first", "echo second",
+        "# %pair and %define are plain, and pkg does no harm", "first", "echo second # a call", "cat <<END",
+        "#!pkg/bin/sh", "END"]
+    assert [(p["line"], p["rule"]) for p in project.json("lint", "pkg", status=1)["problems"]] == [
+        (2, "define-in-comment"), (8, "macro-in-comment"), (11, "define-in-comment"), (13, "macro-in-comment"),
+        (14, "macro-in-comment")]
 
 
 def test_sections_are_one_stream_in_a_fixed_order(project):

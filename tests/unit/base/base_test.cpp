@@ -15,6 +15,7 @@ TEST(Error, ShowsPlaceCaretAndHint) {
   const Error error = Error::usage("unknown macro").at({"z.spec", 14, 3}, "\tx%y").note("in 'm'").hint("try z");
   EXPECT_EQ(error.render(),
             "z.spec:14:3: error: unknown macro\n   14 | \tx%y\n      | \t ^\nnote: in 'm'\nhint: try z\n");
+  EXPECT_THAT(Error::usage("").at({"z.spec", 1, 3}, "é%").render(), HasSubstr("| é%\n      |  ^\n"));
 }
 
 TEST(Hash, FieldsCannotRunTogether) {

@@ -219,7 +219,7 @@ TEST(Config, SaysWhereAndWhatIsWrong) {
       {"# \u00a0\nflags: \u201c-O2\u201d", ":2:8: error: this line holds a curly quote"},
       {"levels: &a [*a]", "inside the value that it names"},
       {aliases, "too large once its aliases are expanded"},
-      {"levels: " + std::string(5000, '['), "nested too deeply"},
+      {"levels: " + std::string(5000, '['), "nested more than 32 deep"},
       {std::string(2'000'000, '#'), "larger than 1 MiB"},
       {std::string("\xff\xfe"
                    "a\0",

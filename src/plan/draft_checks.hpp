@@ -1,0 +1,17 @@
+#pragma once
+
+// What would fail a build late, or spoil it without a word, and can be seen while planning.
+
+#include "plan/spec_reader.hpp"
+
+namespace bld::plan {
+
+// Throws for a directive that planning needs and that stands in a section.
+void check_sections(const spec::SpecText& text);
+// Notes on what the shell will not read as it was meant.
+Strings script_warnings(const spec::SpecText& text);
+// Throws, naming where the list was set, unless the host's nvcc offers the package's CUDA architectures.
+// One that the spec spells out may stand in a branch that is never taken, so it only gets a note.
+void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& probe);
+
+}  // namespace bld::plan
