@@ -1,5 +1,8 @@
 // libFuzzer's entry for bld's own readers. $BLD_FUZZ names the one to feed. An Error is a right answer to bad input;
-// any other exception, a crash or a hang is a finding.
+// any other exception, a crash, a hang or a failed require() is a finding. No input reaches a file or a process.
+
+#include <cstdio>
+#include <cstdlib>
 
 #include "elf/fatbin.hpp"
 #include "model/manifest.hpp"
@@ -10,31 +13,75 @@
 namespace bld {
 namespace {
 
+// With the real limit, nearly all the time would go to the few inputs that reach it.
+constexpr size_t kFuzzExpansionLimit = 65536;
+
+void require(bool holds, const std::string& otherwise) {
+  if (holds) return;
+  std::fputs(otherwise.c_str(), stderr);
+  std::abort();
+}
+
 // Random text must never reach a shell.
 class NoWorld : public spec::World {
  public:
-  std::string shell(const std::string& /*command*/) override { return "1"; }
-  bool exists(const std::string& /*path*/) override { return false; }
+  std::string shell(const std::string& command) override { return command; }
+  bool exists(const std::string& path) override { return path.size() % 2 == 0; }
   std::string variable(const std::string& /*name*/) override { return ""; }
   void say(const std::string& /*message*/) override {}
 };
 
+// What planning defines, as far as a spec needs it to reach its last section.
+const spec::MacroTable& package_macros() {
+  static const spec::MacroTable table = [] {
+    spec::MacroTable macros(&spec::default_macros());
+    for (const auto& name : words("pkgname pkgversion pkginstroot realversion _builddir _sourcedir _target_cpu")) {
+      macros.pin(name, spec::literal("1"));
+    }
+    return macros;
+  }();
+  return table;
+}
+
 void read_spec(std::string_view bytes) {
   static const spec::Tree no_files({});
-  const auto file = std::make_shared<spec::File>("p.spec", "p.spec", "### RPM external p 1\n" + std::string(bytes));
   NoWorld world;
-  spec::MacroTable macros(&spec::default_macros());
-  spec::Expander expander(macros, world);
+  spec::MacroTable macros(&package_macros());
+  spec::Expander expander(macros, world, kFuzzExpansionLimit);
   expander.use_shorthands();
-  spec::expand_recipe(spec::assemble(no_files, "p", file, ""), expander, {}, {});
+  try {
+    const auto file = std::make_shared<spec::File>("p.spec", "p.spec", std::string(bytes) + "\n### RPM external p 1");
+    spec::reachable_macros({&file->references}, macros, {});
+    spec::expand_recipe(spec::assemble(no_files, "p", file, ""), expander, {}, {});
+  } catch (const Error& error) {
+    require(!error.place().file.empty(), "an error without a place: " + error.render());
+  }
+}
+
+// As in %if, and then as in %[...], where its terms may hold macros.
+void read_expression(std::string_view bytes) {
+  try {
+    spec::evaluate_expression(bytes);
+  } catch (const Error&) {
+    spec::evaluate_expression(bytes, [](std::string_view term, int) { return replace_all(term, "%", ""); });
+  }
+}
+
+void read_and_write_manifest(std::string_view bytes) {
+  const std::string written = write_manifest(read_manifest(bytes, "manifest.json"));
+  try {
+    require(write_manifest(read_manifest(written, "written.json")) == written, "it is read back otherwise: " + written);
+  } catch (const Error& error) {
+    require(false, "it cannot be read back: " + error.render());
+  }
 }
 
 const std::map<std::string, void (*)(std::string_view)>& readers() {
   static const std::map<std::string, void (*)(std::string_view)> all{
       {"spec", read_spec},
-      {"expression", [](std::string_view bytes) { spec::evaluate_expression(bytes); }},
+      {"expression", read_expression},
       {"fatbin", [](std::string_view bytes) { elf::parse_fatbins(bytes); }},
-      {"manifest", [](std::string_view bytes) { write_manifest(read_manifest(bytes, "manifest.json")); }},
+      {"manifest", read_and_write_manifest},
   };
   return all;
 }

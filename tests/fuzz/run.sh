@@ -8,20 +8,25 @@ seconds=${1:-60}
 readers=("${@:2}")
 [ ${#readers[@]} -gt 0 ] || readers=(spec expression fatbin manifest)
 
-cmake -S "$top" -B "$build" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
-  -DBLD_SANITIZE=fuzzer-no-link,address,undefined
+cmake -S "$top" -B "$build" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Fuzz \
+  -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only" -DBLD_SANITIZE=fuzzer-no-link,address,undefined
 cmake --build "$build" --target fuzz_readers -j "$(nproc)"
 
 cd "$build"
-mkdir -p corpus/{spec,expression,fatbin,manifest}
-for spec in "$top"/specs/*.spec; do tail -n +2 "$spec" >"corpus/spec/${spec##*/}"; done
-echo '!(1 + 2 * -3 / 4 <= 5) && "a" != "b" || v"1.2~rc" < v"1:2-3" ? 1 : 0' >corpus/expression/seed
-printf '\x50\xed\x55\xba\1\0\x10\0\x50\0\0\0\0\0\0\0\2\0\1\1\x40\0\0\0\x10\0\0\0\0\0\0\0%064d' 0 >corpus/fatbin/seed
-echo '{"format": 1, "name": "a", "group": "b", "version": "1", "full_version": "1-c", "hash": "c", "arch": "d",
-  "env": [{"verb": "SET", "variable": "A", "value": "b"}], "variants": [{"level": "x86-64-v2", "files": [
-  {"path": "a", "type": "text", "mode": 420, "size": 1, "sha256": "0"}, {"path": "b", "type": "link", "target": "a"}]}]}' \
-  >corpus/manifest/seed
+mkdir -p corpus/fatbin
+cp -r "$top"/tests/fuzz/seeds/* corpus
+cp "$top"/specs/*.spec corpus/spec
+# A container with one entry of machine code for sm_80.
+{
+  printf '\x50\xed\x55\xba\1\0\x10\0\x50\0\0\0\0\0\0\0\2\0\1\1\x40\0\0\0\x10'
+  head -c 19 /dev/zero
+  printf '\x50'
+  head -c 35 /dev/zero
+  printf '\177ELF.text.kernel'
+} >corpus/fatbin/cubin
+
 for reader in "${readers[@]}"; do
-  BLD_FUZZ=$reader tests/fuzz/fuzz_readers -max_total_time="$seconds" -timeout=60 -print_funcs=0 \
-    -artifact_prefix="$reader-" "corpus/$reader"
+  options=(-max_total_time="$seconds" -max_len=4096 -timeout=60 -print_funcs=0 -artifact_prefix="$reader-")
+  [[ $reader != spec && $reader != expression ]] || options+=(-dict="$top/tests/fuzz/spec.dict")
+  BLD_FUZZ=$reader tests/fuzz/fuzz_readers "${options[@]}" "corpus/$reader"
 done
