@@ -20,8 +20,12 @@ std::vector<YamlValue> place_list(const YamlValue& node, const fs::path& base) {
 
 // These need not exist yet, so only a comma with a blank after it parts them.
 std::vector<YamlValue> later_place_list(const YamlValue& node, const fs::path& base) {
-  const bool several = node.type == YamlValue::Type::kText && has_text(node.scalar, ", ");
-  return several ? place_list(node, base) : node.list();
+  if (!has_text(node.scalar, ", ") || place_list(node, base).size() == 1) return node.list();
+  std::vector<YamlValue> places;
+  for (const auto& piece : words(replace_all(node.scalar, ", ", "\n"), "\n")) {
+    places.emplace_back(node).scalar = trim(piece);
+  }
+  return places;
 }
 
 std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {

@@ -34,38 +34,59 @@ Macros spelt_cuda_archs(std::string_view line) {
   return archs;
 }
 
-}  // namespace
-
-void check_sections(const spec::SpecText& text) {
-  const auto first = text.lines.begin() + static_cast<std::ptrdiff_t>(text.header_size);
-  if (std::none_of(first, text.lines.end(), [](const spec::Line* line) { return has_text(line->text, "##"); })) return;
-  spec::HereDocument here_document;
-  for (auto line = first; line != text.lines.end(); ++line) {
-    const auto directive =
-        here_document.take((*line)->text) ? std::nullopt : spec::parse_directive(trim((*line)->text));
-    if (!directive || !spec::is_header_directive(*directive)) continue;
-    throw text.locate(
-        Error::usage(fmt::format("## {} stands in a section, where planning cannot see it", directive->name))
-            .hint("move it above the first section"),
-        **line, directive->name);
-  }
+bool is_misplaced_section(std::string_view line) {
+  constexpr size_t kLongest = std::string_view("%install").size();
+  const std::string_view word = trim(line);
+  return word.size() <= kLongest && word.starts_with('%') && !spec::section_started(line) &&
+         spec::section_started(to_lower(word)).value_or(spec::Section::kOther) != spec::Section::kOther;
 }
 
-Strings script_warnings(const spec::SpecText& text) {
+bool names_folder_without_quotes(std::string_view line) {
+  const size_t at = line.find("%{cmsdist_directory}");
+  const std::string_view before = line.substr(0, at);
+  return at != spec::kNowhere && std::count(before.begin(), before.end(), '"') % 2 == 0 && !before.ends_with('\'') &&
+         !before.ends_with("%{shescape:");
+}
+
+}  // namespace
+
+Strings check_sections(const spec::SpecText& text) {
+  const auto first = text.lines.begin() + static_cast<std::ptrdiff_t>(text.header_size);
+  if (std::none_of(first, text.lines.end(), [](const spec::Line* line) { return has_text(line->text, "##"); }))
+    return {};
   Strings warnings;
-  const bool odd_folder = text.folder.native().find_first_of(" \t'\"$&;()*?[") != std::string::npos;
-  for (const spec::Line* line : text.lines) {
-    if (spec::has_broken_continuation(line->text)) {
-      warnings.push_back(fmt::format("{}: {}", line->place().str(), spec::kBrokenContinuation));
+  spec::HereDocument here_document;
+  for (auto next = first; next != text.lines.end(); ++next) {
+    const spec::Line& line = **next;
+    const auto directive = here_document.take(line.text) ? std::nullopt : spec::parse_directive(trim(line.text));
+    if (!directive || !spec::is_header_directive(*directive)) continue;
+    const std::string problem = fmt::format("## {} stands in a section, where planning cannot see it", directive->name);
+    if (line.text.starts_with('#')) {
+      throw text.locate(Error::usage(problem).hint("move it above the first section"), line, directive->name);
     }
-    const size_t at = odd_folder ? line->text.find("%{cmsdist_directory}") : spec::kNowhere;
-    if (at == spec::kNowhere) continue;
-    const std::string_view before = line->text.substr(0, at);
-    if (std::count(before.begin(), before.end(), '"') % 2 == 1 || before.ends_with("%{shescape:")) continue;
-    warnings.push_back(fmt::format("{}: %{{cmsdist_directory}} needs quotes here, as it is {}", line->place().str(),
-                                   shell_quote(text.folder.native())));
+    warnings.push_back(line.place().str() + ": " + problem);
   }
   return warnings;
+}
+
+Strings slips_in(const spec::SpecText& text) {
+  Strings notes;
+  const bool odd_folder = text.folder.native().find_first_of(" \t'\"$&;()*?[") != std::string::npos;
+  for (size_t index = 0; index < text.lines.size(); ++index) {
+    const std::string_view line = text.lines[index]->text;
+    const auto note = [&](std::string_view what) {
+      notes.push_back(fmt::format("{}: {}", text.lines[index]->place().str(), what));
+    };
+    if (spec::has_broken_continuation(line)) note(spec::kBrokenContinuation);
+    if (is_misplaced_section(line)) note("this starts no section; write it in the first column, in lower case");
+    if (odd_folder && names_folder_without_quotes(line)) {
+      note(fmt::format("%{{cmsdist_directory}} is {}, so this path needs quotes around it",
+                       shell_quote(text.folder.native())));
+    }
+    const auto misread = index < text.header_size ? spec::misread_directive(line) : std::nullopt;
+    if (misread && !misread->cure.empty()) note(misread->problem + "; " + misread->cure);
+  }
+  return notes;
 }
 
 void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& probe) {

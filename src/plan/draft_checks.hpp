@@ -6,10 +6,11 @@
 
 namespace bld::plan {
 
-// Throws for a directive that planning needs and that stands in a section.
-void check_sections(const spec::SpecText& text);
-// Notes on what the shell will not read as it was meant.
-Strings script_warnings(const spec::SpecText& text);
+// Throws for a directive that planning needs and that stands in a section. An indented one may be a comment, so it
+// only gets a note.
+Strings check_sections(const spec::SpecText& text);
+// Notes on lines that will hardly be read as they were meant.
+Strings slips_in(const spec::SpecText& text);
 // Throws, naming where the list was set, unless the host's nvcc offers the package's CUDA architectures.
 // One that the spec spells out may stand in a branch that is never taken, so it only gets a note.
 void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& probe);

@@ -161,9 +161,11 @@ Error Graph::unknown(const std::string& name) {
   const std::string otherwise = fmt::format(
       "write {}.spec, name its folder with --specs, or list it under 'system' in build.yaml if the host provides it",
       name);
-  return Error::usage(fmt::format("unknown package '{}'", name))
-      .note(folders.empty() ? "there are no spec folders" : "searched " + join(folders, ", "))
-      .hint(nearest.empty() ? otherwise : nearest);
+  const Error error = Error::usage(fmt::format("unknown package '{}'", name))
+                          .note(folders.empty() ? "there are no spec folders" : "searched " + join(folders, ", "))
+                          .hint(nearest.empty() ? otherwise : nearest);
+  const bool misnamed = os::is_present("build.yml") && (settings_.file.empty() || settings_.installed);
+  return misnamed ? error.note("build.yml was not read: the name is build.yaml") : error;
 }
 
 // What the compiler's own spec needs is built with the host's compiler.

@@ -5,6 +5,7 @@
 #include "plan/spec_reader.hpp"
 #include "spec/defaults.hpp"
 #include "spec/pasted.hpp"
+#include "spec/prep.hpp"
 #include "spec/syntax.hpp"
 
 namespace bld::plan {
@@ -121,11 +122,13 @@ class Linter {
 
   void check_scripts(const SpecReader& reader, sandbox::Shell& shell) {
     const spec::Line* previous = nullptr;
+    bool continued = false;
     const auto watcher = [&](spec::Section section, std::string_view text, const spec::Line& line, bool is_command) {
       const bool further = std::exchange(previous, &line) == &line;
       if (section == spec::Section::kOther || trim(text).starts_with('#')) return;
       if (further && is_command && !trim(text).empty()) check_spilled_comment(line);
       check_macros(text, line);
+      if (is_command && !std::exchange(continued, text.ends_with('\\'))) check_first_word(text, line);
       if (is_command) check_commands(section, text, line);
     };
     try {
@@ -179,21 +182,11 @@ class Linter {
   }
 
   void check_directive(const spec::Line& line, bool conditional) {
-    static const Strings known = spec::directive_names();
     const auto [name, argument] = spec::first_word(trim(line.text).substr(2));
-    if (name.empty() || !spec::is_letter(name[0]) || name.ends_with(':')) return;
-    const bool plain = contains(spec::kPlainDirectives, name);
-    if (!contains(known, name)) {
-      // Prose is left alone, unless it is a directive in the wrong case.
-      const bool capitals = name.size() > 3 && variable_stem(name) == name;
-      if (!capitals && !(contains(known, variable_stem(name)) && (argument.empty() || to_lower(name) == name))) return;
-      const std::string nearest = did_you_mean(name, known);
-      warn("unknown-directive", line, name, fmt::format("unknown directive '{}'", name),
-           nearest.empty() ? "if it is a comment, start it with one #" : nearest);
-    } else if (!spec::parse_directive(plain ? line.text : trim(line.text))) {
-      warn("unknown-directive", line, name, "this is read as a comment",
-           fmt::format("start the line with '## {}'", name));
-    } else if (plain && conditional && name != "INCLUDE") {
+    if (const auto misread = spec::misread_directive(line.text)) {
+      warn("unknown-directive", line, name, misread->problem,
+           misread->cure.empty() ? "if it is a comment, start it with one #" : misread->cure);
+    } else if (contains(spec::kPlainDirectives, name) && conditional && name != "INCLUDE") {
       warn("directive-in-if", line, name, fmt::format("## {} applies whether or not its %if holds", name),
            "move it out of the %if");
     } else if (name == "INITENV" && !contains(spec::env_verbs(), spec::first_word(argument).first)) {
@@ -210,6 +203,15 @@ class Linter {
       warn("unexpanded-macro", line, written, fmt::format("{} is not defined, and stays in the script", written),
            nearest_macro(written, "define it, or write %" + written + " if the text is meant"));
     }
+  }
+
+  // bash takes a command that starts with % for a job, and says "fg: no job control".
+  void check_first_word(std::string_view text, const spec::Line& line) {
+    const std::string_view word = spec::first_word(text).first;
+    if (word.size() < 3 || word[0] != '%' || spec::leading_name(word.substr(1)) != word.substr(1)) return;
+    if (spec::PrepScript::is_command(text) || has_text(line.text, "%%")) return;
+    warn("unexpanded-macro", line, word, fmt::format("{} is neither a macro nor the start of a section", word),
+         "a section starts in the first column, in lower case; rpm's own macros, such as %configure, are not defined");
   }
 
   void check_commands(spec::Section section, std::string_view text, const spec::Line& line) {

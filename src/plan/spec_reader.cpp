@@ -248,7 +248,7 @@ Draft SpecReader::read_version_of(const spec::SpecText& text, Facts facts, sandb
 }
 
 Draft SpecReader::read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const {
-  check_sections(text);
+  const Strings misplaced = check_sections(text);
   Facts facts = planning_facts(text.name, settings_.levels.at(0));
   facts.group = text.group;
   facts.spec_folder = text.folder;
@@ -268,7 +268,8 @@ Draft SpecReader::read(const spec::SpecText& text, const std::string& version, s
     });
   }
   apply_plain_directives(draft);
-  append(draft.package.notes, script_warnings(text));
+  append(draft.package.notes, misplaced);
+  append(draft.package.notes, slips_in(text));
   finish_sources(draft, settings_, tree_);
   return draft;
 }

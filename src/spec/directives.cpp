@@ -61,6 +61,12 @@ Strings without_last_commas(Strings list) {
   return list;
 }
 
+Strings directive_names() {
+  Strings names(kPlainDirectives.begin(), kPlainDirectives.end());
+  for (const DirectiveForm& form : kForms) names.emplace_back(form.name);
+  return names;
+}
+
 }  // namespace
 
 Strings flag_words(std::string_view text) {
@@ -72,10 +78,20 @@ Strings flag_words(std::string_view text) {
   return flags;
 }
 
-Strings directive_names() {
-  Strings names(kPlainDirectives.begin(), kPlainDirectives.end());
-  for (const DirectiveForm& form : kForms) names.emplace_back(form.name);
-  return names;
+std::optional<Misread> misread_directive(std::string_view line) {
+  static const Strings known = directive_names();
+  if (!trim(line).starts_with("##")) return std::nullopt;
+  const auto [name, argument] = first_word(trim(line).substr(2));
+  if (name.empty() || !is_letter(name[0]) || name.ends_with(':')) return std::nullopt;
+  if (contains(known, name)) {
+    if (parse_directive(contains(kPlainDirectives, name) ? line : trim(line))) return std::nullopt;
+    return Misread{"this is read as a comment", fmt::format("start the line with '## {}'", name)};
+  }
+  // Prose is left alone, unless it is a directive in the wrong case.
+  const bool capitals = name.size() > 3 && variable_stem(name) == name;
+  const bool wrong_case = contains(known, variable_stem(name)) && (argument.empty() || to_lower(name) == name);
+  if (!capitals && !wrong_case) return std::nullopt;
+  return Misread{fmt::format("unknown directive '{}'", name), did_you_mean(name, known)};
 }
 
 bool is_header_directive(const DirectiveText& directive) {

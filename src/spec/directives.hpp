@@ -7,9 +7,15 @@
 
 namespace bld::spec {
 
-Strings directive_names();
 // True for those that planning needs, which must therefore stand before the first section.
 bool is_header_directive(const DirectiveText& directive);
+
+struct Misread {
+  std::string problem;
+  std::string cure;  // empty if no directive is near
+};
+// For a line that looks like a directive, and is read as a comment.
+std::optional<Misread> misread_directive(std::string_view line);
 
 // Commas part flags too, except where they belong to one: -Wl,-z,now and -fsanitize=address,leak.
 Strings flag_words(std::string_view text);

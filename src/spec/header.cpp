@@ -20,6 +20,7 @@ const Strings& tag_names() {
 
 void add_requirements(std::vector<Requirement>& list, std::string_view value, const SpecText& text, const Line& line) {
   for (const auto& name : words(value, " \t,")) {
+    if (name.starts_with('#')) return;
     text.at(line, name, [&] {
       if (name.find_first_of("<=>") != kNowhere) {
         throw Error::usage("a dependency cannot have a version range")

@@ -35,7 +35,6 @@ def test_an_error_leads_back_through_macros_and_includes(project):
     ("%define a b \\ \n  c", "3:3", "on line 2, blanks follow the backslash"),
     ("%define a b\\\nc\n# %a", "4", "a macro in this comment expands to several lines"),
     ("%define cmsdist_package_initenv %[\\\n]\n%prep", "4:1", "a value is missing"),
-    ("%prep\n  ## VECTORIZE", "3:6", "move it above the first section"),
     ("\n\ufeff## VECTORIZE", "3:1", "holds a byte order mark"),
     ("requires:\u00a0a", "2:10", "holds a no-break space"),
     ("Requires: absent", "2:11", "unknown package 'absent'"),
@@ -116,6 +115,27 @@ def test_autosetup_with_a_second_archive_patches_and_an_edit(project):
                  prep="%autosetup -p1 -a 1", install="cat a more/b > %i/out")
     project.build("pkg")
     assert (project.prefix("pkg") / "out").read_text() == "four\nmore\n"
+
+
+def test_an_edit_whose_pattern_is_gone_in_the_next_release(project):
+    for version, flags in (("1.0", "-O2 -Werror"), ("2.0", "-O2")):
+        project.archive(f"pkg-{version}", {"flags": flags})
+    source = f"Source: {project.folder.as_uri()}/pkg-%{{realversion}}.tar.gz"
+    project.spec("pkg", f"{source}\n## SED flags s/ -Werror//", prep="%setup", install="cp flags %i")
+    project.build("pkg")
+    assert (project.prefix("pkg") / "flags").read_text() == "-O2"
+    error = project.bld("build", "pkg@2.0", status=1).stderr
+    assert "pkg.spec:3: error: ## SED changed no file" in error and "s/ -Werror//" in error
+
+    project.spec("pkg", source, prep="%setup\nsed -i 's/ -Werror//' flags")
+    [problem] = project.json("lint", "pkg@2.0", "--ignore", "missing-digest", status=1)["problems"]
+    assert (problem["line"], problem["rule"]) == (5, "bare-sed")
+
+
+def test_an_indented_directive_that_comes_too_late_gets_a_note(project):
+    spec = project.spec("pkg", build="true\n  ## VECTORIZE")
+    assert project.json("plan", "pkg")["packages"][-1]["notes"] == [
+        f"{spec}:7: ## VECTORIZE stands in a section, where planning cannot see it"]
 
 
 def test_a_subpackage_shares_the_prefix(project):

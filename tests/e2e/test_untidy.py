@@ -131,15 +131,46 @@ def test_what_cannot_be_read_is_named(project, name, text, cause):
     assert error.startswith(str(project.folder / name)) and cause in error and "\nhint: " in error
 
 
+def test_a_directive_or_section_that_would_be_passed_over_is_named(project):
+    project.spec("low")
+    project.write("specs/pkg.spec", """
+        ### RPM external pkg 1.0
+        ## vectorize
+        ##NOCOMPILER
+        ## NOTE that this is prose
+        Requires: low # and why
+        %prep
+        %Build
+        date \\
+          %Y_m
+         %install
+        %configure
+    """)
+    package = project.json("plan", "pkg")["packages"][-1]
+    assert package["requires"] == ["low"]
+    assert [note.split("pkg.spec:")[1] for note in package["notes"]] == [
+        "2: unknown directive 'vectorize'; did you mean 'VECTORIZE'?",
+        "3: this is read as a comment; start the line with '## NOCOMPILER'",
+        *(f"{line}: this starts no section; write it in the first column, in lower case" for line in (7, 10))]
+    problems = project.json("lint", "pkg", status=1)["problems"]
+    assert [p["line"] for p in problems if p["rule"] == "unexpanded-macro"] == [7, 10, 11]
+
+
+def test_a_build_yml_is_named(project):
+    project.spec("pkg")
+    (project.folder / "build.yaml").rename(project.folder / "build.yml")
+    assert "build.yml was not read" in project.bld("plan", "pkg", status=2).stderr
+
+
 def test_commas_part_places_unless_a_folder_has_that_name(project):
     project.spec("pkg", "Source: https://127.0.0.1:1/pkg-1.0.tar.gz")
     (project.folder / "old, kept").mkdir()
     project.archive("pkg-1.0", {"text": ""}).rename(project.folder / "old, kept/pkg-1.0.tar.gz")
-    project.configure(mirrors="old, kept", cache="first, second")
+    project.configure(mirrors="old, kept", cache="the first, second")
     project.build("pkg", "--offline")
     project.bld("cache", "keygen", "k")
     project.bld("cache", "push", "pkg", "--key", "k.key")
-    assert (project.folder / "first").is_dir()
+    assert (project.folder / "the first").is_dir()
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
@@ -184,7 +215,7 @@ def test_a_spec_folder_that_needs_quotes_is_named(project):
     project.write("my specs/run", "#!/bin/sh").chmod(0o755)
     project.spec("pkg", build="%{cmsdist_directory}/run").rename(project.folder / "my specs/pkg.spec")
     error = project.bld("build", "pkg", "--specs", "my specs", status=1).stderr
-    assert f"pkg.spec:6: %{{cmsdist_directory}} needs quotes here, as it is '{project.folder}/my specs'" in error
+    assert f"pkg.spec:6: %{{cmsdist_directory}} is '{project.folder}/my specs', so this path needs quotes" in error
 
     project.write("my specs/g/cmsdist_packages.py", """
         def packages(table, factory):
