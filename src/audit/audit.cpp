@@ -5,10 +5,12 @@
 #include "audit/call_flags.hpp"
 #include "audit/device_code.hpp"
 #include "audit/flag_check.hpp"
+#include "audit/hwcaps.hpp"
 #include "audit/instructions.hpp"
 #include "audit/links.hpp"
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
+#include "base/error.hpp"
 #include "base/level.hpp"
 
 namespace bld::audit {
@@ -37,6 +39,20 @@ std::vector<Finding> idle_dispatches(const Strings& dispatches, const Strings& n
   return findings;
 }
 
+// A folder that we may not enter then gets the finding of a file that cannot be read, and the others are still checked.
+Strings files_and_closed_folders(const fs::path& top) {
+  const auto is_closed = [](const fs::path& folder) { return ::access(folder.c_str(), R_OK | X_OK) != 0; };
+  if (is_closed(top)) throw Error::system("cannot read " + top.string());
+  Strings names;
+  for (fs::recursive_directory_iterator walk(top), end; walk != end; ++walk) {
+    const bool closed = fs::is_directory(walk->symlink_status()) && is_closed(walk->path());
+    if (closed) walk.disable_recursion_pending();
+    if (closed || fs::is_regular_file(walk->symlink_status())) names.push_back(walk->path().lexically_relative(top));
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
 // The instructions of each file, weighed against the calls that made it.
 void audit_built_code(const VariantInput& input, const std::vector<Call>& calls, AuditReport& report) {
   const Level& level = parse_level(input.level);
@@ -49,9 +65,12 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
   for (const CodeFile& file : read_code_files(input.tree, names, level, 1)) {
     const Origin origin = origins.of(input.tree / file.name);
     AuditReport own{judge_instructions(file, level, origin, &origins)};
-    if (own.passed()) append(own.findings, check_flags_above(file, level, origin));
+    const std::vector<Finding> native = check_native(file, level, origin);
+    if (own.passed() && native.empty()) append(own.findings, check_flags_above(file, level, origin));
     append(own.findings, check_flags_below(file, level, origin));
     apply_dispatches(own.findings, input.dispatches);
+    // No declaration covers it: a choice at run time cannot know what the machine that built had.
+    if (own.passed()) append(own.findings, native);
     append(report.findings, own.findings);
     if (!file.is_code) continue;
 
@@ -77,6 +96,9 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
          fmt::format("compiled without optimisation: {}\n  as in: {}", some_of(unoptimised), call),
          {{"call", call}}});
   }
+  std::vector<Finding> copies = audit_hwcaps(input.tree, names, level);
+  apply_dispatches(copies, input.dispatches);
+  append(report.findings, copies);
   append(report.findings, idle_dispatches(input.dispatches, names));
 
   std::set<std::string> flags;
@@ -112,13 +134,14 @@ AuditReport audit_files(const fs::path& folder, const Strings& names, const Code
     if (file.problem.empty()) readable.push_back(file.name);
   }
   report.code_files = static_cast<int>(readable.size());
+  append(report.findings, audit_hwcaps(folder, readable, level));
   apply_dispatches(report.findings, request.dispatches);
   append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches));
   return report;
 }
 
 AuditReport audit_path(const fs::path& path, const CodeRequest& request) {
-  AuditReport report = fs::is_directory(path) ? audit_files(path, regular_files(path), request)
+  AuditReport report = fs::is_directory(path) ? audit_files(path, files_and_closed_folders(path), request)
                                               : audit_files(path.parent_path(), {path.filename()}, request);
   if (report.code_files == 0 && report.passed()) {
     report.findings.push_back(

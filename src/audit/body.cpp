@@ -30,7 +30,7 @@ class BodyReader {
       if (follow(address)) side_entries.push_back(address);
     }
     std::vector<Address> cases;
-    if (switches_ || function_.landing_pads) follow_the_rest(switches_ ? cases : side_entries);
+    if (switches_ || function_.unwinds) follow_the_rest(switches_ ? cases : side_entries);
 
     std::sort(body_.steps.begin(), body_.steps.end(), [](auto& a, auto& b) { return a.address < b.address; });
     for (Body::Step& step : body_.steps) link(step);
@@ -84,7 +84,8 @@ class BodyReader {
     return !never_returns(map_, map_.reference_of(step.instruction, step.address).to);
   }
 
-  // What no direct jump reaches is a case or a landing pad if it reads as code and nothing uses it as data.
+  // What no direct jump reaches is a case, perhaps of another function's switch, or a landing pad, if it reads as code
+  // and nothing uses it as data.
   void follow_the_rest(std::vector<Address>& starts) {
     for (size_t at = 0; at < bytes_.size();) {
       if (marks_[at] != Mark::kUnread) {

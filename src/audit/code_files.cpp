@@ -6,9 +6,8 @@
 #include <atomic>
 #include <future>
 
-#include "audit/debug_info.hpp"
 #include "audit/extensions.hpp"
-#include "base/error.hpp"
+#include "audit/hwcaps.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::audit {
@@ -35,31 +34,22 @@ std::string readable_name(const elf::Code& code, Address address) {
   return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }
 
-Features allowed_in(const std::string& name, const Level& level) {
-  Features allowed = allowed_at(level);
-  for (const Level& other : kLevels) {
-    if (other.hwcaps && has_text("/" + name, fmt::format("/glibc-hwcaps/{}/", other.name))) allowed |= other.features;
-  }
-  return allowed;
-}
-
 CodeFile read_code_file(const fs::path& folder, const std::string& name, const Level& level, Decoder& decoder) {
-  CodeFile file{name};
-  if (is_split_debug_path(name)) return file;
+  const Level* hwcaps = hwcaps_level_of(name);
+  CodeFile file{.name = name, .allowed = allowed_at(level) | (hwcaps != nullptr ? hwcaps->features : 0)};
   try {
     const auto code = elf::load_code(folder / name);
     if (!code) return file;
-    for (const auto& region : code->regions) {
-      if (region.kind == elf::Code::Region::Kind::kCode) file.code_bytes += region.bytes.size();
-    }
+    const auto is_code = [](const auto& region) { return region.kind == elf::Code::Region::Kind::kCode; };
     file.unread = code->unread;
-    file.is_code = file.code_bytes != 0 || !file.unread.empty();
-    for (const Excess& excess : scan_code(*code, allowed_in(name, level), decoder)) {
+    file.is_code = !file.unread.empty() || std::any_of(code->regions.begin(), code->regions.end(), is_code);
+    if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
+    for (const Excess& excess : scan_code(*code, file.allowed, decoder)) {
       file.excesses.push_back(
           {excess, std::string(symbol_name(*code, excess.function)), readable_name(*code, excess.function),
            excess.via != 0 ? readable_name(*code, excess.via) : "", code->region_at(excess.function)->member});
     }
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     file.problem = error.what();
   }
   return file;

@@ -18,7 +18,8 @@ struct CodeFile {
   bool is_code = false;
   std::string problem;  // why it cannot be read
   Strings unread;       // parts that hold no machine code yet
-  std::uint64_t code_bytes = 0;
+  Features allowed = 0;
+  const Level* marked = nullptr;  // a level beyond that, on which a note makes the loader insist
   std::vector<NamedExcess> excesses;
 };
 

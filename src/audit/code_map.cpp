@@ -45,25 +45,20 @@ CodeMap::CodeMap(const elf::Code& code, Decoder& decoder) : code_(code), decoder
 
 void CodeMap::add_bounded_functions() {
   std::vector<Function> found;
-  const auto add = [&](Address start, Address end, const elf::Code::Frame* frame) {
+  const auto add = [&](Address start, Address end, bool unwinds) {
     const auto* region = code_.region_at(start);
     if (region == nullptr || region->kind != RegionKind::kCode || end <= start) return;
-    found.push_back({.start = start,
-                     .end = std::min(end, region->end),
-                     .bounded = true,
-                     .unwinds = frame != nullptr,
-                     .landing_pads = frame != nullptr && frame->landing_pads});
+    found.push_back({.start = start, .end = std::min(end, region->end), .bounded = true, .unwinds = unwinds});
   };
-  for (const auto& frame : code_.frames) add(frame.start, frame.end, &frame);
+  for (const auto& frame : code_.frames) add(frame.start, frame.end, true);
   for (const auto& symbol : code_.symbols) {
-    if (symbol.kind == elf::Code::Symbol::Kind::kFunction) add(symbol.address, symbol.address + symbol.size, nullptr);
+    if (symbol.kind == elf::Code::Symbol::Kind::kFunction) add(symbol.address, symbol.address + symbol.size, false);
   }
   sort_functions(found);
   for (const Function& function : found) {
     if (functions_.empty() || function.start >= functions_.back().end) functions_.push_back(function);
     functions_.back().end = std::max(functions_.back().end, function.end);
     functions_.back().unwinds |= function.unwinds;
-    functions_.back().landing_pads |= function.landing_pads;
   }
 }
 

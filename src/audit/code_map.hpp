@@ -12,7 +12,6 @@ struct Function {
   Features needs = 0;    // of all its bytes, read as instructions from the start
   bool bounded = false;  // a symbol or an unwind entry gives its extent; otherwise it may be data
   bool unwinds = false;  // it has an unwind entry
-  bool landing_pads = false;
   bool queries_cpu = false;
   bool returns = false;
 };

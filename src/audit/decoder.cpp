@@ -1,5 +1,7 @@
 #include "audit/decoder.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 
 #include "audit/extensions.hpp"
@@ -9,6 +11,8 @@ namespace {
 
 constexpr size_t kMostTrieNodes = 16384;
 constexpr size_t kLongestHead = 6;
+// VEX, EVEX and REX2. What Zydis cannot read after one of them belongs to an extension that is newer than Zydis.
+constexpr std::string_view kPrefixesOfNewCode = "\xc4\x62\xd5";
 
 Features needs_of(const ZydisDecodedInstruction& info) {
   static const auto by_set = [] {
@@ -86,7 +90,10 @@ Instruction Decoder::decode(std::string_view bytes, Address address) {
 Decoder::Head Decoder::learn(std::string_view bytes) {
   using Operand = Instruction::Operand;
   ZydisDecodedInstruction info;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis_, nullptr, bytes.data(), bytes.size(), &info))) return {};
+  const ZyanStatus status = ZydisDecoderDecodeInstruction(&zydis_, nullptr, bytes.data(), bytes.size(), &info);
+  if (status == ZYDIS_STATUS_NO_MORE_DATA || bytes.empty()) return {};
+  if (!ZYAN_SUCCESS(status))
+    return {{.needs = has_text(kPrefixesOfNewCode, bytes.substr(0, 1)) ? rare_extension() : 0}};
 
   Head head{{needs_of(info), 0, info.length, flow_of(info), Operand::kNone, is_implausible(info)}};
   const auto& displacement = info.raw.disp;
@@ -153,7 +160,12 @@ std::string Decoder::text(std::string_view bytes, Address address) const {
   FullInstruction full;
   ZydisFormatter formatter;
   std::array<char, 256> buffer{};
-  if (!decode_fully(bytes, full)) return "(invalid)";
+  if (!decode_fully(bytes, full)) {
+    std::string text = "unknown instruction";
+    for (const char byte : bytes.substr(0, kLongestHead))
+      text += fmt::format(" {:02x}", static_cast<std::uint8_t>(byte));
+    return text;
+  }
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
   ZydisFormatterFormatInstruction(&formatter, &full.info, full.operands.data(), full.info.operand_count_visible,

@@ -5,6 +5,13 @@
 namespace bld::audit {
 namespace {
 
+// As with -fvisibility=hidden. Whoever links such an archive calls hidden functions, so hiding marks none as internal.
+bool hides_everything(const elf::Code& code) {
+  return std::none_of(code.symbols.begin(), code.symbols.end(), [](const elf::Code::Symbol& symbol) {
+    return symbol.exported && !symbol.weak && symbol.kind == elf::Code::Symbol::Kind::kFunction;
+  });
+}
+
 // The functions and tables from which an unguarded way leads to any of the given functions.
 class Ancestry {
  public:
@@ -127,7 +134,7 @@ class Ancestry {
     auto symbol = std::partition_point(code_.symbols.begin(), code_.symbols.end(),
                                        [&](auto& candidate) { return candidate.address < start; });
     for (; symbol != code_.symbols.end() && symbol->address < node.end; ++symbol) {
-      if (symbol->exported || (symbol->global && !node.used && !code_.archive)) return true;
+      if (symbol->exported || (symbol->global && !node.used && globals_are_open_)) return true;
     }
     return false;
   }
@@ -135,6 +142,7 @@ class Ancestry {
   const CodeMap& map_;
   const elf::Code& code_;
   Guards& guards_;
+  const bool globals_are_open_ = !code_.archive || hides_everything(code_);
   std::map<Address, Node> nodes_;
   std::vector<Address> open_;
 };

@@ -155,6 +155,8 @@ Features needs_of_isa_set(std::string_view name) {
   return features | (own != 0 ? own : kRareExtension);
 }
 
+Features rare_extension() { return kRareExtension; }
+
 Features enabled_by_flag(std::string_view name) {
   const auto found = flag_table().find(name);
   return found == flag_table().end() ? 0 : found->second;

@@ -14,6 +14,8 @@ Features allowed_at(const Level& level);
 
 // For one of Zydis's ISA sets. Nothing is needed by what every x86-64 CPU runs or ignores.
 Features needs_of_isa_set(std::string_view name);
+// One bit for all those without a bit of their own.
+Features rare_extension();
 // What "-mNAME" turns on, with all that it implies; 0 if NAME is no extension.
 Features enabled_by_flag(std::string_view name);
 // What "-mno-NAME" turns off.

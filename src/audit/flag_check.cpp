@@ -67,13 +67,15 @@ std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level,
       fmt::format("which is below {}: it lacks {}", level.name, extension_names(level.features & ~flags.features())))};
 }
 
-std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin) {
+std::vector<Finding> check_native(const CodeFile& file, const Level& level, const Origin& origin) {
   const Tally native(origin, [](const CallFlags& flags) { return flags.march() == "-march=native"; });
-  if (!native.found.empty()) {
-    return {flag_finding(true, file, native, "-march=native",
-                         fmt::format("so its level is that of the machine that builds, and not {}", level.name))};
-  }
-  const Features above = enabled_throughout(origin) & ~allowed_at(level);
+  if (native.found.empty()) return {};
+  return {flag_finding(true, file, native, "-march=native",
+                       fmt::format("so its level is that of the machine that builds, and not {}", level.name))};
+}
+
+std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin) {
+  const Features above = enabled_throughout(origin) & ~file.allowed;
   if (above == 0) return {};
   const Tally all(origin, [](const CallFlags&) { return true; });
   const CallFlags flags(*all.found.front());

@@ -10,6 +10,8 @@ Features enabled_throughout(const Origin& origin);
 
 // Whether the level's -march was in effect in the calls that made the file.
 std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level, const Origin& origin);
+// Whether the machine that builds had a say in them.
+std::vector<Finding> check_native(const CodeFile& file, const Level& level, const Origin& origin);
 // For a file whose instructions fit: whether they do so only by luck.
 std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin);
 // A call without optimisation, if most of the file's calls are such.

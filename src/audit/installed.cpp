@@ -1,10 +1,28 @@
 #include "audit/installed.hpp"
 
 #include "audit/audit.hpp"
+#include "audit/hwcaps.hpp"
 #include "audit/links.hpp"
 #include "audit/tree_files.hpp"
 
 namespace bld::audit {
+namespace {
+
+// Without those whose difference from the baseline the build has already reported.
+std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tree, const Image& image) {
+  std::vector<Finding> findings;
+  for (const FileEntry& file : image.files) {
+    const auto is_known = [&](const Finding& finding) {
+      return finding.check == "levels" && finding.file == file.path;
+    };
+    const auto& known = image.audit.findings;
+    if (file.type != FileEntry::Type::kLibrary || std::any_of(known.begin(), known.end(), is_known)) continue;
+    append(findings, check_stand_in(prefix / file.path, tree / file.path, file.path));
+  }
+  return findings;
+}
+
+}  // namespace
 
 AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Image& image,
                             const std::vector<Manifest>& dependencies, int jobs) {
@@ -41,6 +59,7 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
     input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
   }
   append(fresh, audit_links(input));
+  if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, image));
 
   AuditReport report = image.audit;
   std::copy_if(fresh.begin(), fresh.end(), std::back_inserter(report.findings), [&](const Finding& finding) {

@@ -8,6 +8,7 @@
 #include "audit/extensions.hpp"
 #include "audit/flag_check.hpp"
 #include "audit/tree_files.hpp"
+#include "elf/host_libraries.hpp"
 
 namespace bld::audit {
 namespace {
@@ -43,6 +44,15 @@ Reason reason_of(Verdict verdict) {
   return {"data", "data inside a code section"};
 }
 
+// What the note in the host's C library demands.
+Features host_mark() {
+  for (const fs::path& libc : elf::host_library_paths("libc.so.6")) {
+    const auto code = fs::exists(libc) ? elf::load_code(libc) : std::nullopt;
+    if (code) return code->marked_level != nullptr ? code->marked_level->features : 0;
+  }
+  return 0;
+}
+
 struct Cause {
   const Call* call = nullptr;
   std::string flag;  // empty if the source itself asks for the instruction
@@ -66,6 +76,7 @@ class InstructionJudge {
       add(Finding::Severity::kWarning, "instructions are not checked in compiler bytecode or outside the file" +
                                            (parts.empty() ? "" : ": " + some_of(parts)));
     }
+    if (file_.marked != nullptr) report_mark(*file_.marked);
     if (!file_.excesses.empty()) everywhere_ = enabled_throughout(origin_);
     std::map<std::string, ExcessGroup> refused;
     std::map<Verdict, std::vector<const NamedExcess*>> passed;
@@ -89,6 +100,16 @@ class InstructionJudge {
  private:
   Finding& add(Finding::Severity severity, std::string message) {
     return findings_.emplace_back(Finding{severity, "instructions", file_.name, std::move(message)});
+  }
+
+  void report_mark(const Level& marked) {
+    const bool unavoidable = marked.runs_on(host_mark());
+    Finding& finding =
+        add(unavoidable ? Finding::Severity::kWarning : Finding::Severity::kError,
+            fmt::format("a note in it demands {}, so the loader refuses it at {}\n  {}", marked.name, level_.name,
+                        unavoidable ? "this host's C library demands as much, and marks every program"
+                                    : fmt::format("hint: build it without -mneeded and '-z {}'", marked.name)));
+    finding.details = {{"reason", "marked"}, {"needs", std::string(marked.name)}};
   }
 
   static bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
@@ -157,8 +178,15 @@ class InstructionJudge {
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
     if (verdict != Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
     finding.details["reason"] = reason.key;
-    if (verdict != Verdict::kUntracedBranch && verdict != Verdict::kUnused && verdict != Verdict::kTable) return;
-    // These are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
+    if (verdict == Verdict::kCpuCheck || verdict == Verdict::kIfunc || verdict == Verdict::kGoAssembly) return;
+    if (std::any_of(excesses.begin(), excesses.end(), [](const NamedExcess* excess) { return excess->in_bare_code; })) {
+      finding.severity = Finding::Severity::kWarning;
+      finding.message +=
+          "\n  that is no proof: without symbols and unwind tables, code cannot be told from data"
+          "\n  hint: do not strip it, or compile it with -fasynchronous-unwind-tables";
+      return;
+    }
+    // The rest are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
     for (const NamedExcess* excess : excesses) {
       const Cause cause = cause_of(*excess);
       if (cause.flag.empty()) continue;
@@ -171,7 +199,15 @@ class InstructionJudge {
   }
 
   std::string dispatches_hint() const {
-    return fmt::format("if it runs only on CPUs that have it, add '## DISPATCHES {}'", file_.name);
+    std::string glob = file_.name;
+    // A spec's line would split or expand these.
+    std::replace_if(
+        glob.begin(), glob.end(),
+        [](char c) {
+          return has_text(" \t\n,%[\\", {&c, 1});
+        },
+        '?');
+    return fmt::format("if it runs only on CPUs that have it, add '## DISPATCHES {}'", glob);
   }
 
   static void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
-
 #include "audit/debug_info.hpp"
 #include "audit/tree_files.hpp"
 #include "elf/info.hpp"
@@ -11,13 +9,6 @@
 
 namespace bld::audit {
 namespace {
-
-// Both are sorted.
-Strings only_in(const Strings& these, const Strings& others) {
-  Strings difference;
-  std::set_difference(these.begin(), these.end(), others.begin(), others.end(), std::back_inserter(difference));
-  return difference;
-}
 
 Strings comparable_names(const fs::path& tree) {
   Strings names = os::list_tree(tree);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "audit/tree_files.hpp"
 #include "base/level.hpp"
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
@@ -58,7 +59,7 @@ std::string LoaderView::expand(const std::string& text, const fs::path& origin) 
 // The loader passes over a file for another machine.
 std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
   auto real = resolve(path);
-  if (!real || !fs::is_regular_file(on_disk(*real)) || ::access(on_disk(*real).c_str(), R_OK) != 0) return std::nullopt;
+  if (!real || !is_readable_file(on_disk(*real))) return std::nullopt;
   const auto info = elf::inspect(on_disk(*real));
   return info && info->x86_64 ? real : std::nullopt;
 }

@@ -1,5 +1,6 @@
 #include "audit/origins.hpp"
 
+#include "audit/tree_files.hpp"
 #include "base/error.hpp"
 #include "elf/code.hpp"
 #include "elf/sections.hpp"
@@ -31,11 +32,6 @@ std::vector<fs::path> output_paths(const Call& call) {
     paths.push_back(call.folder / source.filename().replace_extension(call.mode == Mode::kCompile ? ".o" : ".s"));
   }
   return paths;
-}
-
-bool is_readable_file(const fs::path& path) {
-  std::error_code missing;
-  return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
 }
 
 }  // namespace
@@ -96,14 +92,15 @@ Origin Origins::of(const fs::path& file) {
 
 void Origins::add_parts(const fs::path& file, Origin& origin, std::set<const Call*>& seen) {
   const bool is_installed_file = seen.empty();
-  elf::visit_parts(file, [&](const elf::Part& part) {
+  const auto add_part = [&](const elf::Part& part) {
     // A shared library among a link's inputs keeps its code to itself.
     if (part.linked && !is_installed_file) return;
     const fs::path name = part.member.empty() ? file : fs::path(part.member);
     const Call* call = maker_of(name.filename(), code_fingerprint(part), part.linked);
     if (part.linked) origin.link = call;
     if (call != nullptr) add_call(*call, origin, seen);
-  });
+  };
+  elf::visit_parts(file, add_part, true);
 }
 
 void Origins::add_call(const Call& call, Origin& origin, std::set<const Call*>& seen) {

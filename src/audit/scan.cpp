@@ -42,10 +42,22 @@ class Scanner {
         excess.verdict = Verdict::kWrongCheck;
       }
     }
+    if (is_bare()) {
+      for (Excess& excess : excesses) excess.in_bare_code = !map_.function_at(excess.function)->bounded;
+    }
     return excesses;
   }
 
  private:
+  // Go has tables of its own, and a verdict of its own.
+  bool is_bare() const {
+    Address bounded = 0;
+    Address rest = 0;
+    for (const Function& function : map_.functions())
+      (function.bounded ? bounded : rest) += function.end - function.start;
+    return rest > bounded && map_.code().go_level.empty() && !map_.code().has_symbol_table;
+  }
+
   // By what the function itself shows.
   Excess read(const Function& function) {
     const Body& body = guards_.body(function);
@@ -103,7 +115,7 @@ class Scanner {
     const auto references = map_.references_to(function.start, function.end);
     return !references.empty() && std::all_of(references.begin(), references.end(), [&](const Reference& reference) {
       const Function* user = map_.function_at(reference.from);
-      return !reference.transfers() && user != nullptr && user->bounded && !contains(map_.code().entries, user->start);
+      return !reference.transfers() && user != nullptr && user->unwinds && !contains(map_.code().entries, user->start);
     });
   }
 

@@ -26,6 +26,7 @@ struct Excess {
   size_t count = 0;
   std::string example;  // an instruction that needs the highest level
   Features example_needs = 0;
+  bool in_bare_code = false;  // like most of its file, it has neither a symbol nor an unwind entry
 
   bool fails() const { return verdict <= Verdict::kWrongCheck; }
 };

@@ -2,12 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <iterator>
+
 namespace bld::audit {
 
 Strings regular_files(const fs::path& tree) {
   Strings names = os::list_tree(tree);
   std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(fs::symlink_status(tree / name)); });
   return names;
+}
+
+bool is_readable_file(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
+}
+
+Strings only_in(const Strings& these, const Strings& others) {
+  Strings difference;
+  std::set_difference(these.begin(), these.end(), others.begin(), others.end(), std::back_inserter(difference));
+  return difference;
 }
 
 std::string some_of(const Strings& names) {

@@ -7,13 +7,13 @@
 
 #include "base/error.hpp"
 #include "elf/code_sections.hpp"
+#include "elf/sections.hpp"
 
 namespace bld::elf {
 namespace {
 
 using CodeHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
 
-constexpr std::string_view kLlvmBitcode = "BC\xc0\xde";
 constexpr std::string_view kThinArchive = "!<thin>\n";
 
 // Nothing for another machine.
@@ -36,7 +36,6 @@ void load_archive(int fd, Elf* archive, Code& code) {
     const std::string_view bytes =
         image.substr(static_cast<size_t>(elf_getbase(member.get())), static_cast<size_t>(entry->ar_size));
     end = static_cast<size_t>(bytes.data() - image.data()) + bytes.size() + bytes.size() % 2;
-    if (!name.starts_with('/')) code.members.push_back(name);
     if (bytes.starts_with(kLlvmBitcode)) code.unread.push_back(name);
     const auto header = bytes.starts_with(ELFMAG) ? x86_64_header(member.get()) : std::nullopt;
     if (header && header->e_type == ET_REL) objects.push_back({name, read_code_sections(member.get(), bytes)});
@@ -89,6 +88,11 @@ std::optional<Code> load_code(const fs::path& path) {
   code.archive = image.starts_with(ARMAG) || image.starts_with(kThinArchive);
   if (image.starts_with(kThinArchive)) {
     code.unread.emplace_back("the members of a thin archive");
+    return code;
+  }
+  // Under another ending it is a compiler's own data, mostly for a GPU.
+  if (image.starts_with(kLlvmBitcode) && path.extension() == ".o") {
+    code.unread.emplace_back();
     return code;
   }
   if (!code.archive && !image.starts_with(ELFMAG)) return std::nullopt;

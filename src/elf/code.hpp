@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "base/level_table.hpp"
 #include "os/files.hpp"
 
 namespace bld::elf {
@@ -13,7 +14,8 @@ using Address = std::uint64_t;
 // each other, so that a reader need not tell them from a library.
 struct Code {
   struct Region {
-    // kStubs and kSlots are the PLT and the GOT. kStartup holds pointers to what runs at load time.
+    // kStubs and kSlots are the PLT and the GOT. kStartup holds pointers that are used with no instruction naming them:
+    // those to what runs at load time, and the first values of threads' variables.
     enum class Kind { kCode, kStubs, kSlots, kStartup, kConstant, kVariable };
 
     Address start = 0;
@@ -31,6 +33,7 @@ struct Code {
     std::string_view name;
     Kind kind = Kind::kLabel;
     bool global = false;
+    bool weak = false;
     bool exported = false;  // other files can use it
   };
 
@@ -38,7 +41,6 @@ struct Code {
   struct Frame {
     Address start = 0;
     Address end = 0;
-    bool landing_pads = false;  // it has code that only an exception reaches
   };
 
   struct Pointer {
@@ -51,14 +53,15 @@ struct Code {
   std::vector<Symbol> symbols;
   std::vector<Pointer> pointers;
   std::vector<Frame> frames;
-  std::vector<Address> entries;    // where the kernel and the loader start it
-  std::vector<Address> resolvers;  // of ifuncs
-  bool fixed_addresses = false;    // any constant may be an address
-  std::string go_level;            // "v1" to "v4" in a program of Go, whose linker records it
+  std::vector<Address> entries;         // where the kernel and the loader start it
+  std::vector<Address> resolvers;       // of ifuncs
+  bool fixed_addresses = false;         // any constant may be an address
+  std::string go_level;                 // "v1" to "v4" in a program of Go, whose linker records it
+  const Level* marked_level = nullptr;  // a note makes the loader insist on it
   bool archive = false;
   bool has_sections = true;
-  Strings members;  // of an archive
-  Strings unread;   // objects that hold a compiler's bytecode, or lie outside a thin archive
+  bool has_symbol_table = false;  // beyond what the loader needs
+  Strings unread;                 // objects that hold a compiler's bytecode, or lie outside a thin archive
 
   const Region* region_at(Address address) const;
   // The function or data that starts there or spans it.

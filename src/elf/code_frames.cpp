@@ -9,11 +9,6 @@
 namespace bld::elf {
 namespace {
 
-struct FrameFormat {
-  unsigned encoding = DW_EH_PE_absptr;
-  bool landing_pads = false;
-};
-
 // 0 for the encodings of varying size, which no x86-64 toolchain uses for addresses.
 size_t encoded_size(unsigned encoding) {
   const unsigned format = encoding & 7U;
@@ -28,19 +23,17 @@ Address encoded_value(const std::uint8_t* bytes, size_t size) {
   return size == 4 ? static_cast<Address>(narrow) : wide;
 }
 
-FrameFormat frame_format(const Dwarf_CIE& cie) {
-  FrameFormat format;
+unsigned address_encoding(const Dwarf_CIE& cie) {
   const std::string_view letters = cie.augmentation;
-  if (!letters.starts_with('z') || cie.augmentation_data == nullptr) return format;
+  if (!letters.starts_with('z') || cie.augmentation_data == nullptr) return DW_EH_PE_absptr;
   size_t at = 0;
   for (const char letter : letters.substr(1)) {
     if (at >= cie.augmentation_data_size) break;
-    if (letter == 'R') format.encoding = cie.augmentation_data[at];
-    if (letter == 'L') format.landing_pads = true;
+    if (letter == 'R') return cie.augmentation_data[at];
     if (letter == 'P') at += encoded_size(cie.augmentation_data[at]);
-    if (letter == 'R' || letter == 'L' || letter == 'P') ++at;
+    if (letter == 'L' || letter == 'P') ++at;
   }
-  return format;
+  return DW_EH_PE_absptr;
 }
 
 }  // namespace
@@ -48,22 +41,22 @@ FrameFormat frame_format(const Dwarf_CIE& cie) {
 void read_frames(std::string_view eh_frame, Address address, Code& code) {
   static constexpr std::array<unsigned char, EI_NIDENT> kIdent{0, 0, 0, 0, ELFCLASS64, ELFDATA2LSB};
   Elf_Data data{.d_buf = const_cast<char*>(eh_frame.data()), .d_type = ELF_T_BYTE, .d_size = eh_frame.size()};
-  std::map<Dwarf_Off, FrameFormat> formats;
+  std::map<Dwarf_Off, unsigned> encodings;
   Dwarf_CFI_Entry entry;
   for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(kIdent.data(), &data, true, offset, &next, &entry) == 0;
        offset = next) {
     if (dwarf_cfi_cie_p(&entry)) {
-      formats[offset] = frame_format(entry.cie);
+      encodings[offset] = address_encoding(entry.cie);
       continue;
     }
-    const FrameFormat& format = formats[entry.fde.CIE_pointer];
-    const size_t size = encoded_size(format.encoding);
+    const unsigned encoding = encodings[entry.fde.CIE_pointer];
+    const size_t size = encoded_size(encoding);
     if (size == 0 || entry.fde.end - entry.fde.start < static_cast<std::ptrdiff_t>(2 * size)) continue;
     Address start = encoded_value(entry.fde.start, size);
-    if ((format.encoding & 0x70U) == DW_EH_PE_pcrel) {
+    if ((encoding & 0x70U) == DW_EH_PE_pcrel) {
       start += address + static_cast<Address>(entry.fde.start - static_cast<const std::uint8_t*>(data.d_buf));
     }
-    code.frames.push_back({start, start + encoded_value(entry.fde.start + size, size), format.landing_pads});
+    code.frames.push_back({start, start + encoded_value(entry.fde.start + size, size)});
   }
 }
 

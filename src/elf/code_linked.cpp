@@ -29,6 +29,7 @@ class LinkedFileLoader {
       if (type == SHT_DYNAMIC) read_dynamic(section);
       if (section.name == ".go.buildinfo") read_go_level(section.bytes);
       if (section.name == ".eh_frame") read_frames(section.bytes, section.header.sh_addr, code_);
+      read_marked_level(section, code_);
     }
     if (code_.fixed_addresses) guess_pointers();
   }
@@ -41,6 +42,7 @@ class LinkedFileLoader {
   void read_symbols(const CodeSection& table) {
     const CodeSection& names = linked_section(sections_, table.header.sh_link);
     const bool dynamic = table.header.sh_type == SHT_DYNSYM;
+    code_.has_symbol_table |= !dynamic;
     for (size_t i = 1; i < table.count<Elf64_Sym>(); ++i) {
       const auto entry = table.entry<Elf64_Sym>(i);
       const bool defined = entry.st_shndx != SHN_UNDEF;

@@ -1,4 +1,5 @@
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "elf/code_sections.hpp"
@@ -33,6 +34,7 @@ class ObjectLinker {
     }
     for (const CodeSection& section : object.sections) {
       if (section.name == ".eh_frame") read_frames(section.bytes, section.address, code_);
+      read_marked_level(section, code_);
       if (const auto kind = section.region_kind()) {
         code_.regions.push_back(
             {section.address, section.address + section.header.sh_size, *kind, section.bytes, object.member});
@@ -76,12 +78,19 @@ class ObjectLinker {
     if (name == "__gnu_lto_slim") code_.unread.push_back(object.member);
     auto symbol = code_symbol(entry, name, own_address(object, entry, index));
     if (!symbol || symbol->address == 0) return;
-    // Of the copies of an inline function, the first wins.
-    if (symbol->global) symbol->global = globals_.emplace(name, symbol->address).second;
+    if (symbol->global) symbol->global = wins(*symbol);
     const auto visibility = ELF64_ST_VISIBILITY(entry.st_other);
     symbol->exported = symbol->global && (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
     if (ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC) code_.resolvers.push_back(symbol->address);
     code_.symbols.push_back(*symbol);
+  }
+
+  // Of the copies of an inline function the first wins, and a strong definition wins over a weak one.
+  bool wins(const Code::Symbol& symbol) {
+    const bool first_strong = !symbol.weak && strong_.insert(symbol.name).second;
+    if (!first_strong) return globals_.emplace(symbol.name, symbol.address).second;
+    globals_[symbol.name] = symbol.address;
+    return true;
   }
 
   Address resolve(const CodeObject& object, const CodeSection& table, size_t index) {
@@ -134,11 +143,13 @@ class ObjectLinker {
   Code& code_;
   Address next_ = 0x13570000;  // far from the round numbers that code holds as constants
   std::unordered_map<std::string_view, Address> globals_;
+  std::unordered_set<std::string_view> strong_;
 };
 
 }  // namespace
 
 void link_objects(std::vector<CodeObject>& objects, Code& code) {
+  code.has_symbol_table = true;
   ObjectLinker linker(code);
   for (CodeObject& object : objects) linker.lay_out(object);
   for (CodeObject& object : objects) linker.relocate(object);

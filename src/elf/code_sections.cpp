@@ -1,5 +1,7 @@
 #include "elf/code_sections.hpp"
 
+#include <bit>
+
 #include "base/error.hpp"
 
 namespace bld::elf {
@@ -12,7 +14,8 @@ std::string_view CodeSection::text(size_t offset) const {
 std::optional<Code::Region::Kind> CodeSection::region_kind() const {
   using Kind = Code::Region::Kind;
   const auto type = header.sh_type;
-  if ((header.sh_flags & SHF_ALLOC) == 0 || (header.sh_flags & SHF_TLS) != 0 || header.sh_size == 0) return {};
+  if ((header.sh_flags & SHF_ALLOC) == 0 || header.sh_size == 0) return {};
+  if ((header.sh_flags & SHF_TLS) != 0) return type == SHT_PROGBITS ? std::optional(Kind::kStartup) : std::nullopt;
   if (type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY || type == SHT_PREINIT_ARRAY) return Kind::kStartup;
   if ((type != SHT_PROGBITS && type != SHT_NOBITS) || name.starts_with(".eh_frame")) return {};
   if ((header.sh_flags & SHF_EXECINSTR) != 0) {
@@ -59,7 +62,25 @@ std::optional<Code::Symbol> code_symbol(const Elf64_Sym& entry, std::string_view
   Kind kind = Kind::kData;
   if (type == STT_FUNC || type == STT_GNU_IFUNC) kind = Kind::kFunction;
   if (type == STT_NOTYPE) kind = Kind::kLabel;
-  return Code::Symbol{address, entry.st_size, name, kind, ELF64_ST_BIND(entry.st_info) != STB_LOCAL};
+  const auto binding = ELF64_ST_BIND(entry.st_info);
+  const bool weak = binding == STB_WEAK || binding == STB_GNU_UNIQUE;
+  return Code::Symbol{address, entry.st_size, name, kind, binding != STB_LOCAL, weak};
+}
+
+// In words of 32 bits: three and "GNU", then properties, each a type, a size and a value that is padded to 8 bytes.
+void read_marked_level(const CodeSection& section, Code& code) {
+  constexpr std::uint32_t kIsaNeeded = 0xc0008002;  // one bit for each level; older <elf.h> lacks the name
+  if (section.name != ".note.gnu.property") return;
+  const auto word = [&](size_t index) { return section.entry<std::uint32_t>(index); };
+  const auto padded_words = [](size_t bytes) { return (bytes + 7) / 8 * 2; };
+  for (size_t note = 0, end = 0; note < section.count<std::uint32_t>(); note = end) {
+    end = std::min(note + 4 + padded_words(word(note + 1)), section.count<std::uint32_t>());
+    for (size_t at = note + 4; at < end; at += 2 + padded_words(word(at + 1))) {
+      if (word(at) != kIsaNeeded) continue;
+      const Level* level = find_level("x86-64-v" + std::to_string(std::bit_width(word(at + 2) & 0b1111U)));
+      code.marked_level = std::max(code.marked_level, level, std::less());
+    }
+  }
 }
 
 }  // namespace bld::elf

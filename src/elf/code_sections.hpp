@@ -44,6 +44,8 @@ const CodeSection& linked_section(const CodeSections& sections, size_t index);
 // Nothing for the symbols of files, sections and threads.
 std::optional<Code::Symbol> code_symbol(const Elf64_Sym& entry, std::string_view name, Address address);
 void read_frames(std::string_view eh_frame, Address address, Code& code);
+// Does nothing for a section other than the note with the GNU properties.
+void read_marked_level(const CodeSection& section, Code& code);
 
 void load_linked_file(Elf* file, const GElf_Ehdr& header, Code& code);
 

@@ -22,12 +22,15 @@ std::string string_at(Elf* file, size_t table, size_t offset) {
   return text != nullptr ? text : "";
 }
 
-void visit_part(Elf* file, std::string member, const std::function<void(const Part&)>& visit) {
+void visit_part(Elf* file, std::string member, const std::function<void(const Part&)>& visit, bool bitcode) {
   GElf_Ehdr header;
   size_t names = 0;
   size_t size = 0;
-  if (gelf_getehdr(file, &header) == nullptr || elf_getshdrstrndx(file, &names) != 0) return;
   const char* start = elf_rawfile(file, &size);
+  if (bitcode && start != nullptr && std::string_view(start, size).starts_with(kLlvmBitcode)) {
+    return visit({std::move(member)});
+  }
+  if (gelf_getehdr(file, &header) == nullptr || elf_getshdrstrndx(file, &names) != 0) return;
   Part part{std::move(member), header.e_machine == EM_X86_64, header.e_type != ET_REL, {}};
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(file, section)) != nullptr;) {
     GElf_Shdr entry;
@@ -65,15 +68,17 @@ std::map<unsigned, std::string> version_names(Elf* file) {
 
 }  // namespace
 
-bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit) {
+bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit, bool bitcode) {
   const os::Fd fd = os::open_file(path, O_RDONLY);
   const ElfPointer file = begin_elf(fd.get());
   const Elf_Kind kind = elf_kind(file.get());
-  if (kind == ELF_K_ELF) visit_part(file.get(), "", visit);
-  if (kind != ELF_K_AR) return kind == ELF_K_ELF;
+  if (kind != ELF_K_AR) {
+    visit_part(file.get(), "", visit, bitcode);
+    return kind == ELF_K_ELF;
+  }
   for (Elf_Cmd next = ELF_C_READ_MMAP; const ElfPointer member = begin_elf(fd.get(), next, file.get());) {
     const Elf_Arhdr* header = elf_getarhdr(member.get());
-    if (header != nullptr && elf_kind(member.get()) == ELF_K_ELF) visit_part(member.get(), header->ar_name, visit);
+    if (header != nullptr) visit_part(member.get(), header->ar_name, visit, bitcode);
     next = elf_next(member.get());
   }
   return true;

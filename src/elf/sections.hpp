@@ -7,6 +7,8 @@
 
 namespace bld::elf {
 
+constexpr std::string_view kLlvmBitcode = "BC\xc0\xde";
+
 struct Section {
   std::string name;
   bool loaded = false;     // part of the running program
@@ -24,7 +26,8 @@ struct Part {
 };
 
 // Returns false if the file is neither ELF nor a static archive. Damaged parts are left out.
-bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit);
+// With `bitcode`, what clang makes for LTO is visited too, as a part without sections.
+bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit, bool bitcode = false);
 
 // In hex. Empty if the file has none.
 std::string build_id(const Part& part);

@@ -127,6 +127,10 @@ PATTERNS = {name: FAST + _PLAIN + text for name, text in {
     "bad-second-caller": _HAS + "int run(int *p) { return has() ? fast(p) : 0; } int other(int *p) { return fast(p); }",
     "bad-other-flag": _HAS + "int run(const int *p, int n) { return n ? fast(p) : plain(p); }",
     "bad-table": _HAS + "int (*table[])(const int *) = {plain, fast};",
+    "bad-thread": _HAS + "static __thread int (*volatile f)(const int *) = fast; int run(int *p) { return f(p); }",
+    "bad-after-trap": _HAS + 'void run(void) { __asm__("int3; vzeroupper"); }',
+    # vpmadd52luq of AVX-IFMA, which Zydis 4.0 does not know.
+    "bad-new": _HAS + 'void run(void) { __asm__(".byte 0xc4, 0xe2, 0xf5, 0xb4, 0xd0"); }',
     "bad-constructor": _HAS + "int data[16]; __attribute__((constructor)) static void start(void) { fast(data); }",
 }.items()}
 

@@ -111,6 +111,25 @@ def test_each_faulty_file_is_refused_for_its_own_reason(project):
     assert errors["libstatic.a"]["member"] == "a.o" and errors["libvain.so"]["via"] == "run"
 
 
+def test_code_above_the_level_is_found_however_it_came_into_the_tree(project):
+    needs("clang")
+    output(["gcc", "-shared", project.write("wide.s", code.WIDE_ASM), "-o", project.folder / "specs/prebuilt.file"])
+    add(project, {"a.c": code.SCALE, "pragma.c": '#pragma GCC target("avx2")\n' + code.SCALE}, f"""
+        cc $CFLAGS {SHARED} pragma.c -o libpragma.so
+        cc $CFLAGS -fPIC -flto -mavx2 -c a.c; echo a.o > objects; cc $CFLAGS {SHARED} -flto -Wl,@objects -o liblto.so
+        clang $CFLAGS -flto -mavx2 -c a.c -o libbitcode.o; ar rcS libbitcode.a libbitcode.o
+        cp %{{SOURCE1}} 'lib prébuilt [1].so'; head -c 2000 libpragma.so > libcut.so
+    """, "Source1: prebuilt\n%define keep_archives 1", INSTALL + """
+        mkdir %i/lib/.debug; cp libpragma.so %i/lib/.debug/hidden.so; ln %i/lib/libpragma.so %i/lib/$'same\\xe9'
+    """)
+    errors = by_file(audits(project, status=1)[V2], "error")
+    assert {name[:4] if name.startswith("same") else name for name in errors} == {
+        "libpragma.so", "liblto.so", "libbitcode.o", "libbitcode.a", "lib prébuilt [1].so", "libcut.so", "same",
+        ".debug/hidden.so"}
+    assert errors["libbitcode.a"]["details"]["flag"] == "-mavx2"
+    assert "'## DISPATCHES lib/lib?prébuilt??1].so'" in errors["lib prébuilt [1].so"]["message"]
+
+
 @pytest.mark.parametrize("flag", [f"-march={V2}", "-mno-avx"])
 def test_a_v3_variant_forced_to_v2_fails(project, flag):
     project.configure(levels=[V2, V3])
@@ -258,13 +277,18 @@ def test_device_code_and_the_static_cuda_runtime(project):
         pytest.skip("nvcc is not installed")
     project.configure(levels=["x86-64"], cuda_archs=[80, "90a"])
     build = "nvcc %s -shared -Xcompiler -fPIC -cudart static k.cu -o libpkg.so"
-    add(project, {"k.cu": code.KERNEL}, build % "-O2 -gencode arch=compute_80,code=sm_80", "## CUDA")
-    [error] = findings(audits(project, status=1)["x86-64"], "error")
-    assert "no machine code for sm_90a and no PTX for compute_90" in error["message"]
+    makefile = "LAST = $(subst -real,,$(lastword $(filter %-real,$(subst ;, ,$(CUDAARCHS)))))\nlibpkg.so:\n\t"
+    makefile += build % "-O2 -gencode arch=compute_$(LAST),code=sm_$(LAST)"
+    add(project, {"k.cu": code.KERNEL, "Makefile": makefile},
+        "make; cp libpkg.so libtwin.so; cp libpkg.so libvendor.so", "## CUDA\n## DISPATCHES lib/libvendor.so")
+    found = [f for f in audits(project, status=1)["x86-64"]["findings"] if f["check"] == "cuda"]
+    assert [(f["severity"], f["file"]) for f in found] == [
+        ("error", "lib/libpkg.so"), ("error", "lib/libtwin.so"), ("allowed", "lib/libvendor.so")]
+    assert all("no machine code for sm_80 and no PTX for compute_90 (found: sm_90a)" in f["message"] for f in found)
 
     add(project, {"k.cu": code.KERNEL}, build % "$NVCCFLAGS", "## CUDA")
     assert findings(audits(project)["x86-64"], "warning") == []
     library = project.prefix("pkg") / "lib/libpkg.so"
     assert "cpuid" in output(["objdump", "-d", library])
-    project.bld("audit", library, "--level", "x86-64", "--cuda-archs", "80,90a")
+    project.bld("audit", library, "--level", "x86_64", "--cuda-archs", "sm_80, 9.0a")
     assert "sm_100" in project.bld("audit", library, "--level", "x86-64", "--cuda-archs", "80,100", status=1).stdout

@@ -90,6 +90,52 @@ def test_a_check_counts_only_for_the_code_that_depends_on_it(project, compiler, 
     assert set(errors(project, "tree", "--level", V2)) == {name for name in code.PATTERNS if name.startswith("bad")}
 
 
+def test_an_archives_check_does_not_cover_what_its_users_can_call(project):
+    check = compile_to(project, "check.o", code.SUPPORTS, "-c")
+    target = '__attribute__((target("avx2")))'
+    members = {
+        "hidden": [compile_to(project, "hidden.o", code.SUPPORTS + target + code.SCALE, "-c", "-fvisibility=hidden")],
+        "guarded": [compile_to(project, "guarded.o", code.SUPPORTS, "-c", "-fvisibility=hidden")],
+        "override": [check, compile_to(project, "weak.o", "__attribute__((weak))" + code.SCALE, "-c"),
+                     compile_to(project, "strong.o", target + code.SCALE, "-c")]}
+    (project.folder / "tree").mkdir()
+    for name, objects in members.items():
+        output(["ar", "rc", project.folder / "tree" / name, *objects])
+    assert set(errors(project, "tree", "--level", V2)) == {"hidden", "override"}
+
+
+def test_a_callback_without_symbol_and_unwind_entry_is_not_taken_for_data(project):
+    source = code.FAST + "void later(void *);\nvoid run(void) { later(fast); }\n"
+    bare = ["-s", "-fno-asynchronous-unwind-tables"]
+    compile_to(project, "library", source, "-shared", *bare)
+    assert errors(project, "library", "--level", V2)["library"]["details"]["via"] == "run"
+    # At a fixed address and unaligned, nothing tells its address from a number.
+    main = "void *volatile kept;\nvoid later(void *p) { kept = p; }\nint main(void) { run(); }\n"
+    compile_to(project, "program", "int pad(void) { return 1; }" + source + main, "-Os", "-fno-pic", "-no-pie",
+               "-fno-toplevel-reorder", *bare)
+    assert re.search("^warning: program: .*\n.*no proof", project.bld("audit", "program", "--level", V2).stdout)
+
+
+def test_a_note_that_makes_the_loader_demand_a_level_counts(project):
+    source = "int one(void) { return 1; }"
+    compile_to(project, "tree/linked", source, "-shared", f"-Wl,-z,{V3}")
+    compile_to(project, "tree/object", source, "-c", "-mneeded", "-fcf-protection", f"-march={V4}")
+    found = errors(project, "tree", "--level", V2)
+    assert {name: error["details"]["needs"] for name, error in found.items()} == {"linked": V3, "object": V4}
+    assert list(errors(project, "tree", "--level", "haswell")) == ["object"]
+
+
+def test_folders_with_spaces_and_accents_and_one_that_is_closed(project):
+    compile_to(project, "mes données/déjà vu/lib é.so", code.SCALE, "-shared", f"-march={V3}")
+    assert list(errors(project, "mes données", "--level", "x86_64_v2")) == ["déjà vu/lib é.so"]
+    assert errors(project, "mes données/", "--level", V2, "--dispatches", "déjà vu/*", status=0) == {}
+    (project.folder / "mes données/closed").mkdir(0)
+    project.become_ordinary_user()
+    found = errors(project, "mes données", "--level", V2)
+    assert list(found) == ["closed", "déjà vu/lib é.so"] and "Permission denied" in found["closed"]["message"]
+    assert "closed: Permission denied" in project.bld("audit", "mes données/closed", "--level", V2, status=1).stderr
+
+
 def test_a_static_program_passes_with_glibcs_ifuncs(project):
     compile_to(project, "program", '#include <stdio.h>\nint main(void) { return puts(""); }', "-static", "-s")
     assert "let through" in project.bld("audit", "program", "--level", "x86-64").stdout
