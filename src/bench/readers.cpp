@@ -94,9 +94,21 @@ std::optional<double> number_at(const Json& object, const char* key) {
   return std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
-Measurement make_measurement(std::string benchmark, std::string case_name, std::optional<double> seconds,
+void for_each_entry(const Json& object, const char* key, const std::function<void(const Json&)>& visit) {
+  size_t number = 0;
+  for (const Json& entry : list_at(object, key)) {
+    ++number;
+    try {
+      visit(entry);
+    } catch (const Error& error) {
+      throw error.note(fmt::format("in entry {} of '{}'", number, key));
+    }
+  }
+}
+
+Measurement make_measurement(std::string_view benchmark, std::string_view case_name, std::optional<double> seconds,
                              std::optional<double> noise) {
-  Measurement row{std::move(benchmark), std::move(case_name), seconds.value_or(-1), noise};
+  Measurement row{std::string(trim(benchmark)), std::string(trim(case_name)), seconds.value_or(-1), noise};
   if (row.benchmark.empty()) throw Error::usage("a benchmark has no name");
   if (row.seconds < 0) throw Error::usage(fmt::format("'{}' has no time, or a negative one", row.name()));
   if (noise.value_or(0) < 0) throw Error::usage(fmt::format("'{}' has a negative noise", row.name()));
@@ -107,9 +119,9 @@ Results read_nvbench(const Json& json) {
   Strings devices;
   for (const Json& device : list_at(json, "devices")) add_unique(devices, text_at(device, "name"));
   Results results{join(devices, ", ")};
-  for (const Json& benchmark : list_at(json, "benchmarks")) {
-    for (const Json& state : list_at(benchmark, "states")) {
-      if (is_set(state, "is_skipped")) continue;
+  for_each_entry(json, "benchmarks", [&](const Json& benchmark) {
+    for_each_entry(benchmark, "states", [&](const Json& state) {
+      if (is_set(state, "is_skipped")) return;
       for (const std::string kind : {"nv/cold/time/gpu", "nv/cpu_only/time/cpu", "nv/batch/time/gpu"}) {
         const auto seconds = nvbench_summary(state, kind + "/mean");
         if (!seconds) continue;
@@ -117,34 +129,37 @@ Results read_nvbench(const Json& json) {
                                                 nvbench_summary(state, kind + "/stdev/relative")));
         break;
       }
-    }
-  }
+    });
+  });
   return results;
 }
 
 Results read_google_benchmark(const Json& json) {
   std::vector<GoogleCase> cases;
-  std::map<std::string, size_t> index;
-  for (const Json& run : list_at(json, "benchmarks")) {
+  std::map<std::pair<std::string, double>, size_t> index;
+  for_each_entry(json, "benchmarks", [&](const Json& run) {
     const std::string aggregate = text_at(run, "aggregate_name");
-    if (is_set(run, "error_occurred") || is_set(run, "skipped")) continue;
-    if (!aggregate.empty() && aggregate != "mean" && aggregate != "stddev") continue;
+    if (is_set(run, "error_occurred") || is_set(run, "skipped")) return;
+    if (!aggregate.empty() && aggregate != "mean" && aggregate != "stddev") return;
     if (!run.contains("real_time")) {
       throw Error::usage(
           fmt::format("'{}' has neither nvbench's 'states' nor Google Benchmark's 'real_time'", text_at(run, "name")));
     }
     const auto time = number_at(run, "real_time");
-    if (!time) continue;
+    if (!time) return;
     const std::string name = text_at(run, run.contains("run_name") ? "run_name" : "name");
-    if (index.emplace(name, cases.size()).second) cases.push_back({name});
-    GoogleCase& found = cases[index[name]];
+    if (name.empty()) throw Error::usage("a benchmark has no name");
+    // Two benchmarks of one name are not each other's repetitions.
+    const auto [entry, is_new] = index.try_emplace({name, number_at(run, "family_index").value_or(0)}, cases.size());
+    if (is_new) cases.push_back({name});
+    GoogleCase& found = cases[entry->second];
     const double seconds = *time * google_unit(run);
     if (aggregate.empty()) {
       found.times.push_back(seconds);
     } else {
       (aggregate == "mean" ? found.mean : found.deviation) = seconds;
     }
-  }
+  });
   Results results;
   for (const GoogleCase& found : cases) {
     if (found.mean || !found.times.empty()) results.rows.push_back(found.measurement());

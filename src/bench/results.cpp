@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/level_table.hpp"
 #include "bench/readers.hpp"
 
 namespace bld::bench {
@@ -32,6 +33,44 @@ std::string null_for_non_numbers(std::string_view text) {
   return result;
 }
 
+// Of the object with which the text begins; all of the text if that never closes.
+size_t object_length(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (quoted && text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (!quoted && (text[i] == '{' || text[i] == '}')) {
+      depth += text[i] == '{' ? 1 : -1;
+      if (depth == 0) return i + 1;
+    }
+  }
+  return text.size();
+}
+
+Json parse_results(std::string_view text, const std::string& origin) {
+  constexpr const char* kEncodingHint = "save it as UTF-8; 'iconv -t UTF-8 -f ENCODING' converts it";
+  if (trim(text).empty()) throw Error::usage("not valid JSON: it is empty");
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw Error::usage("not valid JSON: it is in UTF-16").hint(kEncodingHint);
+  }
+  try {
+    return parse_json(null_for_non_numbers(text), origin);
+  } catch (const Error& error) {
+    const Error refusal = Error::usage(error.what());
+    throw has_text(error.what(), "ill-formed UTF-8") ? refusal.hint(kEncodingHint) : refusal;
+  }
+}
+
+// Our cases start with their level, which a person or a script may spell as the command line allows.
+std::string with_proper_level(const std::string& case_name) {
+  const size_t length = std::min(case_name.find(' '), case_name.size());
+  const Level* level = find_level(replace_all(to_lower(case_name.substr(0, length)), "_", "-"));
+  return level != nullptr && level->hwcaps ? std::string(level->name) + case_name.substr(length) : case_name;
+}
+
 Results read_own(const Json& json) {
   if (number_at(json, "format").value_or(kResultsFormat) > kResultsFormat) {
     throw Error::usage(
@@ -39,10 +78,10 @@ Results read_own(const Json& json) {
         .hint("use a newer bld");
   }
   Results results{text_at(json, "machine")};
-  for (const Json& row : list_at(json, "measurements")) {
-    results.rows.push_back(make_measurement(text_at(row, "benchmark"), text_at(row, "case"), number_at(row, "seconds"),
-                                            number_at(row, "noise")));
-  }
+  for_each_entry(json, "measurements", [&](const Json& row) {
+    results.rows.push_back(make_measurement(text_at(row, "benchmark"), with_proper_level(text_at(row, "case")),
+                                            number_at(row, "seconds"), number_at(row, "noise")));
+  });
   return results;
 }
 
@@ -61,24 +100,31 @@ Results read_any(const Json& json) {
 
 Results read_results(std::string_view text, const std::string& origin) {
   try {
-    Results results = read_any(parse_json(null_for_non_numbers(text), origin));
+    Results results = read_any(parse_results(text, origin));
     number_repeats(results.rows);
     return results;
   } catch (const Error& error) {
-    throw(error.kind() == Error::Kind::kUsage ? error : Error::usage(error.what())).at({origin});
+    throw error.at({origin});
   }
 }
 
 std::optional<Results> find_results(std::string_view output, const std::string& origin) {
-  const size_t list = std::min(output.find("\"benchmarks\""), output.find("\"measurements\""));
-  if (list == std::string_view::npos) return std::nullopt;
-  // All three formats open at the start of a line, and indent whatever object follows on a later one.
-  const size_t line = output.rfind("\n{", list);
-  const size_t start = line == std::string_view::npos ? output.find('{') : line + 1;
-  if (start > list) return std::nullopt;
-  output.remove_prefix(start);
-  const size_t last = output.rfind('}');
-  return read_results(last == std::string_view::npos ? output : output.substr(0, last + 1), origin);
+  std::optional<Results> all;
+  for (size_t list = 0;
+       (list = std::min(output.find("\"benchmarks\""), output.find("\"measurements\""))) < output.size();) {
+    // All three formats open at the start of a line, and indent whatever object follows on a later one.
+    const size_t line = output.rfind("\n{", list);
+    const size_t start = line == std::string_view::npos ? output.find('{') : line + 1;
+    const size_t end = start < list ? start + object_length(output.substr(start)) : list + 1;
+    if (start < list && list < end) {
+      const Results more = read_results(output.substr(start, end - start), origin);
+      if (!all) all = Results{more.machine};
+      append(all->rows, more.rows);
+    }
+    output.remove_prefix(end);
+  }
+  if (all) number_repeats(all->rows);
+  return all;
 }
 
 Json results_json(const Results& results) {

@@ -28,7 +28,7 @@ struct Results {
 // Reads nvbench's, Google Benchmark's or our own JSON. Cases that were skipped or failed give no row.
 // Throws a usage error that names `origin`.
 Results read_results(std::string_view text, const std::string& origin);
-// The results among whatever else a program printed, if there are any. Throws if they are there and broken.
+// All results among whatever else a command printed, if there are any. Throws if they are there and broken.
 std::optional<Results> find_results(std::string_view output, const std::string& origin);
 // Our own format.
 Json results_json(const Results& results);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "report/html_parts.hpp"
 
@@ -48,12 +49,20 @@ bool is_same_work(const event::PhaseStarted& a, const event::PhaseStarted& b) {
 // From the last phase backwards, each time to the one whose end let it start. That finds a wait for a job slot as
 // well as one for a dependency.
 std::vector<const Span*> mark_critical_path(std::vector<Span>& spans) {
+  // The last to end first. Each step of the path then looks at a few, in a run of any size.
+  std::vector<Span*> by_end;
+  by_end.reserve(spans.size());
+  for (Span& span : spans) by_end.push_back(&span);
+  std::stable_sort(by_end.begin(), by_end.end(), [](const Span* a, const Span* b) { return a->last > b->last; });
+  auto earlier = by_end.begin();
   std::vector<const Span*> path;
   for (const Span* later = nullptr;;) {
     Span* cause = nullptr;
     std::pair<double, size_t> latest;
-    for (Span& span : spans) {
-      if (later != nullptr && span.last > later->first) continue;
+    while (later != nullptr && earlier != by_end.end() && (*earlier)->last > later->first) ++earlier;
+    for (auto next = earlier; next != by_end.end(); ++next) {
+      Span& span = **next;
+      if (cause != nullptr && span.end + kOwnPhaseLead < latest.first) break;
       const bool own = later != nullptr && is_same_work(*span.phase, *later->phase);
       const std::pair rank{span.end + (own ? kOwnPhaseLead : 0), span.last};
       if (cause != nullptr && rank <= latest) continue;
@@ -116,9 +125,11 @@ std::string timeline(const std::vector<Event>& events) {
 
   // Packages in the order of their builds, since all downloads start at once.
   Strings packages;
+  std::set<std::string_view> listed;
   for (const bool downloads : {false, true}) {
     for (const Span& span : spans) {
-      if ((span.phase->phase == "fetch") == downloads) add_unique(packages, span.phase->package);
+      const std::string& package = span.phase->package;
+      if ((span.phase->phase == "fetch") == downloads && listed.insert(package).second) packages.push_back(package);
     }
   }
   std::map<std::string, std::map<std::string, std::string>> bars;

@@ -138,6 +138,15 @@ def test_a_failing_command_is_named_and_the_others_still_run(project):
         assert words in run.stderr
 
 
+def test_all_results_count_whatever_else_the_command_prints(project):
+    lines = ['{"event": "start"}', 'running "benchmarks"', '{"measurements": [{"benchmark": "a}\\"", "seconds": 1}]}',
+             '{"benchmarks": [{"name": "b", "real_time": 2, "time_unit": "s"}]}', "done {ok}"]
+    project.spec("pkg", "## BENCH cat %i/out", {"out": "\r\n".join(lines)}, install="cp out %i")
+    project.build("pkg")
+    rows = project.json("bench", "pkg", "--rounds", "3", "--level", "x86_64_v2")["measurements"]
+    assert [(row["benchmark"], row["seconds"]) for row in rows] == [('a}"', 1), ("b", 2)]
+
+
 def test_with_nothing_to_time_it_says_why(project):
     project.spec("none", install="touch %i/file")
     project.spec("gpu", "## BENCH echo no GPU >&2; exit 77", install="touch %i/file")

@@ -138,6 +138,43 @@ def test_a_bad_file_gives_2_with_its_name(project, text, message):
     assert error.startswith("bad.json: ") and message in error
 
 
+SAMPLES = {
+    "nvbench": json.loads(nvbench([("café", "T=I8", 1.5, 0.01)])),
+    "google": {"benchmarks": [{"name": "café/8", "real_time": 1.5, "time_unit": "s"}]},
+    "own": {"format": 1, "measurements": [{"benchmark": "café", "case": "x86-64-v3 big", "seconds": 1.5}]}}
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_files_as_people_save_them(project, kind):
+    text = json.dumps(SAMPLES[kind], indent=2, ensure_ascii=False) + "\n"
+    ref, new = project.write("mes résultats/réf 1.json", text), project.folder / "mes résultats/new 2.json"
+    clean = project.json("compare", ref, ref)
+    for saved in (text.replace("\n", "\r\n"), "\ufeff" + text, text.replace("  ", "\t"), text.replace("\n", " \n"),
+                  text.rstrip(), text.replace('é"', 'é "'), text.replace("x86-64-v3", "x86_64_v3")):
+        new.write_bytes(saved.encode())
+        assert project.json("compare", ref, new) == clean, saved
+    project.bld("compare", ref, new, "--report", "à voir/plot 1.html")
+    assert "café" in (project.folder / "à voir/plot 1.html").read_text()
+    for encoding, cause in (("latin-1", "ill-formed UTF-8"), ("utf-16", "UTF-16")):
+        new.write_bytes(text.encode(encoding))
+        error = project.bld("compare", ref, new, status=2).stderr
+        assert error.startswith(f"{new}: ") and cause in error and "save it as UTF-8" in error
+
+
+def test_accents_do_not_shift_the_columns(project):
+    pair = files(project, *[[("b", "ééé", 1, 0), ("b", "eee", 1, 0)]] * 2)
+    assert len({line.index("SAME") for line in project.bld("compare", *pair).stdout.splitlines()[2:4]}) == 1
+
+
+def test_two_google_benchmarks_of_one_name_stay_apart_and_an_error_names_its_entry(project):
+    runs = [{"name": "b", "family_index": family, "real_time": time} for family, time in ((0, 1), (0, 3), (1, 50))]
+    file = project.write("g.json", json.dumps({"benchmarks": runs}))
+    assert {row["case"]: row["ref"] for row in project.json("compare", file, file)["rows"]} == pytest.approx(
+        {"": 2e-9, "#2": 50e-9})
+    project.write("g.json", json.dumps({"benchmarks": runs + [{"name": "c", "real_time": "n/a"}]}))
+    assert "in entry 4 of 'benchmarks'" in project.bld("compare", file, file, status=2).stderr
+
+
 def test_a_value_of_any_type_in_any_place_gives_rows_or_a_clear_error(project):
     def places(value):
         for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else []:

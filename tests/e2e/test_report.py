@@ -128,6 +128,14 @@ def test_a_noise_bar_crosses_the_middle_only_if_the_row_is_the_same(project, bro
     assert sides == [(False, False), (False, True), (True, True)]
 
 
+def test_events_from_windows_in_a_folder_with_spaces_and_accents(project):
+    page = save_events(project, [(0, "run_started", {"targets": ["x"]}), (1, "run_finished", {"ok": True})])
+    saved = project.write("mes données/run é.jsonl", "")
+    saved.write_bytes(b"\xef\xbb\xbf" + (project.folder / "run.jsonl").read_bytes().replace(b"\n", b" \r\n"))
+    project.bld("report", saved, "--out", "à voir/page 1.html")
+    assert (project.folder / "à voir/page 1.html").read_text() == page.read_text()
+
+
 def test_bad_events_give_an_error_and_a_link_is_written_through(project):
     assert "no saved run" in project.bld("report", status=1).stderr
     for text in ("", "not JSON\n", '{"format": 1, "event": "run_started", "targets": 3}\n'):
