@@ -108,8 +108,10 @@ def test_a_plugin_that_configure_skips_for_one_level(project, lacking):
         project.spec("pkg", f"## VECTORIZE\n{header}", {"fabric.h": "", "a.c": code.SCALE, "configure": """
             #!/bin/sh
             if echo '#include "fabric.h"' | cc -E - > /dev/null; then echo core fabric; else echo core; fi > modules
-        """}, build=f"[ $BLD_BUILD_LEVEL != {lacking} ] || rm fabric.h; ./configure",
-            install="mkdir %i/lib; for m in $(cat modules); do cc $CFLAGS -shared a.c -o %i/lib/lib$m.so; done")
+        """}, build=f"[ $BLD_BUILD_LEVEL != {lacking} ] || rm fabric.h; ./configure", install="""
+            mkdir %i/lib
+            for module in $(cat modules); do cc $CFLAGS -shared a.c -o %i/lib/lib$module.so; done
+        """)
 
     project.configure(levels=[V2, V3])
     add("## EXPECT lib/libfabric.so")
