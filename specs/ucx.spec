@@ -51,8 +51,11 @@ autoreconf --install --force
 %build
 # Its headers are included by absolute paths, which __FILE__ would put into the libraries.
 CFLAGS="$CFLAGS -fmacro-prefix-map=$PWD/="
+# As an argument the prefix would end up in config.h, and after any edit here the compile cache would have to
+# preprocess every file to find that it has not changed.
+echo 'prefix=%{i}' > config.site
 # No --enable-optimizations and no --with-avx: they would add the build machine's instructions to every level.
-./configure --prefix=%{i} \
+CONFIG_SITE=$PWD/config.site ./configure \
   --disable-static --disable-dependency-tracking --disable-doxygen-doc \
   --disable-logging --disable-debug --disable-assertions --disable-params-check \
   --enable-mt --enable-cma \
