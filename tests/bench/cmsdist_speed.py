@@ -24,13 +24,6 @@ LEAST_RATIO = 20
 MOST_MEGABYTES = 100
 STAGES = ("cold", "warm", "edit")
 
-# Older cmsBuild takes a generator's value for a shell command, and newer cmsdist gives lists of lines too.
-READS_COMMAND = "cmd = self.virtual_packages[pkgName]\n"
-READS_LISTS = (
-    "cmd = self.virtual_packages[pkgName]; cmd = cmd if isinstance(cmd, str) else "
-    "'; '.join(x[4:] if x.startswith('cmd:') else 'echo ' + __import__('shlex').quote(x) for x in cmd)\n"
-)
-
 
 class Cost(NamedTuple):
     wall: float
@@ -62,18 +55,6 @@ def measure(command: list[str], env: dict[str, str], log: Path) -> Cost:
     return Cost(wall, cpu, usage.ru_maxrss * 1024 / 1e6)
 
 
-def cmsbuild_command(pkgtools: Path, work: Path, cmsdist: Path) -> list[str]:
-    script = Path(shutil.copytree(pkgtools, work / "pkgtools", symlinks=True)) / "cmsBuild"
-    script.chmod(0o755)
-    script.write_text(script.read_text().replace(READS_COMMAND, READS_LISTS))
-    (work / "area").mkdir()
-    box = ["bwrap", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/var/tmp"]
-    box += ["--bind", str(work), str(work), "--ro-bind", os.path.realpath("/bin/bash"), os.path.realpath("/bin/sh")]
-    offline = ["--no-bootstrap", "--server", "file:///nonexistent", "--upload-server", "127.0.0.1"]
-    options = ["-c", str(cmsdist), "-a", cmsdist_setup.ARCH, "-i", str(work / "area"), "--define", "rhel=8"]
-    return box + [sys.executable, str(script), *offline, *options, "--pretend", "build", cmsdist_setup.TARGET]
-
-
 def run_stages(command: list[str], env: dict[str, str], work: Path) -> list[Cost]:
     costs = []
     for stage in STAGES:
@@ -93,11 +74,10 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        cmsdist = Path(shutil.copytree(arguments.cmsdist, work / "cmsdist", symlinks=True))
-        subprocess.run(["chmod", "-R", "u+w", cmsdist], check=True)
-        cmsdist_setup.write_stand_in(cmsdist)
-        env = {"PATH": "/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, "USER": "bench"}
-        theirs = run_stages(cmsbuild_command(arguments.pkgtools, work, cmsdist), env, work)
+        cmsdist = cmsdist_setup.copy_cmsdist(arguments.cmsdist, work)
+        env = cmsdist_setup.cmsbuild_environment(work)
+        cmsbuild = cmsdist_setup.cmsbuild_command(arguments.pkgtools, work, cmsdist)
+        theirs = run_stages([*cmsbuild, "--pretend", "build", cmsdist_setup.TARGET], env, work)
         runs = []
         for _ in range(arguments.runs):
             shutil.rmtree(work / "cache", ignore_errors=True)

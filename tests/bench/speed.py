@@ -13,8 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import cmsdist_setup
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 LEVELS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
+JOBS = str(len(os.sched_getaffinity(0)))
 
 PLAIN_BUILD = """
 for level; do
@@ -41,8 +44,10 @@ class Area:
                     "CUDA_HOME": "/nonexistent"}
 
     def bld(self, *arguments):
-        return subprocess.run([self.program, *arguments], cwd=self.folder, env=self.env, check=True, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+        result = subprocess.run([self.program, *arguments], cwd=self.folder, env=self.env, text=True,
+                                capture_output=True)
+        require(result.returncode == 0, f"bld failed\n{result.stderr}")
+        return result.stdout
 
     def build(self, *arguments):
         """The variants that were built or downloaded."""
@@ -77,8 +82,7 @@ def ucx_rows(area):
     plain = area.folder / "plain"
     plain.mkdir()
     script = re.sub(r"(?m)^#.*", "", area.bld("expand", "ucx"))
-    env = {**os.environ, "ARCHIVE": archive, "NUMA": area.bld("prefix", "numactl").strip(),
-           "JOBS": str(len(os.sched_getaffinity(0))),
+    env = {**os.environ, "ARCHIVE": archive, "NUMA": area.bld("prefix", "numactl").strip(), "JOBS": JOBS,
            "OPTIONS": " ".join(re.findall(r"--(?:enable|disable|without)-\S+", script))}
     baseline = seconds(lambda: subprocess.run(["bash", "-ec", PLAIN_BUILD, "plain", *LEVELS], cwd=plain, env=env,
                                               check=True, capture_output=True))
@@ -107,9 +111,14 @@ def ucx_rows(area):
 
 def level_rows(area):
     area.take_starter_specs()
-    area.build("xxhash", "--levels", "v2,v3")
-    built = area.build("xxhash")
-    yield "adding a level to xxhash", f"{len(built)} built", "1 new", 1 / len(built), 1
+    for name, header in [("every-level", "## VECTORIZE"), ("baseline-only", "")]:
+        (area.folder / f"specs/{name}.spec").write_text(
+            f"### RPM external {name} 1\n{header}\nRequires: xxhash\n%prep\n%build\n%install\n")
+    area.build("every-level", "baseline-only", "--levels", "v2,v3")
+    built = area.build("every-level", "baseline-only")
+    new = [(name, LEVELS[-1], "built") for name in ("xxhash", "every-level")]
+    require(set(new) <= set(built), "the new level was not built")
+    yield "adding a level, with two dependents", f"{len(built)} built", f"{len(new)} new", len(new) / len(built), 1
 
     prefix = Path(area.bld("prefix", "xxhash").strip())
     best = json.loads(area.bld("cpu", "--json"))["best"]
@@ -118,6 +127,36 @@ def level_rows(area):
               for program in programs] for _ in range(500)]
     added = statistics.median(launched - direct for launched, direct in pairs)
     yield "added by the launcher", f"{added * 1000:.2f} ms", "1 ms", 0.001 / added, 1
+
+
+def trivial_rows(checkouts, area):
+    """Both tools read the same specs in one copy of cmsdist, and start each run with nothing installed or cached."""
+    if not checkouts:
+        print("20 trivial packages: skipped, since --cmsbuild does not name the checkouts to compare with")
+        return
+    require(shutil.which("rpmbuild") and shutil.which("cpio"), "cmsBuild needs rpmbuild and cpio")
+    cmsdist = cmsdist_setup.copy_cmsdist(checkouts[0], area.folder)
+    names = [f"trivial{number}" for number in range(20)]
+    for name in names:
+        (cmsdist / f"{name}.spec").write_text(
+            f"### RPM external {name} 1.0\n## NOCOMPILER\n%prep\n%build\necho {name} > made\n%install\ncp made %i\n")
+    (area.folder / "build.yaml").write_text(f"specs: [cmsdist]\narch: {cmsdist_setup.ARCH}\nroot: area\n")
+    cmsbuild = [*cmsdist_setup.cmsbuild_command(checkouts[1], area.folder, cmsdist), "-j", JOBS, "--builders", JOBS]
+    env = cmsdist_setup.cmsbuild_environment(area.folder)
+
+    def measure(build):
+        for name in ("area", "cache"):
+            shutil.rmtree(area.folder / name, ignore_errors=True)
+        (area.folder / "area").mkdir()
+        span = seconds(build)
+        made = (area.folder / "area" / cmsdist_setup.ARCH).glob("external/*/*/made")
+        require(sorted(file.read_text().strip() for file in made) == sorted(names), "not all packages were installed")
+        return span
+
+    builds = [lambda: area.bld("build", *names),
+              lambda: subprocess.run([*cmsbuild, "build", *names], env=env, check=True, capture_output=True)]
+    own, other = map(statistics.median, zip(*[list(map(measure, builds)) for _ in range(5)]))
+    yield "20 trivial packages, against cmsBuild", f"{own:.2f} s", f"{other:.2f} s", other / own, 10
 
 
 def planning_rows(area):
@@ -148,10 +187,13 @@ def planning_rows(area):
 
 
 def main():
-    groups = {"planning": planning_rows, "levels": level_rows, "ucx": ucx_rows}
+    groups = {"planning": planning_rows, "trivial": lambda area: trivial_rows(options.cmsbuild, area),
+              "levels": level_rows, "ucx": ucx_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append", help="one group of rows; repeatable")
     parser.add_argument("--bld", type=Path, default=CHECKOUT / "build/bld")
+    parser.add_argument("--cmsbuild", nargs=2, type=Path, metavar=("CMSDIST", "PKGTOOLS"),
+                        help="checkouts of those two, for the row that compares with cmsBuild")
     options = parser.parse_args()
     missed = 0
     print(f"{'Work':40}{'bld':>10}{'Against':>14}{'Ratio':>8}{'Target':>8}")
