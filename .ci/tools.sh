@@ -31,3 +31,9 @@ export PATH=$PATH:$PWD/build/tools/cuobjdump/bin
 # A forge for the tests of the bot, and the checker of its example workflow.
 [ -d build/tools/forge ] || micromamba create -q -y -p "$PWD/build/tools/forge" -c conda-forge --no-deps gitea actionlint
 export PATH=$PATH:$PWD/build/tools/forge/bin
+
+# Newer than Debian's, with other forms of the jobserver.
+export BLD_NEWER_TOOLS=$PWD/build/tools/newer
+for tool in ninja=1.13 make=4.4; do
+  [ -d "$BLD_NEWER_TOOLS/${tool%=*}" ] || micromamba create -q -y -p "$BLD_NEWER_TOOLS/${tool%=*}" -c conda-forge "$tool"
+done

@@ -13,6 +13,7 @@ bool shows_lack_of_memory(const fs::path& log, std::uintmax_t offset) {
       "died due to signal 9",               // nvcc
       "] Killed",                           // make
       "] Error 137",                        // make, through a shell
+      "FAILED: [code=137]",                 // ninja 1.13
       "virtual memory exhausted",
       "out of memory allocating",
       "LLVM ERROR: out of memory",

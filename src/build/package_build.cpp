@@ -34,16 +34,18 @@ bool prepare_all(const Context& context, std::list<VariantBuild>& builds) {
 }
 
 bool build_all(const Context& context, std::list<VariantBuild>& builds) {
-  std::atomic<bool> abandoned = false;
+  Siblings siblings{static_cast<int>(builds.size())};
   std::vector<sched::Task> tasks;
   for (VariantBuild& build : builds) {
-    tasks.push_back({[&context, &abandoned, &build] {
-      const bool ok = build.build(abandoned);
-      if (!ok && !context.keep_going) abandoned = true;
+    tasks.push_back({[&context, &siblings, &build] {
+      const bool ok = build.build(siblings);
+      if (!ok && !context.keep_going) siblings.abandoned = true;
       return ok;
     }});
   }
-  return sched::run_tasks(tasks, {context.settings.jobs}, context.keep_going);
+  // One more than there are jobs waits for a slot, which a variant that steps aside lends it.
+  const int jobs = context.settings.jobs;
+  return sched::run_tasks(tasks, {jobs > 1 ? jobs + 1 : 1}, context.keep_going);
 }
 
 std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,

@@ -17,8 +17,18 @@ if [[ -z $real ]]; then
 fi
 [[ -p $BLD_JOBSERVER ]] || exec -a "$name" "$real" "$@"
 
+step_aside=$BLD_STEP_ASIDE
+unset BLD_STEP_ASIDE
+# What ninja 1.13 looks for. Its commands inherit it, and make 4.3 would stop at it, but for the "--" before it.
+fifo_form=" -- --jobserver-auth=fifo:$BLD_JOBSERVER"
+
 wanted=1
 [[ $name == ninja ]] && wanted=$BLD_JOBS
+if [[ $MAKEFLAGS == *"$fifo_form" ]]; then
+  MAKEFLAGS=${MAKEFLAGS%"$fifo_form"}
+  # From version 13, gcc sees it too, and then gives the make of its LTO step no -j.
+  [[ $BLD_SHIM_INSIDE ]] && wanted=$BLD_JOBS
+fi
 given=("$@")
 rest=()
 while (($#)); do
@@ -55,12 +65,34 @@ fi
 # The form with two descriptors is the only one that make 4.3 and 4.4 both take. Scripts use the low numbers.
 exec 200<>"$BLD_JOBSERVER"
 exec 201>"$BLD_JOBSERVER"
-if [[ $name != ninja ]] && ((wanted == BLD_JOBS)); then
-  # As "make", it calls us again for $(MAKE), which catches a -j inside a makefile too.
-  exec -a "$name" "$real" --jobserver-auth=200,201 "${rest[@]}"
+
+# Lends the build's own slot to a variant that waits to start, and takes the next that falls free.
+lend_slot() {
+  printf + >&201
+  for _ in {1..50}; do
+    read -r -t 0 -u 200 || break
+    sleep 0.01
+  done
+  dd bs=1 count=1 status=none if="$BLD_JOBSERVER" of=/dev/null
+}
+
+can_join() {
+  [[ $BLD_JOBSERVER != *[[:space:]]* && $("$real" --version) =~ ^([0-9]+)\.([0-9]+) ]] &&
+    ((BASH_REMATCH[1] * 1000 + BASH_REMATCH[2] >= 1013))
+}
+
+if ((wanted == BLD_JOBS)); then
+  if [[ $name != ninja ]]; then
+    [[ $step_aside ]] && lend_slot
+    # As "make", it calls us again for $(MAKE), which catches a -j inside a makefile too.
+    exec -a "$name" "$real" --jobserver-auth=200,201 "${rest[@]}"
+  fi
+  can_join && MAKEFLAGS=$MAKEFLAGS$fifo_form exec -a "$name" "$real" "${rest[@]}"
 fi
 
-# ninja cannot join, and a lower -j is a limit to keep. They get the slots that are free now, until they end.
-held=$(dd bs=$((wanted - 1)) count=1 iflag=nonblock status=none if="$BLD_JOBSERVER" 2>/dev/null)
+# An older ninja cannot join, and a lower -j is a limit to keep. They get slots that are free now, until they end.
+((wanted > ${BLD_JOB_SHARE:-wanted})) && wanted=$BLD_JOB_SHARE
+held=
+((wanted > 1)) && held=$(dd bs=$((wanted - 1)) count=1 iflag=nonblock status=none if="$BLD_JOBSERVER" 2>/dev/null)
 trap 'printf %s "$held" >&201' EXIT
 (exec -a "$name" "$real" "-j$((${#held} + 1))" "${rest[@]}")

@@ -41,8 +41,8 @@ class Job {
     std::optional<VariantBuild> build;
     if (!phases.run("setup", [&] { set_up(build); })) return false;
     if (build) {
-      const std::atomic<bool> never = false;
-      if (!build->prepare() || !build->build(never)) return false;
+      Siblings none;
+      if (!build->prepare() || !build->build(none)) return false;
       const bool shelved = phases.run("shelve", [&] {
         shelf(*variant_).put(build->manifest(), build->take_image());
         Workspace::discard(work_folder(), order_.level);

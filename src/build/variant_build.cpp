@@ -74,18 +74,21 @@ bool VariantBuild::section(const std::string& name, const std::string& script) {
   return ok && !wants_retry_;
 }
 
-bool VariantBuild::attempt(const std::atomic<bool>& abandoned) {
+bool VariantBuild::attempt(Siblings& siblings) {
   const sched::Jobserver::Limit limit(context_.jobs, most_jobs_);
   const sched::Jobserver::Slot slot(context_.jobs);
+  const int jobs = context_.settings.jobs;
+  workspace_.set_job_manners({.share = siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count,
+                              .step_aside = ++siblings.started <= siblings.count - jobs});
   const std::vector<std::function<bool()>> steps{
       [&] { return prep_done_ || section("prep", recipe_.prep); }, [&] { return section("build", recipe_.build); },
       [&] { return section("install", recipe_.install); },         [&] { return post(); },
       [&] { return phases_.run("audit", [&] { audit(); }); },      [&] { return check(); },
   };
-  return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !abandoned && step(); });
+  return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !siblings.abandoned && step(); });
 }
 
-bool VariantBuild::build(const std::atomic<bool>& abandoned) {
+bool VariantBuild::build(Siblings& siblings) {
   const Settings& settings = context_.settings;
   const History earlier = read_history(settings, package_.name);
   most_jobs_ = jobs_that_fit(settings, earlier);
@@ -93,7 +96,7 @@ bool VariantBuild::build(const std::atomic<bool>& abandoned) {
     phases_.note(fmt::format("going down to -j{}: one process took {} at its latest build", most_jobs_,
                              format_bytes(earlier.memory)));
   }
-  while (!attempt(abandoned)) {
+  while (!attempt(siblings)) {
     if (!std::exchange(wants_retry_, false)) return false;
     most_jobs_ /= 2;
     phases_.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", most_jobs_), true);

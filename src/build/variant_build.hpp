@@ -8,6 +8,13 @@
 
 namespace bld::build {
 
+// What the variants of a package that are built side by side know of each other.
+struct Siblings {
+  int count = 1;
+  std::atomic<int> started = 0;
+  std::atomic<bool> abandoned = false;
+};
+
 // One variant, from its spec to an audited image. Each step reports its own failure and then returns false.
 class VariantBuild {
  public:
@@ -19,8 +26,8 @@ class VariantBuild {
   bool prepare();
   // Runs %prep here, and gives its result to the others.
   bool prep_for(const std::vector<VariantBuild*>& others);
-  // Starts no further phase once `abandoned` is set. When memory runs out, it starts again with fewer jobs.
-  bool build(const std::atomic<bool>& abandoned);
+  // Starts no further phase once the siblings are abandoned. When memory runs out, it starts again with fewer jobs.
+  bool build(Siblings& siblings);
   // Holds the tree against the baseline's, which ends its audit.
   bool compare(const fs::path& baseline_tree);
   // Moves the files out of the workspace. Throws.
@@ -31,7 +38,7 @@ class VariantBuild {
   Manifest manifest() const;
 
  private:
-  bool attempt(const std::atomic<bool>& abandoned);
+  bool attempt(Siblings& siblings);
   bool section(const std::string& name, const std::string& script);
   bool post();
   void finish_tree();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "base/cuda_arch.hpp"
 #include "build/out_of_memory.hpp"
 #include "build/repeatable_files.hpp"
@@ -212,6 +214,8 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, context_.libexec / "bld-meter", kSeenMeter});
   const fs::path meter = box.enabled ? kSeenMeter : context_.libexec / "bld-meter";
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
+  box.env["BLD_JOB_SHARE"] = std::to_string(manners_.share);
+  if (manners_.step_aside && name == "build") box.env["BLD_STEP_ASIDE"] = "1";
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log_);
@@ -231,7 +235,8 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   }
   if (!result.ok()) {
     const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));
-    if (name != "check" && shows_lack_of_memory(log_, log_start)) throw OutOfMemory(error);
+    const bool killed = result.status == 128 + SIGKILL || shows_lack_of_memory(log_, log_start);
+    if (killed && name != "check") throw OutOfMemory(error);
     throw Error(error);
   }
   // The build could have put anything there.

@@ -10,6 +10,15 @@ constexpr const char* kSandboxWork = "/bld-work";
 
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
 
+// How a variant's make and ninja treat its siblings. share-jobs.sh acts on it.
+struct JobManners {
+  // The most slots that a tool outside the jobserver takes. It keeps them, so the first to start must leave some.
+  int share = 1;
+  // Whether its make first lets a waiting sibling start. That one's configure then runs beside compiles, not last and
+  // alone.
+  bool step_aside = false;
+};
+
 // Where one variant is built, and how commands run there. Below the package's work folder:
 //   unpacked/N/        SourceN, unpacked once for all levels that this process builds
 //   <level>/files/     what the build may write: build/, sources/, tmp/, shim/
@@ -34,6 +43,7 @@ class Workspace {
   Recipe expand() const;
   // Sets up the shim and the environment. Sections can run after this.
   void prepare(const Recipe& recipe);
+  void set_job_manners(const JobManners& manners) { manners_ = manners; }
 
   // Returns the peak memory of its largest process.
   std::uint64_t run_section(const std::string& name, const std::string& script) const;
@@ -70,6 +80,7 @@ class Workspace {
   fs::path seen_unpacked_;
   Stage stage_;
   BuildPaths paths_;
+  JobManners manners_;
 
   // From prepare().
   audit::Shim shim_;

@@ -1,5 +1,5 @@
 // bld-meter FILE LIMIT PROGRAM [ARG...] runs the program, and writes the peak memory of its largest process to FILE, in
-// bytes. It gives up when its standard output, the log, has grown past LIMIT bytes.
+// bytes. It gives up when its standard output, the log, has grown past LIMIT bytes, or when bld is gone.
 // It has to run inside the sandbox: bubblewrap does not wait for its init process, so no usage reaches bld.
 
 #include <sys/resource.h>
@@ -16,6 +16,7 @@
 int main(int argc, char** argv) {
   constexpr int kCannotRun = 127;
   if (argc < 4) return kCannotRun;
+  const pid_t parent = ::getppid();
   const pid_t child = ::fork();
   if (child == 0) ::execv(argv[3], argv + 3);
   if (child <= 0) {
@@ -32,6 +33,8 @@ int main(int argc, char** argv) {
   int status = 0;
   rusage usage{};
   while (::wait4(child, &status, 0, &usage) < 0) {
+    // Without a sandbox, nothing else would end the build of a bld that was killed. We lead its process group.
+    if (::getppid() != parent) ::kill(0, SIGKILL);
     struct stat log {};
     if (errno != EINTR || (::fstat(STDOUT_FILENO, &log) == 0 && log.st_size > std::atoll(argv[2]))) return kCannotRun;
   }

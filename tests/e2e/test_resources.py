@@ -33,6 +33,11 @@ def test_a_killed_compiler_means_a_fresh_start_with_fewer_jobs(project):
     assert "ran out of memory; starting again with -j2" in project.bld("build", "pkg", "-j4").stderr
 
 
+def test_so_does_one_that_the_script_itself_started(project):
+    project.spec("pkg", build="sh -c 'kill -9 $$'")
+    assert "starting again with -j1" in project.bld("build", "pkg", "-j2", status=1).stderr
+
+
 def test_with_one_job_left_it_fails(project):
     project.spec("pkg", files={"Makefile": "all:\n\tkill -9 $$$$\n"}, build="make")
     assert "with only one job running" in project.bld("build", "pkg", "-j2", status=1).stderr

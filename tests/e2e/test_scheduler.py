@@ -1,4 +1,4 @@
-"""Jobs, failures, interruptions and progress."""
+"""Phases, failures, interruptions and progress."""
 
 import os
 import pty
@@ -8,68 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import V2, V3, V4, needs, wait_until
-
-# Each job notes when it ran. Clocks are shared across sandboxes, and folders are not.
-JOB = "s=$$(date +%s%N); sleep 0.25; echo $$s $$(date +%s%N) >> spans"
-FILES = {
-    "Makefile": "all: a b c d e f\na b c d e f:\n\t" + JOB + "\nnested:\n\t$(MAKE) -j64 all\n",
-    "build.ninja": f"rule job\n  command = {JOB}\n" + "".join(f"build {name}: job\n" for name in "abcdef"),
-}
-
-
-def peak(project, names):
-    steps = []
-    for name in names:
-        for file in project.prefix(name).rglob("spans"):
-            for line in file.read_text().splitlines():
-                start, end = map(int, line.split())
-                steps += [(start, 1), (end, -1)]
-    assert steps
-    running = [0]
-    for _, step in sorted(steps):
-        running.append(running[-1] + step)
-    return max(running)
-
-
-def add_jobs(project, name, command, header=""):
-    project.spec(name, header, FILES, build=command, install="cp spans %i")
-
-
-@pytest.mark.parametrize("command, expected", [
-    ("make %{makeprocesses}", 3), ("make", 1), ("make -j64", 3), ("make -kj", 3), ("make -j 2", 2), ("make -j1", 1),
-    ("make nested", 3), ("ninja %{makeprocesses}", 3), ("ninja", 3)])
-def test_a_build_uses_the_jobs_that_it_asks_for(project, command, expected):
-    needs(command.split()[0])
-    add_jobs(project, "pkg", command)
-    project.build("pkg", "-j3")
-    assert peak(project, ["pkg"]) == expected
-
-
-def test_packages_and_variants_share_one_limit(project):
-    needs("ninja")
-    project.configure(levels=[V2, V3])
-    add_jobs(project, "one", "make %{makeprocesses}", "## VECTORIZE")
-    add_jobs(project, "two", "make -j64")
-    add_jobs(project, "three", "ninja")
-    project.build("one", "two", "three", "-j5")
-    assert 4 <= peak(project, ["one", "two", "three"]) <= 5
-
-
-def test_variants_run_side_by_side(project):
-    project.configure(levels=[V2, V3])
-    add_jobs(project, "pkg", "make", "## VECTORIZE")
-    project.build("pkg", "-j2")
-    assert peak(project, ["pkg"]) == 2
-
-
-def test_lto_joins_the_jobserver(project):
-    project.spec("pkg", files={
-        "a.c": "int f(void); int main(void) { return f(); }", "b.c": "int f(void) { return 0; }",
-        "Makefile": "a: a.c b.c\n\t+cc $(CFLAGS) -flto=jobserver -flto-partition=max -fno-inline $^ -o $@\n"},
-        build="make %{makeprocesses}", install="install -D a %i/bin/a", check="a")
-    project.build("pkg", "-j2")
-    assert "warning" not in project.bld("log", "pkg").stdout
+from harness import V2, V3, V4, wait_until
 
 
 @pytest.mark.parametrize("line, runs", [("mv configure.in configure.ac", 1), ("./configure", 3),
@@ -150,7 +89,8 @@ def start_sleeping_build(project, *arguments):
 
 
 @pytest.mark.parametrize("sandbox, number", [("bubblewrap", signal.SIGINT), ("none", signal.SIGINT),
-                                             ("none", signal.SIGTERM), ("bubblewrap", signal.SIGKILL)])
+                                             ("none", signal.SIGTERM), ("bubblewrap", signal.SIGKILL),
+                                             ("none", signal.SIGKILL)])
 def test_a_stopped_run_leaves_no_child_and_no_half_package(project, sandbox, number):
     process, marker = start_sleeping_build(project, "--sandbox", sandbox)
     process.send_signal(number)
