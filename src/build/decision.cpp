@@ -12,9 +12,7 @@ namespace {
 std::string reason_to_discard(const Manifest& installed, const Package& package, const store::Store& store,
                               const fetch::Fetcher& fetcher) {
   if (installed.hash != package.hash) return "its inputs changed";
-  std::error_code gone;
-  const fs::path home = store::home_root(store, installed.directory());
-  if (installed.root != home && !fs::equivalent(installed.root, home, gone)) {
+  if (!store::is_installed_for(installed, store::home_root(store, installed.directory()))) {
     return "it was installed for the root " + installed.root;
   }
   return changed_pin(installed, package, fetcher);

@@ -5,7 +5,7 @@
 #include "elf/fatbin.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
-#include "store/derived.hpp"
+#include "store/install.hpp"
 
 namespace bld::ci {
 namespace {
@@ -69,14 +69,12 @@ Strings missing_from(const std::map<std::string, std::string>& these,
 Traits read_traits(const store::Store& store, const Manifest& manifest, const Image& image) {
   Traits traits{.size = image.size(), .memory = image.check_memory};
   for (const char* kind : {"files", "sonames", "symbols", "flags", "device code", "warnings"}) traits.lists[kind];
-  const fs::path tree = manifest.tree(store.prefix(manifest), image.level);
   for (const FileEntry& entry : image.files) {
     if (entry.type == FileEntry::Type::kFolder) continue;
     // Split debug files are named by build id, which differs in every build.
     if (!has_text(entry.path, ".build-id/")) traits.lists["files"].emplace(entry.path, entry.path);
     if (!entry.is_file() || entry.type == FileEntry::Type::kText) continue;
-    const bool stands_in = &image == manifest.variants.data() && contains(manifest.launchers, entry.path);
-    read_code(stands_in ? store::baseline_program(tree / entry.path) : tree / entry.path, entry, traits);
+    read_code(store::installed_file(store, manifest, image, entry), entry, traits);
   }
   for (const auto& flag : image.audit.flags) traits.lists["flags"].emplace(flag, flag);
   for (const Finding& finding : image.audit.findings) {

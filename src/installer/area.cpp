@@ -4,7 +4,6 @@
 
 #include "env/script.hpp"
 #include "os/interrupt.hpp"
-#include "os/lock.hpp"
 #include "sched/graph.hpp"
 #include "store/host_needs.hpp"
 #include "store/image_archive.hpp"
@@ -47,10 +46,8 @@ void check_entry(const store::Entry& entry, const AreaRequest& request) {
 
 std::optional<Manifest> find_installed(const store::Store& store, const Manifest& wanted) {
   auto installed = store.find(wanted.directory());
-  std::error_code gone;
-  if (installed && installed->hash == wanted.hash && fs::equivalent(installed->root, store.root(), gone)) {
+  if (installed && installed->hash == wanted.hash && store::is_installed_for(*installed, store.root()))
     return installed;
-  }
   return std::nullopt;
 }
 
@@ -100,7 +97,8 @@ size_t unpack_missing(std::vector<Part>& parts, const AreaRequest& request, cons
 void install_part(Part& part, const store::Store& store, const fs::path& launcher) {
   if (part.missing.empty() && part.installed->toolfiles == part.described->toolfiles) return;
   os::throw_if_interrupted();
-  const os::FileLock lock(store.lock_file(part.described->name));
+  const os::FileLock lock(store.lock_file(part.described->name),
+                          store::say_waiting("building " + part.described->name));
   store::recover(store, part.described->directory());
   // A bld may have added a level meanwhile.
   part.installed = store::install_beside(store, find_installed(store, *part.described), *part.described,
@@ -174,9 +172,7 @@ size_t make_area(const store::BundleIndex& index, const AreaRequest& request) {
     throw error.hint("choose a TARGET that you can write to");
   }
 
-  const os::FileLock lock(store.lock_file(".installer"), [](const std::string& holder) {
-    std::fprintf(stderr, "waiting for %s, which is installing there\n", holder.c_str());
-  });
+  const os::FileLock lock(store.lock_file(".installer"), store::say_waiting("installing there"));
   const bool fresh = !was_root && store.list().empty();
   try {
     return fill_area(index, request, store);

@@ -10,29 +10,23 @@ namespace bld::store {
 namespace {
 
 void add_hwcaps_links(const Manifest& manifest, const fs::path& prefix) {
-  for (const Image& image : manifest.variants) {
-    if (&image == manifest.variants.data() || !find_level(image.level)->hwcaps) continue;
-    for (const auto& folder : image.library_dirs) {
-      const fs::path links = (fs::path(folder) / "glibc-hwcaps").lexically_normal();
-      make_real_folders(prefix, links);
-      if (os::is_present(prefix / links / image.level)) {
-        throw Error::failure(fmt::format("the build installed {}/{} itself", links.string(), image.level))
-            .hint("remove it in %install, or drop '## VECTORIZE'");
-      }
-      const fs::path target = os::absolute_path(variant_tree(prefix, image.level) / folder);
-      fs::create_directory_symlink(target.lexically_relative(prefix / links), prefix / links / image.level);
+  for (const auto& [link, target] : hwcaps_links(manifest)) {
+    make_real_folders(prefix, link.parent_path());
+    if (os::is_present(prefix / link)) {
+      throw Error::failure(fmt::format("the build installed {} itself", link.string()))
+          .hint("remove it in %install, or drop '## VECTORIZE'");
     }
+    fs::create_directory_symlink(target, prefix / link);
   }
 }
 
-void add_launchers(Manifest& manifest, const fs::path& prefix, const fs::path& launcher) {
-  std::string levels = fmt::format("{}\n", layout::kLevelListFormat);
-  for (size_t i = manifest.variants.size(); --i > 0;) levels += manifest.variants[i].level + "\n";
-  make_real_folders(prefix, fs::path(layout::kLevelList).parent_path());
-  os::write_file(prefix / layout::kLevelList, levels);
-  // A copy: the installed package must outlive this bld.
-  os::write_file(prefix / kLevelChooser, os::read_file(launcher), 0755);
+FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode = 0644) {
+  make_real_folders(prefix, path.parent_path());
+  os::write_file(prefix / path, bytes, mode);
+  return derived_entry(path, bytes, mode);
+}
 
+void add_launchers(Manifest& manifest, const fs::path& prefix) {
   for (const FileEntry& file : manifest.variants.front().files) {
     if (file.type != FileEntry::Type::kProgram || (file.mode & 0100U) == 0) continue;
     const bool differs = std::any_of(manifest.variants.begin(), manifest.variants.end(), [&](const Image& image) {
@@ -48,18 +42,43 @@ void add_launchers(Manifest& manifest, const fs::path& prefix, const fs::path& l
 
 }  // namespace
 
-void add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher) {
+std::vector<FileEntry> add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher) {
+  std::vector<FileEntry> written;
   manifest.launchers.clear();
   if (manifest.variants.size() > 1) {
     add_hwcaps_links(manifest, prefix);
-    add_launchers(manifest, prefix, launcher);
+    written.push_back(write_derived(prefix, layout::kLevelList, level_list(manifest)));
+    // A copy: the installed package must outlive this bld.
+    written.push_back(write_derived(prefix, kLevelChooser, os::read_file(launcher), 0755));
+    add_launchers(manifest, prefix);
   }
   for (const auto& [path, text] : env::profile_files(manifest, manifest.root)) {
-    // A spec that writes one of these itself means it.
-    if (manifest.variants.front().find(path) != nullptr) continue;
-    make_real_folders(prefix, fs::path(path).parent_path());
-    os::write_file(prefix / path, text);
+    written.push_back(write_derived(prefix, path, text));
   }
+  return written;
+}
+
+FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode) {
+  return {.path = path, .mode = mode, .size = bytes.size(), .sha256 = sha256(bytes)};
+}
+
+std::map<fs::path, fs::path> hwcaps_links(const Manifest& manifest) {
+  std::map<fs::path, fs::path> links;
+  for (const Image& image : manifest.variants) {
+    if (&image == manifest.variants.data() || !find_level(image.level)->hwcaps) continue;
+    for (const auto& folder : image.library_dirs) {
+      const fs::path hwcaps = (fs::path(folder) / "glibc-hwcaps").lexically_normal();
+      const fs::path target = os::absolute_path(variant_tree("/", image.level) / folder);
+      links[hwcaps / image.level] = target.lexically_relative("/" / hwcaps);
+    }
+  }
+  return links;
+}
+
+std::string level_list(const Manifest& manifest) {
+  std::string levels = fmt::format("{}\n", layout::kLevelListFormat);
+  for (size_t i = manifest.variants.size(); --i > 0;) levels += manifest.variants[i].level + "\n";
+  return levels;
 }
 
 fs::path baseline_program(const fs::path& program) {

@@ -6,8 +6,15 @@
 namespace bld::store {
 
 // Adds what is in no image to a prefix that holds the manifest's variants: the hwcaps links, the launchers,
-// the profile scripts, the toolfiles and the module files. Lists the launchers in the manifest.
-void add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher);
+// the profile scripts, the toolfiles and the module files. Lists the launchers in the manifest, and returns the files
+// that it wrote.
+std::vector<FileEntry> add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher);
+
+FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+// Each link, relative to the prefix, with its target.
+std::map<fs::path, fs::path> hwcaps_links(const Manifest& manifest);
+// The text of the launcher's list.
+std::string level_list(const Manifest& manifest);
 
 // Where the baseline's real program is, once a launcher has taken its name.
 fs::path baseline_program(const fs::path& program);

@@ -41,7 +41,9 @@ void shorten_first_lines(StagedImage& staged, const Manifest& manifest, const fs
     if (!line.starts_with("#!") || line.size() + room <= kLongestFirstLine) continue;
     const std::string shorter = with_short_links(std::string(line), staged, manifest, root);
     // Beyond the interpreter's name the kernel only cuts the line.
-    if (words(shorter).front().size() > kLongestFirstLine) {
+    const std::string_view command = std::string_view(shorter).substr(2);
+    if (2 + std::min(command.find_first_of(" \t", command.find_first_not_of(" \t")), command.size()) >
+        kLongestFirstLine) {
       throw Error::failure(fmt::format("the interpreter of {} has a longer path than the kernel reads", file.path))
           .hint("choose a shorter root");
     }

@@ -6,22 +6,24 @@
 namespace bld::store {
 namespace {
 
-fs::path incoming_folder(const Store& store) { return store.root() / ".bld/incoming"; }
+fs::path incoming_folder(const Store& store) { return store.own_folder() / "incoming"; }
+fs::path incoming_lock(const Store& store) { return store.lock_file(".incoming"); }
 
-os::Fd lock_incoming(const Store& store) {
+os::FileLock lock_incoming(const Store& store) {
   store.create();
-  const fs::path file = store.lock_file(".incoming");
-  fs::create_directories(file.parent_path());
-  os::Fd lock = os::open_file(file, O_RDWR | O_CREAT, 0666);
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
-    std::error_code missing;
-    for (const auto& entry : fs::directory_iterator(incoming_folder(store), missing)) os::remove_tree(entry.path());
-  }
-  if (::flock(lock.get(), LOCK_SH) != 0) throw Error::system("cannot lock " + file.string());
-  return lock;
+  clear_incoming(store);
+  return os::FileLock(incoming_lock(store), {}, os::FileLock::Mode::kShared);
 }
 
 }  // namespace
+
+void clear_incoming(const Store& store) {
+  if (entries_of(incoming_folder(store)).empty()) return;
+  fs::create_directories(incoming_lock(store).parent_path());
+  const os::Fd lock = os::open_file(incoming_lock(store), O_RDWR | O_CREAT, 0666);
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+  for (const fs::path& folder : entries_of(incoming_folder(store))) os::remove_tree(folder);
+}
 
 Incoming::Incoming(const Store& store) : lock_(lock_incoming(store)), folder_(incoming_folder(store)) {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/lock.hpp"
 #include "store/store.hpp"
 
 namespace bld::store {
@@ -12,8 +13,11 @@ class Incoming {
   fs::path operator/(const fs::path& name) const { return folder_ / name; }
 
  private:
-  os::Fd lock_;  // shared by the runs that have such a folder
+  os::FileLock lock_;  // shared by the runs that have such a folder
   os::TempDir folder_;
 };
+
+// Deletes the folders of killed runs, unless a run has one now.
+void clear_incoming(const Store& store);
 
 }  // namespace bld::store

@@ -1,22 +1,17 @@
 #include "store/install.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-
-#include <cstdio>
 
 #include "base/level_table.hpp"
 #include "store/derived.hpp"
+#include "store/derived_record.hpp"
 #include "store/first_lines.hpp"
 #include "store/image.hpp"
 #include "store/padding.hpp"
+#include "store/verify.hpp"
 
 namespace bld::store {
 namespace {
-
-fs::path moved_aside(const fs::path& prefix) {
-  return prefix.parent_path() / ("." + prefix.filename().string() + ".old");
-}
 
 void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, const fs::path& to,
                   const Strings& launchers) {
@@ -48,25 +43,21 @@ void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
   }
 }
 
-void install_root_files(const Store& store, const Image& image, const fs::path& from) {
+void install_root_files(const Store& store, const Image& image, const fs::path& staged, const fs::path& prefix) {
+  const fs::path from = kept_root_files(staged, image.level);
   for (const FileEntry& entry : image.root_files) {
     const fs::path relative = entry.path;
     make_real_folders(store.root(), entry.type == FileEntry::Type::kFolder ? relative : relative.parent_path());
     if (entry.type == FileEntry::Type::kFolder) continue;
+    // The prefix that we replace wrote the same, and a dependent may have added to it since.
+    if (os::is_present(store.root() / relative) &&
+        is_as_recorded(entry, kept_root_files(prefix, image.level) / relative)) {
+      continue;
+    }
     const fs::path temporary = from.parent_path() / "next";
     os::copy_tree(from / relative, temporary);
     fs::rename(temporary, store.root() / relative);
   }
-}
-
-void publish(const fs::path& staged, const fs::path& prefix) {
-  if (!os::is_present(prefix)) return fs::rename(staged, prefix);
-  if (::renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, prefix.c_str(), RENAME_EXCHANGE) == 0) return;
-  if (errno != EINVAL && errno != ENOSYS) throw Error::system("cannot replace " + prefix.string());
-  // NFS cannot exchange. The prefix is missing for a moment there, and recover() mends a crash in between.
-  fs::rename(prefix, moved_aside(prefix));
-  fs::rename(staged, prefix);
-  fs::rename(moved_aside(prefix), staged);
 }
 
 }  // namespace
@@ -117,15 +108,13 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
   }
   manifest.root = store.root();
   share_equal_files(manifest, staged);
-  add_derived_files(manifest, staged, launcher);
+  const std::vector<FileEntry> derived = add_derived_files(manifest, staged, launcher);
   make_real_folders(staged, fs::path(kManifestFile).parent_path());
-  os::write_file(staged / kManifestFile, write_manifest(manifest));
+  os::write_file(staged / kManifestFile, manifest_with_record(manifest, derived));
 
   for (const Image& image : manifest.variants) link_padding(store.root(), image.padding);
-  const Image& baseline = manifest.variants.front();
-  install_root_files(store, baseline, kept_root_files(staged, baseline.level));
-  fs::create_directories(store.prefix(manifest).parent_path());
-  publish(staged, store.prefix(manifest));
+  install_root_files(store, manifest.variants.front(), staged, store.prefix(manifest));
+  swap_in(store, staged, manifest.directory());
   return manifest;
 }
 
@@ -144,13 +133,6 @@ Manifest install_beside(const Store& store, const std::optional<Manifest>& insta
   // It stays if it holds a failed build.
   ::rmdir(store.work_folder(manifest.name).c_str());
   return manifest;
-}
-
-void recover(const Store& store, const fs::path& directory) {
-  const fs::path prefix = store.root() / directory;
-  if (!os::is_present(moved_aside(prefix))) return;
-  if (os::is_present(prefix)) return os::remove_tree(moved_aside(prefix));
-  fs::rename(moved_aside(prefix), prefix);
 }
 
 }  // namespace bld::store

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/store.hpp"
+#include "store/swap.hpp"
 
 namespace bld::store {
 
@@ -25,14 +25,11 @@ fs::path kept_root_files(const fs::path& prefix, const std::string& level);
 StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder);
 
 // Makes a prefix of the images, which it uses up, and puts it in place of any earlier one in a single step.
-// The caller holds the package's lock. `manifest` comes without variants, and is returned with them.
+// The caller holds a lease and the package's lock. `manifest` comes without variants, and is returned with them.
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher);
 
 // The same, for images that came from elsewhere. They join the other levels of `installed`, if that is given.
 Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
                         std::vector<StagedImage> images, const fs::path& launcher);
-
-// Puts back a prefix that a killed install had moved aside. The caller holds the package's lock.
-void recover(const Store& store, const fs::path& directory);
 
 }  // namespace bld::store

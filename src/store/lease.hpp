@@ -7,11 +7,21 @@
 
 namespace bld::store {
 
-// Tells `bld gc` and `bld remove` which prefixes a run relies on or is making. It ends with its process.
+// For a lock that is taken outside any build. Prints "waiting for process N on HOST, which is `doing`".
+std::function<void(const std::string&)> say_waiting(std::string doing);
+
+// The name of the lock that `bld gc` and `bld remove` hold. No package's name starts with a dot.
+constexpr const char* kUpkeepLock = ".upkeep";
+
+// Tells other runs which prefixes this one relies on or is making. It ends with its process.
 class Lease {
  public:
   // `directories` are relative to the root. Take it before looking at what is installed.
   Lease(const Store& store, Strings directories);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  // Deletes the replaced prefixes that were kept for this run alone.
+  ~Lease();
 
   // Nothing is held in a root that is missing or read-only, so call this after making the root.
   void renew();

@@ -28,7 +28,7 @@ void check_root_for_builds(const fs::path& root, int alias_length) {
   const size_t longest = static_cast<size_t>(alias_length) - kShortestPadding - 1;
   if (text.size() > longest) {
     throw Error::usage(fmt::format("the root '{}' has {} characters, and at most {} fit", text, text.size(), longest))
-        .hint(advice);
+        .hint(advice + "; or build with a longer 'padding' under 'packages'");
   }
 }
 

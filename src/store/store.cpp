@@ -6,20 +6,32 @@ namespace bld::store {
 namespace {
 
 constexpr std::string_view kRootFormat = "1";
+constexpr size_t kReserveBytes = 65536;
 
 std::vector<fs::path> subfolders(const std::vector<fs::path>& folders) {
   std::vector<fs::path> found;
   for (const auto& folder : folders) {
-    std::error_code unreadable;
-    for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
-      if (!entry.path().filename().string().starts_with('.') && entry.is_directory()) found.push_back(entry.path());
+    for (const auto& entry : entries_of(folder)) {
+      std::error_code unreadable;
+      if (!entry.filename().string().starts_with('.') && fs::is_directory(entry, unreadable)) found.push_back(entry);
     }
   }
-  std::sort(found.begin(), found.end());
   return found;
 }
 
 }  // namespace
+
+bool is_installed_for(const Manifest& manifest, const fs::path& root) {
+  std::error_code gone;
+  return manifest.root == root || fs::equivalent(manifest.root, root, gone);
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code missing;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
+  std::sort(entries.begin(), entries.end());
+  return entries;
+}
 
 Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std::move(root)), own_(root_ / ".bld") {
   for (const fs::path& upstream : upstreams) upstreams_.emplace_back(upstream);
@@ -43,8 +55,10 @@ std::optional<Manifest> Store::find(const fs::path& directory) const {
   }
 }
 
+std::vector<fs::path> Store::package_folders() const { return subfolders(subfolders(subfolders({root_}))); }
+
 std::vector<fs::path> Store::directories(const std::string& name) const {
-  std::vector<fs::path> packages = subfolders(subfolders(subfolders({root_})));
+  std::vector<fs::path> packages = package_folders();
   if (!name.empty()) std::erase_if(packages, [&](const fs::path& folder) { return folder.filename() != name; });
   std::vector<fs::path> found;
   for (const auto& prefix : subfolders(packages)) {
@@ -62,7 +76,7 @@ std::vector<Manifest> Store::list(const std::string& name) const {
 }
 
 void Store::create() const {
-  if (os::is_present(own_ / "format")) return;
+  if (os::is_present(own_ / "format")) return keep_reserve();
   std::error_code failure;
   fs::create_directories(own_, failure);
   if (failure) {
@@ -70,7 +84,18 @@ void Store::create() const {
         .hint("choose a folder that you can write to, with --root or 'root' in build.yaml");
   }
   os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));
+  keep_reserve();
 }
+
+void Store::keep_reserve() const {
+  try {
+    if (!os::is_present(own_ / "reserve")) os::write_file(own_ / "reserve", std::string(kReserveBytes, '\n'));
+  } catch (const std::exception&) {
+    // The disk is full or read-only, and the write that matters will say so.
+  }
+}
+
+void Store::release_reserve() const { fs::remove(own_ / "reserve"); }
 
 bool Store::is_writable() const { return ::access(own_.c_str(), W_OK) == 0; }
 

@@ -21,9 +21,14 @@ class Store {
   std::vector<Manifest> list(const std::string& name = {}) const;
   // The same as prefixes relative to the root, with no manifest read.
   std::vector<fs::path> directories(const std::string& name = {}) const;
+  // Every <arch>/<group>/<name>, as absolute paths.
+  std::vector<fs::path> package_folders() const;
 
   // Call before the first write.
   void create() const;
+  // A small file that `gc` and `remove` give up, since even they need room for their locks. It is made if it fits.
+  void keep_reserve() const;
+  void release_reserve() const;
   bool is_writable() const;
   // Records that a user asked for this package by name, and not just for something that needs it.
   // `companions` are further directories that must stay as long as it does.
@@ -52,5 +57,12 @@ class Store {
 };
 
 constexpr std::string_view kManifestFile = ".bld/manifest.json";
+
+// The name of the package whose prefix that is.
+inline std::string package_of(const fs::path& directory) { return directory.parent_path().filename(); }
+// Whether the paths in the package's files lead to `root`, by that name or another.
+bool is_installed_for(const Manifest& manifest, const fs::path& root);
+// Sorted. A folder that is missing or unreadable has none.
+std::vector<fs::path> entries_of(const fs::path& folder);
 
 }  // namespace bld::store

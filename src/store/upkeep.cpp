@@ -2,17 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "store/incoming.hpp"
+#include "store/install.hpp"
 #include "store/verify.hpp"
 
 namespace bld::store {
 namespace {
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code missing;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
-  std::sort(entries.begin(), entries.end());
-  return entries;
-}
 
 // Files that share their content by hard link count once.
 std::uint64_t bytes_below(const fs::path& path) {
@@ -31,15 +26,14 @@ void remove_empty_parents(const fs::path& base, const fs::path& relative) {
   }
 }
 
-std::string package_of(const fs::path& directory) { return directory.parent_path().filename(); }
-
 }  // namespace
 
 Upkeep::Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait) : store_(store) {
   if (!os::is_present(store.own_folder())) return;
   if (!store.is_writable()) throw Error::failure(fmt::format("you cannot write to the root {}", store.root().string()));
-  alone_.emplace(store.lock_file(".upkeep"), on_wait);
-  leases_.emplace(store);
+  store.release_reserve();
+  alone_.emplace(store.lock_file(kUpkeepLock), on_wait);
+  recover_all(store, leases_.emplace(store));
   for (const auto& directory : store.directories()) {
     try {
       if (auto manifest = store.find(directory)) installed_.emplace(directory, std::move(*manifest));
@@ -47,6 +41,10 @@ Upkeep::Upkeep(const Store& store, const std::function<void(const std::string&)>
       damaged_.emplace(directory, error.what());
     }
   }
+}
+
+Upkeep::~Upkeep() {
+  if (alone_) store_.keep_reserve();
 }
 
 void Upkeep::require_readable(const Directories& leaving) const {
@@ -162,7 +160,7 @@ void Upkeep::withdraw_root_files(const Manifest& gone) const {
                                      [&](const FileEntry& entry) { return entry.path == file.path; });
       if (!wrote || other.dependencies.size() < most) continue;
       most = other.dependencies.size();
-      heir = root / directory / ".bld/root" / baseline.level / file.path;
+      heir = kept_root_files(root / directory, baseline.level) / file.path;
     }
     if (heir.empty()) {
       fs::remove(path);
@@ -195,6 +193,8 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
   leases_.reset();
   for (const auto& work : entries_of(trash / "work")) discard_work(work);
   os::remove_tree(trash);
+  clear_replaced(store_);
+  clear_incoming(store_);
 }
 
 }  // namespace bld::store

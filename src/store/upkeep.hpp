@@ -17,6 +17,9 @@ struct Litter {
 class Upkeep {
  public:
   Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait);
+  Upkeep(const Upkeep&) = delete;
+  Upkeep& operator=(const Upkeep&) = delete;
+  ~Upkeep();
 
   // These prefixes, and with `dependents` all that need them. Throws if anything that stays needs one.
   std::vector<Litter> choose(const std::vector<fs::path>& directories, bool dependents) const;

@@ -1,7 +1,7 @@
 #include "store/upstream.hpp"
 
-#include "os/lock.hpp"
 #include "store/image.hpp"
+#include "store/lease.hpp"
 
 namespace bld::store {
 
@@ -14,8 +14,7 @@ fs::path home_root(const Store& store, const fs::path& directory) {
 }
 
 bool is_from_upstream(const Store& store, const Manifest& manifest) {
-  std::error_code gone;
-  return manifest.root != store.root() && !fs::equivalent(manifest.root, store.root(), gone);
+  return !is_installed_for(manifest, store.root());
 }
 
 std::vector<fs::path> upstream_roots(const Store& store, const std::vector<const Manifest*>& packages) {
@@ -31,7 +30,7 @@ void link_upstream(const Store& store, const Manifest& manifest) {
   const fs::path place = store.prefix(manifest);
   if (home_root(store, manifest.directory()) == home) return;
   store.create();
-  const os::FileLock lock(store.lock_file(manifest.name));
+  const os::FileLock lock(store.lock_file(manifest.name), say_waiting("building " + manifest.name));
   if (fs::is_directory(fs::symlink_status(place))) return;
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.type == FileEntry::Type::kFolder || os::is_present(store.root() / file.path)) continue;

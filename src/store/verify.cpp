@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/level_table.hpp"
-#include "env/profile.hpp"
 #include "os/interrupt.hpp"
 #include "store/derived.hpp"
+#include "store/derived_record.hpp"
+#include "store/install.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::store {
@@ -48,19 +48,20 @@ class ExpectedPrefix {
         const bool moved = baseline && contains(manifest.launchers, file.path);
         add(moved ? baseline_program(file.path) : manifest.tree("", image.level) / file.path, file);
       }
-      for (const FileEntry& file : image.root_files) add(fs::path(".bld/root") / image.level / file.path, file);
-      if (!baseline) add_level(image, prefix);
+      for (const FileEntry& file : image.root_files) add(kept_root_files("", image.level) / file.path, file);
+      if (!baseline) add(variant_tree("", image.level), {.type = FileEntry::Type::kFolder});
     }
+    for (const auto& [link, target] : hwcaps_links(manifest))
+      add(link, {.type = FileEntry::Type::kLink, .target = target});
+    for (const FileEntry& file : expected_derived_files(manifest, prefix)) add(file.path, file);
     if (manifest.variants.size() > 1) add_launchers(manifest, prefix);
-    for (const auto& [path, text] : env::profile_files(manifest, manifest.root)) {
-      add(path, {.mode = 0644, .size = text.size(), .sha256 = sha256(text)});
-    }
     add(kManifestFile, {.mode = 0644});
   }
 
   const std::map<std::string, FileEntry>& entries() const { return entries_; }
 
  private:
+  // The first entry for a path stays.
   void add(fs::path path, const FileEntry& entry) {
     entries_.emplace(path, entry);
     for (path = path.parent_path(); path.has_relative_path(); path = path.parent_path()) {
@@ -68,28 +69,16 @@ class ExpectedPrefix {
     }
   }
 
-  void add_level(const Image& image, const fs::path& prefix) {
-    add(variant_tree("", image.level), {.type = FileEntry::Type::kFolder});
-    if (!find_level(image.level)->hwcaps) return;
-    for (const auto& folder : image.library_dirs) {
-      const fs::path links = (fs::path(folder) / "glibc-hwcaps").lexically_normal();
-      const fs::path target = os::absolute_path(variant_tree(prefix, image.level) / folder);
-      add(links / image.level, {.type = FileEntry::Type::kLink, .target = target.lexically_relative(prefix / links)});
-    }
-  }
-
-  // The launcher comes from the bld that installed the package, so its copies are held against one another.
+  // Where the launcher was not recorded, its copies are held against one another.
   void add_launchers(const Manifest& manifest, const fs::path& prefix) {
-    std::string levels = fmt::format("{}\n", layout::kLevelListFormat);
-    for (size_t i = manifest.variants.size(); --i > 0;) levels += manifest.variants[i].level + "\n";
-    add(layout::kLevelList, {.mode = 0644, .size = levels.size(), .sha256 = sha256(levels)});
+    add(layout::kLevelList, derived_entry(layout::kLevelList, level_list(manifest)));
     FileEntry launcher;
     if (::access((prefix / kLevelChooser).c_str(), R_OK) == 0 && fs::is_regular_file(prefix / kLevelChooser)) {
       launcher = look_at(prefix / kLevelChooser);
     }
     launcher.mode = 0755;
     add(kLevelChooser, launcher);
-    for (const auto& path : manifest.launchers) add(path, launcher);
+    for (const auto& path : manifest.launchers) add(path, entries_.at(std::string(kLevelChooser)));
   }
 
   std::map<std::string, FileEntry> entries_;
@@ -122,8 +111,7 @@ void check_entries(const std::map<std::string, FileEntry>& expected, const fs::p
 void check_surroundings(const Store& store, const Manifest& manifest, std::vector<Problem>& problems) {
   // A package of an upstream root relies on that root.
   const fs::path home = home_root(store, manifest.directory());
-  std::error_code unknown;
-  if (!fs::equivalent(manifest.root, home, unknown)) {
+  if (!is_installed_for(manifest, home)) {
     problems.push_back({std::string(kManifestFile), "changed", "it was installed for the root " + manifest.root});
   }
   std::map<fs::path, std::string> needed;
@@ -135,6 +123,7 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.is_file()) needed[home / file.path] = "its %post wrote it";
   }
+  std::error_code unknown;
   for (const auto& [path, why] : needed) {
     if (!fs::exists(path, unknown)) problems.push_back({path, "missing", why});
   }
@@ -159,16 +148,18 @@ std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const
 }
 
 std::vector<Problem> verify(const Store& store, const fs::path& directory) {
+  const fs::path prefix = store.root() / directory;
   std::optional<Manifest> manifest;
+  std::optional<ExpectedPrefix> expected;
   try {
     manifest = store.find(directory);
-  } catch (const Error& error) {
+    if (!manifest) return {{std::string(kManifestFile), "missing"}};
+    expected.emplace(*manifest, prefix);
+  } catch (const std::exception& error) {
     return {{std::string(kManifestFile), "unreadable", error.what()}};
   }
-  if (!manifest) return {{std::string(kManifestFile), "missing"}};
   std::vector<Problem> problems;
-  const fs::path prefix = store.root() / directory;
-  check_entries(ExpectedPrefix(*manifest, prefix).entries(), prefix, problems);
+  check_entries(expected->entries(), prefix, problems);
   check_surroundings(store, *manifest, problems);
   return problems;
 }

@@ -7,6 +7,7 @@ import subprocess
 from harness import NOBODY, needs, output
 
 STRANGER = NOBODY - 1
+ODD_NAME = "Zoë's dépôt #1 (100%41?) $HOME"
 # All that install.sh may use, beside curl or wget.
 TOOLS = "sh cat chmod cp dirname mktemp readlink rm sha256sum uname".split()
 
@@ -67,6 +68,13 @@ def flip_byte(path, at=None):
 
 def cut_short(path):
     path.write_bytes(path.read_bytes()[:-20])
+
+
+def preload(project, source):
+    """The environment in which that C source stands in for functions of libc."""
+    library = project.folder / "preload.so"
+    output(["gcc", "-shared", "-fPIC", project.write("preload.c", source), "-o", library])
+    return {"LD_PRELOAD": str(library)}
 
 
 def make_host_library(project, version):

@@ -1,5 +1,7 @@
 """Kills, a full disk and many runs at once: nothing is half installed or lost, and the next run recovers."""
 
+import itertools
+import json
 import random
 import shutil
 import subprocess
@@ -7,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import V2, V3, needs, output
+from moving import preload
 
 # Counts bld's changes to the file system, and sends it SIGKILL just before the one with the given number.
 KILLER = r"""
@@ -26,16 +29,17 @@ KILLER = r"""
     STEP(rename) STEP(renameat2) STEP(mkdir) STEP(rmdir) STEP(remove) STEP(unlink) STEP(unlinkat) STEP(link)
     STEP(symlink) STEP(write) STEP(chmod) STEP(fchmodat)
 """
-POINTS = 40
 CACHE = ["--cache", "cache", "--trust", "site.pub"]
 PUSH = ["cache", "push", "top", "--key", "site.key", "--cache", "new-cache"]
-# What runs first, and what is then killed.
+FROM_NEW_CACHE = ["--root", "other", "--cache", "new-cache", "--trust", "site.pub"]
+TOP = [("low", V2), ("top", V2), ("top", V3)]
+# What runs first, what is then killed, and at how many points: 200 in all.
 SCENARIOS = {
-    "build": ([], ["build", "top"]),
-    "further level": ([["build", "top", "--levels", V2]], ["build", "top"]),
-    "install": ([], ["build", "top", *CACHE]),
-    "push": ([["build", "top"]], PUSH),
-    "gc": ([["build", "top", "junk"], ["remove", "junk"]], ["gc"]),
+    "build": ([], ["build", "top"], 55),
+    "further level": ([["build", "top", "--levels", V2]], ["build", "top"], 40),
+    "install": ([], ["build", "top", *CACHE], 45),
+    "push": ([["build", "top"]], PUSH, 30),
+    "gc": ([["build", "top", "junk"], ["remove", "junk"]], ["gc"], 30),
 }
 
 
@@ -55,40 +59,52 @@ def stack(project):
     return project
 
 
+def whole_variants(stack, root="root"):
+    """Asserts that all that a user can see in the root is whole. Returns {(package, level)}."""
+    stack.bld("verify", "--root", root)
+    found = set()
+    for prefix in (stack.folder / root).glob("[!.]*/*/*/[!.]*"):
+        manifest = json.loads((prefix / ".bld/manifest.json").read_text())
+        for number, level in enumerate(variant["level"] for variant in manifest["variants"]):
+            tree = prefix / "variants" / level if number else prefix
+            assert [(tree / "share" / name).read_text() for name in "12"] == [f"{tree} {level}\n"] * 2
+            found.add((manifest["name"], level))
+    return found
+
+
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_kill_at_any_point_is_survived(stack, scenario):
-    before, command = SCENARIOS[scenario]
-    killer = stack.folder / "killer.so"
-    output(["gcc", "-shared", "-fPIC", stack.write("killer.c", KILLER), "-o", killer])
+    before, command, count = SCENARIOS[scenario]
+    env = {**preload(stack, KILLER), "TMPDIR": str(stack.folder / "home")}
     for words in before:
         stack.bld(*words)
-    lasting = set(stack.installed()) - {"spare"}
+    lasting = whole_variants(stack) - {("spare", V2)}
     output(["cp", "-a", stack.root, stack.folder / "start"])
 
     def run(point):
         output(["rm", "-rf", stack.root, stack.folder / "new-cache"])
         output(["cp", "-a", stack.folder / "start", stack.root])
-        process = stack.start(*command, env={"LD_PRELOAD": str(killer), "KILL_AT": str(point),
-                                             "TMPDIR": str(stack.folder / "home")})
+        process = stack.start(*command, env={**env, "KILL_AT": str(point)})
         return process.communicate()[1], process.returncode
 
     steps = int(run(0)[0].split()[-1])
-    killed = 0
-    for point in random.Random(scenario).choices(range(1, steps + 1), k=POINTS):
-        killed += run(point)[1] == -9
-        stack.bld("verify")
-        assert lasting <= set(stack.installed()), point
+    # Each point once. Threads may take fewer steps in another run, and a run that ends by itself does not count.
+    points = (point for point in random.Random(scenario).sample(range(1, steps + 1), steps) if run(point)[1] == -9)
+    seen = []
+    for point in itertools.islice(points, count):
+        seen.append(whole_variants(stack))
+        assert lasting <= seen[-1], point
         if scenario == "push":
-            error = stack.bld("plan", "top", "--root", "other", "--cache", "new-cache", "--trust", "site.pub").stderr
-            assert error == "", point
+            plan = stack.bld("plan", "top", *FROM_NEW_CACHE)
+            assert plan.stderr == "", point
+            seen[-1] = plan.stdout
         stack.bld(*command)
-        stack.bld("verify")
+        assert whole_variants(stack) == {("kept", V2), *TOP}, point
         if scenario == "push":
-            results = stack.build("top", "--root", "other", "--cache", "new-cache", "--trust", "site.pub")
-            assert set(results.values()) == {"downloaded"}, point
+            assert stack.build("top", *FROM_NEW_CACHE) == dict.fromkeys(TOP, "downloaded"), point
             shutil.rmtree(stack.folder / "other")
-        assert sorted(stack.installed()) == ["kept", "low", "top"], point
-    assert killed >= POINTS * 3 // 4
+    assert len(seen) == count, f"of {steps} steps"
+    assert any(state != seen[0] for state in seen), "all kills fell before the work, or all after it"
 
 
 @pytest.mark.parametrize("options", [[], CACHE], ids=["build", "install"])
@@ -116,6 +132,36 @@ def test_a_full_disk_is_survived(stack, options):
     assert "1" in statuses and set(statuses) <= {"0", "1"}
 
 
+def test_a_full_disk_can_be_cleared_and_spoils_no_cache(stack):
+    needs("unshare")
+    stack.build("top", "junk")
+    stack.write("fill.sh", """
+        set -e
+        cp -a root start
+        mount -t tmpfs -o size=8m none root
+        cp -a start/. root
+        fill() { ! cat /dev/zero >> root/.filler 2>/dev/null; }
+        for free in 0 4 8 12 16; do
+          rm -rf root/.cache
+          head -c ${free}k /dev/zero > root/.room
+          fill
+          rm root/.room
+          ! "$1" cache push top --key site.key --cache root/.cache 2> log || exit 1
+          grep -q 'No space left' log
+          "$1" plan top --root other --cache root/.cache --trust site.pub 2> log
+          test ! -s log
+          rm root/.filler
+        done
+        fill
+        "$1" remove junk
+        fill
+        "$1" gc
+        "$1" verify
+    """)
+    said = output(["unshare", "-rm", "bash", "-x", "fill.sh", stack.program], cwd=stack.folder, env=stack.env)
+    assert said.endswith("3 of 3 packages are intact.\n")
+
+
 def test_eight_runs_at_once_build_each_variant_once(stack):
     targets = [["top"], ["junk", "top"], ["low"], ["top", "spare"]] * 2
     runs = [stack.start("build", *names, stderr=subprocess.STDOUT) for names in targets]
@@ -123,12 +169,4 @@ def test_eight_runs_at_once_build_each_variant_once(stack):
     assert [run.returncode for run in runs] == [0] * 8, text
     built = sorted(line.split(":")[0] for line in text.splitlines() if ": built in " in line)
     assert built == [f"junk {V2}", f"low {V2}", f"spare {V2}", f"top {V2}", f"top {V3}"]
-    stack.bld("verify")
-
-
-def test_a_file_system_without_locks_is_named(project):
-    source = project.write("nolock.c", "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }")
-    output(["gcc", "-shared", "-fPIC", source, "-o", project.folder / "nolock.so"])
-    project.spec("pkg")
-    error = project.bld("build", "pkg", env={"LD_PRELOAD": str(project.folder / "nolock.so")}, status=1).stderr
-    assert "bld needs a file system with locks" in error and project.installed() == []
+    assert whole_variants(stack) == {("kept", V2), ("junk", V2), ("spare", V2), *TOP}

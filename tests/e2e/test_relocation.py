@@ -137,6 +137,29 @@ def test_an_unfit_root_is_refused_before_anything_is_written(site, name, reason)
     assert not (site.folder / name).exists()
 
 
+def test_a_root_200_characters_longer_is_refused_or_works_and_paddings_do_not_mix(project):
+    project.spec("home", "", {"home.c": "#include <stdio.h>\nint main(void) { return puts(PREFIX) < 0; }"},
+                 install="""mkdir %i/bin && cc $CFLAGS -DPREFIX='"%i"' home.c -o %i/bin/home""")
+    project.configure(trust="site.pub")
+    project.bld("cache", "keygen", "site")
+    project.build("home")
+    push(project, "home")
+    short_key = project.manifest("home")["variants"][0]["key"]
+    far = project.root.with_name("root" + "p" * 200)
+    error = project.bld("build", "home", "--root", far, status=2).stderr
+    assert "at most 115 fit" in error and "'padding'" in error and not far.exists()
+
+    project.configure(trust="site.pub", packages={"home": {"padding": len(str(far)) + 13}})
+    assert project.build("home", "--root", "padded") == {("home", V2): "built"}
+    assert project.manifest("home", "--root", "padded")["variants"][0]["key"] != short_key
+    push(project, "home", "--root", "padded")
+    shutil.rmtree(project.folder / "padded")
+    assert project.build("home", "--root", far) == {("home", V2): "downloaded"}
+    prefix = project.prefix("home", "--root", far)
+    assert os.path.normpath(output([prefix / "bin/home"]).strip()) == str(prefix)
+    project.bld("verify", "--root", far)
+
+
 def test_a_path_in_pieces_moves_only_if_the_user_insists(project):
     project.configure(trust="site.pub")
     add_cut_path(project)
