@@ -47,8 +47,10 @@ void remove_other_archives(const fs::path& folder, const store::BundleIndex& ind
 
 void check_bundle_place(const fs::path& out, const std::string& url) {
   const bool web = url.starts_with("http://") || url.starts_with("https://");
-  if (!url.empty() && (!web || has_text(url, "?") || fetch::without_credentials(url) != url)) {
-    throw Error::usage("--url takes the http or https address of a folder, with no password and no query");
+  if (!url.empty() &&
+      (!web || url.find_first_of("?# \t\n") != std::string::npos || fetch::without_credentials(url) != url)) {
+    throw Error::usage("--url takes the http or https address of a folder, with no password and no query")
+        .hint("write a blank as %20, and a # as %23");
   }
   const auto script = os::read_if_exists(out / "install.sh");
   if (script && !has_text(*script, kScriptMark)) {

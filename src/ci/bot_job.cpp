@@ -41,8 +41,9 @@ os::Environment sealed_environment() {
   os::Environment env = sandbox::base_environment();
   env["XDG_CACHE_HOME"] = fs::path(kInside) / "cache";
   // HOME gives "~/" its meaning in build.yaml. The folder itself is not there.
-  for (const char* name : {"HOME", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY",
-                           "NO_PROXY", "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH"}) {
+  for (const char* name :
+       {"HOME", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY",
+        "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) {
     const std::string value = os::get_env(name);
     if (!value.empty() && !has_text(value, "@")) env[name] = value;
   }
@@ -57,10 +58,15 @@ bool is_open_to_test(const fs::path& folder) {
   return true;
 }
 
+std::string folder_or_url(const std::string& place) {
+  return place.starts_with("file://") ? fetch::percent_decode(fetch::Url(place).address) : place;
+}
+
 // A cache's password, or a signature in its query, would be the change's to read.
 Strings usable_caches(const Settings& settings) {
   Strings caches;
-  for (const auto& cache : settings.caches) {
+  for (const auto& written : settings.caches) {
+    const std::string cache = folder_or_url(written);
     if (cache.starts_with('/') ? is_open_to_test(cache) : fetch::without_credentials(cache) == cache)
       caches.push_back(cache);
   }
@@ -100,9 +106,7 @@ std::vector<fs::path> shared_folders(const Settings& settings) {
   std::vector<fs::path> inputs = settings.specs;
   append(inputs, settings.toolfiles);
   for (const Mirror& mirror : settings.mirrors) {
-    for (const auto& place : mirror.replacements) {
-      inputs.emplace_back(place.starts_with("file://") ? fetch::percent_decode(place.substr(7)) : place);
-    }
+    for (const auto& place : mirror.replacements) inputs.emplace_back(folder_or_url(place));
   }
   // Those within the repository come with the commits.
   std::erase_if(inputs, [&](const fs::path& folder) { return os::is_within(folder, checkout); });

@@ -1,14 +1,16 @@
 """What a change cannot do, even after "please test"."""
 
+import http.server
 import json
 import os
 import shutil
+import threading
 
 import pytest
 
 from bot_github import running_github
 from bot_site import CI, Site, add_hello
-from harness import NOBODY, V2, output, scratch_folder
+from harness import NOBODY, V2, output, scratch_folder, wait_until
 
 
 @pytest.fixture
@@ -84,14 +86,61 @@ def test_a_change_cannot_turn_off_the_sandbox_or_take_the_network(site):
     assert "refused" in found["plain"] and "NETWORK" in found["directive"] and "NETWORK" in found["setting"]
 
 
-def test_a_change_reads_the_trusted_cache_and_root_and_writes_to_neither(site):
-    cache, central = site.folder / "cache", site.folder / "central"
+def test_only_offline_keeps_a_change_from_fetching_a_url(site):
+    asked = []
+
+    class Recorder(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        site.author.spec("asks", f"Source0: http://127.0.0.1:{server.server_port}/file")
+        number, out = run_test(site, "--offline")
+        assert "--offline" in failures(out)["asks"] and asked == []
+        site.say(number, "tess", "please test")
+        site.bot("--pr", number)
+        server.shutdown()
+    assert asked == ["/file"]
+
+
+def test_only_plain_files_are_published(site):
+    """The test stands in for a change that has broken out of its build, and can write to the folder of results."""
+    private = site.checkout.write("home/private/file", "not for the web")
+    site.author.spec("held", build="touch waiting; until test -e go; do sleep 0.02; done")
+    number = site.open()
+    out = site.results / str(number) / str(site.say(number, "tess", "please test"))
+    bot = site.start_bot("--pr", number)
+    try:
+        builds = f"tmp/*/work/root/.bld/work/held/{V2}/files/build/waiting"
+        wait_until(lambda: list(site.folder.glob(builds)), "the build to start")
+        [inner], [waiting] = site.folder.glob("tmp/*/out"), site.folder.glob(builds)
+        (inner / "link").symlink_to(private)
+        (inner / "folder").symlink_to(private.parent)
+        os.mkfifo(inner / "pipe")
+        (inner / "log.txt").write_text("forged")
+        (inner / "plain").write_text("text")
+        (inner / "plain").chmod(0o6777)
+        waiting.with_name("go").touch()
+        assert bot.wait(120) == 0
+    finally:
+        bot.kill()
+    assert site.states(number)[-1] == "success"
+    assert sorted(os.listdir(out)) == [
+        "bundle", "install.sh", "junit.xml", "log.txt", "plain", "report.html", "report.json", "summary.md"]
+    assert (out / "plain").stat().st_mode & 0o7777 == 0o755 and "held" in (out / "log.txt").read_text()
+
+
+@pytest.mark.parametrize("as_url", [False, True])
+def test_a_change_reads_the_trusted_cache_and_root_and_writes_to_neither(site, as_url):
+    cache, central = site.folder / "dépôt", site.folder / "central"
     site.author.spec("low")
     site.author.bld("build", "low", "--root", central)
     site.author.bld("build", "hello")
     site.checkout.bld("cache", "keygen", "ci")
     site.author.bld("cache", "push", "hello", "--cache", cache, "--key", site.checkout.folder / "ci.key")
-    keys = {"cache": ["../cache"], "trust": ["ci.pub"], "upstream": ["../central"]}
+    keys = {"cache": [cache.as_uri() if as_url else "../dépôt"], "trust": ["ci.pub"], "upstream": ["../central"]}
     site.configure(**keys)
     site.git("add", shutil.copy(site.checkout.folder / "ci.pub", site.author.folder))
     site.forge.publish(site, "main", site.commit())
@@ -112,7 +161,8 @@ def test_a_change_reads_the_trusted_cache_and_root_and_writes_to_neither(site):
 def test_no_secret_of_the_bots_own_setup_enters_the_sandbox(site):
     site.author.spec("words", "Source0: file:///proc/self/cmdline", build="tr '\\0' ' ' < %{_sourcedir}/cmdline; false")
     secret = site.forge.api.replace("//", "//ci:hunter2@")
-    _, out = run_test(site, "--cache", secret, "--define", "passed=1", "--time-limit", "9m")
+    site.checkout.env["AWS_ENDPOINT_URL"] = site.forge.api
+    _, out = run_test(site, "--cache", secret, "--cache", "s3://bucket", "--define", "passed=1", "--time-limit", "9m")
     words = failures(out)["words"]
     assert "--define passed=1" in words and "--time-limit 9m" in words and "hunter2" not in words
 

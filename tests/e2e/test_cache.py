@@ -12,7 +12,7 @@ import pytest
 
 import servers
 from harness import V2, V3, V4, Project, cpu_levels, needs, output, scratch_folder
-from moving import add_guest, cut_short, files_naming, flip_byte, make_host_library, push
+from moving import ODD_NAME, add_guest, cut_short, files_naming, flip_byte, make_host_library, push
 from samples import add_base, add_tool
 from servers import PASSWORD, USER
 
@@ -122,6 +122,18 @@ def test_a_hit_needs_no_source_no_build_dependency_and_no_build_tools(note, root
     run = note.bld("build", "note", *root, "--offline", "--verbose")
     assert " downloaded " in run.stdout and "patchelf" not in run.stderr
     assert [package["name"] for package in note.json("list", *root)["packages"]] == ["note"]
+
+
+@pytest.mark.parametrize("as_url", [False, True])
+def test_caches_and_keys_may_lie_in_any_folder(note, root, as_url):
+    folder = note.folder / ODD_NAME
+    folder.mkdir()
+    note.bld("cache", "keygen", folder / "clé du site")
+    cache = ("--cache", (folder / "the cache").as_uri() if as_url else folder / "the cache")
+    for result in ("uploaded", "present"):
+        assert push(note, "note", *cache, key=folder / "clé du site") == {("note", V2): result}
+    assert (folder / "the cache/v1/note").is_dir()
+    assert note.build("note", *root, *cache, "--trust", folder / "clé du site.pub") == {("note", V2): "downloaded"}
 
 
 def test_the_default_cache_is_a_folder(note, root):

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import V2, V3, needs_level, output
+from moving import ODD_NAME
 from repository import Repository
 from samples import add_base, add_tool
 
@@ -224,6 +225,17 @@ def test_paths_beside_the_repository_work(project, repository):
     project.write("own.spec", "### RPM external own 1\nRequires: outer\n%prep\n%build\n%install\n")
     assert kinds(repository.test()) == {"own": "added"}
     assert sorted(project.installed()) == ["outer", "own"]
+
+
+def test_the_repository_and_the_results_may_lie_in_any_folder(project):
+    project.folder = project.folder / ODD_NAME
+    project.configure(root=str(project.root))
+    project.spec("old")
+    repository = Repository(project)
+    repository.branch()
+    project.spec("new", install="printf text > %i/file")
+    output(repository.test()["install_command"], shell=True, cwd=project.env["HOME"])
+    assert [path.read_text() for path in Path(project.env["HOME"]).glob("dev-area/*/*/new/*/file")] == ["text"]
 
 
 def test_bad_usage_is_named(project):

@@ -10,7 +10,7 @@ import pytest
 
 import servers
 from harness import V2, V3, Project, cpu_levels, output, scratch_folder
-from moving import Machine, add_cut_path, add_guest, cut_short, files_naming, flip_byte, path_of_length
+from moving import ODD_NAME, Machine, add_cut_path, add_guest, cut_short, files_naming, flip_byte, path_of_length
 from samples import add_base, add_tool
 
 BEST = V3 if V3 in cpu_levels() else V2
@@ -192,6 +192,18 @@ def test_from_a_url(site, machine, tool):
         assert "cannot download bundle/base-" in machine.run("sh", "-c", f"{fetch} {url}/install.sh | sh", status=1)
     assert os.listdir(machine.home) == ["area"]
     assert machine.run("sh", "-c", ". area/env.sh; tool x", status=7).endswith("|x|data\n")
+
+
+def test_a_bundle_may_lie_in_any_folder_and_an_area_may_have_accents(site, machine):
+    machine.run(site.script, "première")
+    out = machine.folder / ODD_NAME
+    export = ("export", "tool", "--root", machine.home / "première", "--out", out)
+    assert "%20" in site.bld(*export, "--url", "http://127.0.0.1/my bundle", status=2).stderr
+    command = site.bld(*export).stdout.splitlines()[-1]
+    shutil.rmtree(machine.home / "première")
+    said = machine.run("sh", "-c", command.replace("TARGET", "deuxième"))
+    assert machine.run("sh", "-c", said.split("Next, run:\n")[1]).split() == [BEST] * 3
+    assert machine.run("sh", "-c", ". ./deuxième/env.sh; tool x", status=7).endswith("|x|data\n")
 
 
 def test_a_script_alone_says_what_it_lacks(site, machine):
