@@ -26,6 +26,19 @@ Json names_json(const std::vector<Measurement>& rows) {
   return names;
 }
 
+// A gate that the noise has blinded must not look like one that saw nothing.
+std::string doubt_text(const Comparison& comparison) {
+  const Row* worst = nullptr;
+  for (const Row& row : comparison.rows) {
+    if (row.status != Status::kSame || row.diff <= comparison.gate.threshold || !comparison.gate.covers(row.ref))
+      continue;
+    if (worst == nullptr || row.diff > worst->diff) worst = &row;
+  }
+  if (worst == nullptr) return "";
+  return report::printable(fmt::format("; but '{}' is at {:+.2f}%, within a noise of {}", worst->ref.name(),
+                                       worst->diff * 100, format_noise(worst->noise)));
+}
+
 }  // namespace
 
 Strings column_names() { return {"Ref Time", "Ref Noise", "Cmp Time", "Cmp Noise", "Diff", "%Diff", "Status"}; }
@@ -67,8 +80,8 @@ std::string comparison_text(const Comparison& comparison) {
 std::string gate_text(const Comparison& comparison) {
   const double percent = comparison.gate.threshold * 100;
   if (comparison.passed()) {
-    return fmt::format("Passed: no {}row is SLOW by more than {:g}%\n",
-                       comparison.gate.patterns.empty() ? "" : "gated ", percent);
+    return fmt::format("Passed: no {}row is SLOW by more than {:g}%{}\n",
+                       comparison.gate.patterns.empty() ? "" : "gated ", percent, doubt_text(comparison));
   }
   std::string text = fmt::format("Failed: SLOW by more than {:g}%\n", percent);
   for (const Row& row : comparison.rows) {

@@ -73,6 +73,13 @@ def test_the_smaller_known_noise_decides(project, new, noises, status):
     assert project.json("compare", *pair, status=int(status == "SLOW"))["rows"][0]["status"] == status
 
 
+def test_a_pass_that_only_the_noise_allows_says_so(project):
+    pair = files(project, [("b", "steady", 1, 0.01), ("b", "wild", 1, 0.9)],
+                 [("b", "steady", 1, 0.01), ("b", "wild", 1.5, 0.9)])
+    assert "2%; but 'b wild' is at +50.00%, within a noise of 90.00%\n" in project.bld("compare", *pair).stdout
+    assert project.bld("compare", *pair, "--filter", "steady").stdout.endswith("SLOW by more than 2%\n")
+
+
 def test_no_row_goes_missing(project):
     pair = files(project, [("b", "twice", 1, 0), ("b", "twice", 2, 0), ("b", "now skipped", 1, 0)],
                  [("b", "twice", 1, 0), ("b", "twice", 1, 0), ("b", "now skipped", None, None), ("fresh", "x", 1, 0)])
