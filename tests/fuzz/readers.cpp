@@ -51,6 +51,7 @@ void read_spec(std::string_view bytes) {
   expander.use_shorthands();
   try {
     const auto file = std::make_shared<spec::File>("p.spec", "p.spec", std::string(bytes) + "\n### RPM external p 1");
+    for (const spec::Line& line : file->lines) spec::misread_directive(line.text);
     spec::reachable_macros({&file->references}, macros, {});
     spec::expand_recipe(spec::assemble(no_files, "p", file, ""), expander, {}, {});
   } catch (const Error& error) {
