@@ -22,6 +22,10 @@ bool Phases::run_logged(const std::string& phase, const std::function<void()>& w
 
 void Phases::note(const std::string& text, bool warning) { events_.emit(event::Note{package_, level_, warning, text}); }
 
+std::function<void(const std::string&)> Phases::on_wait() {
+  return [this](const std::string& holder) { note(fmt::format("waiting for {}, which is building it", holder)); };
+}
+
 bool Phases::attempt(const std::string& phase, const std::function<void()>& work, bool show_tail) {
   os::throw_if_interrupted();
   const int id = events_.emit(event::PhaseStarted{package_, level_, phase});

@@ -18,6 +18,8 @@ class Phases {
   bool run(const std::string& phase, const std::function<void()>& work);
   // For a phase that writes to the log: its failure shows the log's end.
   bool run_logged(const std::string& phase, const std::function<void()>& work);
+  // For a package's lock: notes who holds it.
+  std::function<void(const std::string&)> on_wait();
   void note(const std::string& text, bool warning = false);
   // From here on a failure can be entered with `bld shell`.
   void offer_shell() { has_shell_ = true; }

@@ -158,9 +158,7 @@ class PlanRun {
 
   bool install(const Package& package, std::optional<Sources>& sources) {
     Phases phases(context_.events, package.name);
-    const os::FileLock lock(context_.store.lock_file(package.name), [&](const std::string& holder) {
-      phases.note(fmt::format("waiting for {}, which is building it", holder));
-    });
+    const os::FileLock lock(context_.store.lock_file(package.name), phases.on_wait());
     store::recover(context_.store, context_.plan.directory(package));
 
     // Another run may have done the work meanwhile.

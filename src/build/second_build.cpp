@@ -42,7 +42,7 @@ bool build_again(const Context& context, const Package& package, const Decisions
   const fs::path work_folder = context.store.work_folder(package.name);
   Phases phases(context.events, package.name);
   phases.note("building a second time, to compare");
-  const os::FileLock lock(context.store.lock_file(package.name));
+  const os::FileLock lock(context.store.lock_file(package.name), phases.on_wait());
   const Dependencies visible = installed_of(context.plan, context.plan.build_closure(package), decisions);
   const Dependencies linked = installed_of(context.plan, context.plan.run_closure(package), decisions);
   std::optional<Sources> sources;

@@ -39,7 +39,7 @@ class Job {
     Phases phases(context_.events, order_.package, order_.level);
     if (const std::string node = os::get_env("SLURMD_NODENAME"); !node.empty()) phases.note("started on " + node);
     std::optional<VariantBuild> build;
-    if (!phases.run("setup", [&] { set_up(build); })) return false;
+    if (!phases.run("setup", [&] { set_up(phases, build); })) return false;
     if (build) {
       Siblings none;
       if (!build->prepare() || !build->build(none)) return false;
@@ -62,13 +62,13 @@ class Job {
     return decide(context_.plan, package, context_.store, fetcher_, rebuild);
   }
 
-  void set_up(std::optional<VariantBuild>& build) {
+  void set_up(Phases& phases, std::optional<VariantBuild>& build) {
     variant_ = &ordered_variant(context_.plan, order_);
     package_ = &context_.plan.at(order_.package);
     if (context_.settings.sandbox) sandbox::require_available();
     // The jobs of a package share its lock, which keeps local builds out.
-    package_lock_.emplace(context_.store.lock_file(order_.package), nullptr, os::FileLock::Mode::kShared);
-    level_lock_.emplace(context_.store.lock_file(order_.package + "@" + order_.level));
+    package_lock_.emplace(context_.store.lock_file(order_.package), phases.on_wait(), os::FileLock::Mode::kShared);
+    level_lock_.emplace(context_.store.lock_file(order_.package + "@" + order_.level), phases.on_wait());
 
     const Decision decision = decide_now(*package_, rebuild_);
     sources_.emplace(*package_, fetcher_, decision.has(Action::kReuse) ? &*decision.installed : nullptr);

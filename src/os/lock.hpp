@@ -11,7 +11,7 @@ class FileLock {
  public:
   enum class Mode { kExclusive, kShared };
 
-  // Waits for the lock. If it has to, it first calls `on_wait` with "process N on HOST".
+  // Waits for the lock, and tells `on_wait` of "process N on HOST"; without one, stderr, once the wait has grown long.
   explicit FileLock(const fs::path& path, const std::function<void(const std::string&)>& on_wait = {},
                     Mode mode = Mode::kExclusive);
 

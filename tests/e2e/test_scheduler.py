@@ -1,5 +1,6 @@
 """Phases, failures, interruptions and progress."""
 
+import fcntl
 import os
 import pty
 import re
@@ -113,6 +114,18 @@ def test_a_run_that_waits_says_for_whom(project):
         for process in (second, first):
             process.terminate()
             process.communicate()
+
+
+def test_so_does_one_that_waits_for_any_other_lock(project):
+    project.spec("pkg", f"Source: {project.archive('pkg-1.0', {'file': ''}).as_uri()}")
+    messages = project.folder / "messages"
+    with project.write("home/.cache/bld/downloads/locks/bld.lock", "process 7 on node9\n").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with messages.open("w") as stderr:
+            run = project.start("lock", "pkg", stderr=stderr)
+        wait_until(lambda: f"waiting for process 7 on node9, which holds {lock.name}" in messages.read_text(), "a word")
+    run.communicate()
+    assert run.returncode == 0
 
 
 def test_runs_at_once_build_each_package_once(project):
