@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "build/sources.hpp"
+#include "fetch/url.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::build {
@@ -53,7 +54,8 @@ std::string changed_pin(const Manifest& built, const Package& package, const fet
     if (!source->sha256.empty()) continue;
     const auto pinned = fetcher.pinned_digest(*source);
     for (const UsedSource& used : built.variants.front().sources) {
-      if (pinned && used.declared == source->url && used.url == used.declared && used.sha256 != *pinned) {
+      if (pinned && is_use_of(used, *source) && used.url == fetch::without_credentials(source->url) &&
+          used.sha256 != *pinned) {
         return fmt::format("{} is now pinned to another digest", source->file_name);
       }
     }

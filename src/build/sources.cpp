@@ -4,6 +4,7 @@
 
 #include "build/repeatable_files.hpp"
 #include "fetch/archive.hpp"
+#include "fetch/url.hpp"
 
 namespace bld::build {
 namespace {
@@ -20,7 +21,7 @@ Source restricted_to(const Source& source, const Manifest* installed) {
   Source only = source;
   if (installed == nullptr) return only;
   for (const UsedSource& used : installed->variants.front().sources) {
-    if (used.declared != source.url) continue;
+    if (!is_use_of(used, source)) continue;
     std::erase_if(only.alternates, [&](const Alternate& alternate) { return alternate.sha256 != used.sha256; });
     // An alternate that is the same bytes as the source stays an alternate.
     if (used.sha256 != source.sha256 && !only.alternates.empty()) only.url = only.alternates.front().url;
@@ -42,6 +43,10 @@ void give_top_folder(const fs::path& unpacked, const fs::path& expected) {
 }
 
 }  // namespace
+
+bool is_use_of(const UsedSource& used, const Source& source) {
+  return fetch::without_credentials(used.declared) == fetch::without_credentials(source.url);
+}
 
 std::vector<const Source*> remote_sources(const Package& package) {
   std::vector<const Source*> remote = all_sources(package);

@@ -6,6 +6,8 @@
 
 namespace bld::build {
 
+// Whether it records that source. A password in the URL is left out of some records.
+bool is_use_of(const UsedSource& used, const Source& source);
 // The sources and patches that must be downloaded.
 std::vector<const Source*> remote_sources(const Package& package);
 

@@ -66,6 +66,18 @@ def test_a_web_page_is_named_never_kept_and_the_next_place_is_asked(project, pin
     assert kept(project) == [archive] and (project.prefix("pkg") / "text").read_text() == "real"
 
 
+def test_a_new_pin_is_noticed_for_a_url_with_a_password(project):
+    first, second = (gzip.compress(tar_of(project, text)) for text in ("first", "second"))
+    with web_pages({"/pkg.tgz": [first, second]}) as site:
+        add(project, site.replace("://", "://user:word@") + "/pkg.tgz")
+        project.build("pkg")
+        project.bld("lock", "pkg")
+        lock = project.folder / "bld.lock"
+        lock.write_text(lock.read_text().replace(digest(first), digest(second)))
+        assert project.build("pkg") == {("pkg", V2): "built"}
+    assert (project.prefix("pkg") / "text").read_text() == "second"
+
+
 def test_the_signature_of_an_archive_is_not_taken_for_one(project):
     add(project, project.write("pkg.tar.sign", "text").as_uri())
     project.bld("fetch", "pkg")
