@@ -51,7 +51,10 @@ std::string write_event(const Event& event) {
 
 std::vector<Event> read_events(std::string_view text, const std::string& origin) {
   std::vector<Event> events;
-  for (const auto& line : lines(text.substr(0, text.rfind('\n') + 1))) {
+  // A last line without its newline is torn, unless it is whole.
+  const size_t last = text.rfind('\n') + 1;
+  for (const auto& line : lines(Json::accept(text.substr(last)) ? text : text.substr(0, last))) {
+    if (trim(line).empty()) continue;
     const Json json = parse_stored_json(line, origin, kEventFormat);
     Event event{json.value("id", 0), json.value("parent", 0), json.value("time", 0.0)};
     if (read_event_body(json, json.value("event", ""), event.body)) events.push_back(std::move(event));

@@ -91,7 +91,9 @@ Json parse_json(std::string_view text, const std::string& origin) {
     if (text.find('\xef') != std::string_view::npos) map_strings(value, unescape_bytes);
     return value;
   } catch (const Json::exception& error) {
-    throw Error::failure(fmt::format("not valid JSON: {}", error.what())).at({origin});
+    // Without the library's own name for the error, which stands first in brackets.
+    const std::string_view message = error.what();
+    throw Error::failure(fmt::format("not valid JSON: {}", message.substr(message.find("] ") + 2))).at({origin});
   } catch (const Error& error) {
     throw error.at({origin});
   }

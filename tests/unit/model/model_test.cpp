@@ -39,6 +39,7 @@ TEST(Events, SurviveATornLastLineAndUnknownKinds) {
   const auto events = read_events(line + "{\"format\":1,\"event\":\"later\"}\n" + line.substr(0, 20), "e");
   ASSERT_EQ(events.size(), 1U);
   EXPECT_EQ(write_event(events[0]), line);
+  EXPECT_EQ(read_events(line + "\r\n" + line.substr(0, line.size() - 1), "e").size(), 2U);
 }
 
 }  // namespace
