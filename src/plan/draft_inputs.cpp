@@ -12,10 +12,12 @@ Strings files_named_in(std::string_view text, const fs::path& folder) {
   for (size_t at = 0; (at = text.find(kMacro)) != std::string_view::npos;) {
     text.remove_prefix(at + kMacro.size());
     if (text.starts_with('}')) text.remove_prefix(1);
+    if (text.starts_with('"') || text.starts_with('\'')) text.remove_prefix(1);
     if (!text.starts_with('/')) continue;
     std::string name(text.substr(1, text.find_first_of(" \t\n\"'`;|&<>()}%$*?[{") - 1));
     // Of a computed name, the folder is all that is known.
-    if (has_text("%$*?[{", text.substr(name.size() + 1, 1))) name = fs::path(name).parent_path();
+    if (name.size() + 1 < text.size() && has_text("%$*?[{", text.substr(name.size() + 1, 1)))
+      name = fs::path(name).parent_path();
     if (name.empty() || !spec::stays_inside(name) || !os::is_present(folder / name)) continue;
     add_unique(names, name);
   }

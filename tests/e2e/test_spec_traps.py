@@ -2,6 +2,8 @@
 
 import textwrap
 
+import pytest
+
 from harness import V2, V3
 
 
@@ -156,6 +158,17 @@ def test_the_hash_covers_what_cmsbuilds_omits_and_no_change_is_missed(project):
         project.write(f"specs/{name}", text + "%define tool edited\n")
         hashes.append(planned(project)["hash"])
     assert len(set(hashes)) == len(hashes)
+
+
+@pytest.mark.parametrize("line", ["%tool", '"%{cmsdist_directory}"/run'])
+def test_a_file_of_the_spec_folder_is_hashed_however_it_is_named(project, line):
+    project.write("specs/rpm-preamble.file", "%define tool %{cmsdist_directory}/run\n")
+    project.spec("pkg", build=line)
+    hashes = set()
+    for text in ("one", "two"):
+        project.write("specs/run", text)
+        hashes.add(planned(project)["hash"])
+    assert len(hashes) == 2
 
 
 def test_a_warm_plan_sees_a_new_define_and_a_changed_shell_answer(project):
