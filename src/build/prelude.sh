@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What %setup, %patch and ## SED expand to. Every section loads this first.
+# What %setup, %patch and ## SED expand to, and the watch on other edits in place. Every section loads this first.
 # Each body is a subshell, so that its options and variables stay its own and its trace stays out of the log.
 
 # bld_unpack N
@@ -34,13 +34,13 @@ bld_sed() (
   for file in $2; do
     [ -f "$file" ] || continue
     matched=$((matched + 1))
-    if ! sed -e "$3" <"$file" >"$edited"; then
+    if ! command sed -e "$3" <"$file" >"$edited"; then
       echo "$1: error: sed does not take the expression $3" >&2
       exit 1
     fi
     # An untouched file keeps its time, or make would generate it again.
     cmp -s -- "$file" "$edited" && continue
-    sed -i --follow-symlinks -e "$3" -- "$file" || exit
+    command sed -i --follow-symlinks -e "$3" -- "$file" || exit
     changed=$((changed + 1))
     echo "edited $file"
   done
@@ -49,3 +49,31 @@ bld_sed() (
   echo "hint: the sources may no longer hold what it looks for; mend the line or remove it" >&2
   exit 1
 )
+
+# bld_watch_edit PROGRAM OPTION_LETTERS [ARG...]: runs it, and if it edits in place, records whether a file changed.
+bld_watch_edit() (
+  program=$1 letters=$2
+  shift 2
+  in_place=
+  files=()
+  for word; do
+    [[ $word =~ ^(-[$letters]*i|--in-place) ]] && in_place=1
+    [ -f "$word" ] && files+=("$word")
+  done
+  [ -n "$in_place" ] || exec "$program" "$@"
+  before=$(cksum -- "${files[@]}" </dev/null 2>&1) || true
+  (exec "$program" "$@") || exit
+  after=$(cksum -- "${files[@]}" </dev/null 2>&1) || true
+  [ "$before" = "$after" ] && outcome=same || outcome=changed
+  echo "${BASH_LINENO[1]} $outcome" >>"$BLD_EDITS"
+)
+
+if [ -n "$BLD_EDITS" ]; then
+  sed() { { local - && set +x; } 2>/dev/null && bld_watch_edit sed Ernsz "$@"; }
+  perl() { { local - && set +x; } 2>/dev/null && bld_watch_edit perl 0alnpw "$@"; }
+  # A script that asks where those two are must learn of the programs.
+  type() ({ set +x; } 2>/dev/null && unset -f sed perl && builtin type "$@")
+  command() {
+    if [[ $1 == -[vV] ]]; then (unset -f sed perl && builtin command "$@"); else builtin command "$@"; fi
+  }
+fi

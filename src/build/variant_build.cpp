@@ -52,6 +52,7 @@ bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
   prep_done_ = true;
   return phases_.run_logged("prep", [&] {
     workspace_.run_shared_prep(recipe_.prep);
+    warn_of_idle_edits("prep");
     for (VariantBuild* other : others) {
       os::copy_tree(workspace_.build_folder(), other->workspace_.build_folder());
       os::append_file(other->workspace_.log(),
@@ -61,11 +62,18 @@ bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
   });
 }
 
+void VariantBuild::warn_of_idle_edits(const std::string& section) {
+  for (const auto& place : workspace_.idle_edits_of(section)) {
+    phases_.note(place + ": this edit in place changed no file; the sources may no longer hold its pattern", true);
+  }
+}
+
 bool VariantBuild::section(const std::string& name, const std::string& script) {
   const bool ok = script.empty() || phases_.run_logged(name, [&] {
     if (name == "install") workspace_.stage().make_tree();
     try {
       memory_ = std::max(memory_, workspace_.run_section(name, script));
+      warn_of_idle_edits(name);
     } catch (const OutOfMemory& error) {
       if (most_jobs_ == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
       wants_retry_ = true;

@@ -40,6 +40,7 @@ class VariantBuild {
  private:
   bool attempt(Siblings& siblings);
   bool section(const std::string& name, const std::string& script);
+  void warn_of_idle_edits(const std::string& section);
   bool post();
   void finish_tree();
   void audit();

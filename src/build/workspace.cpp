@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/cuda_arch.hpp"
+#include "build/idle_edits.hpp"
 #include "build/out_of_memory.hpp"
 #include "build/repeatable_files.hpp"
 #include "env/script.hpp"
@@ -42,6 +43,14 @@ std::vector<std::pair<fs::path, fs::path>> program_dirs(const Dependencies& visi
     for (const auto& name : names) folders.emplace(folders.begin(), root / tree / name, alias / tree / name);
   }
   return folders;
+}
+
+// The build could have put anything there.
+std::string take_record(const fs::path& file) {
+  if (!fs::is_regular_file(fs::symlink_status(file))) return "";
+  std::string text = os::read_file(file);
+  fs::remove(file);
+  return text;
 }
 
 void pass_network_settings(os::Environment& env) {
@@ -151,6 +160,7 @@ void Workspace::prepare(const Recipe& recipe) {
   }
   network_ = recipe.network && !settings.offline;
   source_subfolder_ = recipe.source_folder;
+  edit_lines_ = recipe.edit_lines;
   // The hash does not cover the whole spec tree, so only a spec that names it gets to see it.
   shows_specs_ =
       has_text(recipe.prep + recipe.build + recipe.install + recipe.post + recipe.check, package_.spec_folder.string());
@@ -216,6 +226,7 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   box.env["BLD_JOB_SHARE"] = std::to_string(manners_.share);
   if (manners_.step_aside && name == "build") box.env["BLD_STEP_ASIDE"] = "1";
+  if (edit_lines_.contains(name)) box.env["BLD_EDITS"] = seen_files_ / ("edits-" + name);
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log_);
@@ -239,9 +250,13 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
     if (killed && name != "check") throw OutOfMemory(error);
     throw Error(error);
   }
-  // The build could have put anything there.
-  const fs::path peak = folder_ / "files/peak";
-  return fs::is_regular_file(fs::symlink_status(peak)) ? std::strtoull(os::read_file(peak).c_str(), nullptr, 10) : 0;
+  return std::strtoull(take_record(folder_ / "files/peak").c_str(), nullptr, 10);
+}
+
+Strings Workspace::idle_edits_of(const std::string& name) const {
+  if (!edit_lines_.contains(name)) return {};
+  return idle_edits(take_record(folder_ / "files" / ("edits-" + name)),
+                    os::read_file(folder_ / "scripts" / (name + ".sh")), edit_lines_.at(name));
 }
 
 // As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.

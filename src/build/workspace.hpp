@@ -49,6 +49,8 @@ class Workspace {
   std::uint64_t run_section(const std::string& name, const std::string& script) const;
   // With the level's settings out of the environment, so that the result is good for all levels.
   void run_shared_prep(const std::string& script) const;
+  // Where the spec has an edit in place that changed nothing when that section ran.
+  Strings idle_edits_of(const std::string& name) const;
   // With the package itself in the environment, and read-only.
   std::uint64_t run_check(const std::string& script, const Manifest& own) const;
   // Removes what the sections have made.
@@ -85,6 +87,7 @@ class Workspace {
   // From prepare().
   audit::Shim shim_;
   std::string source_subfolder_;
+  std::map<std::string, std::vector<EditLine>> edit_lines_;
   bool network_ = false;
   bool shows_specs_ = true;
 };

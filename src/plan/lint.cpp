@@ -225,7 +225,7 @@ class Linter {
              "make the download a Source, or add '## NETWORK'");
       }
       if (section <= spec::Section::kBuild && edits_in_place(command)) {
-        warn("bare-sed", line, command[0], command[0] + " -i says nothing when its pattern is gone",
+        warn("bare-sed", line, command[0], command[0] + " -i does not fail when its pattern is gone",
              "'## SED GLOB EXPRESSION' fails the build if it changes no file");
       }
     }

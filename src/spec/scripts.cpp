@@ -87,9 +87,18 @@ class RecipeWriter {
     }
     // An imported file's tags land in the last section of the spec, where cmsBuild deletes them.
     if (is_dependency_tag(line)) return;
+    note_edit(line);
     if (section_ == Section::kPrep) return prep_.add_line(line);
     if (PrepScript::is_command(line)) throw Error::usage(fmt::format("{} belongs in %prep", first_word(line).first));
     script(section_).append(line).push_back('\n');
+  }
+
+  void note_edit(std::string_view line) {
+    if (section_ > Section::kBuild || trim(line).starts_with('#') || PrepScript::is_command(line)) return;
+    const Strings all = words(line, " \t;&|(`");
+    if (!contains(all, "sed") && !contains(all, "perl")) return;
+    recipe_.edit_lines[section_ == Section::kPrep ? "prep" : "build"].push_back(
+        {std::string(line), stream_.line().place().str()});
   }
 
   // What the macros hold at the end of %install decides the clean-up and the environment.

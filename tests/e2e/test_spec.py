@@ -132,6 +132,29 @@ def test_an_edit_whose_pattern_is_gone_in_the_next_release(project):
     assert (problem["line"], problem["rule"]) == (5, "bare-sed")
 
 
+def test_a_plain_edit_that_changes_nothing_is_named_with_its_line(project):
+    spec = project.spec("pkg", files={"a": "one\n", "b c": "two\n"}, install="cp * %i", prep="""
+        %setup -n pkg-1.0
+        sed -i s/one/1/ a
+        sed -i s/one/1/ a  # idle
+        for file in *; do sed -Ei s/two/2/ "$file"; done
+        echo piped | sed s/nothing// > c
+        (cd . && perl -p -i -e 's/gone//' a "b c")  # idle
+        sed -e 's/gone//;
+          s/too//' \\
+          --in-place a
+        sed -i s/one/1/ absent || echo failed > d
+        echo $(command -v perl) $(type -p sed) > e
+    """, build="perl -pi -e s/1/eins/ a\nsed -i.old s/gone// a  # idle")
+    expected = [number for number, line in enumerate(spec.read_text().splitlines(), 1)
+                if line.endswith("# idle") or line.startswith("sed -e")]
+    error = project.bld("build", "pkg").stderr
+    assert list(map(int, re.findall(r"pkg\.spec:(\d+): this edit in place changed no file", error))) == expected
+    assert [(project.prefix("pkg") / name).read_text() for name in ("a", "b c", "c", "d", "e")] == [
+        "eins\n", "2\n", "piped\n", "failed\n", "/usr/bin/perl /usr/bin/sed\n"]
+    assert "bld_watch_edit" not in project.bld("log", "pkg").stdout
+
+
 def test_an_indented_directive_that_comes_too_late_gets_a_note(project):
     spec = project.spec("pkg", build="true\n  ## VECTORIZE")
     assert project.json("plan", "pkg")["packages"][-1]["notes"] == [
