@@ -5,6 +5,7 @@
 
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
+#include "elf/info.hpp"
 #include "elf/sections.hpp"
 
 namespace bld::audit {
@@ -68,6 +69,12 @@ class RootFinder {
   std::array<bool, 256> in_padding_{};
 };
 
+// The paths in .dynstr that are in use. Meson and patchelf leave the text of a RUNPATH behind when they remove it.
+std::string loader_strings(const fs::path& file) {
+  const elf::Info info = elf::inspect(file).value_or(elf::Info());
+  return join({info.soname, join(info.needed, "\n"), join(info.runpath, "\n")}, "\n");
+}
+
 }  // namespace
 
 std::vector<Finding> audit_relocation(const VariantInput& input) {
@@ -79,7 +86,9 @@ std::vector<Finding> audit_relocation(const VariantInput& input) {
     // A stale path in debug information harms no run.
     const bool code = elf::visit_parts(input.tree / name, [&](const elf::Part& part) {
       for (const auto& section : part.sections) {
-        if (section.loaded && problem.empty()) problem = finder.problem(section.bytes);
+        if (!section.loaded || !problem.empty()) continue;
+        problem = finder.problem(section.bytes);
+        if (!problem.empty() && section.name == ".dynstr") problem = finder.problem(loader_strings(input.tree / name));
       }
     });
     if (!code) {
