@@ -185,7 +185,7 @@ void Workspace::prepare(const Recipe& recipe) {
     os::write_file(scripts / "bin" / tool, os::read_file(context_.libexec / "share-jobs.sh"), 0755);
   }
   os::write_file(scripts / "env.sh", environment_script(nullptr));
-  write_shell_script();
+  write_shell_script("env.sh");
 }
 
 std::string Workspace::environment_script(const Manifest* own) const {
@@ -202,10 +202,12 @@ std::string Workspace::opening(const std::string& environment, bool in_sources) 
                      shell_quote((in_sources ? paths_.build / source_subfolder_ : paths_.build).string()));
 }
 
-void Workspace::write_shell_script() const {
+void Workspace::write_shell_script(const std::string& environment) const {
   const std::string prompt = fmt::format("[{} {}] ", package_.name, variant_.level);
+  // A failed %prep may not have made the source folder.
   os::write_file(folder_ / "scripts/shell.sh",
-                 fmt::format("{}PS1={}'\\W\\$ '\n", opening("env.sh", true), shell_quote(prompt)));
+                 fmt::format("{}cd {} 2>/dev/null\nPS1={}'\\W\\$ '\n", opening(environment, false),
+                             shell_quote((paths_.build / source_subfolder_).string()), shell_quote(prompt)));
   // With arguments it runs them in place of a prompt.
   const std::string start = R"([ $# = 0 ] && exec /bin/bash --rcfile "$0" -i; . "$0" && exec "$@")";
   const os::Command command = sandbox::wrap(make_box(true), {"/bin/bash", "-c", start, seen_scripts_ / "shell.sh"});
@@ -275,6 +277,7 @@ void Workspace::run_shared_prep(const std::string& script) const {
 
 std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) const {
   os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
+  write_shell_script("check-env.sh");
   return run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false));
 }
 

@@ -34,7 +34,7 @@ class Workspace {
   const BuildPaths& paths() const { return paths_; }
   // On the host.
   fs::path folder() const { return folder_; }
-  fs::path build_folder() const { return folder_ / "files/build"; }
+  fs::path build_folder() const { return build_folder(folder_.parent_path(), variant_.level); }
   fs::path source_folder() const { return folder_ / "files/sources"; }
   fs::path shim_folder() const { return folder_ / "files/shim"; }
   fs::path unpacked_folder() const { return (context_.one_level ? folder_ : folder_.parent_path()) / "unpacked"; }
@@ -57,6 +57,8 @@ class Workspace {
   void start_over() const;
 
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
+  static fs::path build_folder(const fs::path& work, const std::string& level) { return work / level / "files/build"; }
+  static fs::path script_folder(const fs::path& work, const std::string& level) { return work / level / "scripts"; }
   static fs::path log_link(const fs::path& work, const std::string& level) { return work / level / "log"; }
   static fs::path log_file(const store::Store& store, const Package& package, const std::string& level);
   static void discard(const fs::path& work_folder, const std::string& level);
@@ -68,7 +70,7 @@ class Workspace {
   os::Environment level_variables() const;
   std::string environment_script(const Manifest* own) const;
   std::string opening(const std::string& environment, bool in_sources) const;
-  void write_shell_script() const;
+  void write_shell_script(const std::string& environment) const;
   std::uint64_t run(const std::string& name, const std::string& text, sandbox::Box box) const;
 
   const Context& context_;
