@@ -27,6 +27,12 @@ std::string benchmark_name(const std::string& command) {
   return std::string(trim(command.substr(comment + 2)));
 }
 
+os::Environment as_environment(const Strings& assignments) {
+  os::Environment env;
+  for (const auto& text : assignments) env[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
+  return env;
+}
+
 // A contender with its environment, and a folder to work in that lasts over all its runs.
 class BenchRunner {
  public:
@@ -98,11 +104,16 @@ class BenchRunner {
     const fs::path tree = contender_.manifest.tree(contender_.store.prefix(contender_.manifest), contender_.level);
     const std::string text = replace_all(replace_all(command, "${BLD_PREFIX}", tree.string()), "${BLD_ROOT}",
                                          contender_.store.root().string());
-    // Through env, since bubblewrap itself must not load the package's libraries.
-    Strings argv{"/usr/bin/env", "-i", "--"};
-    append(argv, environment_);
+    // Through env, since bubblewrap itself must not load the package's libraries. Outside the sandbox the variables
+    // are the user's own, and must stay off a command line, which all users can read.
+    Strings argv;
+    if (options_.sandbox) {
+      argv = {"/usr/bin/env", "-i", "--"};
+      append(argv, environment_);
+    }
     append(argv, {"/bin/bash", "--norc", "-e", "-o", "pipefail", "-c", text});
     os::Command process = sandbox::wrap(box_, argv);
+    if (!options_.sandbox) process.env = as_environment(environment_);
     process.timeout_seconds = options_.timeout;
     return process;
   }
