@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/event_log.hpp"
+#include "app/source_listing.hpp"
 #include "build/downloads.hpp"
 #include "build/workspace.hpp"
 #include "os/interrupt.hpp"
@@ -27,7 +28,9 @@ Error not_installed(const std::string& message, const std::vector<Manifest>& oth
 
 }  // namespace
 
-Project::Project(plan::Options options) : Project(load(std::move(options))) {}
+Project::Project(plan::Options options, std::string command) : Project(load(std::move(options))) {
+  command_ = std::move(command);
+}
 
 Project::Project(Settings settings)
     : installation_(Installation::find()),
@@ -47,15 +50,21 @@ build::Decisions Project::decide_with_caches(const Plan& plan, EventStream& even
 }
 
 bool Project::build(build::Request request, EventStream& events) {
-  const Plan plan = planner_.plan(request.targets);
+  // Shared, since the stream and its listeners outlive this call.
+  const auto plan = std::make_shared<const Plan>(planner_.plan(request.targets));
   request.libexec = installation_.libexec;
   // A job's events are saved by the run that submitted it.
   if (request.slurm_job.empty()) {
     events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+    events.listen([store = store_, plan](const Event& event) {
+      const auto* started = event.as<event::PhaseStarted>();
+      const Package* package = started != nullptr && started->phase == "fetch" ? plan->find(started->package) : nullptr;
+      if (package != nullptr) save_source_listing(store, *package);
+    });
   }
-  events.emit(event::RunStarted{plan.targets, store_.root(), settings_.jobs});
+  events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
   try {
-    const bool ok = build::run_plan(settings_, plan, planner_, store_, request, events);
+    const bool ok = build::run_plan(settings_, *plan, planner_, store_, request, events);
     events.emit(event::RunFinished{ok});
     return ok;
   } catch (...) {
@@ -79,6 +88,7 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
 
 Manifest Project::installed(const std::string& target) {
   const size_t slash = target.find('/');
+  if (slash == 0) throw Error::usage(fmt::format("'{}' names no package", target)).hint("write PKG or PKG/HASH");
   if (slash != std::string::npos) {
     const std::vector<Manifest> all = store_.list(target.substr(0, slash));
     std::vector<Manifest> matching;
@@ -96,9 +106,12 @@ Manifest Project::installed(const std::string& target) {
   }
   auto manifest = store_.find(plan.directory(package));
   if (manifest && manifest->hash == package.hash) return std::move(*manifest);
+  const std::vector<Manifest> others = store_.list(package.name);
   throw not_installed(
       fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),
-      store_.list(package.name), fmt::format("run 'bld build {}'", target));
+      others,
+      fmt::format("run '{} build {}'{}", command_, target,
+                  others.empty() ? "" : " ('explain' shows what has changed)"));
 }
 
 std::vector<Manifest> Project::with_dependencies(Manifest manifest) const {

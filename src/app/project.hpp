@@ -9,7 +9,8 @@ namespace bld::app {
 // A build.yaml with its specs and its root: load, plan and run, as a library.
 class Project {
  public:
-  explicit Project(plan::Options options);
+  // `command` starts the command lines that hints suggest.
+  explicit Project(plan::Options options, std::string command = "bld");
   explicit Project(Settings settings);
 
   const Settings& settings() const { return settings_; }
@@ -32,6 +33,7 @@ class Project {
   std::vector<Manifest> with_dependencies(Manifest manifest) const;
 
  private:
+  std::string command_ = "bld";
   Installation installation_;
   Settings settings_;
   store::Store store_;

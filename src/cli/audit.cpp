@@ -130,7 +130,7 @@ bool names_a_path(const AuditArguments& arguments) {
 void add_audit(Cli& cli) {
   const auto arguments = std::make_shared<AuditArguments>();
   cli.command("audit", "Show the proof for an installed package, or check any file or folder",
-              "bld audit /usr/local/lib --level x86-64-v2",
+              "bld audit ucx && bld audit /usr/bin/make --level x86-64-v2",
               [&cli, arguments] {
                 return names_a_path(*arguments) ? audit_given_path(cli, *arguments) : audit_package(cli, *arguments);
               })

@@ -1,10 +1,14 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
+#include "app/advice.hpp"
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
 #include "report/console.hpp"
 #include "report/html.hpp"
 #include "report/summary.hpp"
+#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
@@ -12,13 +16,38 @@ namespace {
 Strings command_for_nodes(Cli& cli, const Strings& targets) {
   Strings command{fs::read_symlink("/proc/self/exe"), "build"};
   append(command, targets);
-  const Strings given = cli.project_arguments();
-  for (size_t i = 0; i < given.size(); i += 2) {
-    // Only the submitting host uses the caches, and their addresses may hold passwords.
-    if (given[i] != "--cache" && given[i] != "--trust") append(command, {given[i], given[i + 1]});
-  }
+  append(command, cli.project_arguments());
   if (cli.project().settings().offline) command.emplace_back("--offline");
   return command;
+}
+
+// Only the packages that were named and built just now get warnings: those are the specs that the user works on.
+Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& events) {
+  Json advice = Json::array();
+  const auto give = [&](const char* kind, const std::string& package, const Strings& texts) {
+    for (const auto& text : texts) {
+      const Json entry{{"kind", kind}, {"package", package}, {"text", text}};
+      if (contains(advice, entry)) continue;
+      advice.push_back(entry);
+      fmt::print(stderr, "{}: {}: {}\n", kind, package, report::printable(text));
+    }
+  };
+  Strings named;
+  Strings built;
+  for (const Event& event : events) {
+    if (const auto* started = event.as<event::RunStarted>()) {
+      named = started->targets;
+    } else if (const auto* phase = event.as<event::PhaseStarted>()) {
+      if (phase->phase == "audit" && contains(named, phase->package)) add_unique(built, phase->package);
+    } else if (const auto* failed = event.as<event::Failed>()) {
+      give("hint", failed->package, app::failure_hints(cli.project(), targets, *failed));
+    } else if (const auto* installed = event.as<event::Installed>(); installed && contains(built, installed->package)) {
+      const store::Store& store = cli.project().store();
+      const auto manifest = store.find(fs::path(installed->prefix).lexically_relative(store.root()));
+      if (manifest) give("warning", installed->package, app::layout_warnings(*manifest));
+    }
+  }
+  return advice;
 }
 
 int build_packages(Cli& cli, build::Request request, const std::string& executor, const std::string& report_file) {
@@ -38,14 +67,18 @@ int build_packages(Cli& cli, build::Request request, const std::string& executor
     report::Console console(cli.invocation());
     EventStream events;
     events.listen([&](const Event& event) {
-      console.show(event);
+      all.push_back(event);
       summary.add(event);
-      if (!report_file.empty()) all.push_back(event);
+      const auto* failed = event.as<event::Failed>();
+      console.show(failed != nullptr ? Event{.body = app::readable_failure(cli.project(), *failed)} : event);
     });
     cli.project().build(request, events);
   }
+  Json advice = request.slurm_job.empty() ? give_advice(cli, request.targets, all) : Json::array();
   if (cli.json()) {
-    print_json(summary.json());
+    Json result = summary.json();
+    result["advice"] = std::move(advice);
+    print_json(std::move(result));
   } else {
     print(summary.text(cli.invocation()));
   }

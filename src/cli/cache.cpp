@@ -58,7 +58,7 @@ void add_cache(Cli& cli) {
   const auto key = std::make_shared<std::string>();
   const auto request = std::make_shared<cache::PushRequest>();
   cli.command("cache push", "Sign and upload installed packages with their run-time dependencies",
-              "bld cache push ucx --key site.key --cache /shared/cache",
+              "bld cache push ucx --key site.key --cache site-cache",
               [&cli, targets, key, request] {
                 request->key = *key;
                 return push_packages(cli, *targets, *request);

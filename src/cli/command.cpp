@@ -9,10 +9,44 @@
 #include "os/process.hpp"
 
 namespace bld::cli {
+namespace {
+
+// Without a build.yaml the starter specs apply, and would quietly stand in for a newcomer's own.
+void mention_unseen_specs(const Settings& settings) {
+  if (!settings.installed) return;
+  for (const char* folder : {"specs", "."}) {
+    std::error_code missing;
+    const fs::directory_iterator entries(folder, missing);
+    const auto is_spec = [](const fs::directory_entry& entry) { return entry.path().extension() == ".spec"; };
+    const auto is_folder = [&](const fs::path& searched) { return fs::equivalent(searched, folder, missing); };
+    if (std::any_of(settings.specs.begin(), settings.specs.end(), is_folder)) return;
+    if (std::none_of(fs::begin(entries), fs::end(entries), is_spec)) continue;
+    fmt::print(
+        stderr,
+        "note: the specs in '{0}' are not read; pass '--specs {0}', or put 'specs: [{0}]' in a build.yaml here\n",
+        folder);
+    return;
+  }
+}
+
+Error with_hint_for_spec_file(const Error& error, const Strings& argv) {
+  for (const fs::path word : argv) {
+    if (word.extension() != ".spec" || !has_text(error.what(), "package") ||
+        !has_text(error.what(), "'" + word.string() + "'")) {
+      continue;
+    }
+    return error.hint(fmt::format("name the package and not its file: {}", word.stem().string()));
+  }
+  return error;
+}
+
+}  // namespace
 
 Cli::Cli()
     : parser_("Builds packages for several CPU levels, proves each binary, and installs them as one tree.",
-              "bld " BLD_VERSION, "These options also go after the command.\n\nExample:\n  bld build ucx") {
+              "bld " BLD_VERSION,
+              "These options also go after the command, and 'bld COMMAND --help' shows its own.\n\nExample:\n  bld "
+              "build ucx") {
   Arguments shared = parser_.shared();
   const auto list = [&](const std::string& name, Strings& values, const std::string& form, const std::string& help) {
     shared.repeated(name, values, form, help);
@@ -45,8 +79,8 @@ Cli::Cli()
 }
 
 Arguments Cli::command(const std::string& name, const std::string& summary, const std::string& example,
-                       std::function<int()> run) {
-  return parser_.command(name, summary, example, std::move(run));
+                       std::function<int()> run, Trailing trailing) {
+  return parser_.command(name, summary, example, std::move(run), trailing);
 }
 
 void Cli::group(const std::string& name, const std::string& summary, const std::string& example) {
@@ -57,16 +91,25 @@ int Cli::main(const Strings& argv) {
   program_ = argv.at(0);
   const auto dashes = std::find(argv.begin(), argv.end(), "--");
   if (dashes != argv.end()) trailing_.assign(dashes + 1, argv.end());
-  const std::function<int()> run = parser_.parse({argv.begin() + 1, dashes});
+  Strings arguments(argv.begin() + 1, dashes);
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+  const std::function<int()> run = parser_.parse(arguments, trailing_);
   if (verbose_) {
     os::observe_commands(
-        [log = spdlog::stderr_logger_mt("bld")](const Strings& words) { log->info(shell_join(words)); });
+        [log = spdlog::stderr_logger_mt("bld")](const Strings& words) { log->info("{}", shell_join(words)); });
   }
-  return run();
+  try {
+    return run();
+  } catch (const Error& error) {
+    throw with_hint_for_spec_file(error, arguments);
+  }
 }
 
 app::Project& Cli::project() {
-  if (!project_) project_.emplace(options_);
+  if (!project_) mention_unseen_specs(project_.emplace(options_, invocation()).settings());
   return *project_;
 }
 

@@ -12,7 +12,7 @@ class Cli {
 
   // Adds a command. `run` returns the exit status; `example` is a whole command line.
   Arguments command(const std::string& name, const std::string& summary, const std::string& example,
-                    std::function<int()> run);
+                    std::function<int()> run, Trailing trailing = Trailing::kRefused);
   // Adds the first word of commands such as "cache push".
   void group(const std::string& name, const std::string& summary, const std::string& example);
   CommandHelp help() const { return parser_.help(); }
@@ -27,7 +27,7 @@ class Cli {
   const Strings& trailing() const { return trailing_; }
   // The start of a command line that gives this same project again.
   std::string invocation() const;
-  // Its options, as pairs of name and value.
+  // Its options, as pairs of name and value. Those of the caches are left out: their URLs may hold passwords.
   Strings project_arguments() const;
 
  private:

@@ -48,7 +48,7 @@ int compare_files(const Cli& cli, const CompareArguments& arguments) {
 void add_compare(Cli& cli) {
   const auto arguments = std::make_shared<CompareArguments>();
   auto command = cli.command("compare", "Compare two benchmark result files; fail if a case got slower",
-                             "bld compare before.json after.json --threshold 5 --filter '2^28'",
+                             "bld compare before.json after.json --threshold 5",
                              [&cli, arguments] { return compare_files(cli, *arguments); });
   command.word("ref", arguments->ref, "The reference: JSON of nvbench, Google Benchmark or 'bld bench'");
   command.word("new", arguments->cmp, "The new results");

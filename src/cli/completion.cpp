@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/level_table.hpp"
 #include "cli/command.hpp"
 
 // The scripts only pass the words on, so they never fall behind the commands.
@@ -27,34 +28,75 @@ end
 complete -c bld -n 'count (__bld_words) >/dev/null' -f -a '(__bld_words)'
 )sh";
 
-// What may stand in place of the last word. Nothing leaves it to the shell's file names.
-Strings completions(Cli& cli, Strings typed) {
-  const std::string last = typed.empty() ? "" : typed.back();
-  if (!typed.empty()) typed.pop_back();
-  const CommandHelp top = cli.help();
-  const CommandHelp* command = &top;
-  std::vector<OptionHelp> options = top.options;
-  bool value_expected = false;
-  for (const auto& word : typed) {
-    if (std::exchange(value_expected, false)) continue;
-    if (word == "--") return {};
-    for (const OptionHelp& option : options) {
-      value_expected = value_expected || (contains(option.names, word) && !option.form.empty());
+// What the words before the cursor say.
+struct Typed {
+  CommandHelp command;
+  std::vector<OptionHelp> options;
+  std::optional<OptionHelp> awaiting;  // the option whose value comes next
+  plan::Options project;
+};
+
+Typed read_typed(const Cli& cli, const Strings& words) {
+  Typed typed{cli.help(), cli.help().options, {}, cli.options()};
+  for (const auto& word : words) {
+    // bash makes three words of NAME=VALUE.
+    if (word == "=") {
+      if (!typed.awaiting) typed.awaiting = OptionHelp{{word}};
+      continue;
     }
-    const auto& inner = command->commands;
+    if (const auto option = std::exchange(typed.awaiting, std::nullopt)) {
+      if (option->names.back() == "--config") typed.project.config = word;
+      if (option->names.back() == "--specs") typed.project.specs.push_back(word);
+      continue;
+    }
+    for (const OptionHelp& option : typed.options) {
+      if (contains(option.names, word) && !option.form.empty()) typed.awaiting = option;
+    }
+    const auto& inner = typed.command.commands;
     const auto next = std::find_if(inner.begin(), inner.end(), [&](const auto& sub) { return sub.name == word; });
     if (next == inner.end()) continue;
-    command = &*next;
-    append(options, command->options);
+    typed.command = CommandHelp(*next);
+    append(typed.options, typed.command.options);
   }
-  if (value_expected) return {};
+  return typed;
+}
+
+// Of an option or a positional argument.
+Strings known_values(const OptionHelp& option, const plan::Options& project) {
+  const std::string& name = option.names.back();
+  if (option.form == "PKG" || (!name.starts_with('-') && option.help.starts_with("PKG")) ||
+      name.starts_with("package")) {
+    return app::Project(project).planner().spec_names();
+  }
+  if (name == "--level" || name == "--levels") {
+    Strings levels;
+    for (const Level& level : kLevels) levels.emplace_back(level.name);
+    return levels;
+  }
+  if (name == "--ignore") return plan::warning_rules();
+  if (name == "--shell") return words("sh csh fish");
+  if (name == "shell") return words("bash zsh fish");
+  // A form in lower case is the value itself: "none", "github|gitea".
+  const bool literal = option.form.find_first_not_of("abcdefghijklmnopqrstuvwxyz|") == std::string::npos;
+  return literal ? words(option.form, "|") : Strings{};
+}
+
+// What may stand in place of the last word. Nothing leaves it to the shell's file names.
+Strings completions(const Cli& cli, Strings before) {
+  const std::string last = before.empty() ? "" : before.back();
+  if (!before.empty()) before.pop_back();
+  if (contains(before, "--")) return {};
+  const Typed typed = read_typed(cli, before);
 
   Strings found;
-  for (const CommandHelp& sub : command->commands) found.push_back(sub.name);
-  for (const OptionHelp& option : options) {
-    if (last.starts_with('-')) append(found, option.names);
-    if (!last.starts_with('-') && option.names.front().starts_with("package")) {
-      found = cli.project().planner().spec_names();
+  if (typed.awaiting) {
+    found = known_values(*typed.awaiting, typed.project);
+  } else {
+    for (const CommandHelp& sub : typed.command.commands) found.push_back(sub.name);
+    for (const OptionHelp& option : typed.options) {
+      const bool positional = !option.names.front().starts_with('-');
+      if (positional == last.starts_with('-')) continue;
+      append(found, positional ? known_values(option, typed.project) : option.names);
     }
   }
   std::erase_if(found, [&](const std::string& word) { return !word.starts_with(last); });
@@ -67,7 +109,9 @@ int print_completion(Cli& cli, const std::string& shell, bool words_only) {
   } else if (shell == "bash" || shell == "zsh" || shell == "fish") {
     print(shell == "bash" ? kBashCompletion : shell == "zsh" ? kZshCompletion : kFishCompletion);
   } else {
-    throw Error::usage(fmt::format("there is no completion for the shell '{}'", shell)).hint("name bash, zsh or fish");
+    throw Error::usage(shell.empty() ? "no shell is named"
+                                     : fmt::format("there is no completion for the shell '{}'", shell))
+        .hint("name bash, zsh or fish");
   }
   return 0;
 }
@@ -77,9 +121,9 @@ int print_completion(Cli& cli, const std::string& shell, bool words_only) {
 void add_completion(Cli& cli) {
   const auto shell = std::make_shared<std::string>();
   const auto words_only = std::make_shared<bool>();
-  cli.command("completion", "Print a script that completes commands, options and packages",
-              "source <(bld completion bash)",
-              [&cli, shell, words_only] { return print_completion(cli, *shell, *words_only); })
+  cli.command(
+         "completion", "Print a script that completes commands, options and packages", "source <(bld completion bash)",
+         [&cli, shell, words_only] { return print_completion(cli, *shell, *words_only); }, Trailing::kTaken)
       .word("shell", *shell, "bash, zsh or fish", Need::kOptional)
       .flag("--words", *words_only, "Print what completes the words after --, as the scripts ask");
 }

@@ -13,6 +13,9 @@ void add_eval(Cli& cli) {
   auto command =
       cli.command("eval", "Expand the macros in a text", "bld eval '%{realversion}' --package ucx", [&cli, arguments] {
         const std::string value = cli.project().planner().evaluate(arguments->text, arguments->package);
+        if (arguments->package.empty() && has_text(value, "%{") && !has_text(arguments->text, "%%")) {
+          std::fputs("note: a macro is not defined; those of a package need --package PKG\n", stderr);
+        }
         if (cli.json()) {
           print_json({{"value", value}});
         } else {

@@ -3,12 +3,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "app/source_listing.hpp"
 #include "cli/command.hpp"
 #include "plan/changes.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
+
+constexpr size_t kMostFilesShown = 20;
 
 // One package, held against an earlier build of it.
 struct Explanation {
@@ -46,6 +49,17 @@ std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& 
   return changes;
 }
 
+// A target that was never built has no changes that could lead to them.
+void add_changed_dependencies(const store::Store& store, const Plan& plan, std::vector<Explanation>& found,
+                              std::set<std::string>& seen) {
+  for (const Package* dependency : plan.build_closure(*found.front().package)) {
+    const auto earlier = dependency->system ? std::nullopt : earlier_build(store, plan, *dependency, "");
+    if (earlier && earlier->hash != dependency->hash && seen.insert(dependency->name).second) {
+      found.push_back({dependency, earlier->hash});
+    }
+  }
+}
+
 // The target first, then each dependency that a change leads to.
 std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan) {
   std::vector<Explanation> found{{&plan.at(plan.targets.front())}};
@@ -53,6 +67,7 @@ std::vector<Explanation> explain_target(const store::Store& store, const Plan& p
   for (size_t index = 0; index < found.size(); ++index) {
     const Package& package = *found[index].package;
     const auto earlier = package.system ? std::nullopt : earlier_build(store, plan, package, found[index].previous);
+    if (!earlier && index == 0) add_changed_dependencies(store, plan, found, seen);
     if (!earlier) continue;
     const std::vector<plan::Change> changes = changes_since(*earlier, package);
     found[index] = {&package, earlier->hash, true, changes};
@@ -88,10 +103,15 @@ std::string verdict(const Explanation& entry, const build::Decision& decision) {
   return reasons.empty() ? "installed, and no input has changed" : join(reasons, "; ");
 }
 
-std::string change_text(const plan::Change& change) {
+// `files` are those that differ in a source folder.
+std::string change_text(const plan::Change& change, const std::vector<plan::Change>& files) {
   std::string text =
       fmt::format("  {} {}{}\n", change.label, change.kind, change.level.empty() ? "" : " for " + change.level);
-  if (!change.dependency().empty()) return text;
+  for (size_t i = 0; i < std::min(files.size(), kMostFilesShown); ++i) {
+    text += fmt::format("    {} {}\n", files[i].label, files[i].kind);
+  }
+  if (files.size() > kMostFilesShown) text += fmt::format("    and {} more\n", files.size() - kMostFilesShown);
+  if (!change.dependency().empty() || !files.empty()) return text;
   // The lines of a file that came or went say no more than its name.
   const bool is_file = change.label.starts_with("file ");
   if (is_file && change.kind != "changed") return text;
@@ -102,14 +122,16 @@ std::string change_text(const plan::Change& change) {
   return text;
 }
 
-Json change_json(const plan::Change& change) {
+Json change_json(const plan::Change& change, const std::vector<plan::Change>& files) {
+  Json paths = Json::array();
+  for (const plan::Change& file : files) paths.push_back({{"path", file.label}, {"kind", file.kind}});
   Json added = Json::array();
   Json removed = Json::array();
   for (const plan::ChangedLine& line : change.lines) {
     (line.added ? added : removed).push_back({{"line", line.number}, {"text", line.text}});
   }
-  return {
-      {"input", change.label}, {"kind", change.kind}, {"level", change.level}, {"removed", removed}, {"added", added}};
+  return {{"input", change.label}, {"kind", change.kind}, {"level", change.level},
+          {"removed", removed},    {"added", added},      {"files", paths}};
 }
 
 int show_explanation(Cli& cli, const std::string& target) {
@@ -124,8 +146,9 @@ int show_explanation(Cli& cli, const std::string& target) {
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
     Json changes = Json::array();
     for (const plan::Change& change : entry.changes) {
-      text += change_text(change);
-      changes.push_back(change_json(change));
+      const auto files = app::changed_source_files(project.store(), package, change.label, entry.previous);
+      text += change_text(change, files);
+      changes.push_back(change_json(change, files));
     }
     packages.push_back({{"name", package.name},
                         {"version", package.version},

@@ -109,7 +109,7 @@ int show_graph(Cli& cli, const GraphArguments& arguments) {
 
 void add_graph(Cli& cli) {
   const auto arguments = std::make_shared<GraphArguments>();
-  cli.command("graph", "Show what packages need", "bld graph ucx --dot | dot -Tsvg > ucx.svg",
+  cli.command("graph", "Show what packages need", "bld graph ucx --dot > ucx.dot",
               [&cli, arguments] { return show_graph(cli, *arguments); })
       .words("packages", arguments->targets, "PKG or PKG@VERSION")
       .flag("--dot", arguments->dot, "Print it for Graphviz");

@@ -15,23 +15,38 @@ struct LogArguments {
   bool path_only = false;
 };
 
+// A log starts with "bld: NAME VERSION for LEVEL".
+bool is_log_of(const fs::path& log, const std::string& name, const std::string& version) {
+  return version.empty() || os::MappedFile(log).bytes().starts_with(fmt::format("bld: {} {} for ", name, version));
+}
+
+Error no_log(Cli& cli, const std::string& name, const std::string& what) {
+  Strings logged;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(cli.project().store().log_folder(""), missing)) {
+    logged.push_back(entry.path().filename());
+  }
+  const std::string guess = contains(logged, name) ? "" : did_you_mean(name, logged);
+  return Error::failure("there is no log of " + what)
+      .hint(guess.empty() ? "a build starts one when it has its sources; a package from a cache has none" : guess);
+}
+
 // It plans nothing, since the spec has often been edited since the build whose log is wanted.
 int show_log(Cli& cli, const LogArguments& arguments) {
   const std::string name = arguments.target.substr(0, arguments.target.find_first_of("/@"));
-  const std::string hash = has_text(arguments.target, "/") ? arguments.target.substr(name.size() + 1) : "";
+  const std::string rest = arguments.target.substr(name.size());
+  const std::string hash = rest.starts_with('/') ? rest.substr(1) : "";
+  const std::string version = rest.starts_with('@') ? rest.substr(1) : "";
   const std::string level(arguments.level.empty() ? "" : parse_level(arguments.level).name);
   const fs::path folder = cli.project().store().log_folder(name);
 
   std::vector<fs::path> logs;
   for (const auto& entry : fs::is_directory(folder) ? os::list_tree(folder) : Strings{}) {
     const fs::path log = folder / entry;
-    if (log.extension() == ".log" && entry.starts_with(hash) && (level.empty() || log.stem() == level))
-      logs.push_back(log);
+    if (log.extension() != ".log" || !entry.starts_with(hash) || (!level.empty() && log.stem() != level)) continue;
+    if (is_log_of(log, name, version)) logs.push_back(log);
   }
-  if (logs.empty()) {
-    throw Error::failure(fmt::format("there is no log of {}{}", arguments.target, level.empty() ? "" : " for " + level))
-        .hint(fmt::format("'bld build {}' writes one", name));
-  }
+  if (logs.empty()) throw no_log(cli, name, arguments.target + (level.empty() ? "" : " for " + level));
   const auto older = [](const fs::path& a, const fs::path& b) {
     return fs::last_write_time(a) < fs::last_write_time(b);
   };
@@ -53,9 +68,9 @@ int show_log(Cli& cli, const LogArguments& arguments) {
 
 void add_log(Cli& cli) {
   const auto arguments = std::make_shared<LogArguments>();
-  auto command = cli.command("log", "Print the log of a package's latest build", "bld log ucx --level x86-64-v3 | less",
+  auto command = cli.command("log", "Print the log of a package's latest build", "bld log ucx --level x86-64-v3",
                              [&cli, arguments] { return show_log(cli, *arguments); });
-  command.word("package", arguments->target, "PKG, or PKG/HASH for an earlier build");
+  command.word("package", arguments->target, "PKG; PKG@VERSION or PKG/HASH for an earlier build");
   command.option("--level", arguments->level, "L", "The variant; by default one that failed, else the first");
   command.flag("--path", arguments->path_only, "Print only where the log is");
 }

@@ -51,8 +51,18 @@ These go before or after the command.
 {}.SH COMMANDS
 {}.SH EXIT STATUS
 0 when done, 1 when a build, check or comparison failed, and 2 for bad usage, configuration or specs.
+.SH FILES
+.TP
+.I build.yaml
+The settings: the nearest such file from the current folder upward, else the one installed with the starter specs.
+.TP
+.I $XDG_DATA_HOME/bld
+The default root, with the installed packages and the logs. Without the variable it is below ~/.local/share.
+.TP
+.I $XDG_CACHE_HOME/bld
+Downloads and the compile cache. Without the variable it is below ~/.cache.
 .SH SEE ALSO
-The full manual is in share/doc/bld of the installation.
+The full manual is in share/doc/bld of the installation. Start with docs/getting\-started.md.
 )",
                       BLD_VERSION, roff(top.summary), roff_options(top), roff_commands(top, "bld")));
     return 0;

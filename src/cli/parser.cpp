@@ -40,7 +40,15 @@ CommandHelp help_of(const CLI::App& app) {
   return help;
 }
 
-Error usage_error(CLI::App& app, const CLI::ParseError& error) {
+Strings long_options(const CLI::App& command) {
+  Strings names = command.get_parent() == nullptr ? Strings{} : long_options(*command.get_parent());
+  for (const CLI::Option* option : command.get_options()) {
+    for (const auto& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  return names;
+}
+
+Error usage_error(CLI::App& app, const CLI::ParseError& error, bool takes_trailing) {
   CLI::App& command = innermost(app);
   const std::string see_help = "see '" + full_name(command) + " --help'";
   Strings names;
@@ -48,7 +56,16 @@ Error usage_error(CLI::App& app, const CLI::ParseError& error) {
     names.push_back(sub->get_name());
   }
   const Strings unknown = app.remaining(true);
-  if (names.empty() || unknown.empty() || unknown[0].starts_with('-')) return Error::usage(error.what()).hint(see_help);
+  if (unknown.empty()) return Error::usage(error.what()).note("example: " + help_of(command).example).hint(see_help);
+  if (unknown[0].starts_with('-')) {
+    const std::string option = split(unknown[0], '=')[0];
+    const std::string guess = option.starts_with("--") ? did_you_mean(option, long_options(command)) : "";
+    return Error::usage("'" + full_name(command) + "' has no option " + option).hint(guess.empty() ? see_help : guess);
+  }
+  if (names.empty()) {
+    return Error::usage("'" + full_name(command) + "' did not expect '" + unknown[0] + "'")
+        .hint(takes_trailing ? "write the command after '--'" : see_help);
+  }
   const std::string guess = did_you_mean(unknown[0], names);
   return Error::usage("unknown command '" + unknown[0] + "'").hint(guess.empty() ? see_help : guess);
 }
@@ -56,12 +73,12 @@ Error usage_error(CLI::App& app, const CLI::ParseError& error) {
 }  // namespace
 
 Arguments& Arguments::word(const std::string& name, std::string& value, const std::string& help, Need need) {
-  app_->add_option(name, value, help)->required(need == Need::kRequired);
+  app_->add_option(name, value, help)->type_name("")->required(need == Need::kRequired);
   return *this;
 }
 
 Arguments& Arguments::words(const std::string& name, Strings& values, const std::string& help, Need need) {
-  app_->add_option(name, values, help)->required(need == Need::kRequired);
+  app_->add_option(name, values, help)->type_name("")->required(need == Need::kRequired);
   return *this;
 }
 
@@ -115,11 +132,11 @@ Parser::~Parser() = default;
 Arguments Parser::shared() const { return Arguments(*app_); }
 
 Arguments Parser::command(const std::string& name, const std::string& summary, const std::string& example,
-                          std::function<int()> run) {
+                          std::function<int()> run, Trailing trailing) {
   const Strings words = split(name, ' ');
   CLI::App& parent = words.size() == 1 ? *app_ : *app_->get_subcommand(words.front());
   CLI::App& command = add_subcommand(parent, words.back(), summary, example);
-  commands_[&command] = std::move(run);
+  commands_[&command] = {std::move(run), trailing};
   return Arguments(command);
 }
 
@@ -129,16 +146,24 @@ void Parser::group(const std::string& name, const std::string& summary, const st
 
 CommandHelp Parser::help() const { return help_of(*app_); }
 
-std::function<int()> Parser::parse(const Strings& arguments) {
+bool Parser::takes_trailing() const {
+  const auto chosen = commands_.find(&innermost(*app_));
+  return chosen != commands_.end() && chosen->second.trailing == Trailing::kTaken;
+}
+
+std::function<int()> Parser::parse(const Strings& arguments, const Strings& trailing) {
   try {
     app_->parse(Strings(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& done) {
     return [status = app_->exit(done)] { return status; };
   } catch (const CLI::ParseError& error) {
-    throw usage_error(*app_, error);
+    throw usage_error(*app_, error, takes_trailing());
+  }
+  if (!trailing.empty() && !takes_trailing()) {
+    throw Error::usage("'" + full_name(innermost(*app_)) + "' takes nothing after '--'").hint("leave out the '--'");
   }
   const auto chosen = commands_.find(&innermost(*app_));
-  if (chosen != commands_.end()) return chosen->second;
+  if (chosen != commands_.end()) return chosen->second.run;
   return [help = app_->help()] {
     std::fputs(help.c_str(), stderr);
     return static_cast<int>(Error::Kind::kUsage);

@@ -15,6 +15,8 @@ class App;
 namespace bld::cli {
 
 enum class Need { kOptional, kRequired };
+// Whether a command takes words after "--".
+enum class Trailing { kRefused, kTaken };
 
 // The arguments of one command. Each is bound to a variable, which must outlive the parse.
 // A name that starts with a dash is an option, and any other is positional. `form` stands for the value in the help.
@@ -63,15 +65,22 @@ class Parser {
   Arguments shared() const;
   // A name of two words, as "cache push", belongs to the group of the first.
   Arguments command(const std::string& name, const std::string& summary, const std::string& example,
-                    std::function<int()> run);
+                    std::function<int()> run, Trailing trailing);
   void group(const std::string& name, const std::string& summary, const std::string& example);
   CommandHelp help() const;
   // Returns the chosen command, or one that prints the help. Bad usage throws.
-  std::function<int()> parse(const Strings& arguments);
+  std::function<int()> parse(const Strings& arguments, const Strings& trailing);
 
  private:
+  struct Command {
+    std::function<int()> run;
+    Trailing trailing = Trailing::kRefused;
+  };
+
+  bool takes_trailing() const;
+
   std::unique_ptr<CLI::App> app_;
-  std::map<const CLI::App*, std::function<int()>> commands_;
+  std::map<const CLI::App*, Command> commands_;
 };
 
 }  // namespace bld::cli

@@ -37,9 +37,10 @@ int run_in_environment(Cli& cli, const RunArguments& arguments) {
 
 void add_run(Cli& cli) {
   const auto arguments = std::make_shared<RunArguments>();
-  auto command = cli.command("run", "Run the command after '--' with an installed package set up",
-                             "bld run xxhash --level x86-64-v3 -- xxhsum -b5",
-                             [&cli, arguments] { return run_in_environment(cli, *arguments); });
+  auto command = cli.command(
+      "run", "Run the command after '--' with an installed package set up",
+      "bld run xxhash --level x86-64-v3 -- xxhsum -b5",
+      [&cli, arguments] { return run_in_environment(cli, *arguments); }, Trailing::kTaken);
   command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH");
   command.option("--level", arguments->level, "L", "Pin programs and libraries to this level");
 }

@@ -14,6 +14,17 @@ struct ShellArguments {
   std::string level;
 };
 
+std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& level) {
+  const fs::path scripts = build::Workspace::script_folder(work, level);
+  const fs::path seen = cli.project().settings().sandbox ? fs::path(build::kSandboxWork) / "scripts" : scripts;
+  // A section's script is written when it starts.
+  for (const std::string section : {"check", "post", "install", "build", "prep"}) {
+    if (!fs::exists(scripts / (section + ".sh"))) continue;
+    return fmt::format("'bash {}' runs %{} again.\n", (seen / (section + ".sh")).string(), section);
+  }
+  return "";
+}
+
 int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   const std::string name = arguments.name.substr(0, arguments.name.find_first_of("/@"));
   const fs::path work = cli.project().store().work_folder(name);
@@ -29,10 +40,11 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   if (!chosen) {
     throw Error::failure(
         fmt::format("there is no failed build of {}{} to enter", name, wanted.empty() ? "" : " for " + wanted))
-        .hint("a build's files stay from its failure until the next build of that package");
+        .hint("a build that fails after its sources are unpacked keeps its files, until that package is built again");
   }
   if (cli.trailing().empty()) {
-    fmt::print(stderr, "Entering {} {}. Nothing done here is installed; 'exit' leaves.\n", name, *chosen);
+    fmt::print(stderr, "Entering {} {}. Nothing done here is installed; 'exit' leaves.\n{}", name, *chosen,
+               how_to_repeat(cli, work, *chosen));
   }
   Strings argv{"/bin/sh", build::Workspace::shell_script(work, *chosen)};
   append(argv, cli.trailing());
@@ -43,9 +55,10 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
 
 void add_shell(Cli& cli) {
   const auto arguments = std::make_shared<ShellArguments>();
-  auto command =
-      cli.command("shell", "Open a shell inside a failed build, or run the command after '--' there",
-                  "bld shell ucx --level x86-64-v3", [&cli, arguments] { return enter_workspace(cli, *arguments); });
+  auto command = cli.command(
+      "shell", "Open a shell inside a failed build, or run the command after '--' there",
+      "bld shell ucx --level x86-64-v3", [&cli, arguments] { return enter_workspace(cli, *arguments); },
+      Trailing::kTaken);
   command.word("package", arguments->name, "The package");
   command.option("--level", arguments->level, "L", "The variant; by default one that failed");
 }

@@ -61,7 +61,8 @@ std::string Console::update(const Event& event) {
     running_.erase(event.parent);
   } else if (const auto* note = event.as<event::Note>()) {
     return fmt::format("{}{}{}\n", note->package.empty() ? "" : subject(*note) + ": ",
-                       note->warning ? coloured("33", "warning: ") : "", printable(note->text));
+                       note->warning ? coloured("33", "warning: ") : "",
+                       replace_all(printable(note->text), "\n", "\n  "));
   } else if (const auto* failed = event.as<event::Failed>()) {
     return describe_failure(*failed);
   } else if (const auto* ready = event.as<event::VariantReady>()) {

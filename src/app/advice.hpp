@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/project.hpp"
+
+// The usual mistakes of a spec, recognised after the build. These are guesses, and never change its outcome.
+namespace bld::app {
+
+// The same failure for a reader: the log's end only from the failed section on, and its paths without the padding.
+event::Failed readable_failure(const Project& project, event::Failed failed);
+
+// What may mend a failure of a build of `targets`, a sentence each.
+Strings failure_hints(Project& project, const Strings& targets, const event::Failed& failed);
+
+// Where a package's files lie so that nothing will find them.
+Strings layout_warnings(const Manifest& manifest);
+
+}  // namespace bld::app

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include "app/advice.hpp"
+#include "build/workspace.hpp"
+#include "store/padding.hpp"
+
+namespace bld::app {
+namespace {
+
+constexpr size_t kMostOfAKind = 3;
+
+class Adviser {
+ public:
+  Adviser(Project& project, const Plan& plan, const event::Failed& failed)
+      : project_(project), plan_(plan), package_(plan.at(failed.package)), failed_(failed) {}
+
+  Strings hints;
+
+  void check_spec(const std::string& target) {
+    static const Strings rules = words(
+        "broken-continuation macro-in-comment pasted-character tag-in-section unexpanded-macro unknown-directive");
+    size_t shown = 0;
+    for (const plan::Problem& problem : project_.planner().lint({target}, [](const Source&) { return true; })) {
+      if (!contains(rules, problem.rule) || ++shown > kMostOfAKind) continue;
+      const std::string cure = lines(problem.detail.render()).back();
+      hints.push_back(fmt::format("{}: {}{}", problem.detail.place().str(), problem.detail.what(),
+                                  cure.starts_with("hint: ") ? ";" + cure.substr(cure.find(' ')) : ""));
+    }
+  }
+
+  void check_prep() {
+    if (failed_.phase != "prep") return;
+    const Strings& tail = failed_.tail;
+    if (tail.size() >= 3 && tail[tail.size() - 3].starts_with("+ bld_unpack") && has_text(tail.back(), ": cd: ")) {
+      name_top_folder();
+    }
+    if (says({"can't find file to patch"})) {
+      hints.emplace_back("%patch takes -p0 by default, and a patch from git needs -p1");
+    }
+    if (says({"FAILED -- saving rejects"})) {
+      hints.emplace_back("a patch must fit exactly: make it anew for this version, or allow fuzz with -F2");
+    }
+  }
+
+  void check_tools() {
+    if (failed_.phase == "build" && says({"./configure: No such file"})) {
+      hints.emplace_back(
+          "the sources have no configure script, which is what a spec without %build runs; "
+          "call cmake, meson or autoreconf there");
+    }
+    constexpr std::string_view kNotFound = ": command not found";
+    if (failed_.tail.empty() || !failed_.tail.back().ends_with(kNotFound)) return;
+    const std::string& line = failed_.tail.back();
+    const Strings before = words(line.substr(0, line.size() - kNotFound.size()));
+    if (before.empty() || has_text(before.back(), "%")) return;
+    const auto own = os::find_program(before.back());
+    hints.push_back(own ? fmt::format("a build does not get your PATH, which has {}; list that under 'system' in "
+                                      "build.yaml with its prefix, and name it in BuildRequires",
+                                      own->string())
+                        : fmt::format("a build finds programs in /usr and in its dependencies; install {}, or "
+                                      "name a package that has it in BuildRequires",
+                                      before.back()));
+  }
+
+  void check_sandbox() {
+    if (!project_.settings().sandbox) return;
+    if (says({"Read-only file system"})) {
+      hints.emplace_back(failed_.phase == "check"
+                             ? "%check can write only in the build folder and $TMPDIR; the package is read-only"
+                             : "a build can write only in its own folder and in %{i}; make that the prefix, as with "
+                               "--prefix=%{i}, PREFIX=%{i} or -DCMAKE_INSTALL_PREFIX=%{i}");
+    }
+    if (says({"resolve host", "failure in name resolution", "Network is unreachable", "is the internet available"})) {
+      hints.emplace_back(
+          "a build has no network; make the download a Source or a package in Requires, or add '## NETWORK'");
+    }
+  }
+
+  void check_dependencies() {
+    const bool by_pkg_config = says({"tried pkgconfig", "pkg-config search path", "No package '", "', not found"});
+    if (!by_pkg_config && !says({"Could NOT find", "Could not find a package configuration file", "cannot find -l",
+                                 ".h: No such file", ".hpp: No such file"})) {
+      return;
+    }
+    const size_t before = hints.size();
+    for (const auto& name : by_pkg_config ? package_.run_requires : Strings{}) {
+      const auto dependency = installed(name);
+      if (dependency && hints.size() < before + kMostOfAKind) check_pc_files(*dependency);
+    }
+    hints.emplace_back("something was not found, and a build sees only the packages in Requires and BuildRequires");
+  }
+
+  void check_links() {
+    for (const auto& name : failed_.phase == "audit" ? package_.build_requires : Strings{}) {
+      const auto tool = installed(name);
+      if (!tool || contains(package_.run_requires, name)) continue;
+      const auto is_needed = [&](const FileEntry& file) {
+        return has_text(failed_.message, fmt::format(": needs {}, ", fs::path(file.path).filename().string()));
+      };
+      const auto& files = tool->variants.front().files;
+      if (std::none_of(files.begin(), files.end(), is_needed)) continue;
+      hints.push_back(fmt::format("{} has that library; move it from BuildRequires to Requires", name));
+    }
+  }
+
+ private:
+  bool says(std::initializer_list<std::string_view> phrases) const {
+    const std::string text = join(failed_.tail, "\n");
+    return std::any_of(phrases.begin(), phrases.end(), [&](auto phrase) { return has_text(text, phrase); });
+  }
+
+  std::optional<Manifest> installed(const std::string& name) const {
+    const Package& package = plan_.at(name);
+    return package.system ? std::nullopt : project_.store().find(plan_.directory(package));
+  }
+
+  void name_top_folder() {
+    const fs::path work = project_.store().work_folder(package_.name);
+    const std::vector<fs::directory_entry> entries(
+        fs::directory_iterator(build::Workspace::build_folder(work, failed_.level)), {});
+    if (entries.size() == 1 && entries[0].is_directory()) {
+      const std::string top = entries[0].path().filename();
+      hints.push_back(fmt::format(
+          "the archive's top folder is {}; write '%setup -n {}' in %prep", top,
+          shell_quote(top) == top ? replace_all(top, package_.version, "%{realversion}") : "\"" + top + "\""));
+    } else if (package_.sources.size() == 1) {
+      hints.emplace_back("the archive has no single top folder; '%setup -c' makes one");
+    }
+  }
+
+  void check_pc_files(const Manifest& dependency) {
+    const Image& image = dependency.variants.front();
+    if (image.library_dirs.empty()) return;
+    const auto is_pc = [](const FileEntry& file) { return file.path.ends_with(".pc"); };
+    if (std::none_of(image.files.begin(), image.files.end(), is_pc)) {
+      hints.push_back(fmt::format("{} has no .pc file; if it installs one, its spec needs '%define keep_pkgconfig 1'",
+                                  dependency.name));
+    }
+    for (const auto& warning : layout_warnings(dependency)) {
+      hints.push_back(fmt::format("as for {}, {}", dependency.name, warning));
+    }
+  }
+
+  Project& project_;
+  const Plan& plan_;
+  const Package& package_;
+  const event::Failed& failed_;
+};
+
+}  // namespace
+
+event::Failed readable_failure(const Project& project, event::Failed failed) {
+  Strings& tail = failed.tail;
+  const auto start = std::find(tail.rbegin(), tail.rend(), "bld: %" + failed.phase);
+  if (start != tail.rend()) tail.erase(tail.begin(), start.base());
+  if (tail.empty()) return failed;
+  const fs::path& root = project.store().root();
+  // A root that is too long for the default has packages with paddings of their own.
+  if (std::ssize(root.string()) >= kDefaultPadding - 2) return failed;
+  const fs::path alias = root / store::make_padding(root, kDefaultPadding);
+  for (auto& line : tail) line = replace_all(line, alias.string() + "/", root.string() + "/");
+  return failed;
+}
+
+Strings failure_hints(Project& project, const Strings& targets, const event::Failed& failed) {
+  if (failed.log.empty() || failed.bad_input) return {};
+  try {
+    const Plan plan = project.planner().plan(targets);
+    const auto versioned = std::find_if(targets.begin(), targets.end(),
+                                        [&](const auto& target) { return target.starts_with(failed.package + "@"); });
+    Adviser adviser(project, plan, failed);
+    adviser.check_spec(versioned != targets.end() ? *versioned : failed.package);
+    adviser.check_prep();
+    adviser.check_tools();
+    adviser.check_sandbox();
+    adviser.check_dependencies();
+    adviser.check_links();
+    return std::move(adviser.hints);
+  } catch (const Error&) {
+    return {};
+  } catch (const fs::filesystem_error&) {
+    // Another run may have taken the failed build's files away.
+    return {};
+  }
+}
+
+}  // namespace bld::app
