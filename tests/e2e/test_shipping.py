@@ -4,20 +4,54 @@ import re
 
 import pytest
 
-from harness import BLD, V2, needs, output
+from harness import BLD, V2, V3, needs, needs_level, output
+from repository import Repository
 
 
 def commands(project, *words):
     return project.bld("completion", "--words", "--", *words, "").stdout.split()
 
 
+def all_commands(project):
+    """Each as a list of words, groups too."""
+    names = [[name] for name in commands(project)]
+    groups = [name for name in names if "Subcommands:" in project.bld(*name, "--help").stdout]
+    return groups, [name for name in names if name not in groups] + [
+        group + [name] for group in groups for name in commands(project, *group)]
+
+
+def test_every_example_runs(project):
+    """With stand-ins for the starter specs. That of 'ci bot' names a forge, so it is only parsed."""
+    needs("man")
+    needs_level(V3)
+    project.configure(levels=[V2, V3])
+    times = '{"benchmarks": [{"name": "case", "real_time": 1, "time_unit": "ms"}]}'
+    project.spec("xxhash", "## VECTORIZE\n## BENCH xxhsum", {"xxhsum": f"#!/bin/sh\necho '{times}'\n"},
+                 install="install -D xxhsum %i/bin/xxhsum")
+    project.spec("ucx", "## VECTORIZE", install="mkdir %i/lib; test $BLD_BUILD_LEVEL != '%{?broken}'")
+    for name in ("before.json", "after.json"):
+        project.write(name, times)
+    repository = Repository(project)
+    repository.git("update-ref", "refs/remotes/origin/main", repository.commit())
+    project.build("xxhash")
+
+    groups, names = all_commands(project)
+    examples = {" ".join(name): project.bld(*name, "--help").stdout.split("Example:\n")[1].strip()
+                for name in [[], *names, *groups]}
+    examples["ci bot"] += " --help"
+    examples["shell"] = f"bld build ucx --define broken={V3} || {examples['shell']}"
+    examples["remove"] = examples.pop("remove")
+    for example in examples.values():
+        output(["bash", "-o", "pipefail", "-c", example], cwd=project.folder, input="",
+               env={**project.env, "PATH": f"{BLD.parent}:/usr/bin:/bin"})
+    assert project.installed() == ["xxhash"]
+
+
 def test_every_command_has_an_example_and_a_section_in_the_manual(project):
     needs("man")
     page = project.write("bld.1", project.bld("manual").stdout)
     text = output(["man", "--warnings=all", "-l", page], env={"MANWIDTH": "200", "PATH": "/usr/bin:/bin"})
-    groups = ["cache", "ci"]
-    names = [[name] for name in commands(project) if name not in groups]
-    names += [[group, name] for group in groups for name in commands(project, group)]
+    _, names = all_commands(project)
     assert len(names) > 25
     for name in names:
         assert re.search(rf"Example:\n .*bld .*{' '.join(name)}", project.bld(*name, "--help").stdout), name
@@ -26,10 +60,13 @@ def test_every_command_has_an_example_and_a_section_in_the_manual(project):
 
 @pytest.mark.parametrize("line, expected", [
     ("bld bui", ["build"]), ("bld --root build pl", ["plan"]), ("bld ci r", ["run"]),
-    ("bld build --kee", ["--keep-going"]), ("bld build -j 2 ze", ["zebra"])])
+    ("bld build --kee", ["--keep-going"]), ("bld build -j 2 ze", ["zebra"]), ("bld audit ze", ["zebra"]),
+    ("bld log zebra --level has", ["haswell"]), ("bld --specs more plan oka", ["okapi"]),
+    ("bld build --sandbox n", ["none"]), ("bld completion f", ["fish"])])
 def test_the_shells_complete(project, line, expected):
     needs("fish", "zsh")
     project.spec("zebra")
+    project.write("more/okapi.spec", "")
     options = {"cwd": project.folder, "env": {**project.env, "PATH": f"{BLD.parent}:/usr/bin:/bin", "LINE": line}}
     scripts = {
         "bash": 'source <(bld completion bash); COMP_WORDS=($LINE); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _bld;'
@@ -46,10 +83,12 @@ def test_the_package_builds_a_starter_spec_in_an_empty_folder(project):
     needs("cpack", "dpkg-shlibdeps")
     output(["cpack", "-B", project.folder / "deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=gzip"], cwd=BLD.parent)
     [package] = (project.folder / "deb").glob("bld_*_amd64.deb")
-    assert {"bubblewrap", "patchelf", "libarchive13"} <= set(re.findall(r"[\w.+-]+", output(["dpkg", "-f", package])))
+    depends = set(re.findall(r"[\w.+-]+", output(["dpkg", "-f", package, "Depends"])))
+    assert {"bubblewrap", "patchelf", "libarchive13", "g++", "make", "autoconf", "automake", "libtool"} <= depends
     output(["dpkg", "-x", package, project.folder / "system"])
     usr = project.folder / "system/usr"
-    for name in ("man/man1/bld.1", "bash-completion/completions/bld", "doc/bld/docs/specs.md"):
+    for name in ("man/man1/bld.1.gz", "bash-completion/completions/bld", "doc/bld/docs/specs.md", "doc/bld/copyright",
+                 "zsh/vendor-completions/_bld", "fish/vendor_completions.d/bld.fish"):
         assert (usr / "share" / name).stat().st_size > 0
 
     (project.folder / "build.yaml").unlink()
