@@ -78,3 +78,11 @@ def test_each_folder_includes_only_the_rows_above_its_own():
     for file in files:
         included = set(re.findall(r'^#include "(\w+)/', file.read_text(), re.M))
         assert included <= allowed[file.parent.name] | {file.parent.name}, file
+
+
+def test_the_map_of_the_code_names_each_folder_and_files_that_exist():
+    rows = re.findall(r"^\|[ \d]*\| (`.*?) \|.*\| (`.*) \|$", (CHECKOUT / "docs/code.md").read_text(), re.M)
+    starts = {folder: re.findall("`(.*?)`", files) for folders, files in rows for folder in re.findall(r"\w+", folders)}
+    assert set(starts) == {path.parent.name for path in (CHECKOUT / "src").glob("*/CMakeLists.txt")}
+    assert [file for folder, files in starts.items() for file in files
+            if not (CHECKOUT / "src" / folder / file).exists()] == []
