@@ -190,6 +190,7 @@ void Workspace::prepare(const Recipe& recipe) {
 
 std::string Workspace::environment_script(const Manifest* own) const {
   env::Selection selection{visible_.packages, visible_.system, paths_.root, variant_.level, true};
+  selection.plain_root = context_.store.root();
   if (own != nullptr) selection.packages.push_back(own);
   return env::script(env::Shell::kSh, selection) + fmt::format("export PATH={}:{}:\"$PATH\"\n",
                                                                shell_quote((seen_scripts_ / "bin").string()),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/level.hpp"
+#include "env/long_paths.hpp"
 #include "env/package_steps.hpp"
 #include "env/writers.hpp"
 #include "os/cpu.hpp"
@@ -28,6 +29,7 @@ std::string script(Shell shell, const Selection& selection) {
   if (pinned) append(steps, pin_steps(level));
   for (const Dependency& package : selection.system) append(steps, system_steps(package, audience));
   for (const Manifest* package : selection.packages) append(steps, package_steps(*package, audience));
+  fit_search_paths(steps, selection.root, selection.plain_root);
 
   if (shell == Shell::kSh) return write_sh(steps, selection.for_build);
   return shell == Shell::kCsh ? write_csh(steps) : write_fish(steps);

@@ -19,6 +19,7 @@ struct Selection {
   // A build for a level that the machine cannot run links against that level, but runs what the machine can.
   // If unset, the CPU is asked.
   std::optional<bool> level_runs_here;
+  fs::path plain_root;  // if `root` is a padded alias
 };
 
 // For `bld env`, `bld run` and builds. It loads no file of bld's, and still works with its line breaks

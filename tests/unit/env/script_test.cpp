@@ -163,6 +163,21 @@ TEST(Script, RefusesWhatCannotBeAVariableOrAShell) {
   EXPECT_EQ(parse_shell("/bin/tcsh"), Shell::kCsh);
 }
 
+TEST(Script, ASearchPathTooLongForTheKernelLeavesOutThePadding) {
+  Stack stack;
+  for (int i = 0; i < 70; ++i) stack.add("p" + std::to_string(i), {"x86-64"}, {i == 0 ? "lib" : "bin"});
+  Selection selection = stack.all();
+  selection.for_build = true;
+  selection.root /= std::string(2000, 'x');
+  EXPECT_THAT(error_of([&] { script(Shell::kSh, selection); }), HasSubstr("PATH would have"));
+
+  selection.plain_root = stack.root;
+  const os::Environment env = stack.run("bash", script(Shell::kSh, selection));
+  EXPECT_THAT(env.at("PATH"), testing::StartsWith(stack.prefix(stack.packages.back()) + "/bin:"));
+  EXPECT_THAT(env.at("LD_LIBRARY_PATH"), testing::StartsWith(selection.root.string()));
+  EXPECT_THAT(env.at("P1_ROOT"), testing::StartsWith(selection.root.string()));
+}
+
 // The expected text is built together with the value, piece by piece.
 TEST(Script, KeepsRandomTextAsText) {
   BLD_NEEDS(has_shells(), "needs dash, tcsh and fish");
