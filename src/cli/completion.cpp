@@ -16,7 +16,7 @@ constexpr std::string_view kZshCompletion = R"sh(#compdef bld
 _bld() {
   local -a found
   found=(${(f)"$("${words[1]}" completion --words -- "${(@)words[2,CURRENT]}" 2>/dev/null)"})
-  if (($#found)); then compadd -a found; else _files; fi
+  if (($#found)); then compadd -a found; else compset -P '*='; _files; fi
 }
 if [[ $funcstack[1] == _bld ]]; then _bld; else compdef _bld bld; fi
 )sh";

@@ -39,6 +39,8 @@ void add_manual(Cli& cli) {
   cli.command("manual", "Print the manual page", "bld manual | man -l -", [&cli] {
     const CommandHelp top = cli.help();
     print(fmt::format(R"(.TH BLD 1 "" "bld {}"
+.nh
+.ad l
 .SH NAME
 bld \- build packages for several CPU levels, and prove each binary
 .SH SYNOPSIS

@@ -86,6 +86,15 @@ def test_the_runpath_that_meson_removes_does_not_pin_a_package_to_its_root(proje
     assert project.manifest("top")["variants"][0]["audit"]["findings"] == []
 
 
+def test_a_library_that_is_needed_by_its_plain_path_pins_a_package(project):
+    project.spec("one", install="mkdir %i/lib; cc $CFLAGS -shared -xc /dev/null -o %i/lib/libone.so")
+    project.build("one")
+    library = project.prefix("one") / "lib/libone.so"
+    project.spec("top", "Requires: one",
+                 install=f"cc $CFLAGS -shared -xc /dev/null -xnone -Wl,--no-as-needed {library} -o %i/top.so")
+    assert "without the padding" in project.bld("build", "top").stderr
+
+
 def test_a_benchmark_gets_the_users_variables_but_not_on_a_command_line(project):
     project.spec("pkg", '## BENCH test "$TOKEN" = hidden=word')
     project.build("pkg")
