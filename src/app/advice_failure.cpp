@@ -9,6 +9,31 @@ namespace {
 
 constexpr size_t kMostOfAKind = 3;
 
+bool names_cuda_arch(const std::string& line, const std::string& arch) {
+  const std::string lower = to_lower(line);
+  // The second form is that of a list, as in CMake's CUDA_ARCHITECTURES.
+  return has_text(lower, "compute_" + arch) || has_text(lower, "sm_" + arch) ||
+         (has_text(lower, "arch") && contains(words(lower, " \t\"';,=()-"), arch));
+}
+
+// FILE:LINE, the oldest file first: the sources are older than what the build has generated from them.
+Strings places_of_cuda_arch(const fs::path& folder, const std::string& arch) {
+  constexpr std::uintmax_t kLargestBuildFile = 1U << 20U;
+  std::multimap<fs::file_time_type, std::string> found;
+  for (const auto& name : os::list_tree(folder)) {
+    const fs::path file = folder / name;
+    if (!fs::is_regular_file(fs::symlink_status(file)) || fs::file_size(file) > kLargestBuildFile) continue;
+    const std::string text = os::read_file(file);
+    if (!has_text(text, arch) || text.find('\0') != std::string::npos) continue;
+    const Strings all = lines(text);
+    const auto hit = std::find_if(all.begin(), all.end(), [&](auto& line) { return names_cuda_arch(line, arch); });
+    if (hit != all.end()) found.emplace(fs::last_write_time(file), fmt::format("{}:{}", name, hit - all.begin() + 1));
+  }
+  Strings places;
+  for (const auto& place : found) places.push_back(place.second);
+  return places;
+}
+
 class Adviser {
  public:
   Adviser(Project& project, const Plan& plan, const event::Failed& failed)
@@ -103,6 +128,20 @@ class Adviser {
     }
   }
 
+  void check_cuda_archs() {
+    constexpr std::string_view kRefusal = "Unsupported gpu architecture '";
+    const std::string text = join(failed_.tail, "\n");
+    const size_t at = text.find(kRefusal);
+    if (at == std::string::npos) return;
+    const Strings name = words(text.substr(at + kRefusal.size()), "_'\n");
+    if (name.size() < 2) return;
+    const fs::path work = project_.store().work_folder(package_.name);
+    Strings places = places_of_cuda_arch(build::Workspace::build_folder(work, failed_.level), name[1]);
+    places.resize(std::min(places.size(), kMostOfAKind));
+    hints.push_back(fmt::format("this nvcc lacks architecture {}{}; take it out with '## SED', and pass $NVCCFLAGS",
+                                name[1], places.empty() ? "" : ", which is named in " + join(places, ", ")));
+  }
+
  private:
   bool says(std::initializer_list<std::string_view> phrases) const {
     const std::string text = join(failed_.tail, "\n");
@@ -175,6 +214,7 @@ Strings failure_hints(Project& project, const Strings& targets, const event::Fai
     adviser.check_sandbox();
     adviser.check_dependencies();
     adviser.check_links();
+    adviser.check_cuda_archs();
     return std::move(adviser.hints);
   } catch (const Error&) {
     return {};

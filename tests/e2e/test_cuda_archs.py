@@ -1,5 +1,7 @@
 """The list of CUDA architectures, against toolkits of several releases. A script stands in for each nvcc."""
 
+import shutil
+
 import pytest
 
 RELEASES = {"12.9": ("70 75 80 90 100 101 120", "90a 100f"), "13.0": ("75 80 90 100 110 120", "90a 100f")}
@@ -44,6 +46,17 @@ def test_a_dropped_architecture_that_the_spec_spells_out_is_named_with_its_line(
                         build="nvcc -gencode arch=compute_70,code=compute_70 -arch=sm_90a -Dasm_64 a.cu")
     [note] = planned(project, "--cuda-archs=80")["notes"]
     assert note.startswith(f"{spec}:7: this nvcc does not offer compute_70")
+
+
+def test_one_in_the_packages_own_files_is_named_with_its_line(project):
+    if not shutil.which("nvcc") and not shutil.which("/usr/local/cuda/bin/nvcc"):
+        pytest.skip("nvcc is not installed")
+    # No toolkit since CUDA 12 has 35.
+    project.spec("pkg", "## CUDA", {
+        "Makefile": "all:\n\tnvcc -gencode arch=compute_35,code=sm_35 -c a.cu\n", "a.cu": "int not_an_arch[350];",
+        "cmake/gpu.cmake": "# GPUs\n\nset(CMAKE_CUDA_ARCHITECTURES 35-real 80)\n"}, build="make")
+    error = project.bld("build", "pkg", "--cuda-archs=80", status=1).stderr
+    assert "lacks architecture 35, which is named in pkg-1.0/Makefile:2, pkg-1.0/cmake/gpu.cmake:3;" in error
 
 
 @pytest.mark.parametrize("release, refused, taken, advice", [
