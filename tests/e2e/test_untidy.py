@@ -109,7 +109,9 @@ def test_every_option_takes_the_other_spellings(project):
 def test_blanks_after_a_backslash_are_named(project):
     project.spec("pkg", build="echo a \\ \n --b\necho \\\\ \n# \\ ")
     cause = "blanks follow the backslash, so the line is not continued"
-    assert re.findall(rf"pkg.spec:(\d+): {cause}", project.bld("build", "pkg", status=1).stderr) == ["6"]
+    said = project.bld("build", "pkg", status=1).stderr
+    # Once before the build, and once with its cure after the failure.
+    assert re.findall(rf"(?m)^(\w+): .*pkg.spec:(\d+): {cause}", said) == [("pkg", "6"), ("hint", "6")]
     [problem] = project.json("lint", status=1)["problems"]
     assert (problem["line"], problem["rule"]) == (6, "broken-continuation")
 
