@@ -17,7 +17,7 @@ if [[ -z $real ]]; then
 fi
 [[ -p $BLD_JOBSERVER ]] || exec -a "$name" "$real" "$@"
 
-step_aside=$BLD_STEP_ASIDE
+handover=$BLD_STEP_ASIDE
 unset BLD_STEP_ASIDE
 # What ninja 1.13 looks for. Its commands inherit it, and make 4.3 would stop at it, but for the "--" before it.
 fifo_form=" -- --jobserver-auth=fifo:$BLD_JOBSERVER"
@@ -68,12 +68,14 @@ exec 201>"$BLD_JOBSERVER"
 
 # Lends the build's own slot to a variant that waits to start, and takes the next that falls free.
 lend_slot() {
-  printf + >&201
+  printf + >&202
   for _ in {1..50}; do
-    read -r -t 0 -u 200 || break
+    read -r -t 0 -u 202 || break
     sleep 0.01
   done
-  dd bs=1 count=1 status=none if="$BLD_JOBSERVER" of=/dev/null
+  # Still there if nobody waits any more.
+  [[ $(dd bs=1 count=1 iflag=nonblock status=none if="$handover" 2>/dev/null) ]] ||
+    dd bs=1 count=1 status=none if="$BLD_JOBSERVER" of=/dev/null
 }
 
 can_join() {
@@ -83,7 +85,7 @@ can_join() {
 
 if ((wanted == BLD_JOBS)); then
   if [[ $name != ninja ]]; then
-    [[ $step_aside ]] && lend_slot
+    [[ -p $handover ]] && lend_slot 202<>"$handover"
     # As "make", it calls us again for $(MAKE), which catches a -j inside a makefile too.
     exec -a "$name" "$real" --jobserver-auth=200,201 "${rest[@]}"
   fi

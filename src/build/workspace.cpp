@@ -15,6 +15,7 @@ namespace bld::build {
 namespace {
 
 constexpr const char* kSeenJobserver = "/bld-work/jobs";
+constexpr const char* kSeenHandover = "/bld-work/handover";
 constexpr std::uintmax_t kLogLimit = std::uintmax_t{1} << 30U;
 constexpr const char* kSeenMeter = "/bld-work/meter";
 
@@ -228,7 +229,10 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   const fs::path meter = box.enabled ? kSeenMeter : context_.libexec / "bld-meter";
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   box.env["BLD_JOB_SHARE"] = std::to_string(manners_.share);
-  if (manners_.step_aside && name == "build") box.env["BLD_STEP_ASIDE"] = "1";
+  if (manners_.step_aside && name == "build") {
+    box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.handover(), kSeenHandover});
+    box.env["BLD_STEP_ASIDE"] = box.enabled ? kSeenHandover : context_.jobs.handover().string();
+  }
   if (edit_lines_.contains(name)) box.env["BLD_EDITS"] = seen_files_ / ("edits-" + name);
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));

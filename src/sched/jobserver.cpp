@@ -10,10 +10,22 @@
 #include "os/interrupt.hpp"
 
 namespace bld::sched {
+namespace {
 
-Jobserver::Jobserver(int jobs) : jobs_(jobs) {
-  if (::mkfifo(fifo().c_str(), 0600) != 0) throw Error::system("cannot make the jobserver " + fifo().string());
-  fd_ = os::open_file(fifo(), O_RDWR | O_NONBLOCK);
+os::Fd make_fifo(const fs::path& path) {
+  if (::mkfifo(path.c_str(), 0600) != 0) throw Error::system("cannot make the jobserver " + path.string());
+  return os::open_file(path, O_RDWR | O_NONBLOCK);
+}
+
+void drain(const os::Fd& fifo) {
+  std::array<char, 4096> tokens;
+  while (::read(fifo.get(), tokens.data(), tokens.size()) > 0) {
+  }
+}
+
+}  // namespace
+
+Jobserver::Jobserver(int jobs) : jobs_(jobs), fd_(make_fifo(fifo())), handover_fd_(make_fifo(handover())) {
   give(jobs_);
 }
 
@@ -28,14 +40,15 @@ void Jobserver::wait_until(const std::function<bool()>& done) {
   for (;;) {
     os::throw_if_interrupted();
     if (const std::lock_guard lock(counting_); done()) return;
-    std::array<pollfd, 2> watched{{{fd_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
+    std::array<pollfd, 3> watched{
+        {{fd_.get(), POLLIN, 0}, {handover_fd_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), -1);
   }
 }
 
 bool Jobserver::take(int& count) {
   char token = 0;
-  if (::read(fd_.get(), &token, 1) != 1) return false;
+  if (::read(handover_fd_.get(), &token, 1) != 1 && ::read(fd_.get(), &token, 1) != 1) return false;
   ++count;
   return true;
 }
@@ -70,9 +83,8 @@ void Jobserver::release() {
   const std::lock_guard lock(counting_);
   if (--holders_ > 0) return give(1);
   // A killed make takes its slots with it. With no build running, the right count is known.
-  std::array<char, 4096> tokens;
-  while (::read(fd_.get(), tokens.data(), tokens.size()) > 0) {
-  }
+  drain(fd_);
+  drain(handover_fd_);
   give(jobs_ - withheld_);
 }
 
