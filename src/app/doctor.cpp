@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fetch/libcurl.hpp"
 #include "os/cpu.hpp"
 #include "os/lock.hpp"
 #include "plan/host.hpp"
@@ -75,6 +76,7 @@ std::vector<Checkup> examine(Project& project) {
   check("patchelf", true, [&] { return require_program("patchelf", "to set RUNPATHs", own_path); });
   check("make", true, [&] { return require_program("make", "by most specs", build_path); });
   check("patch", true, [&] { return require_program("patch", "for %patch", build_path); });
+  check("libcurl", true, [] { return std::string(split(fetch::libcurl().version(), ' ').at(0)); });
   check("git", false, [&] { return require_program("git", "for git sources", own_path); });
   check("ccache", false, [&] { return require_program("ccache", "for the compile cache", build_path); });
   check("cuda", false, [&] {

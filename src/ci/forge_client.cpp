@@ -1,6 +1,5 @@
 #include "ci/forge_client.hpp"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include <ctime>
@@ -8,10 +7,13 @@
 
 #include "base/error.hpp"
 #include "fetch/http.hpp"
+#include "fetch/libcurl.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::ci::forge {
 namespace {
+
+using fetch::libcurl;
 
 constexpr int kMostRequests = 6;
 constexpr int kMostFailures = 3;
@@ -46,7 +48,7 @@ double limit_seconds(const Reply& reply, int earlier_limits) {
   if (seconds("retry-after") > 0) return seconds("retry-after");
   if (reply.header("x-ratelimit-remaining") == "0") {
     // By the server's clock, since ours may be off.
-    const std::time_t theirs = curl_getdate(reply.header("date").c_str(), nullptr);
+    const std::time_t theirs = libcurl().getdate(reply.header("date").c_str(), nullptr);
     return std::max(0.0, seconds("x-ratelimit-reset") - static_cast<double>(theirs > 0 ? theirs : std::time(nullptr))) +
            1;
   }
@@ -75,7 +77,7 @@ Client::Client(std::string api, std::string token, bool paced, Say say)
 std::string Client::without_token(std::string_view text) const { return replace_all(text, token_, "***"); }
 
 Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(libcurl().easy_init(), libcurl().easy_cleanup);
   CURL* curl = handle.get();
   if (curl == nullptr) throw Error::failure("cannot start libcurl");
   Strings lines{"Authorization: Bearer " + token_, "Accept: application/vnd.github+json, application/json",
@@ -83,30 +85,30 @@ Reply Client::exchange(const std::string& method, const std::string& url, const 
   if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
     lines.push_back("If-None-Match: " + old->second.header("etag"));
   }
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
-  for (const auto& line : lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, libcurl().slist_free_all);
+  for (const auto& line : lines) headers.reset(libcurl().slist_append(headers.release(), line.c_str()));
 
   Reply reply;
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
-  if (!body.empty()) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
-  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
-  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &reply);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interrupt);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  libcurl().easy_setopt(curl, CURLOPT_URL, url.c_str());
+  libcurl().easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
+  if (!body.empty()) libcurl().easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+  libcurl().easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  libcurl().easy_setopt(curl, CURLOPT_USERAGENT, "bld");
+  libcurl().easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  libcurl().easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
+  libcurl().easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  libcurl().easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
+  libcurl().easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+  libcurl().easy_setopt(curl, CURLOPT_HEADERDATA, &reply);
+  libcurl().easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interrupt);
+  libcurl().easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   if (const auto file = os::get_env("SSL_CERT_FILE"); !file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+    libcurl().easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
-  const CURLcode code = curl_easy_perform(curl);
+  const CURLcode code = libcurl().easy_perform(curl);
   os::throw_if_interrupted();
-  if (code != CURLE_OK) return {0, curl_easy_strerror(code)};
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
+  if (code != CURLE_OK) return {0, libcurl().easy_strerror(code)};
+  libcurl().easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
   return reply;
 }
 

@@ -84,7 +84,8 @@ def test_the_package_builds_a_starter_spec_in_an_empty_folder(project):
     output(["cpack", "-B", project.folder / "deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=gzip"], cwd=BLD.parent)
     [package] = (project.folder / "deb").glob("bld_*_amd64.deb")
     depends = set(re.findall(r"[\w.+-]+", output(["dpkg", "-f", package, "Depends"])))
-    assert {"bubblewrap", "patchelf", "libarchive13", "g++", "make", "autoconf", "automake", "libtool"} <= depends
+    assert {"bubblewrap", "patchelf", "g++", "make", "autoconf", "automake", "libtool"} <= depends
+    assert {"libarchive13", "libcurl4"} <= depends
     output(["dpkg", "-x", package, project.folder / "system"])
     usr = project.folder / "system/usr"
     for name in ("man/man1/bld.1.gz", "bash-completion/completions/bld", "doc/bld/docs/specs.md", "doc/bld/copyright",
