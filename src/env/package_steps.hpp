@@ -19,7 +19,7 @@ struct Audience {
 Steps package_steps(const Manifest& package, const Audience& audience);
 Steps system_steps(const Dependency& package, const Audience& audience);
 // Keeps launchers and the loader from taking anything above `level`.
-Steps pin_steps(const std::string& level);
+Steps pin_steps(const std::string& level, Audience::Use use);
 
 // "etc/profile.d/init.sh"
 std::string profile_path(Shell shell);

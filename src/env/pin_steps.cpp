@@ -25,13 +25,19 @@ std::string mask_above(const Level& level) {
 
 }  // namespace
 
-Steps pin_steps(const std::string& level) {
+Steps pin_steps(const std::string& level, Audience::Use use) {
   // A baseline's library folder holds the hwcaps links, so putting it first is not enough.
-  const std::string merge = "mask=" + mask_above(parse_level(level)) + "; " + std::string(kMergeTunables);
-  return {{Step::Kind::kExport, "BLD_LEVEL", Value::literal(level)},
-          {Step::Kind::kAsk, "", Value::literal(merge)},
-          {Step::Kind::kExport, "GLIBC_TUNABLES", Value::variable(std::string(kAnswer))},
-          {Step::Kind::kUnset, "GLIBC_TUNABLES", {}, ""}};
+  const std::string mask = mask_above(parse_level(level));
+  Steps steps{{Step::Kind::kExport, "BLD_LEVEL", Value::literal(level)}};
+  if (use != Audience::Use::kBuild) {
+    append(steps, {{Step::Kind::kAsk, "", Value::literal("mask=" + mask + "; " + std::string(kMergeTunables))},
+                   {Step::Kind::kExport, "GLIBC_TUNABLES", Value::variable(std::string(kAnswer))},
+                   {Step::Kind::kUnset, "GLIBC_TUNABLES", {}, ""}});
+  } else if (!mask.empty()) {
+    // A build inherits no tunables, which spares each section the shell that would merge them.
+    steps.push_back({Step::Kind::kExport, "GLIBC_TUNABLES", Value::literal("glibc.cpu.hwcaps=" + mask)});
+  }
+  return steps;
 }
 
 }  // namespace bld::env

@@ -26,7 +26,7 @@ std::string script(Shell shell, const Selection& selection) {
                           level, pinned ? level : ""};
   Steps steps;
   if (selection.for_build) steps.push_back({Step::Kind::kExport, "_CMSBUILD_BUILD_ENV_", Value::literal("1")});
-  if (pinned) append(steps, pin_steps(level));
+  if (pinned) append(steps, pin_steps(level, audience.use));
   for (const Dependency& package : selection.system) append(steps, system_steps(package, audience));
   for (const Manifest* package : selection.packages) append(steps, package_steps(*package, audience));
   fit_search_paths(steps, selection.root, selection.plain_root);

@@ -71,6 +71,18 @@ TEST(Levels, APinKeepsTheUsersTunables) {
   }
 }
 
+TEST(Levels, ABuildMasksTheLevelsAboveItsOwn) {
+  const std::map<std::string, std::string> cases{
+      {"v2", "glibc.cpu.hwcaps=-MOVBE"}, {"v3", "glibc.cpu.hwcaps=-AVX512CD"}, {"v4", ""}};
+  const Stack stack;
+  for (const auto& [level, tunables] : cases) {
+    Selection selection = stack.all(level);
+    selection.for_build = true;
+    selection.level_runs_here = true;
+    expect_values(stack.load("bash", selection), {{"GLIBC_TUNABLES", tunables}}, level);
+  }
+}
+
 TEST(Levels, ABuildSeesTheTreesOfItsLevelButRunsOnlyWhatTheMachineCan) {
   Stack stack;
   Manifest& z = stack.add("z", {"x86-64-v2", "x86-64-v4"}, {"bin", "lib", "lib/pkgconfig"});
