@@ -160,7 +160,7 @@ def trivial_rows(checkouts, area):
 
 
 def planning_rows(area):
-    def measure(count):
+    def write_specs(count):
         specs = area.folder / str(count)
         specs.mkdir()
         for number in range(count):
@@ -168,18 +168,23 @@ def planning_rows(area):
             shared = f" p{count - 1}" if number < count - 1 else ""
             line = f"Requires: {needed}{shared}\n" if shared else ""
             (specs / f"p{number}.spec").write_text(f"### RPM external p{number} 1\n## VECTORIZE\n{line}%prep\n%build\n")
-        peaks = []
+        return specs
 
-        def plan():
-            child = subprocess.Popen([area.program, "plan", "p0", "--specs", specs], cwd=area.folder, env=area.env,
-                                     stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            require(status == 0, "planning failed")
-            peaks.append(usage.ru_maxrss / 1000)
+    def plan(specs):
+        start = time.monotonic()
+        child = subprocess.Popen([area.program, "plan", "p0", "--specs", specs], cwd=area.folder, env=area.env,
+                                 stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        require(status == 0, "planning failed")
+        return time.monotonic() - start, usage.ru_maxrss / 1000
 
-        return seconds(plan, 5), max(peaks)
+    def summary(runs):
+        spans, peaks = zip(*runs)
+        return statistics.median(spans), max(peaks)
 
-    small, large = measure(1000), measure(10000)
+    folders = [write_specs(1000), write_specs(10000)]
+    # In turns, so that a drift in the machine's speed meets both sizes.
+    small, large = map(summary, zip(*[list(map(plan, folders)) for _ in range(9)]))
     for index, (what, form) in enumerate([("time", "{:.2f} s"), ("memory", "{:.0f} MB")]):
         limit = 12 * small[index]
         yield (f"planning 10,000 specs: {what}", form.format(large[index]), f"12 x {form.format(small[index])}",
