@@ -11,6 +11,7 @@ find_package(LibArchive REQUIRED)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Older yaml-cpp packages export their target without a namespace.
 if(NOT TARGET yaml-cpp::yaml-cpp)

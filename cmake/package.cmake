@@ -37,6 +37,6 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
 # Loaded at run time, so dpkg-shlibdeps does not see it. An older one would ignore options that these headers have.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" curl_version "${CURL_VERSION_STRING}")
 string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcurl4 (>= ${curl_version})")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ccache, git, python3, xz-utils, bzip2, zstd")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, python3, xz-utils, bzip2, zstd")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, meson, ninja-build, gfortran, bash-completion")
 include(CPack)

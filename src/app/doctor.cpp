@@ -78,7 +78,6 @@ std::vector<Checkup> examine(Project& project) {
   check("patch", true, [&] { return require_program("patch", "for %patch", build_path); });
   check("libcurl", true, [] { return std::string(split(fetch::libcurl().version(), ' ').at(0)); });
   check("git", false, [&] { return require_program("git", "for git sources", own_path); });
-  check("ccache", false, [&] { return require_program("ccache", "for the compile cache", build_path); });
   check("cuda", false, [&] {
     const auto& toolkit = probe.cuda();
     if (!toolkit) throw Error::failure("no toolkit; only packages with '## CUDA' need one");

@@ -14,6 +14,7 @@ namespace {
 
 Settings load(plan::Options options) {
   options.installed_config = Installation::find().config;
+  options.libexec = Installation::find().libexec;
   return plan::load_settings(options);
 }
 
@@ -39,20 +40,21 @@ Project::Project(Settings settings)
       planner_(settings_) {}
 
 build::Decisions Project::decide(const Plan& plan) const {
-  return build::decide_all(plan, store_, fetch::Fetcher(settings_, [](const std::string&) {}), false);
+  build::Witness witness(settings_, plan, planner_.host_files());
+  return build::decide_all(plan, store_, witness, false);
 }
 
 build::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) const {
-  build::Decisions decisions = decide(plan);
-  const fetch::Fetcher fetcher(settings_, [](const std::string&) {});
-  build::Downloads(settings_, plan, store_, fetcher, events, {}).look_up(decisions);
+  build::Witness witness(settings_, plan, planner_.host_files());
+  build::Decisions decisions = build::decide_all(plan, store_, witness, false);
+  build::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
   return decisions;
 }
 
-bool Project::build(build::Request request, EventStream& events) {
+bool Project::build(const build::Request& request, EventStream& events) {
   // Shared, since the stream and its listeners outlive this call.
   const auto plan = std::make_shared<const Plan>(planner_.plan(request.targets));
-  request.libexec = installation_.libexec;
+
   // A job's events are saved by the run that submitted it.
   if (request.slurm_job.empty()) {
     events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
@@ -77,13 +79,22 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   // The plain root in place of its padded alias keeps the text readable, and true to what is installed.
   const fs::path prefix = store_.root() / plan.directory(package);
   const fs::path tree = &variant == package.variants.data() ? prefix : variant_tree(prefix, variant.level);
-  sandbox::Box box{.enabled = settings_.sandbox, .mounts = {sandbox::Mount::read_only(package.spec_folder)}};
+  sandbox::Box box{.enabled = settings_.sandbox};
+  const os::TempDir specs;
+  if (package.sees_specs) {
+    plan::SpecView::of(settings_, package).copy_to(specs.path());
+
+    box.mounts.push_back({sandbox::Mount::Kind::kWritable, specs.path(), package.spec_folder});
+  }
   for (const Package* dependency : plan.build_closure(package)) {
     const fs::path place = store_.root() / plan.directory(*dependency);
     if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
   }
   sandbox::Shell shell(box);
-  return planner_.recipe(plan, package, variant, build::paths_below(build::kSandboxWork, store_.root(), tree), shell);
+  Recipe recipe =
+      planner_.recipe(plan, package, variant, build::paths_below(build::kSandboxWork, store_.root(), tree), shell);
+  recipe.install += std::exchange(recipe.clean_up, "");
+  return recipe;
 }
 
 Manifest Project::installed(const std::string& target) {

@@ -23,7 +23,7 @@ class Project {
   // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
   build::Decisions decide_with_caches(const Plan& plan, EventStream& events) const;
   // Plans and builds. The events of a run that has work to do are saved in the root. Returns whether all went well.
-  bool build(build::Request request, EventStream& events);
+  bool build(const build::Request& request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
   Recipe expand(const Plan& plan, const Package& package, const Variant& variant);
 

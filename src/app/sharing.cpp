@@ -36,10 +36,14 @@ cache::PushResult push_to_cache(Project& project, const Strings& targets, const 
   return cache::push(project.settings(), project.store(), packages, request);
 }
 
-cache::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url) {
+cache::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
+                            bool allow_unsandboxed) {
   if (targets.empty() || out.empty()) throw Error::usage("a bundle needs a package and a folder");
-  cache::BundleRequest request{
-      .out = out, .url = url, .libexec = project.installation().libexec, .jobs = project.settings().jobs};
+  cache::BundleRequest request{.out = out,
+                               .url = url,
+                               .libexec = project.installation().libexec,
+                               .jobs = project.settings().jobs,
+                               .allow_unsandboxed = allow_unsandboxed};
   std::vector<Manifest> packages;
   for (const auto& target : targets) {
     const Manifest manifest = project.installed(target);

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "audit/call_flags.hpp"
+#include "audit/compilers.hpp"
 #include "audit/device_code.hpp"
 #include "audit/flag_check.hpp"
+#include "audit/host_inputs.hpp"
 #include "audit/hwcaps.hpp"
 #include "audit/instructions.hpp"
 #include "audit/links.hpp"
@@ -58,6 +60,7 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
   const Level& level = parse_level(input.level);
   const Strings names = regular_files(input.tree);
   Origins origins(input, calls);
+  HostInputs host(input);
   std::set<const Call*> used;
   Strings unexplained;
   Strings unoptimised;
@@ -75,6 +78,7 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
     if (!file.is_code) continue;
 
     ++report.code_files;
+    host.check(file.name, origin);
     used.insert(origin.units.begin(), origin.units.end());
     if (origin.units.empty() && matching_glob(input.dispatches, file.name) == nullptr) unexplained.push_back(file.name);
     if (const Call* call = unoptimised_call(origin)) {
@@ -82,6 +86,8 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
       if (unoptimised_example == nullptr) unoptimised_example = call;
     }
   }
+  host.check_linker_calls(calls);
+  append(report.findings, host.findings());
   if (!unexplained.empty()) {
     report.findings.push_back({Finding::Severity::kWarning, "flags", "",
                                "no recorded compiler call made " + some_of(unexplained) +
@@ -113,10 +119,11 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
 AuditReport audit_variant(const VariantInput& input) {
   AuditReport report;
   const std::vector<Call> calls = read_calls(input.shim_folder);
-  const CacheCounts cache = read_cache_counts(input.shim_folder);
-  report.compiler_calls = static_cast<int>(calls.size());
-  report.cache_hits = cache.hits;
-  report.cache_misses = cache.misses;
+  for (const Call& call : calls) {
+    report.compiler_calls += compiler_family(call.compiler) != shim_format::Family::kBinutils ? 1 : 0;
+    report.cache_hits += call.cache == "hit" ? 1 : 0;
+    report.cache_misses += call.cache == "miss" ? 1 : 0;
+  }
   audit_built_code(input, calls, report);
   append(report.findings, audit_device_code(input.tree, regular_files(input.tree), input.cuda_archs, input.dispatches));
   append(report.findings, audit_links(input));

@@ -12,6 +12,9 @@ struct Provider {
   fs::path tree;    // its tree for this level
   Strings library_dirs;
   bool system = false;
+
+  // All of the host lies under /usr, so such a prefix declares nothing.
+  bool has_own_prefix() const { return !prefix.empty() && !os::is_within("/usr", fs::weakly_canonical(prefix)); }
 };
 
 struct VariantInput {
@@ -28,6 +31,8 @@ struct VariantInput {
   Strings host_libraries;
   Strings dispatches;
   Strings expect;
+  // The host's headers that compilers read although a dependency has them, each with that dependency's name.
+  std::map<std::string, std::string> bypassed_headers;
 };
 
 // The proof for a fresh build. Call it after RUNPATHs are set and text files have the plain root.

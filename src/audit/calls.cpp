@@ -39,6 +39,8 @@ std::vector<Call> parse_calls(std::string_view log) {
     if (field == Field::kInput) call->inputs.emplace_back(value);
     if (field == Field::kDropped) call->dropped.emplace_back(value);
     if (field == Field::kOutput) call->output = value;
+    if (field == Field::kArchive) call->archives.emplace_back(value);
+    if (field == Field::kCache) call->cache = value;
     if (field != Field::kEnd) return;
     if (version != shim_format::kVersion) {
       throw Error::failure(fmt::format("compiler calls were recorded in format {}, and this bld reads format {}",
@@ -53,15 +55,6 @@ std::vector<Call> parse_calls(std::string_view log) {
 
 std::vector<Call> read_calls(const fs::path& shim_folder) {
   return parse_calls(os::read_if_exists(shim_folder / shim_format::kLogFile).value_or(""));
-}
-
-CacheCounts read_cache_counts(const fs::path& shim_folder) {
-  CacheCounts counts;
-  for (const std::string& line : lines(os::read_if_exists(shim_folder / shim_format::kCcacheLogFile).value_or(""))) {
-    if (line == "direct_cache_hit" || line == "preprocessed_cache_hit") ++counts.hits;
-    if (line == "cache_miss") ++counts.misses;
-  }
-  return counts;
 }
 
 }  // namespace bld::audit

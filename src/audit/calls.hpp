@@ -15,7 +15,9 @@ struct Call {
   Strings sources;
   Strings inputs;
   Strings dropped;
+  Strings archives;    // the static libraries from outside the build that it read
   std::string output;  // empty if the compiler chose the name
+  std::string cache;   // "hit", "miss" or empty
 
   // For a message: without the options that only name folders, macros and warnings, if it is long.
   std::string command() const;
@@ -24,11 +26,5 @@ struct Call {
 // In the order in which they started. Leaves out torn records, and throws for those of another version.
 std::vector<Call> parse_calls(std::string_view log);
 std::vector<Call> read_calls(const fs::path& shim_folder);
-
-struct CacheCounts {
-  int hits = 0;
-  int misses = 0;
-};
-CacheCounts read_cache_counts(const fs::path& shim_folder);
 
 }  // namespace bld::audit

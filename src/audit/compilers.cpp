@@ -36,6 +36,7 @@ std::optional<Family> compiler_family(std::string_view name) {
   if (name == "gfortran" || name == "f77" || name == "f95") return Family::kFortran;
   if (name == "clang" || name == "clang++") return Family::kClang;
   if (name == "nvcc") return Family::kNvcc;
+  if (name == "as" || name == "ld" || name == "ld.bfd" || name == "ld.gold" || name == "gold") return Family::kBinutils;
   return std::nullopt;
 }
 

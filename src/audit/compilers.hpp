@@ -5,7 +5,8 @@
 
 namespace bld::audit {
 
-// By the name alone: "x86_64-linux-gnu-g++-12" is gcc. Nothing for other programs and for cross compilers.
+// By the name alone: "x86_64-linux-gnu-g++-12" is gcc. The assembler and the linker count.
+// Nothing for other programs and for cross compilers.
 std::optional<shim_format::Family> compiler_family(std::string_view name);
 
 // A compiler's name in a folder of the build's PATH.

@@ -79,15 +79,10 @@ class LinkAudit {
            outcome + "; add a package that has it to Requires, or list it under host_libraries in build.yaml");
   }
 
-  // All of the host lies under /usr, so such a prefix declares nothing.
-  static bool has_own_prefix(const Provider& provider) {
-    return !provider.prefix.empty() && !os::is_within("/usr", fs::weakly_canonical(provider.prefix));
-  }
-
   bool is_declared(const fs::path& library) const {
     return os::is_within(library, loader_.own_tree()) ||
            std::any_of(input_.dependencies.begin(), input_.dependencies.end(), [&](const Provider& provider) {
-             if (!has_own_prefix(provider)) return false;
+             if (!provider.has_own_prefix()) return false;
              // A system prefix may be a farm of links, as /usr/local/cuda often is.
              return os::is_within(library, fs::weakly_canonical(provider.prefix)) ||
                     (provider.system && library_in(provider, library.filename()) == library);
@@ -106,7 +101,7 @@ class LinkAudit {
 
   const Provider* provider_of(const std::string& soname) const {
     for (const auto& provider : input_.dependencies) {
-      if (has_own_prefix(provider) && library_in(provider, soname)) return &provider;
+      if (provider.has_own_prefix() && library_in(provider, soname)) return &provider;
     }
     return nullptr;
   }

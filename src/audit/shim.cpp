@@ -34,15 +34,22 @@ class ShimMaker {
     put(Setting::kLevel, request_.level);
     for (const std::string& glob : request_.drop_flags) put(Setting::kDrop, glob);
 
-    const std::vector<Compiler> compilers = find_compilers(request_.program_dirs);
+    put(Setting::kWeakFlag, request_.weak_flag);
+    put(Setting::kHeaders, request_.first_headers.string());
+    if (!request_.first_libraries.empty()) put(Setting::kAddedLinkFlag, "-L" + request_.first_libraries.string());
+    for (const std::string& word : request_.moving_words) put(Setting::kWord, word);
+    for (const char* start : {"/usr/", "/lib", "/bin/", "/etc/alternatives/"}) put(Setting::kForeign, start);
+    for (const std::string& folder : request_.recorded) put(Setting::kForeign, folder);
+    put(Setting::kForeign, (request_.seen_folder / "real/").string());
+    shim_.compilers = find_compilers(request_.program_dirs);
     std::set<fs::path> names;
-    for (const Compiler& compiler : compilers) {
+    for (const Compiler& compiler : shim_.compilers) {
       const bool first = names.insert(compiler.seen.filename()).second;
       if (!(request_.sandboxed && mount_over(compiler)) && first) put_in_path(compiler);
     }
     if (request_.sandboxed)
       shim_.mounts.push_back({Mount::Kind::kLink, request_.seen_folder, shim_format::kSandboxLink});
-    if (!request_.ccache_dir.empty()) use_ccache(compilers);
+    for (const fs::path& cache : request_.caches) add_cache(cache);
     os::write_file(request_.folder / shim_format::kSettingsFile, settings_);
 
     shim_.bin = request_.seen_folder / "bin";
@@ -61,7 +68,7 @@ class ShimMaker {
     }
     os::remove_tree(request_.folder / "bin");
     os::remove_tree(request_.folder / shim_format::kLogFile);
-    os::remove_tree(request_.folder / shim_format::kCcacheLogFile);
+    os::remove_tree(request_.folder / shim_format::kAccessFile);
     fs::create_directories(request_.folder / "bin");
   }
 
@@ -90,6 +97,7 @@ class ShimMaker {
     if (covered_.insert(tree->first).second) {
       fs::create_directories(request_.folder / second);
       shim_.mounts.push_back({Mount::Kind::kReadOnly, tree->first, request_.seen_folder / second});
+      shim_.second_mounts[request_.seen_folder / second] = tree->first;
     }
     const fs::path relative = compiler.file.lexically_relative(tree->first);
     shim_.mounts.push_back({Mount::Kind::kReadOnly, request_.program, tree->second / relative});
@@ -97,35 +105,14 @@ class ShimMaker {
     return true;
   }
 
-  void use_ccache(const std::vector<Compiler>& compilers) {
-    const auto ccache = os::find_program("ccache", std::string(sandbox::kHostPath));
-    if (!ccache) return;
-    fs::create_directories(request_.ccache_dir);
-    fs::path cache = request_.ccache_dir;
-    if (request_.sandboxed) {
-      cache = request_.seen_folder / "ccache";
-      fs::create_directories(request_.folder / "ccache");
-      shim_.mounts.push_back({Mount::Kind::kWritable, request_.ccache_dir, cache});
-    }
-    // All compilers count, since nvcc's result depends on gcc too.
-    std::string stamp;
-    for (const Compiler& compiler : compilers) {
-      const fs::path& file = compiler.file.empty() ? compiler.host : compiler.file;
-      stamp += fmt::format("{} {} {}\n", file.string(), fs::file_size(file),
-                           fs::last_write_time(file).time_since_epoch().count());
-    }
-    put(Setting::kCcache, ccache->string());
-    put(Setting::kCompilerStamp, sha256(stamp));
-    put(Setting::kCcacheVariable, "CCACHE_DIR=" + cache.string());
-    put(Setting::kCcacheVariable, "CCACHE_TEMPDIR=" + (request_.seen_folder / "tmp").string());
-    put(Setting::kCcacheVariable, "CCACHE_STATSLOG=" + (request_.seen_folder / shim_format::kCcacheLogFile).string());
-    // A build's files are all new.
-    put(Setting::kCcacheVariable, "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime");
-    // The rest lets a hit survive another build folder, but changes __FILE__ and the paths in debug information.
-    // The sandbox has the same folder every time, and there the cache must not show in the result.
-    if (request_.sandboxed) return;
-    put(Setting::kCcacheVariable, "CCACHE_BASEDIR=" + request_.build_dir.string());
-    put(Setting::kCcacheVariable, "CCACHE_NOHASHDIR=1");
+  void add_cache(const fs::path& cache) {
+    const bool first = &cache == request_.caches.data();
+    const fs::path name = first ? "cache" : "shared-cache";
+    put(Setting::kCache, (request_.sandboxed ? request_.seen_folder / name : cache).string());
+    if (!request_.sandboxed) return;
+    fs::create_directories(request_.folder / name);
+    shim_.mounts.push_back(
+        {first ? Mount::Kind::kWritable : Mount::Kind::kReadOnly, cache, request_.seen_folder / name});
   }
 
   const ShimRequest& request_;

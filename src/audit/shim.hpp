@@ -1,5 +1,6 @@
 #pragma once
 
+#include "audit/compilers.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace bld::audit {
@@ -12,8 +13,14 @@ struct ShimRequest {
   std::vector<std::pair<fs::path, fs::path>> program_dirs;
   std::string level;
   Strings drop_flags;
-  fs::path ccache_dir;  // on the host; empty: off
-  fs::path build_dir;   // as the build sees it
+  std::string weak_flag;
+  // On the host: folders of the compile cache. The first gets the new entries, and none turns the cache off.
+  std::vector<fs::path> caches;
+  Strings moving_words;  // LABEL=WORD
+  // As the build sees them.
+  fs::path first_headers;  // searched before the host's; may be empty
+  fs::path first_libraries;
+  Strings recorded;  // folders whose use is recorded, beside the host's own
   bool sandboxed = true;
 };
 
@@ -22,6 +29,8 @@ struct Shim {
   std::vector<sandbox::Mount> mounts;  // they go last
   os::Environment env;
   fs::path bin;  // as the build sees it; goes first in PATH
+  std::vector<Compiler> compilers;
+  std::map<fs::path, fs::path> second_mounts;  // from which the compilers start, and what they are on the host
 };
 
 // Fills the request's folder, and forgets the calls of an earlier build in it.

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/secrets.hpp"
+
 namespace bld {
 
 std::string Place::str() const {
@@ -57,7 +59,8 @@ std::string Error::render() const {
   }
   for (const auto& note : notes_) text += "note: " + note + "\n";
   if (!hint_.empty()) text += "hint: " + hint_ + "\n";
-  return text;
+  learn_secrets_in(source_line_);
+  return without_secrets(text);
 }
 
 }  // namespace bld

@@ -1,8 +1,8 @@
 #pragma once
 
-// The two files through which bld and its compiler shim talk. Header-only, for the shim.
+// The files through which bld and its compiler shim talk. Header-only, for the shim.
 //
-// Both consist of fields: a tag byte, any bytes but NUL, and a NUL. The settings are one run of fields. The log is a
+// All consist of fields: a tag byte, any bytes but NUL, and a NUL. The settings are one run of fields. The log is a
 // series of records, each written at once, from a kBegin field to a kEnd field, so a torn record spoils no other.
 
 #include <string>
@@ -15,21 +15,27 @@ constexpr std::string_view kVersion = "1";
 // In the shim's folder.
 constexpr std::string_view kSettingsFile = "settings";
 constexpr std::string_view kLogFile = "calls";
-constexpr std::string_view kCcacheLogFile = "ccache.log";
+constexpr std::string_view kAccessFile = "accesses";  // see os/access.hpp
+// `bld-shim --bld-trace FOLDER PROGRAM...` runs any program, and writes its uses of paths in FOLDER to this descriptor.
+constexpr std::string_view kTraceOption = "--bld-trace";
+constexpr int kTraceDescriptor = 3;
 // In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
 constexpr std::string_view kSandboxLink = "/.bld-shim";
 
-enum class Family : char { kGcc = 'g', kFortran = 'f', kClang = 'c', kNvcc = 'n' };
+enum class Family : char { kGcc = 'g', kFortran = 'f', kClang = 'c', kNvcc = 'n', kBinutils = 'b' };
 
 enum class Setting : char {
   kVersion = 'V',
   kFolder = 'F',
   kLevel = 'L',
   kDrop = 'D',
-  kCcache = 'C',
-  kCcacheVariable = 'E',  // NAME=VALUE
-  kCompilerStamp = 'T',   // changes when any compiler does
-  kStandIn = 'S',         // a path at which the shim stands; the next two describe it
+  kWeakFlag = 'O',  // bld's default, which yields to a higher level of the package's own
+  kAddedLinkFlag = 'A',
+  kHeaders = 'I',  // a folder that is searched before the host's
+  kCache = 'C',    // a folder of the compile cache; the first gets the new entries
+  kWord = 'W',     // see MovingWords
+  kForeign = 'H',  // how a path starts whose use is recorded
+  kStandIn = 'S',  // a path at which the shim stands; the next two describe it
   kFamily = 'K',
   kReal = 'R',
 };
@@ -45,6 +51,8 @@ enum class Field : char {
   kInput = 'i',  // an object or a library
   kOutput = 'o',
   kDropped = 'x',
+  kCache = 'h',    // "hit", "miss" or empty
+  kArchive = 'A',  // a static library from outside the build that it read
   kEnd = 'E',
 };
 

@@ -1,11 +1,15 @@
 #pragma once
 
 #include "build/decision.hpp"
+#include "build/snapshot.hpp"
 #include "model/event.hpp"
 #include "plan/planner.hpp"
 #include "sched/jobserver.hpp"
 
 namespace bld::build {
+
+// The same for every root and level, so that the compile cache hits and the results do not depend on them.
+constexpr const char* kSandboxWork = "/bld-work";
 
 // What the builds of one run share. None of it changes during the run, except through its own locks.
 struct Context {
@@ -13,7 +17,8 @@ struct Context {
   const Plan& plan;
   const plan::Planner& planner;
   const store::Store& store;
-  fs::path libexec;  // holds the shim, the launcher and the scripts
+  Snapshot& snapshot;
+  Witness& witness;
   EventStream& events;
   sched::Jobserver& jobs;
   bool keep_going = false;

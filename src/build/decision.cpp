@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "build/sources.hpp"
 #include "fetch/url.hpp"
 #include "store/upstream.hpp"
 
@@ -11,24 +10,25 @@ namespace {
 
 // Why nothing of the installed package can be kept, or nothing.
 std::string reason_to_discard(const Manifest& installed, const Package& package, const store::Store& store,
-                              const fetch::Fetcher& fetcher) {
+                              Witness& witness) {
   if (installed.hash != package.hash) return "its inputs changed";
   if (!store::is_installed_for(installed, store::home_root(store, installed.directory()))) {
     return "it was installed for the root " + installed.root;
   }
-  return changed_pin(installed, package, fetcher);
+  return witness.objection(installed, package);
 }
 
 // The package of another root is taken whole or not at all, since nothing can be added to it.
 std::optional<Manifest> find_upstream(const Plan& plan, const Package& package, const store::Store& store,
-                                      const fetch::Fetcher& fetcher) {
+                                      Witness& witness) {
   const fs::path directory = plan.directory(package);
   if (fs::is_directory(fs::symlink_status(store.root() / directory))) return std::nullopt;
   std::vector<const store::Store*> stores{&store};
   for (const store::Store& upstream : store.upstreams()) stores.push_back(&upstream);
   for (const store::Store* next : stores) {
     auto found = next->find(directory);
-    if (!found || !reason_to_discard(*found, package, *next, fetcher).empty()) continue;
+    if (!found || has_retired_levels(*found, package) || !reason_to_discard(*found, package, *next, witness).empty())
+      continue;
     const auto has = [&](const Variant& variant) {
       const Image* image = found->find(variant.level);
       return image != nullptr && image->key == variant.key;
@@ -49,32 +49,21 @@ bool Decision::has(Action wanted) const {
   return std::any_of(variants.begin(), variants.end(), [&](const auto& variant) { return variant.action == wanted; });
 }
 
-std::string changed_pin(const Manifest& built, const Package& package, const fetch::Fetcher& fetcher) {
-  for (const Source* source : remote_sources(package)) {
-    if (!source->sha256.empty()) continue;
-    const auto pinned = fetcher.pinned_digest(*source);
-    for (const UsedSource& used : built.variants.front().sources) {
-      if (pinned && is_use_of(used, *source) && used.url == fetch::without_credentials(source->url) &&
-          used.sha256 != *pinned) {
-        return fmt::format("{} is now pinned to another digest", source->file_name);
-      }
-    }
-  }
-  return "";
+bool has_retired_levels(const Manifest& installed, const Package& package) {
+  return !package.vectorized && installed.variants.size() > 1;
 }
 
-Decision decide(const Plan& plan, const Package& package, const store::Store& store, const fetch::Fetcher& fetcher,
-                bool rebuild) {
+Decision decide(const Plan& plan, const Package& package, const store::Store& store, Witness& witness, bool rebuild) {
   if (package.system) return {Action::kSystem};
   Decision decision{Action::kReuse};
-  if (!rebuild) decision.installed = find_upstream(plan, package, store, fetcher);
+  if (!rebuild) decision.installed = find_upstream(plan, package, store, witness);
   if (decision.installed) {
     decision.variants.assign(package.variants.size(), {Action::kReuse, "it is in " + decision.installed->root});
     return decision;
   }
   if (!fs::is_symlink(store.root() / plan.directory(package))) decision.installed = store.find(plan.directory(package));
   const std::string discard =
-      decision.installed ? reason_to_discard(*decision.installed, package, store, fetcher) : "it is not installed";
+      decision.installed ? reason_to_discard(*decision.installed, package, store, witness) : "it is not installed";
   if (!discard.empty()) decision.installed.reset();
 
   for (const Variant& variant : package.variants) {
@@ -96,10 +85,10 @@ Decision decide(const Plan& plan, const Package& package, const store::Store& st
   return decision;
 }
 
-Decisions decide_all(const Plan& plan, const store::Store& store, const fetch::Fetcher& fetcher, bool rebuild) {
+Decisions decide_all(const Plan& plan, const store::Store& store, Witness& witness, bool rebuild) {
   Decisions decisions;
   for (const Package& package : plan.packages()) {
-    decisions[package.name] = decide(plan, package, store, fetcher, rebuild && contains(plan.targets, package.name));
+    decisions[package.name] = decide(plan, package, store, witness, rebuild && contains(plan.targets, package.name));
   }
   mark_needed(plan, decisions);
   return decisions;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fetch/fetcher.hpp"
+#include "build/witness.hpp"
 #include "model/plan.hpp"
 #include "store/store.hpp"
 
@@ -25,14 +25,13 @@ struct Decision {
 };
 using Decisions = std::map<std::string, Decision>;
 
-Decision decide(const Plan& plan, const Package& package, const store::Store& store, const fetch::Fetcher& fetcher,
-                bool rebuild);
+// Levels that a package no longer has must go, or the launcher would still choose them.
+bool has_retired_levels(const Manifest& installed, const Package& package);
+
+Decision decide(const Plan& plan, const Package& package, const store::Store& store, Witness& witness, bool rebuild);
 // `rebuild` applies to the plan's targets alone.
-Decisions decide_all(const Plan& plan, const store::Store& store, const fetch::Fetcher& fetcher, bool rebuild);
+Decisions decide_all(const Plan& plan, const store::Store& store, Witness& witness, bool rebuild);
 // Sets Decision::needed from the packages' actions.
 void mark_needed(const Plan& plan, Decisions& decisions);
-
-// Says which source has been pinned to another digest than `built` was made from, or nothing.
-std::string changed_pin(const Manifest& built, const Package& package, const fetch::Fetcher& fetcher);
 
 }  // namespace bld::build

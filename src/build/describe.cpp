@@ -1,4 +1,6 @@
 #include "build/describe.hpp"
+#include <fmt/format.h>
+#include "base/secrets.hpp"
 
 namespace bld::build {
 
@@ -18,7 +20,7 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
                     .revision = package.revision,
                     .hash = package.hash,
                     .arch = plan.arch,
-                    .inputs = package.inputs,
+                    .inputs = without_secrets(package.inputs),
                     .cuda_archs = package.cuda_archs,
                     .auto_dependencies = recipe.auto_dependencies,
                     .dispatches = recipe.dispatches,
@@ -28,6 +30,12 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   }
   for (const EnvStep& step : recipe.env) manifest.env.push_back({step.verb, step.variable, without_paths(step.value)});
   for (const auto& command : recipe.bench) manifest.bench.push_back(without_paths(command));
+  Strings published = manifest.bench;
+  for (const EnvStep& step : manifest.env) published.push_back(step.value);
+  if (const auto found = std::find_if(published.begin(), published.end(), holds_secret); found != published.end()) {
+    throw Error::usage(fmt::format("every user of {} could read the secret in '{}'", package.name, *found))
+        .hint("keep it out of ## INITENV and ## BENCH, and let each user set it");
+  }
   return manifest;
 }
 

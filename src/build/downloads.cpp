@@ -1,6 +1,7 @@
 #include "build/downloads.hpp"
 
 #include "build/describe.hpp"
+#include "build/phases.hpp"
 #include "env/toolfiles.hpp"
 #include "os/stopwatch.hpp"
 #include "sched/graph.hpp"
@@ -19,12 +20,12 @@ void sum_up_actions(Decision& decision) {
 
 }  // namespace
 
-Downloads::Downloads(const Settings& settings, const Plan& plan, const store::Store& store,
-                     const fetch::Fetcher& fetcher, EventStream& events, Options options)
+Downloads::Downloads(const Settings& settings, const Plan& plan, const store::Store& store, Witness& witness,
+                     EventStream& events, Options options)
     : settings_(settings),
       plan_(plan),
       store_(store),
-      fetcher_(fetcher),
+      witness_(witness),
       events_(events),
       options_(options),
       reader_(settings, [&events](const std::string& package, const std::string& level, const std::string& text) {
@@ -40,7 +41,7 @@ void Downloads::accept(const Package& package, const store::Entry& entry) const 
   if (entry.manifest.hash != package.hash || entry.manifest.directory() != plan_.directory(package)) {
     throw Error::failure("it is signed for another package");
   }
-  if (const std::string reason = changed_pin(entry.manifest, package, fetcher_); !reason.empty()) {
+  if (const std::string reason = witness_.objection(entry.manifest, package); !reason.empty()) {
     throw Error::failure(reason);
   }
   store::check_move(entry.manifest, entry.image(), store_.root(), options_.force_relocation);
@@ -75,6 +76,21 @@ void Downloads::apply(const Package& package, Decision& decision) const {
   sum_up_actions(decision);
 }
 
+// Whether an entry without reads will do depends on its dependencies' entries, which were asked for at the same time.
+void Downloads::review(Decisions& decisions) {
+  for (const Package& package : plan_.packages()) {
+    if (!wanted_.contains(package.name)) continue;
+    for (Wanted& wanted : wanted_.at(package.name)) {
+      cache::Search& search = wanted.search;
+      if (!search.hit || search.hit->image().observed) continue;
+      search.refusal = witness_.objection(search.hit->manifest, package);
+      if (search.refusal.empty()) continue;
+      search.hit.reset();
+      apply(package, decisions.at(package.name));
+    }
+  }
+}
+
 void Downloads::look_up(Decisions& decisions) {
   for (bool asking = reader_.has_caches(); asking;) {
     // Hoping for a hit leaves out the build dependencies, until a miss calls for them.
@@ -103,6 +119,7 @@ void Downloads::look_up(Decisions& decisions) {
     }
     asking = !tasks.empty();
     sched::run_tasks(tasks, {kParallelRequests}, false);
+    review(decisions);
   }
 }
 
@@ -137,10 +154,10 @@ const Manifest* Downloads::baseline(const Package& package, const Decision& deci
   return &wanted_.at(package.name)[0].search.hit->manifest;
 }
 
-void Downloads::install(const Package& package, Decision& decision, const fs::path& launcher) {
+void Downloads::install(const Package& package, Decision& decision, const env::ToolfileTemplates& toolfiles) {
   const Manifest* downloaded = baseline(package, decision);
   Manifest manifest = downloaded != nullptr ? *downloaded : decision.installed.value();
-  manifest.toolfiles = env::load_toolfile_templates(settings_, package);
+  manifest.toolfiles = toolfiles.fillable(manifest);
   std::vector<store::StagedImage> images;
   for (size_t i = 0; i < decision.variants.size(); ++i) {
     if (decision.variants[i].action != Action::kDownload) continue;
@@ -148,7 +165,8 @@ void Downloads::install(const Package& package, Decision& decision, const fs::pa
     if (!image) throw Error::failure("another run has just changed this package").hint("run bld again");
     images.push_back(std::move(*image));
   }
-  decision.installed = store::install_beside(store_, decision.installed, manifest, std::move(images), launcher);
+  decision.installed = store::install_beside(store_, decision.installed, manifest, std::move(images),
+                                             settings_.libexec / "bld-launcher", warner(events_, package.name));
   for (size_t i = 0; i < decision.variants.size(); ++i) {
     if (decision.variants[i].action != Action::kDownload) continue;
     decision.variants[i].action = Action::kReuse;

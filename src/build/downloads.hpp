@@ -2,6 +2,7 @@
 
 #include "build/decision.hpp"
 #include "cache/reader.hpp"
+#include "env/toolfiles.hpp"
 #include "model/event.hpp"
 #include "store/incoming.hpp"
 
@@ -17,7 +18,7 @@ class Downloads {
   };
 
   // Warnings go to `events`. All the arguments outlive it.
-  Downloads(const Settings& settings, const Plan& plan, const store::Store& store, const fetch::Fetcher& fetcher,
+  Downloads(const Settings& settings, const Plan& plan, const store::Store& store, Witness& witness,
             EventStream& events, Options options);
 
   // Reads the manifests of what is needed, and no archive. Updates the actions, and what is needed.
@@ -31,7 +32,7 @@ class Downloads {
   // The manifest that goes with the package's downloaded baseline, or null.
   const Manifest* baseline(const Package& package, const Decision& decision) const;
   // Installs the package's downloads, which the decision then counts as reused. The caller holds the package's lock.
-  void install(const Package& package, Decision& decision, const fs::path& launcher);
+  void install(const Package& package, Decision& decision, const env::ToolfileTemplates& toolfiles);
 
  private:
   struct Wanted {
@@ -43,11 +44,12 @@ class Downloads {
   bool may_ask(const Package& package, const Decision& decision) const;
   void ask(const Package& package, const Decision& decision);
   void accept(const Package& package, const store::Entry& entry) const;
+  void review(Decisions& decisions);
 
   const Settings& settings_;
   const Plan& plan_;
   const store::Store& store_;
-  const fetch::Fetcher& fetcher_;
+  Witness& witness_;
   EventStream& events_;
   Options options_;
   cache::Reader reader_;

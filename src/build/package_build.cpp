@@ -60,7 +60,7 @@ std::vector<store::StagedImage> kept_images(const Context& context, const Packag
       planned = true;
       replaced = decision.variants[i].action == Action::kBuild;
     }
-    if (replaced) continue;
+    if (replaced || (!planned && !package.vectorized)) continue;
     if (sources != nullptr && !sources->match(image)) {
       if (!planned) continue;
       throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
@@ -71,6 +71,17 @@ std::vector<store::StagedImage> kept_images(const Context& context, const Packag
   return kept;
 }
 
+Manifest install_images(const Context& context, const Package& package, Manifest manifest,
+                        std::vector<store::StagedImage> images) {
+  const auto warn = warner(context.events, package.name);
+  Strings notes;
+  manifest.variants = {images.front().image};
+  manifest.toolfiles = context.snapshot.toolfiles_of(package).fillable(manifest, &notes);
+  for (const auto& note : notes) context.events.emit(event::Note{package.name, "", false, note});
+  manifest.variants.clear();
+  return store::install(context.store, manifest, std::move(images), context.settings.libexec / "bld-launcher", warn);
+}
+
 std::optional<Manifest> build_package(const Context& context, const Package& package, const Decision& decision,
                                       const Decisions& decisions, const Sources* sources) {
   const fs::path work_folder = context.store.work_folder(package.name);
@@ -79,10 +90,10 @@ std::optional<Manifest> build_package(const Context& context, const Package& pac
   Dependencies linked;
   std::list<VariantBuild> builds;
   std::vector<store::StagedImage> images;
-  std::map<std::string, std::string> toolfiles;
+
   const bool set_up = phases.run("setup", [&] {
     Workspace::discard_all(work_folder);
-    toolfiles = env::load_toolfile_templates(context.settings, package);
+
     images = kept_images(context, package, decision, sources, work_folder);
     if (decision.action != Action::kBuild) return;
     visible = installed_of(context.plan, context.plan.build_closure(package), decisions);
@@ -104,9 +115,7 @@ std::optional<Manifest> build_package(const Context& context, const Package& pac
 
   const bool installed = phases.run("store", [&] {
     for (VariantBuild& build : builds) images.push_back(build.take_image());
-    manifest.variants.clear();
-    manifest.toolfiles = toolfiles;
-    manifest = store::install(context.store, manifest, std::move(images), context.libexec / "bld-launcher");
+    manifest = install_images(context, package, manifest, std::move(images));
     Workspace::discard_all(work_folder);
   });
   return installed ? std::optional(std::move(manifest)) : std::nullopt;

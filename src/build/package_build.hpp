@@ -19,5 +19,8 @@ bool build_all(const Context& context, std::list<VariantBuild>& builds);
 // The installed images that stay, levels that this run did not ask for among them, staged below `scratch`.
 std::vector<store::StagedImage> kept_images(const Context& context, const Package& package, const Decision& decision,
                                             const Sources* sources, const fs::path& scratch);
+// With the toolfile templates. `manifest` is that of the baseline.
+Manifest install_images(const Context& context, const Package& package, Manifest manifest,
+                        std::vector<store::StagedImage> images);
 
 }  // namespace bld::build

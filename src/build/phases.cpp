@@ -59,6 +59,10 @@ void mark_log_as_failed(const fs::path& log, const std::string& message, const s
   }
 }
 
+std::function<void(const std::string&)> warner(EventStream& events, const std::string& package) {
+  return [&events, package](const std::string& text) { events.emit(event::Note{package, "", true, text}); };
+}
+
 bool log_shows_failure(const fs::path& log) {
   const Strings last = os::tail(log, 1);
   return !last.empty() && last.front().starts_with(kFailureMark);

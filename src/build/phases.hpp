@@ -44,4 +44,7 @@ void mark_log_as_failed(const fs::path& log, const std::string& message, const s
 // Whether the build that wrote this log failed.
 bool log_shows_failure(const fs::path& log);
 
+// Turns a text into a warning about the package.
+std::function<void(const std::string&)> warner(EventStream& events, const std::string& package);
+
 }  // namespace bld::build

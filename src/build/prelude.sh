@@ -77,3 +77,53 @@ if [ -n "$BLD_EDITS" ]; then
     if [[ $1 == -[vV] ]]; then (unset -f sed perl && builtin command "$@"); else builtin command "$@"; fi
   }
 fi
+
+# A configure script takes its own flags only if CFLAGS is unset, which it never is here.
+bld_follow_configure() {
+  [[ $BLD_DEFAULT_FLAGS && -f configure ]] || return 0
+  local name own
+  for name in CFLAGS CXXFLAGS FFLAGS FCFLAGS; do
+    own=$(grep -E -A1 "\\\$\\{$name:?[-=]|-z \"?\\\$\\{?$name|ac_test_$name.*!=" configure |
+      grep -oE "\\b$name:?[-=][^;}]*-O(3|fast)\\b" | head -n 1)
+    [[ -z $own ]] || export "$name=-O${own##*-O} ${BLD_DEFAULT_FLAGS#* }"
+  done
+}
+
+# pipefail alone would turn `if program | grep -q bad` round whenever grep leaves first and SIGPIPE ends the program.
+# So it is off for a pipe with such a reader, whose statuses are judged here once it has ended.
+# bld_watch_pipes STATUSES LAST_WORD, before each command.
+bld_watch_pipes() {
+  [[ $BASH_COMMAND != set\ *pipefail* ]] || bld_before_pipe=
+  if [[ $bld_before_pipe && $bld_before_pipe != "$*" ]]; then
+    bld_before_pipe=
+    set -o pipefail
+    [[ ($- != *e* && -z $bld_ending) || $1 != *\ 0 || " $1" =~ ^(\ 0|\ 141)+$ ]] || exit 1
+  fi
+  [[ -o pipefail && $BASH_COMMAND =~ ^([^\ ]*/)?([ef]?grep|head|sed|[gm]?awk|cmp|read)(\ |$) ]] || return 0
+  bld_before_pipe=$*
+  set +o pipefail
+  # A subshell may end with the pipe.
+  [[ $BASH_SUBSHELL == 0 || $(trap -p EXIT) ]] || trap -- "${bld_pipe_trap/bld_/bld_ending=1 bld_}" EXIT
+}
+
+# shellcheck disable=SC2016 # expanded when the trap runs
+bld_pipe_trap='{ bld_watch_pipes "${PIPESTATUS[*]}" "$_"; } 2>/dev/null'
+
+# bld_begin SECTION
+bld_begin() {
+  # With a trap there, BASH_COMMAND names subshells too.
+  trap '#' ERR
+  [[ $1 != build ]] || bld_follow_configure
+  [[ $1 == check ]] || return 0
+  set -T -o pipefail
+  trap -- "$bld_pipe_trap" DEBUG RETURN
+}
+
+# bld_end STATUS, with the last command as input. As a last line, `[ -d x ] && ...` is a choice and no failure.
+bld_end() {
+  local last
+  read -r last
+  [[ $1 == 0 || $last =~ ^(\[\[?|test|\(\()[[:space:]] ]] && return
+  echo "bld: the last command ended with status $1: $last" >&9
+  exit "$1"
+}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "build/compile_cache.hpp"
 #include "build/describe.hpp"
 #include "build/downloads.hpp"
 #include "build/history.hpp"
@@ -13,12 +14,15 @@
 #include "build/slurm_queue.hpp"
 #include "env/toolfiles.hpp"
 #include "os/lock.hpp"
+#include "plan/driver_macros.hpp"
 #include "sandbox/sandbox.hpp"
 #include "sched/graph.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
 #include "store/padding.hpp"
+#include "store/rescue.hpp"
 #include "store/upstream.hpp"
+#include "store/verify.hpp"
 
 namespace bld::build {
 namespace {
@@ -37,11 +41,12 @@ class PlanRun {
         lease_(context.store, planned_directories(context.plan)),
         fetcher_(context.settings,
                  [&events = context.events](const std::string& text) { events.emit(event::Note{.text = text}); }),
-        decisions_(decide_all(context.plan, context.store, fetcher_, request.rebuild)),
-        downloads_(context.settings, context.plan, context.store, fetcher_, context.events,
+        decisions_(decide_all(context.plan, context.store, context.witness, request.rebuild)),
+        downloads_(context.settings, context.plan, context.store, context.witness, context.events,
                    {request.rebuild, request.force_relocation}) {}
 
   bool run() {
+    take_snapshot();
     downloads_.fetch(decisions_);
     std::vector<const Package*> to_do;
     for (const Package& package : context_.plan.packages()) {
@@ -62,6 +67,7 @@ class PlanRun {
     lease_.renew();
     // One package more than there are jobs, so that the next is ready when a slot falls free.
     const std::vector<int> lanes{context_.settings.jobs + 1, kParallelDownloads, static_cast<int>(to_do.size())};
+    trim_compile_cache(context_.settings);
     return sched::run_tasks(make_tasks(to_do), lanes, request_.keep_going);
   }
 
@@ -72,17 +78,35 @@ class PlanRun {
     return decision.installed && store::is_from_upstream(context_.store, *decision.installed);
   }
 
+  // Also of the packages that only a failed download will call for.
+  void take_snapshot() {
+    const auto is_missing = [](const auto& entry) { return entry.second.needed && entry.second.has(Action::kBuild); };
+    if (std::none_of(decisions_.begin(), decisions_.end(), is_missing)) return;
+    for (const Package& package : context_.plan.packages()) {
+      if (!decisions_.at(package.name).has(Action::kBuild)) continue;
+      store::check_root_for_builds(context_.store.root(), package.padding);
+      context_.snapshot.take(package);
+    }
+  }
+
   // An edited toolfile template needs no build, only a new install.
   bool has_work(const Package& package, const Decision& decision) const {
-    return decision.action == Action::kBuild || decision.action == Action::kDownload ||
-           (decision.installed && !is_upstream(decision) &&
-            decision.installed->toolfiles != env::load_toolfile_templates(context_.settings, package));
+    if (decision.action == Action::kBuild || decision.action == Action::kDownload) return true;
+    if (!decision.installed || is_upstream(decision)) return false;
+    const Manifest& installed = *decision.installed;
+    const env::ToolfileTemplates& templates = context_.snapshot.toolfiles_of(package);
+    return has_retired_levels(installed, package) ||
+           (installed.toolfiles != templates.texts && installed.toolfiles != templates.fillable(installed));
   }
 
   void check_prerequisites(const std::vector<const Package*>& to_do) const {
-    for (const Package* package : to_do) store::check_root_for_builds(context_.store.root(), package->padding);
+    for (const Package* package : to_do) {
+      store::check_root_for_builds(context_.store.root(), package->padding);
+      store::require_own_place(context_.store, context_.plan.directory(*package));
+    }
     const auto builds = [&](const Package* package) { return decisions_.at(package->name).has(Action::kBuild); };
     if (std::none_of(to_do.begin(), to_do.end(), builds)) return;
+    plan::require_native(context_.plan.arch);
     if (!request_.slurm_command.empty()) return slurm::require_available();
     if (context_.settings.sandbox) sandbox::require_available();
     if (!os::find_program("patchelf")) {
@@ -142,7 +166,7 @@ class PlanRun {
     task.run = [this, &package] {
       if (!slurm_->has_jobs(package)) return true;
       std::optional<Manifest>& installed = decisions_.at(package.name).installed;
-      installed = slurm_->await(package, fetcher_);
+      installed = slurm_->await(package);
       if (installed) conclude(package, *installed);
       return installed.has_value();
     };
@@ -153,7 +177,9 @@ class PlanRun {
     if (decision.action != Action::kBuild) return true;
     const Manifest* joined =
         decision.has(Action::kReuse) ? &*decision.installed : downloads_.baseline(package, decision);
-    return Phases(context_.events, package.name).run("fetch", [&] { sources.emplace(package, fetcher_, joined); });
+    return Phases(context_.events, package.name).run("fetch", [&] {
+      sources.emplace(package, context_.snapshot, fetcher_, joined);
+    });
   }
 
   bool install(const Package& package, std::optional<Sources>& sources) {
@@ -164,7 +190,7 @@ class PlanRun {
     // Another run may have done the work meanwhile.
     Decision& decision = decisions_.at(package.name);
     const bool rebuild = request_.rebuild && contains(context_.plan.targets, package.name);
-    Decision fresh = decide(context_.plan, package, context_.store, fetcher_, rebuild);
+    Decision fresh = decide(context_.plan, package, context_.store, context_.witness, rebuild);
     downloads_.apply(package, fresh);
     if (fresh.action == Action::kBuild && !sources) {
       throw Error::failure(package.name + " was removed during this run").hint("run bld again");
@@ -175,18 +201,34 @@ class PlanRun {
     decision = std::move(fresh);
 
     if (decision.has(Action::kDownload) &&
-        !phases.run("store", [&] { downloads_.install(package, decision, context_.libexec / "bld-launcher"); })) {
+        !phases.run("store", [&] { downloads_.install(package, decision, context_.snapshot.toolfiles_of(package)); })) {
       return false;
     }
     if (has_work(package, decision)) {
       const bool builds = decision.action == Action::kBuild;
       for (const auto& note : builds ? package.notes : Strings{}) phases.note(note);
+      if (builds && !has_intact_dependencies(package, phases)) return false;
       if (builds && slurm_) return slurm_->submit(package, decision, rebuild);
       auto manifest = build_package(context_, package, decision, decisions_, builds ? &*sources : nullptr);
       if (!manifest) return false;
       decision.installed = std::move(manifest);
     }
     conclude(package, *decision.installed);
+    return true;
+  }
+
+  // Each is looked at once in a run. A Slurm job looks for itself.
+  bool has_intact_dependencies(const Package& package, Phases& phases) {
+    for (const Package* dependency : context_.plan.build_closure(package)) {
+      const std::lock_guard lock(intact_mutex_);
+      if (dependency->system || slurm_ || intact_.contains(dependency->name)) continue;
+      try {
+        store::require_intact(context_.store, context_.plan.directory(*dependency));
+      } catch (const Error& error) {
+        return phases.run("setup", [&] { throw error; });
+      }
+      intact_.insert(dependency->name);
+    }
     return true;
   }
 
@@ -223,6 +265,8 @@ class PlanRun {
   Downloads downloads_;
   std::map<std::string, std::optional<Sources>> sources_;
   std::optional<slurm::Queue> slurm_;
+  std::mutex intact_mutex_;
+  std::set<std::string> intact_;
 };
 
 }  // namespace
@@ -230,7 +274,9 @@ class PlanRun {
 bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& planner, const store::Store& store,
               const Request& request, EventStream& events) {
   sched::Jobserver jobs(settings.jobs);
-  const Context context{settings, plan, planner, store, request.libexec, events, jobs, request.keep_going};
+  Snapshot snapshot(settings, store);
+  Witness witness(settings, plan, planner.host_files());
+  const Context context{settings, plan, planner, store, snapshot, witness, events, jobs, request.keep_going};
   if (!request.slurm_job.empty()) return slurm::run_job(context, request.slurm_job, request.rebuild);
   PlanRun run(context, request);
   return run.run() && (!request.check_reproducible || run.check_reproducible());

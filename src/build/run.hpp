@@ -13,7 +13,7 @@ struct Request {
   bool check_reproducible = false;  // goes with `rebuild`
   bool keep_targets = true;         // from gc
   bool force_relocation = false;    // of cache entries whose built-in paths cannot all be changed
-  fs::path libexec;
+
   // To build through Slurm: the command line with which a node plans the same.
   Strings slurm_command;
   // Inside such a job: the file that says what to build.

@@ -51,7 +51,7 @@ bool build_again(const Context& context, const Package& package, const Decisions
     if (package.hash != first.hash) throw Error::failure("its inputs have changed since the first build");
     Workspace::discard_all(work_folder);
     fetch::Fetcher fetcher(context.settings, [&](const std::string& text) { phases.note(text); });
-    sources.emplace(package, fetcher, &first);
+    sources.emplace(package, context.snapshot, fetcher, &first);
     for (const Variant& variant : package.variants)
       builds.emplace_back(context, package, variant, visible, linked, *sources);
   });
@@ -82,7 +82,8 @@ bool builds_the_same_again(const Context& first, const Strings& targets, const D
   ++settings.jobs;
   plan::Planner planner(settings);
   const Plan plan = planner.plan(targets);
-  const Context second{settings, plan, planner, first.store, first.libexec, first.events, first.jobs, first.keep_going};
+  const Context second{settings,      plan,         planner,    first.store,     first.snapshot,
+                       first.witness, first.events, first.jobs, first.keep_going};
   // A time in seconds must not come out equal by luck.
   os::pause_for(1);
   bool same = true;

@@ -15,6 +15,42 @@ if [[ -z $real ]]; then
   echo "$name: command not found" >&2
   exit 127
 fi
+
+# A makefile's `CFLAGS ?= -O3` would lose to bld's default flags. make itself says what it has without them.
+follow_makefile() {
+  local word before='' folder=. file='' first='' options=() own variable level
+  for word; do
+    case $before,$word in
+      -C,* | --directory,*) [[ $word == /* ]] && folder=$word || folder+=/$word ;;
+      -f,* | --file,*) file=$word ;;
+      *,-C?*) [[ $word == -C/* ]] && folder=${word#-C} || folder+=/${word#-C} ;;
+      *,-f?* | *,--file=* | *,--makefile* | *,--directory=* | *,--version | *,-v) return ;;
+      *,[!-]*=*) [[ $word == *"$BLD_DEFAULT_FLAGS"* ]] || options+=("$word") ;;
+    esac
+    before=$word
+  done
+  for word in GNUmakefile makefile Makefile; do [[ $file || ! -f $folder/$word ]] || file=$word; done
+  [[ $file == /* ]] && word=$file || word=$folder/$file
+  [[ -f $word ]] && read -r first <"$word"
+  # Those have the flags that configure or cmake saw, and take long to read.
+  [[ -f $word && $first != *automake* && $first != *"CMAKE generated"* ]] || return
+  # shellcheck disable=SC2016 # for make
+  own=$(unset CFLAGS CXXFLAGS FFLAGS FCFLAGS MAKEFLAGS BLD_DEFAULT_FLAGS
+    "$real" -s -C "$folder" -f "$file" -f - "${options[@]}" 2>/dev/null \
+      <<<'$(foreach v,CFLAGS CXXFLAGS FFLAGS FCFLAGS,$(info bld: $v $(lastword $(filter -O%,$($v)))))$(error)')
+  while read -r word variable level; do
+    [[ $word == bld: && $level =~ ^-O(3|fast)$ ]] || continue
+    level+=" ${BLD_DEFAULT_FLAGS#* }"
+    [[ ! -v $variable ]] || export "$variable=${!variable/"$BLD_DEFAULT_FLAGS"/$level}"
+    for word in "${!given[@]}"; do
+      [[ ${given[word]} != "$variable"=* ]] || given[word]=${given[word]/"$BLD_DEFAULT_FLAGS"/$level}
+    done
+  done <<<"$own"
+}
+
+given=("$@")
+[[ $BLD_DEFAULT_FLAGS && $name != ninja && -z $BLD_SHIM_INSIDE ]] && follow_makefile "$@"
+set -- "${given[@]}"
 [[ -p $BLD_JOBSERVER ]] || exec -a "$name" "$real" "$@"
 
 handover=$BLD_STEP_ASIDE
@@ -29,7 +65,6 @@ if [[ $MAKEFLAGS == *"$fifo_form" ]]; then
   # From version 13, gcc sees it too, and then gives the make of its LTO step no -j.
   [[ $BLD_SHIM_INSIDE ]] && wanted=$BLD_JOBS
 fi
-given=("$@")
 rest=()
 while (($#)); do
   case $1 in

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "base/secrets.hpp"
 #include "build/package_build.hpp"
 #include "build/retention.hpp"
 #include "build/slurm_files.hpp"
 #include "build/verdict.hpp"
 #include "env/toolfiles.hpp"
 #include "store/lease.hpp"
+#include "store/verify.hpp"
 
 namespace bld::build::slurm {
 namespace {
@@ -18,8 +20,9 @@ const Variant& ordered_variant(const Plan& plan, const Order& order) {
     return package->variant_for(order.level);
   }
   Strings differing;
-  for (size_t i = 0; package != nullptr && i < package->inputs.size(); ++i) {
-    if (!contains(order.inputs, package->inputs[i])) differing.push_back(package->inputs[i].label);
+  const HashInputs inputs = package != nullptr ? without_secrets(package->inputs) : HashInputs();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!contains(order.inputs, inputs[i])) differing.push_back(inputs[i].label);
   }
   throw Error::failure(fmt::format("the node plans another build than the one that was submitted{}",
                                    differing.empty() ? "" : "; these inputs differ: " + join(differing, ", ")))
@@ -59,7 +62,7 @@ class Job {
   Decision decide_now(const Package& package, bool rebuild) const {
     const fs::path prefix = context_.store.root() / context_.plan.directory(package);
     if (!package.system) look_afresh(context_.store.root(), prefix);
-    return decide(context_.plan, package, context_.store, fetcher_, rebuild);
+    return decide(context_.plan, package, context_.store, context_.witness, rebuild);
   }
 
   void set_up(Phases& phases, std::optional<VariantBuild>& build) {
@@ -71,13 +74,21 @@ class Job {
     level_lock_.emplace(context_.store.lock_file(order_.package + "@" + order_.level), phases.on_wait());
 
     const Decision decision = decide_now(*package_, rebuild_);
-    sources_.emplace(*package_, fetcher_, decision.has(Action::kReuse) ? &*decision.installed : nullptr);
+    context_.snapshot.take(*package_);
+    sources_.emplace(*package_, context_.snapshot, fetcher_,
+                     decision.has(Action::kReuse) ? &*decision.installed : nullptr);
     const auto index = static_cast<size_t>(variant_ - package_->variants.data());
     if (decision.variants[index].action == Action::kReuse || shelf(*variant_).is_filled()) return;
 
     for (const Package* dependency : context_.plan.build_closure(*package_)) {
-      if ((dependencies_[dependency->name] = decide_now(*dependency, false)).action != Action::kBuild) continue;
-      throw Error::failure(fmt::format("its dependency {} is not installed", dependency->name)).hint("run bld again");
+      const Decision& found = dependencies_[dependency->name] = decide_now(*dependency, false);
+      for (const VariantDecision& variant : found.variants) {
+        if (variant.action != Action::kBuild) continue;
+        throw Error::failure(fmt::format("its dependency {} is not installed", dependency->name))
+            .note("on this node, " + variant.reason)
+            .hint("run bld again");
+      }
+      if (!dependency->system) store::require_intact(context_.store, context_.plan.directory(*dependency));
     }
     visible_ = installed_of(context_.plan, context_.plan.build_closure(*package_), dependencies_);
     linked_ = installed_of(context_.plan, context_.plan.run_closure(*package_), dependencies_);
@@ -128,10 +139,8 @@ class Job {
     }
     return alike && phases.run("store", [&] {
       append(images, kept);
-      manifest.variants.clear();
-      manifest.toolfiles = env::load_toolfile_templates(context_.settings, *package_);
       for (const Shelf& next : shelves) next.release();
-      store::install(context_.store, manifest, std::move(images), context_.libexec / "bld-launcher");
+      install_images(context_, *package_, manifest, std::move(images));
     });
   }
 

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/secrets.hpp"
 #include "build/phases.hpp"
 #include "build/slurm_files.hpp"
 #include "build/workspace.hpp"
@@ -52,7 +53,7 @@ std::vector<const Variant*> Queue::variants_to_submit(const Package& package, co
     if (decision.variants[i].action != Action::kBuild) continue;
     const Variant& variant = package.variants[i];
     const Shelf shelf(context_.store, package, variant);
-    if (!rebuild && shelf.is_sound()) {
+    if (!rebuild && shelf.is_sound() && context_.witness.objection(shelf.manifest(), package).empty()) {
       context_.events.emit(event::Note{package.name, variant.level, false, "an earlier job has built it"});
       ready = &variant;
     } else {
@@ -83,7 +84,7 @@ void Queue::submit_one(const Package& package, const Variant& variant, const Str
   const Settings& settings = context_.settings;
   const fs::path order_file =
       context_.store.job_folder(package.name) / fmt::format("{}-{:08x}.json", variant.level, std::random_device()());
-  Order{package.name, variant.level, variant.key, package.inputs}.write(order_file);
+  Order{package.name, variant.level, variant.key, without_secrets(package.inputs)}.write(order_file);
   os::write_file(Order::events_file(order_file), "");
   Submission submission{.name = fmt::format("bld:{}:{}", package.name, variant.level),
                         .command = command_,
@@ -185,15 +186,21 @@ bool Queue::follow(const Package& package) {
   }
 }
 
-std::optional<Manifest> Queue::await(const Package& package, const fetch::Fetcher& fetcher) {
+std::optional<Manifest> Queue::await(const Package& package) {
   if (!follow(package)) return std::nullopt;
   look_afresh(context_.store.root(), context_.store.root() / context_.plan.directory(package));
-  Decision decision = decide(context_.plan, package, context_.store, fetcher, false);
+  Decision decision = decide(context_.plan, package, context_.store, context_.witness, false);
   const std::lock_guard lock(mutex_);
   if (decision.action == Action::kBuild) {
-    context_.events.emit(event::Failed{package.name, "", "store",
-                                       "its jobs have ended, and it is not installed\n"
-                                       "hint: another run may have used their images; run bld again\n"});
+    const auto found = context_.store.find(context_.plan.directory(package));
+    const std::string objection =
+        found && found->hash == package.hash ? context_.witness.objection(*found, package) : "";
+    context_.events.emit(event::Failed{
+        package.name, "", "store",
+        objection.empty() ? "its jobs have ended, and it is not installed\n"
+                            "hint: another run may have used their images; run bld again\n"
+                          : "its jobs have built it from other files than this run sees: " + objection +
+                                "\nhint: run bld again, with nodes that have the system of the submitting host\n"});
     withdraw_waiting_jobs(package);
     return std::nullopt;
   }

@@ -20,7 +20,7 @@ class Queue {
   bool submit(const Package& package, const Decision& decision, bool rebuild);
   bool has_jobs(const Package& package);
   // Follows the package's jobs to their end. Returns its manifest, if they have installed it.
-  std::optional<Manifest> await(const Package& package, const fetch::Fetcher& fetcher);
+  std::optional<Manifest> await(const Package& package);
 
  private:
   std::vector<const Variant*> variants_to_submit(const Package& package, const Decision& decision, bool rebuild) const;

@@ -45,7 +45,7 @@ void give_top_folder(const fs::path& unpacked, const fs::path& expected) {
 }  // namespace
 
 bool is_use_of(const UsedSource& used, const Source& source) {
-  return fetch::without_credentials(used.declared) == fetch::without_credentials(source.url);
+  return fetch::recorded_url(used.declared) == fetch::recorded_url(source.url);
 }
 
 std::vector<const Source*> remote_sources(const Package& package) {
@@ -54,16 +54,16 @@ std::vector<const Source*> remote_sources(const Package& package) {
   return remote;
 }
 
-Sources::Sources(const Package& package, fetch::Fetcher& fetcher, const Manifest* installed) {
+Sources::Sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher, const Manifest* installed) {
   for (const Source* source : all_sources(package)) {
     if (!source->local.empty()) {
-      files_.push_back({source, fs::canonical(source->local), source->overridden});
+      files_.push_back({source, snapshot.copy_of(*source), source->overridden});
       continue;
     }
     const Source wanted = restricted_to(*source, installed);
     fetch::Fetched fetched = fetcher.fetch(wanted);
     files_.push_back({source, fetched.file, fetched.alternate || wanted.url != source->url});
-    fetched.used.declared = source->url;
+    fetched.used.declared = fetch::recorded_url(source->url);
     if (!fetched.file.empty()) used_.push_back(fetched.used);
   }
 }
@@ -103,11 +103,7 @@ void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
   const bool has_name = !expected.empty() && expected.is_relative() && !expected.string().starts_with('.');
   if (fs::is_directory(file->path)) {
     const fs::path top = has_name ? target / *expected.begin() : target;
-    fs::create_directories(top);
-    // The hash leaves out .git, so the build must not see it.
-    for (const auto& entry : fs::directory_iterator(file->path)) {
-      if (entry.path().filename() != ".git") os::copy_tree(entry.path(), top / entry.path().filename());
-    }
+    os::copy_tree(file->path, top);
     return settle_sources(target, file->source->overridden ? Settle::kModes : Settle::kAll);
   }
   try {

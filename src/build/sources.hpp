@@ -1,5 +1,6 @@
 #pragma once
 
+#include "build/snapshot.hpp"
 #include "fetch/fetcher.hpp"
 #include "model/manifest.hpp"
 #include "model/plan.hpp"
@@ -15,7 +16,7 @@ std::vector<const Source*> remote_sources(const Package& package);
 class Sources {
  public:
   // Downloads what is missing. A level that joins `installed` gets the very archives that the others were built from.
-  Sources(const Package& package, fetch::Fetcher& fetcher, const Manifest* installed);
+  Sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher, const Manifest* installed);
 
   const std::vector<UsedSource>& used() const { return used_; }
   // Whether these are the archives that the image was built from.

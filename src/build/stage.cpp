@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include "os/access.hpp"
 #include "store/image.hpp"
 #include "store/padding.hpp"
 #include "store/upstream.hpp"
@@ -38,12 +39,12 @@ Stage::Stage(const Context& context, const Package& package, const std::string& 
     const fs::path place = folder_ / dependency->directory();
     fs::create_directories(sandboxed ? place : place.parent_path());
     if (!sandboxed) fs::create_directory_symlink(context.store.prefix(*dependency), place);
-    for (const FileEntry& file : dependency->variants.front().root_files) {
-      if (file.type == FileEntry::Type::kFolder || !os::is_present(root_ / file.path)) continue;
-      store::make_real_folders(folder_, fs::path(file.path).parent_path());
-      os::copy_tree(root_ / file.path, folder_ / file.path);
-    }
+    const fs::path prefix = context.store.prefix(*dependency);
+    if (fs::is_symlink(prefix)) upstream_stamps_[prefix] = os::stamp_of(prefix / store::kManifestFile);
   }
+  // Not the root's own, which users and unrelated packages may have added to.
+  given_ = store::compose_root_files(context.store, visible.packages);
+  for (const auto& [path, file] : given_) file.write(folder_, path);
 }
 
 std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
@@ -76,18 +77,30 @@ void Stage::make_tree() const { store::make_real_folders(folder_, tree_); }
 
 // Whether it is a dependency's file of the root that the build left as it was.
 bool Stage::is_unchanged(const std::string& path) const {
-  const auto status = fs::symlink_status(folder_ / path);
-  if (status.type() != fs::symlink_status(root_ / path).type()) return false;
-  const bool given = std::any_of(visible_.packages.begin(), visible_.packages.end(), [&](const Manifest* dependency) {
-    const auto& files = dependency->variants.front().root_files;
-    return std::any_of(files.begin(), files.end(), [&](const FileEntry& file) { return file.path == path; });
-  });
-  if (!given) return false;
-  return fs::is_symlink(status) ? fs::read_symlink(folder_ / path) == fs::read_symlink(root_ / path)
-                                : os::sha256_file(folder_ / path) == os::sha256_file(root_ / path);
+  return given_.contains(path) && store::RootFile::read(folder_ / path) == given_.at(path);
+}
+
+void Stage::mark_appended(store::StagedImage& image, const Strings& appended) const {
+  for (FileEntry& file : image.image.root_files) {
+    if (file.type != FileEntry::Type::kText) continue;
+    const auto given = given_.find(file.path);
+    if (given == given_.end()) {
+      if (contains(appended, file.path)) file.earlier_lines = 0;
+    } else if (const std::string& before = given->second.bytes;
+               !given->second.link && (before.empty() || before.ends_with('\n')) &&
+               os::read_file(image.root_files() / file.path).starts_with(before)) {
+      file.earlier_lines = static_cast<int>(std::count(before.begin(), before.end(), '\n'));
+    }
+  }
 }
 
 void Stage::harvest(const store::StagedImage& image) const {
+  // An upstream root knows nothing of our leases, and may have emptied what the build had mounted.
+  for (const auto& [prefix, stamp] : upstream_stamps_) {
+    if (os::stamp_of(prefix / store::kManifestFile) == stamp) continue;
+    throw Error::failure("the upstream root replaced " + store::package_of(prefix) + " during this build")
+        .hint("run bld again");
+  }
   make_tree();
   fs::create_directories(image.root_files());
   fs::rename(tree(), image.tree());

@@ -3,6 +3,7 @@
 #include "build/context.hpp"
 #include "sandbox/sandbox.hpp"
 #include "store/install.hpp"
+#include "store/root_files.hpp"
 
 namespace bld::build {
 
@@ -27,6 +28,8 @@ class Stage {
   void make_tree() const;
   // Moves what the build installed into the image's folder.
   void harvest(const store::StagedImage& image) const;
+  // Sets FileEntry::earlier_lines of its scanned root files. `appended` are those that the build only appended to.
+  void mark_appended(store::StagedImage& image, const Strings& appended) const;
 
   // Removes a stage that was made in `folder`, wherever its files are.
   static void discard(const fs::path& folder);
@@ -40,6 +43,8 @@ class Stage {
   fs::path folder_;
   const Dependencies& visible_;
   std::vector<fs::path> upstreams_;
+  std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there
+  std::map<std::string, store::RootFile> given_;     // the dependencies' files of the root
 };
 
 }  // namespace bld::build

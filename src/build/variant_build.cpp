@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "audit/audit.hpp"
+#include "audit/calls.hpp"
 #include "audit/debug_info.hpp"
+#include "audit/secrets.hpp"
 #include "build/describe.hpp"
 #include "build/history.hpp"
 #include "build/out_of_memory.hpp"
@@ -21,6 +23,7 @@ VariantBuild::VariantBuild(const Context& context, const Package& package, const
     : context_(context),
       package_(package),
       variant_(variant),
+      visible_(visible),
       linked_(linked),
       sources_(sources),
       workspace_(context, package, variant, visible),
@@ -32,13 +35,16 @@ VariantBuild::VariantBuild(const Context& context, const Package& package, const
               .padding = workspace_.stage().padding(),
               .sandbox = context.settings.sandbox ? "bubblewrap" : "none",
               .check = "none",
-              .sources = sources.used()},
+              .sources = sources.used(),
+              .observed = true},
              workspace_.folder() / "image"} {}
 
 bool VariantBuild::prepare() {
   return phases_.run("unpack", [&] {
     recipe_ = workspace_.expand();
     image_.image.network = recipe_.network;
+    // Its mistakes should not wait for the end of the build.
+    context_.snapshot.toolfiles_of(package_).fillable(manifest_with_own_tree());
     sources_.copy_to(workspace_.source_folder(), recipe_.unpackings);
     for (const Unpacking& unpacking : recipe_.unpackings) {
       sources_.unpack(unpacking, workspace_.unpacked_folder());
@@ -54,9 +60,7 @@ bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
     workspace_.run_shared_prep(recipe_.prep);
     warn_of_idle_edits("prep");
     for (VariantBuild* other : others) {
-      os::copy_tree(workspace_.build_folder(), other->workspace_.build_folder());
-      os::append_file(other->workspace_.log(),
-                      fmt::format("bld: %prep is shared: see the log of {}\n", variant_.level));
+      other->workspace_.take_prep_of(workspace_);
       other->prep_done_ = true;
     }
   });
@@ -68,11 +72,11 @@ void VariantBuild::warn_of_idle_edits(const std::string& section) {
   }
 }
 
-bool VariantBuild::section(const std::string& name, const std::string& script) {
+bool VariantBuild::section(const std::string& name, const std::string& script, const std::string& epilogue) {
   const bool ok = script.empty() || phases_.run_logged(name, [&] {
     if (name == "install") workspace_.stage().make_tree();
     try {
-      memory_ = std::max(memory_, workspace_.run_section(name, script));
+      memory_ = std::max(memory_, workspace_.run_section(name, script, epilogue));
       warn_of_idle_edits(name);
     } catch (const OutOfMemory& error) {
       if (most_jobs_ == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
@@ -89,9 +93,12 @@ bool VariantBuild::attempt(Siblings& siblings) {
   workspace_.set_job_manners({.share = siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count,
                               .step_aside = ++siblings.started <= siblings.count - jobs});
   const std::vector<std::function<bool()>> steps{
-      [&] { return prep_done_ || section("prep", recipe_.prep); }, [&] { return section("build", recipe_.build); },
-      [&] { return section("install", recipe_.install); },         [&] { return post(); },
-      [&] { return phases_.run("audit", [&] { audit(); }); },      [&] { return check(); },
+      [&] { return prep_done_ || section("prep", recipe_.prep); },
+      [&] { return section("build", recipe_.build); },
+      [&] { return section("install", recipe_.install, recipe_.clean_up); },
+      [&] { return post(); },
+      [&] { return phases_.run("audit", [&] { audit(); }); },
+      [&] { return check(); },
   };
   return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !siblings.abandoned && step(); });
 }
@@ -178,7 +185,8 @@ void VariantBuild::audit() {
                             .seen_build_dir = workspace_.paths().build,
                             .host_libraries = package_.host_libraries,
                             .dispatches = recipe_.dispatches,
-                            .expect = recipe_.expect};
+                            .expect = recipe_.expect,
+                            .bypassed_headers = workspace_.observations().bypassed_headers()};
   for (const Manifest* dependency : linked_.packages) {
     const fs::path prefix = context_.store.prefix(*dependency);
     input.dependencies.push_back({dependency->name, prefix, dependency->tree(prefix, variant_.level),
@@ -190,6 +198,8 @@ void VariantBuild::audit() {
   const auto debug = image_.image.audit.debug;
   image_.image.audit = audit::audit_variant(input);
   image_.image.audit.debug = debug;
+  append(image_.image.audit.findings, audit::find_secrets(stage.tree(), image_.image.files));
+  audit::hide_secrets(image_.image.audit);
   Verdict(phases_, image_.image).require_clean();
 }
 
@@ -209,13 +219,39 @@ bool VariantBuild::compare(const fs::path& baseline_tree) {
   return Verdict(phases_, image_.image).compare(baseline_tree, tree());
 }
 
+// With those of the dependencies, so that an image answers for itself wherever it goes.
+void VariantBuild::record_reads() {
+  std::set<std::string> names;
+  for (const audit::Call& call : audit::read_calls(workspace_.shim_folder())) names.insert(call.compiler);
+  const Observations observations = workspace_.observations();
+  if (!observations.is_exact()) {
+    phases_.note(
+        "ptrace is denied here, so there is no compile cache, and any update of the host or edit in the spec "
+        "folder may rebuild this package",
+        true);
+  }
+  Reads& reads = image_.image.reads = observations.reads(names);
+  reads.merge(source_reads(package_, image_.image));
+  for (const Manifest* dependency : visible_.packages) {
+    const Image& image = dependency->image_for(variant_.level);
+    const Reads of_sources = source_reads(context_.plan.at(dependency->name), image);
+    for (const auto& [key, state] : image.observed ? image.reads : of_sources) add_read(reads, key, state);
+  }
+}
+
 store::StagedImage VariantBuild::take_image() {
   const fs::path& root = context_.store.root();
+  record_reads();
   workspace_.stage().harvest(image_);
   // Only the sandbox keeps %check from writing.
   if (!context_.settings.sandbox) image_.image.files = store::scan_tree(image_.tree(), root);
   store::unpad_paths(image_.root_files(), root, root, image_.image.padding);
   image_.image.root_files = store::scan_tree(image_.root_files(), root);
+  workspace_.stage().mark_appended(image_, workspace_.appended_files());
+  for (const Finding& finding : audit::find_secrets(image_.root_files(), image_.image.root_files)) {
+    if (finding.severity == Finding::Severity::kError) throw Error::failure("<root>/" + describe(finding));
+    image_.image.audit.findings.push_back(finding);
+  }
   image_.image.seconds = phases_.seconds();
   return image_;
 }

@@ -39,17 +39,19 @@ class VariantBuild {
 
  private:
   bool attempt(Siblings& siblings);
-  bool section(const std::string& name, const std::string& script);
+  bool section(const std::string& name, const std::string& script, const std::string& epilogue = {});
   void warn_of_idle_edits(const std::string& section);
   bool post();
   void finish_tree();
   void audit();
   bool check();
+  void record_reads();
   Manifest manifest_with_own_tree() const;
 
   const Context& context_;
   const Package& package_;
   const Variant& variant_;
+  const Dependencies& visible_;
   const Dependencies& linked_;
   const Sources& sources_;
   Workspace workspace_;

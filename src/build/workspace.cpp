@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "base/cuda_arch.hpp"
+#include "base/secrets.hpp"
+#include "build/compile_cache.hpp"
 #include "build/idle_edits.hpp"
 #include "build/out_of_memory.hpp"
 #include "build/repeatable_files.hpp"
@@ -18,11 +20,39 @@ constexpr const char* kSeenJobserver = "/bld-work/jobs";
 constexpr const char* kSeenHandover = "/bld-work/handover";
 constexpr std::uintmax_t kLogLimit = std::uintmax_t{1} << 30U;
 constexpr const char* kSeenMeter = "/bld-work/meter";
+// Only in a redirection does BASH_COMMAND still name the command before.
+constexpr const char* kSectionEnd = R"({ bld_end "$?"; } 9>&2 2>/dev/null <<<"$BASH_COMMAND")";
 
 fs::path made(const fs::path& folder) {
   fs::create_directories(folder);
   return folder;
 }
+
+// The scripts in it may hold a password.
+fs::path guarded(const fs::path& folder) {
+  if (knows_secrets()) fs::permissions(made(folder), fs::perms::others_all, fs::perm_options::remove);
+  return folder;
+}
+
+// The trace of a section shows the passwords in its commands. Others may read the log only while it has none.
+class LogGuard {
+ public:
+  explicit LogGuard(const fs::path& log) : log_(log) {
+    if (knows_secrets()) fs::permissions(log_, fs::perms{0600});
+  }
+  LogGuard(const LogGuard&) = delete;
+  LogGuard& operator=(const LogGuard&) = delete;
+  ~LogGuard() {
+    try {
+      if (knows_secrets()) os::write_file(log_, without_secrets(os::MappedFile(log_).bytes()));
+    } catch (const std::exception&) {
+      // The disk is full, and the log stays private.
+    }
+  }
+
+ private:
+  const fs::path& log_;
+};
 
 // The build's PATH in order, as the host and as the build see it.
 std::vector<std::pair<fs::path, fs::path>> program_dirs(const Dependencies& visible, const fs::path& root,
@@ -54,6 +84,10 @@ std::string take_record(const fs::path& file) {
   return text;
 }
 
+bool has_default_flags(const Variant& variant) {
+  return variant.flags == fmt::format("{} -march={}", kDefaultFlags, variant.level);
+}
+
 void pass_network_settings(os::Environment& env) {
   for (const char* name :
        {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}) {
@@ -75,7 +109,7 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
       package_(package),
       variant_(variant),
       visible_(visible),
-      folder_(made(context.store.work_folder(package.name) / variant.level)),
+      folder_(made(guarded(context.store.work_folder(package.name)) / variant.level)),
       log_(log_file(context.store, package, variant.level)),
       stage_(context, package, variant.level, visible, folder_ / "stage") {
   const bool sandboxed = context.settings.sandbox;
@@ -87,9 +121,29 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
   for (const char* name : {"files/build", "files/sources", "files/tmp", "files/shim", "scripts/bin"})
     made(folder_ / name);
   settle_sources(folder_ / "files", Settle::kFolders);
+  if (package.sees_specs) lay_out_specs();
   os::write_file(
       log_, fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, variant.level, package.hash));
   fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
+}
+
+void Workspace::lay_out_specs() {
+  const fs::path copy = shared_folder() / "specs";
+  const fs::path& folder = package_.spec_folder;
+  if (!os::is_present(copy)) {
+    os::copy_tree(context_.snapshot.specs_of(package_), copy);
+    // Nothing can make a place for a mount in it later.
+    std::vector<fs::path> mounted = stage_.upstreams();
+    mounted.push_back(context_.store.root());
+    for (const fs::path& path : mounted) {
+      if (os::is_within(path, folder)) made(copy / path.lexically_relative(folder));
+    }
+    settle_sources(copy, Settle::kAll);
+  }
+  // A trace names paths without their links.
+  paths_.specs = !context_.settings.sandbox             ? fs::canonical(copy)
+                 : sandbox::shows_host_path({}, folder) ? fs::weakly_canonical(folder)
+                                                        : folder;
 }
 
 fs::path Workspace::log_file(const store::Store& store, const Package& package, const std::string& level) {
@@ -123,13 +177,20 @@ sandbox::Box Workspace::make_box(bool writable_stage) const {
     const bool shown_anyway = system.system_prefix == "/" || os::is_within(system.system_prefix, "/usr");
     if (!shown_anyway) box.mounts.push_back(sandbox::Mount::read_only(system.system_prefix));
   }
-  if (shows_specs_ && !package_.spec_folder.empty())
-    box.mounts.push_back(sandbox::Mount::read_only(package_.spec_folder));
+  for (const fs::path& folder : context_.settings.specs) {
+    if (fs::is_directory(folder) && sandbox::shows_host_path(box, folder))
+      box.mounts.push_back({Kind::kEmpty, {}, folder});
+  }
+  if (package_.sees_specs) box.mounts.push_back({Kind::kReadOnly, shared_folder() / "specs", paths_.specs});
   append(box.mounts, stage_.mounts(writable_stage));
   append(box.mounts, {{Kind::kWritable, folder_ / "files", seen_files_},
                       {Kind::kReadOnly, folder_ / "scripts", seen_scripts_},
                       {Kind::kReadOnly, unpacked_folder(), seen_unpacked_}});
   append(box.mounts, shim_.mounts);
+  // Any of these folders may lie inside another.
+  std::stable_sort(box.mounts.begin(), box.mounts.end(), [](const sandbox::Mount& a, const sandbox::Mount& b) {
+    return std::distance(a.target.begin(), a.target.end()) < std::distance(b.target.begin(), b.target.end());
+  });
 
   box.env.merge(level_variables());
   box.env.insert(shim_.env.begin(), shim_.env.end());
@@ -145,12 +206,26 @@ sandbox::Box Workspace::make_box(bool writable_stage) const {
                   {"BLD_UNPACKED", seen_unpacked_},
                   {"BLD_JOBS", std::to_string(context_.settings.jobs)}});
   if (network_) pass_network_settings(box.env);
+  if (has_default_flags(variant_)) box.env["BLD_DEFAULT_FLAGS"] = variant_.flags;
   return box;
 }
 
-Recipe Workspace::expand() const {
-  sandbox::Shell shell(make_box(false));
-  return context_.planner.recipe(context_.plan, package_, variant_, paths_, shell);
+Recipe Workspace::expand() {
+  std::optional<sandbox::Watch> watch;
+  if (package_.sees_specs) watch.emplace(context_.settings.libexec / "bld-shim", paths_.specs);
+  sandbox::Shell shell(make_box(false), std::move(watch));
+  Recipe recipe = context_.planner.recipe(context_.plan, package_, variant_, paths_, shell);
+  accesses_ = shell.take_accesses();
+  tested_paths_ = recipe.tested_paths;
+  guarded(folder_.parent_path());
+  return recipe;
+}
+
+Strings Workspace::moving_words() const {
+  Strings words{"root=" + stage_.alias().string(), "self=" + package_.hash};
+  for (const Manifest* dependency : visible_.packages)
+    words.push_back("of " + dependency->name + "=" + dependency->hash);
+  return words;
 }
 
 void Workspace::prepare(const Recipe& recipe) {
@@ -162,28 +237,39 @@ void Workspace::prepare(const Recipe& recipe) {
   network_ = recipe.network && !settings.offline;
   source_subfolder_ = recipe.source_folder;
   edit_lines_ = recipe.edit_lines;
-  // The hash does not cover the whole spec tree, so only a spec that names it gets to see it.
-  shows_specs_ =
-      has_text(recipe.prep + recipe.build + recipe.install + recipe.post + recipe.check, package_.spec_folder.string());
-
   const auto folders = program_dirs(visible_, context_.store.root(), stage_.alias(), variant_.level);
-  shim_ = audit::prepare_shim({.program = context_.libexec / "bld-shim",
+  const fs::path scripts = folder_ / "scripts";
+  twins_ = link_twins(context_, package_, visible_, variant_.level, stage_.alias(), scripts / "first");
+  const fs::path first = seen_scripts_ / "first";
+  Strings recorded;
+  // A trace names paths without their links.
+  for (const fs::path& path : {paths_.specs, twins_.empty() ? "" : settings.sandbox ? first : fs::canonical(first)}) {
+    if (!path.empty()) recorded.push_back(path);
+  }
+  for (const Twin& twin : twins_) recorded.push_back(settings.sandbox ? twin.own : fs::weakly_canonical(twin.own));
+  for (const Dependency& system : visible_.system) {
+    if (!os::is_within("/usr", system.system_prefix)) recorded.push_back(fs::path(system.system_prefix) / "");
+  }
+  shim_ = audit::prepare_shim({.program = context_.settings.libexec / "bld-shim",
                                .folder = shim_folder(),
                                .seen_folder = seen_files_ / "shim",
                                .program_dirs = folders,
                                .level = variant_.level,
                                .drop_flags = recipe.drop_flags,
-                               .ccache_dir = settings.compile_cache ? made(settings.cache_dir / "ccache") : "",
-                               .build_dir = paths_.build,
+                               .weak_flag = has_default_flags(variant_) ? kDefaultFlags : "",
+                               .caches = compile_caches(settings, package_),
+                               .moving_words = moving_words(),
+                               .first_headers = twins_.empty() ? "" : first / "include",
+                               .first_libraries = twins_.empty() ? "" : first / "lib",
+                               .recorded = recorded,
                                .sandboxed = settings.sandbox});
 
-  const fs::path scripts = folder_ / "scripts";
-  os::copy_tree(context_.libexec / "prelude.sh", scripts / "prelude.sh");
+  os::copy_tree(context_.settings.libexec / "prelude.sh", scripts / "prelude.sh");
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
     const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
     if (std::none_of(folders.begin(), folders.end(), has_tool)) continue;
-    os::write_file(scripts / "bin" / tool, os::read_file(context_.libexec / "share-jobs.sh"), 0755);
+    os::write_file(scripts / "bin" / tool, os::read_file(context_.settings.libexec / "share-jobs.sh"), 0755);
   }
   os::write_file(scripts / "env.sh", environment_script(nullptr));
   write_shell_script("env.sh");
@@ -223,10 +309,31 @@ void Workspace::write_shell_script(const std::string& environment) const {
                  0755);
 }
 
-std::uint64_t Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) const {
+os::Result Workspace::run_watched(const std::string& name, const sandbox::Box& box, const Strings& argv) {
+  std::optional<sandbox::Watch> watch;
+  const bool post = name == "post";
+  if (post || package_.sees_specs) watch.emplace(context_.settings.libexec / "bld-shim", post ? "/" : paths_.specs);
+  os::Command command = watch ? watch->wrap(box, argv) : sandbox::wrap(box, argv);
+  command.log = log_;
+  command.timeout_seconds = context_.settings.timeout_seconds;
+  const LogGuard guard(log_);
+  os::Result result = os::run(command);
+  const std::string alias_end = "/" + stage_.padding() + "/";
+  for (const os::Access& access : watch ? watch->take() : std::vector<os::Access>()) {
+    const bool unknown = access.kind == os::Access::Kind::kUnknown;
+    if (package_.sees_specs && (unknown || os::is_within(access.path, paths_.specs))) accesses_.push_back(access);
+    const size_t at = access.path.find(alias_end);
+    if (!post || !access.writes() || at == std::string::npos) continue;
+    bool& only = only_appended_.try_emplace(access.path.substr(at + alias_end.size()), true).first->second;
+    only = only && access.kind == os::Access::Kind::kAppend;
+  }
+  return result;
+}
+
+std::uint64_t Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) {
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
-  box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, context_.libexec / "bld-meter", kSeenMeter});
-  const fs::path meter = box.enabled ? kSeenMeter : context_.libexec / "bld-meter";
+  box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, context_.settings.libexec / "bld-meter", kSeenMeter});
+  const fs::path meter = box.enabled ? kSeenMeter : context_.settings.libexec / "bld-meter";
   box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
   box.env["BLD_JOB_SHARE"] = std::to_string(manners_.share);
   if (manners_.step_aside && name == "build") {
@@ -237,14 +344,11 @@ std::uint64_t Workspace::run(const std::string& name, const std::string& text, s
   os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
   os::append_file(log_, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log_);
-  os::Command command = sandbox::wrap(
-      box, {meter, seen_files_ / "peak", std::to_string(kLogLimit), "/bin/bash", seen_scripts_ / (name + ".sh")});
-  command.log = log_;
-  command.timeout_seconds = context_.settings.timeout_seconds;
-  const os::Result result = os::run(command);
+  const os::Result result = run_watched(
+      name, box, {meter, seen_files_ / "peak", std::to_string(kLogLimit), "/bin/bash", seen_scripts_ / (name + ".sh")});
   if (result.timed_out) {
     throw Error::failure(
-        fmt::format("%{} was ended after {}, its time limit", name, format_seconds(command.timeout_seconds)))
+        fmt::format("%{} was ended after {}, its time limit", name, format_seconds(context_.settings.timeout_seconds)))
         .hint("if it does not hang, raise --time-limit, or 'time_limit' in build.yaml");
   }
   if (fs::file_size(log_) > kLogLimit) {
@@ -266,24 +370,49 @@ Strings Workspace::idle_edits_of(const std::string& name) const {
                     os::read_file(folder_ / "scripts" / (name + ".sh")), edit_lines_.at(name));
 }
 
-// As under cmsBuild, a last line such as "[ -d x ] && ..." does not fail the section.
-std::uint64_t Workspace::run_section(const std::string& name, const std::string& script) const {
-  return run(
-      name,
-      opening("env.sh", name == "build" || name == "install") + "set -x\n" + script + "\n\n{ exit 0; } 2>/dev/null\n",
-      make_box(true));
+std::uint64_t Workspace::run_section(const std::string& name, const std::string& script, const std::string& epilogue) {
+  const std::string start = opening("env.sh", name == "build" || name == "install");
+  return run(name, fmt::format("{}bld_begin {}; set -x\n{}\n\n{}\n{}", start, name, script, kSectionEnd, epilogue),
+             make_box(true));
 }
 
-void Workspace::run_shared_prep(const std::string& script) const {
+void Workspace::take_prep_of(const Workspace& other) {
+  os::copy_tree(other.build_folder(), build_folder());
+  os::append_file(log_, fmt::format("bld: %prep is shared: see the log of {}\n", other.variant_.level));
+  append(accesses_, other.accesses_);
+}
+
+void Workspace::run_shared_prep(const std::string& script) {
   std::string unset = "unset";
   for (const auto& variable : level_variables()) unset += " " + variable.first;
   run_section("prep", unset + "\n" + script);
 }
 
-std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) const {
+std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) {
   os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
   write_shell_script("check-env.sh");
-  return run("check", opening("check-env.sh", true) + "set -x\n" + script + "\n", make_box(false));
+  return run("check", opening("check-env.sh", true) + "bld_begin check; set -x\n" + script + "\n", make_box(false));
+}
+
+Observations Workspace::observations() const {
+  std::vector<os::Access> accesses =
+      os::decode_accesses(os::read_if_exists(shim_folder() / shim_format::kAccessFile).value_or(""));
+  append(accesses, accesses_);
+  const fs::path first = seen_scripts_ / "first";
+  return {
+      context_,
+      package_,
+      {make_box(false), shim_, paths_.specs, context_.settings.sandbox ? first : fs::weakly_canonical(first), twins_},
+      std::move(accesses),
+      tested_paths_};
+}
+
+Strings Workspace::appended_files() const {
+  Strings files;
+  for (const auto& [path, only] : only_appended_) {
+    if (only) files.push_back(path);
+  }
+  return files;
 }
 
 void Workspace::start_over() const {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include "audit/shim.hpp"
+#include "build/observations.hpp"
 #include "build/stage.hpp"
 
 namespace bld::build {
-
-// The same for every root and level, so that the compile cache hits and the results do not depend on them.
-constexpr const char* kSandboxWork = "/bld-work";
 
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
 
@@ -21,8 +19,9 @@ struct JobManners {
 
 // Where one variant is built, and how commands run there. Below the package's work folder:
 //   unpacked/N/        SourceN, unpacked once for all levels that this process builds
+//   specs/             the spec folders, likewise, if the spec names them
 //   <level>/files/     what the build may write: build/, sources/, tmp/, shim/
-//   <level>/scripts/   the sections, and the stand-ins for make and ninja
+//   <level>/scripts/   the sections, the stand-ins for make and ninja, and first/ (see link_twins)
 //   <level>/stage      see Stage
 //   <level>/shell      enters it all by hand
 class Workspace {
@@ -37,24 +36,32 @@ class Workspace {
   fs::path build_folder() const { return build_folder(folder_.parent_path(), variant_.level); }
   fs::path source_folder() const { return folder_ / "files/sources"; }
   fs::path shim_folder() const { return folder_ / "files/shim"; }
-  fs::path unpacked_folder() const { return (context_.one_level ? folder_ : folder_.parent_path()) / "unpacked"; }
+  fs::path unpacked_folder() const { return shared_folder() / "unpacked"; }
   const fs::path& log() const { return log_; }
 
-  Recipe expand() const;
+  Recipe expand();
   // Sets up the shim and the environment. Sections can run after this.
   void prepare(const Recipe& recipe);
   void set_job_manners(const JobManners& manners) { manners_ = manners; }
 
   // Returns the peak memory of its largest process.
-  std::uint64_t run_section(const std::string& name, const std::string& script) const;
+  // `epilogue` runs if the script has succeeded.
+  std::uint64_t run_section(const std::string& name, const std::string& script, const std::string& epilogue = {});
   // With the level's settings out of the environment, so that the result is good for all levels.
-  void run_shared_prep(const std::string& script) const;
+  void run_shared_prep(const std::string& script);
+  // Copies what that has made, and what it was seen to read.
+  void take_prep_of(const Workspace& other);
   // Where the spec has an edit in place that changed nothing when that section ran.
   Strings idle_edits_of(const std::string& name) const;
   // With the package itself in the environment, and read-only.
-  std::uint64_t run_check(const std::string& script, const Manifest& own) const;
+  std::uint64_t run_check(const std::string& script, const Manifest& own);
   // Removes what the sections have made.
   void start_over() const;
+
+  // What the sections have used so far.
+  Observations observations() const;
+  // The files below the root that %post has only appended to, relative to it.
+  Strings appended_files() const;
 
   static fs::path shell_script(const fs::path& work, const std::string& level) { return work / level / "shell"; }
   static fs::path build_folder(const fs::path& work, const std::string& level) { return work / level / "files/build"; }
@@ -71,7 +78,11 @@ class Workspace {
   std::string environment_script(const Manifest* own) const;
   std::string opening(const std::string& environment, bool in_sources) const;
   void write_shell_script(const std::string& environment) const;
-  std::uint64_t run(const std::string& name, const std::string& text, sandbox::Box box) const;
+  std::uint64_t run(const std::string& name, const std::string& text, sandbox::Box box);
+  os::Result run_watched(const std::string& name, const sandbox::Box& box, const Strings& argv);
+  void lay_out_specs();
+  Strings moving_words() const;
+  fs::path shared_folder() const { return context_.one_level ? folder_ : folder_.parent_path(); }
 
   const Context& context_;
   const Package& package_;
@@ -91,7 +102,11 @@ class Workspace {
   std::string source_subfolder_;
   std::map<std::string, std::vector<EditLine>> edit_lines_;
   bool network_ = false;
-  bool shows_specs_ = true;
+  std::vector<Twin> twins_;
+  // From the sections.
+  std::vector<os::Access> accesses_;
+  Strings tested_paths_;
+  std::map<std::string, bool> only_appended_;
 };
 
 }  // namespace bld::build

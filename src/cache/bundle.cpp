@@ -17,6 +17,7 @@ void check_bundle_request(const std::vector<Manifest>& packages, const BundleReq
         .hint("install static libarchive, libzstd, libelf, zlib and libcrypto, and build bld again");
   }
   check_bundle_place(request.out, request.url);
+  require_fit_to_share(packages, request.allow_unsandboxed, "exported");
   std::map<std::string, std::string> hashes;
   for (const Manifest& manifest : packages) {
     if (hashes.emplace(manifest.name, manifest.hash).second) continue;
@@ -47,14 +48,20 @@ void remove_other_archives(const fs::path& folder, const store::BundleIndex& ind
 
 void check_bundle_place(const fs::path& out, const std::string& url) {
   const bool web = url.starts_with("http://") || url.starts_with("https://");
-  if (!url.empty() &&
-      (!web || url.find_first_of("?# \t\n") != std::string::npos || fetch::without_credentials(url) != url)) {
+  if (!url.empty() && (!web || url.find_first_of("?# \t\n") != std::string::npos || without_credentials(url) != url)) {
     throw Error::usage("--url takes the http or https address of a folder, with no password and no query")
         .hint("write a blank as %20, and a # as %23");
   }
   const auto script = os::read_if_exists(out / "install.sh");
   if (script && !has_text(*script, kScriptMark)) {
     throw Error::usage(fmt::format("{} has an install.sh that bld did not write", out.string()))
+        .hint("choose another folder with --out");
+  }
+  for (const char* name : {store::kBundleIndex, store::kBundleLauncher, "installer"}) {
+    if (script || !os::is_present(out / "bundle" / name) ||
+        has_text(os::read_if_exists(out / "bundle" / store::kBundleIndex).value_or(""), "launcher_sha256"))
+      continue;
+    throw Error::usage(fmt::format("{} has a bundle/{} that bld did not write", out.string(), name))
         .hint("choose another folder with --out");
   }
 }

@@ -11,6 +11,7 @@ struct BundleRequest {
   std::string example;  // a command to try; may be empty
   fs::path libexec;
   int jobs = 1;
+  bool allow_unsandboxed = false;
 };
 
 struct Bundle {

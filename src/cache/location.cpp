@@ -18,7 +18,7 @@ std::string without_end_slashes(std::string text) { return text.erase(text.find_
 
 }  // namespace
 
-Location::Location(const std::string& text) : name_(fetch::without_credentials(text)) {
+Location::Location(const std::string& text) : name_(without_credentials(text)) {
   // A cache that is down must not hold up the build for long.
   options_.connect_seconds = 5;
   options_.silence_seconds = 30;

@@ -1,8 +1,10 @@
 #include "cache/publish.hpp"
 
+#include <fmt/format.h>
 #include "fetch/url.hpp"
 #include "sched/graph.hpp"
 #include "store/image_archive.hpp"
+#include "store/install.hpp"
 
 namespace bld::cache {
 
@@ -26,12 +28,41 @@ size_t count_variants(const std::vector<Manifest>& packages) {
   return count;
 }
 
+void require_fit_to_share(const std::vector<Manifest>& packages, bool allow_unsandboxed, const std::string& verb) {
+  for (const Manifest& manifest : packages) {
+    for (const Image& image : manifest.variants) {
+      if (image.sandbox == "none" && !allow_unsandboxed) {
+        throw Error::failure(
+            fmt::format("{} {} was built without the sandbox, so nothing is {}", manifest.name, image.level, verb))
+            .hint(fmt::format("run 'bld build --rebuild {}' in the sandbox, or insist with --allow-unsandboxed",
+                              manifest.name));
+      }
+      for (const Finding& finding : image.audit.findings) {
+        if (finding.check != "secrets") continue;
+        throw Error::failure(
+            fmt::format("{} of {} holds a password or a token, so nothing is {}", finding.file, manifest.name, verb))
+            .hint("keep the secret out of the installed files");
+      }
+    }
+  }
+}
+
 store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Image& image,
                              const std::vector<Manifest>& packages, const fs::path& file) {
+  // No audit has looked for secrets in an image without reads.
+  if (!image.observed && knows_secrets()) {
+    for (const FileEntry& next : image.files) {
+      if (!next.is_file() || !holds_secret(os::MappedFile(store::installed_file(store, manifest, image, next)).bytes()))
+        continue;
+      throw Error::failure(fmt::format("{} of {} holds a password or a token", next.path, manifest.name))
+          .hint("keep the secret out of the installed files");
+    }
+  }
   store::Entry entry = store::pack_image(store, manifest, image, packages, file);
-  for (HashInput& input : entry.manifest.inputs) input.value = fetch::without_credentials(input.value);
+  entry.manifest.inputs = without_secrets(entry.manifest.inputs);
+  for (HashInput& input : entry.manifest.inputs) input.value = without_credentials(input.value);
   for (UsedSource& source : entry.manifest.variants.front().sources) {
-    source.declared = fetch::without_credentials(source.declared);
+    source = {fetch::recorded_url(source.declared), fetch::recorded_url(source.url), source.sha256};
   }
   return entry;
 }

@@ -10,18 +10,6 @@
 namespace bld::cache {
 namespace {
 
-void require_sandboxed(const std::vector<Manifest>& packages) {
-  for (const Manifest& manifest : packages) {
-    for (const Image& image : manifest.variants) {
-      if (image.sandbox != "none") continue;
-      throw Error::failure(
-          fmt::format("{} {} was built without the sandbox, so nothing is pushed", manifest.name, image.level))
-          .hint(fmt::format("run 'bld build --rebuild {}' in the sandbox, or insist with --allow-unsandboxed",
-                            manifest.name));
-    }
-  }
-}
-
 // The size of the archive, if the cache has this variant from this key, and whole. So a second push mends an entry.
 std::optional<std::uint64_t> size_if_there(const Location& cache, const SigningKey& key, const std::string& path,
                                            const Image& image, const fs::path& scratch) {
@@ -30,7 +18,7 @@ std::optional<std::uint64_t> size_if_there(const Location& cache, const SigningK
     const store::Entry entry = store::read_entry(verified_text(os::read_file(scratch), {key.public_key()}), path);
     const Image& there = entry.image();
     if (there.key != image.key || (there.sandbox == "none" && image.sandbox != "none") ||
-        !from_same_archives(there, image) || !cache.get(archive_path(entry), scratch, entry.size).ok()) {
+        !is_from_same_inputs(there, image) || !cache.get(archive_path(entry), scratch, entry.size).ok()) {
       return std::nullopt;
     }
     store::check_archive(entry, scratch);
@@ -48,7 +36,7 @@ PushResult push(const Settings& settings, const store::Store& store, const std::
   const Location cache(settings.caches.front());
   if (settings.offline && !cache.is_folder()) throw Error::usage("--offline forbids a push to " + cache.name());
   const SigningKey key(request.key);
-  if (!request.allow_unsandboxed) require_sandboxed(packages);
+  require_fit_to_share(packages, request.allow_unsandboxed, "pushed");
 
   PushResult result{cache.name(), std::vector<Pushed>(count_variants(packages))};
   for_each_variant(packages, settings.jobs, [&](size_t number, const Manifest& manifest, const Image& image) {

@@ -50,8 +50,8 @@ void Reader::find(Search& search, const std::function<void(const store::Entry&)>
       if (entry.image().key != search.key || entry.image().level != search.level) {
         throw Error::failure("it is signed for another variant");
       }
-      accept(entry);
       store::check_host(entry);
+      accept(entry);
       search.hit = std::move(entry);
     } catch (const Error& error) {
       refuse(search, error);

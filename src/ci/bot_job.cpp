@@ -67,8 +67,7 @@ Strings usable_caches(const Settings& settings) {
   Strings caches;
   for (const auto& written : settings.caches) {
     const std::string cache = folder_or_url(written);
-    if (cache.starts_with('/') ? is_open_to_test(cache) : fetch::without_credentials(cache) == cache)
-      caches.push_back(cache);
+    if (cache.starts_with('/') ? is_open_to_test(cache) : without_credentials(cache) == cache) caches.push_back(cache);
   }
   return caches.empty() ? Strings{"none"} : caches;
 }

@@ -21,6 +21,9 @@ class Checkouts {
   // A path that was resolved from within that side's copy, as if it had been resolved from the repository.
   fs::path real(const std::string& side, const fs::path& path) const;
 
+  // A folder that ends with the copies.
+  fs::path scratch(const std::string& name) const { return scratch_ / name; }
+
  private:
   fs::path repository_;
   os::TempDir scratch_;

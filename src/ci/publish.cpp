@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/sharing.hpp"
+#include "base/secrets.hpp"
 #include "report/html.hpp"
 
 namespace bld::ci {
@@ -20,7 +21,8 @@ void write_installer(Outcome& outcome, Side* change, const fs::path& out, const 
   }
   try {
     if (!targets.empty()) {
-      append(outcome.notes, app::export_bundle(change->project(), targets, out, url).warnings);
+      append(outcome.notes,
+             app::export_bundle(change->project(), targets, out, url, !change->settings().sandbox).warnings);
       const std::string script = url.substr(0, url.find_last_not_of('/') + 1) + "/install.sh";
       outcome.install_command = url.empty() ? shell_join({out / "install.sh", "dev-area"})
                                             : fmt::format("curl -fsSL {} | sh -s dev-area", shell_quote(script));
@@ -82,6 +84,8 @@ void clear_results(const Request& request) {
 void publish(Outcome& outcome, Side* change, const Request& request) {
   const fs::path out = os::absolute_path(request.out);
   write_installer(outcome, change, out, request.url);
+  for (Failure& failure : outcome.failures) failure.message = without_secrets(failure.message);
+  for (std::string& note : outcome.notes) note = without_secrets(note);
   os::write_file(out / "report.html", write_page(outcome, change != nullptr ? change->events() : std::vector<Event>{}));
   os::write_file(out / "junit.xml", write_junit(outcome));
   os::write_file(out / "report.json", dump_json(outcome_json(outcome)));

@@ -16,6 +16,7 @@ std::optional<fs::path> find_config(const Checkouts& checkouts, const std::strin
 
 Settings settings_of_side(const Checkouts& checkouts, const std::string& side, plan::Options options) {
   options.installed_config = app::Installation::find().config;
+  options.libexec = app::Installation::find().libexec;
   const fs::path file = options.config.value_or("");
   if (!file.empty() && os::is_within(file, checkouts.repository())) {
     options.config = checkouts.in_copy(side, file);
@@ -35,6 +36,8 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, p
   for (auto& cache : settings.caches) cache = checkouts.real(side, cache);
   // A prefix is hashed, and must be the same on both sides.
   for (auto& entry : settings.system) outside(entry.second.prefix);
+  // What a change compiles must reach no other build, and the base may be no more trusted.
+  settings.private_compile_cache = checkouts.scratch("compile-cache");
   return settings;
 }
 

@@ -7,6 +7,7 @@
 #include "ci/publish.hpp"
 #include "ci/touched.hpp"
 #include "ci/traits.hpp"
+#include "ci/unhashed.hpp"
 
 namespace bld::ci {
 namespace {
@@ -101,8 +102,17 @@ class ChangeTest {
 
   void plan_both() {
     const Strings& chosen = request_.packages.empty() ? base_->settings().ci.packages : request_.packages;
-    for (Side* side : {&*base_, &*change_})
-      side->plan_all(chosen.empty() ? side->project().planner().spec_names() : chosen);
+    const auto plan = [&](Side& side) {
+      side.plan_all(chosen.empty() ? side.project().planner().spec_names() : chosen);
+    };
+    plan(*base_);
+    plan(*change_);
+    base_->build(readers_of_edited_specs(*base_, *change_), show_);
+    if (auto inputs = unhashed_changes(*base_, *change_); !inputs.empty()) {
+      Settings settings = change_->settings();
+      settings.extra_inputs = std::move(inputs);
+      plan(change_.emplace(std::move(settings)));
+    }
     outcome_.arch = change_->plan().arch;
     for (const auto& [name, error] : change_->errors()) {
       const auto old = base_->errors().find(name);
@@ -141,8 +151,8 @@ class ChangeTest {
     }
     base_->build(targets, show_);
     for (const Failure& failure : read_failures(base_->events())) {
-      outcome_.notes.push_back(fmt::format("The base fails too: {} in {}, so there is nothing to compare it with.",
-                                           trim(failure.package + " " + failure.level), failure.phase));
+      add_unique(outcome_.notes, fmt::format("The base fails too: {} in {}, so there is nothing to compare it with.",
+                                             trim(failure.package + " " + failure.level), failure.phase));
     }
     for (const auto& name : touched) {
       const Manifest* manifest = base_->installed(name);

@@ -14,8 +14,8 @@ Strings levels_of(const Package& package) {
 
 bool has_other_toolfiles(const Side& base, const Package& before, const Side& change, const Package& after) {
   try {
-    return env::load_toolfile_templates(base.settings(), before) !=
-           env::load_toolfile_templates(change.settings(), after);
+    return env::load_toolfile_templates(base.settings(), before).texts !=
+           env::load_toolfile_templates(change.settings(), after).texts;
   } catch (const Error&) {
     // The build will report it.
     return true;
@@ -38,7 +38,7 @@ std::optional<Touched> compare_package(const Side& base, const Side& change, con
     const Variant& earlier = before->variant_for(variant.level);
     if (before->hash == after.hash && earlier.level == variant.level) sort_out(earlier.inputs, variant.inputs);
   }
-  if (levels_of(*before) != levels_of(after)) own.emplace_back("levels");
+  if (levels_of(*before) != levels_of(after)) add_unique(own, "levels");
   if (has_other_toolfiles(base, *before, change, after)) own.emplace_back("toolfiles");
   if (!own.empty()) return Touched{after.name, "changed", own};
   if (!through.empty()) return Touched{after.name, "affected", through};

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/secrets.hpp"
 #include "os/process.hpp"
 
 namespace bld::cli {
@@ -26,6 +27,16 @@ void mention_unseen_specs(const Settings& settings) {
         "note: the specs in '{0}' are not read; pass '--specs {0}', or put 'specs: [{0}]' in a build.yaml here\n",
         folder);
     return;
+  }
+}
+
+// A script needs names and paths as they are, even if a password happens to be a word of one.
+void hide_secrets(Json& value) {
+  static const Strings kept = words("name package hash key prefix path root file log script level version");
+  if (value.is_string()) value = without_secrets(value.get_ref<const std::string&>());
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) {
+    if (!contains(kept, item.key())) hide_secrets(item.value());
   }
 }
 
@@ -98,8 +109,9 @@ int Cli::main(const Strings& argv) {
   }
   const std::function<int()> run = parser_.parse(arguments, trailing_);
   if (verbose_) {
-    os::observe_commands(
-        [log = spdlog::stderr_logger_mt("bld")](const Strings& words) { log->info("{}", shell_join(words)); });
+    os::observe_commands([log = spdlog::stderr_logger_mt("bld")](const Strings& words) {
+      log->info("{}", without_secrets(shell_join(words)));
+    });
   }
   try {
     return run();
@@ -123,13 +135,20 @@ Strings Cli::project_arguments() const {
 
 std::string Cli::invocation() const {
   Strings words{program_};
-  append(words, project_arguments());
+  for (const auto& word : project_arguments()) {
+    // The project may not be loaded yet.
+    if (const size_t equals = word.find('='); equals != std::string::npos && words.back() == "--define") {
+      learn_secret_define(word.substr(0, equals), word.substr(equals + 1));
+    }
+    words.push_back(without_secrets(word));
+  }
   return shell_join(words);
 }
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the output"); }
 
 void print_json(Json value) {
+  if (knows_secrets()) hide_secrets(value);
   value["format"] = 1;
   print(dump_json(std::move(value)));
 }

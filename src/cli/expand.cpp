@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/level.hpp"
+#include "base/secrets.hpp"
 #include "cli/command.hpp"
 
 namespace bld::cli {
@@ -46,7 +47,7 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
     print_json(
         {{"name", package.name}, {"level", variant.level}, {"env", std::move(env)}, {"sections", std::move(sections)}});
   } else {
-    print(text);
+    print(without_secrets(text));
   }
   return 0;
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "app/source_listing.hpp"
+#include "base/secrets.hpp"
 #include "cli/command.hpp"
 #include "plan/changes.hpp"
 #include "report/table.hpp"
@@ -35,9 +36,18 @@ std::optional<Manifest> earlier_build(const store::Store& store, const Plan& pla
   return *std::max_element(all.begin(), all.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 }
 
-std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& package) {
-  if (earlier.hash != package.hash) return plan::compare_inputs(earlier.inputs, package.inputs);
+plan::Change as_change(const build::ChangedRead& read) {
+  const char* const kind = read.before == state::kAbsent ? "added" : read.now == state::kAbsent ? "removed" : "changed";
+  plan::Change change{describe_read(read.key), kind};
+  if (change.kind == "changed") change.lines = {{false, 1, read.before}, {true, 1, read.now}};
+  return change;
+}
+
+std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& package, build::Witness& witness) {
+  if (earlier.hash != package.hash)
+    return plan::compare_inputs(without_secrets(earlier.inputs), without_secrets(package.inputs));
   std::vector<plan::Change> changes;
+  for (const build::ChangedRead& read : witness.changes(earlier, package)) changes.push_back(as_change(read));
   for (const Variant& variant : package.variants) {
     const Image* image = earlier.find(variant.level);
     if (image == nullptr) continue;
@@ -61,7 +71,7 @@ void add_changed_dependencies(const store::Store& store, const Plan& plan, std::
 }
 
 // The target first, then each dependency that a change leads to.
-std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan) {
+std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan, build::Witness& witness) {
   std::vector<Explanation> found{{&plan.at(plan.targets.front())}};
   std::set<std::string> seen{plan.targets.front()};
   for (size_t index = 0; index < found.size(); ++index) {
@@ -69,7 +79,7 @@ std::vector<Explanation> explain_target(const store::Store& store, const Plan& p
     const auto earlier = package.system ? std::nullopt : earlier_build(store, plan, package, found[index].previous);
     if (!earlier && index == 0) add_changed_dependencies(store, plan, found, seen);
     if (!earlier) continue;
-    const std::vector<plan::Change> changes = changes_since(*earlier, package);
+    const std::vector<plan::Change> changes = changes_since(*earlier, package, witness);
     found[index] = {&package, earlier->hash, true, changes};
     for (const plan::Change& change : changes) {
       const std::string name = change.dependency();
@@ -137,10 +147,11 @@ Json change_json(const plan::Change& change, const std::vector<plan::Change>& fi
 int show_explanation(Cli& cli, const std::string& target) {
   app::Project& project = cli.project();
   const Plan plan = project.planner().plan({target});
-  const build::Decisions decisions = project.decide(plan);
+  build::Witness witness(project.settings(), plan, project.planner().host_files());
+  const build::Decisions decisions = build::decide_all(plan, project.store(), witness, false);
   std::string text;
   Json packages = Json::array();
-  for (const Explanation& entry : explain_target(project.store(), plan)) {
+  for (const Explanation& entry : explain_target(project.store(), plan, witness)) {
     const Package& package = *entry.package;
     const build::Decision& decision = decisions.at(package.name);
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));

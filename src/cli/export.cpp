@@ -12,10 +12,12 @@ struct ExportArguments {
   Strings targets;
   std::string out;
   std::string url;
+  bool allow_unsandboxed = false;
 };
 
 int export_packages(Cli& cli, const ExportArguments& arguments) {
-  const cache::Bundle bundle = app::export_bundle(cli.project(), arguments.targets, arguments.out, arguments.url);
+  const cache::Bundle bundle =
+      app::export_bundle(cli.project(), arguments.targets, arguments.out, arguments.url, arguments.allow_unsandboxed);
   for (const auto& warning : bundle.warnings) fmt::print(stderr, "warning: {}\n", warning);
   const std::string script = os::absolute_path(bundle.script);
   if (cli.json()) {
@@ -35,7 +37,8 @@ void add_export(Cli& cli) {
               "bld export ucx --out ucx-bundle", [&cli, arguments] { return export_packages(cli, *arguments); })
       .words("packages", arguments->targets, "PKG, PKG@VERSION or PKG/HASH")
       .option("--out", arguments->out, "DIR", "Gets install.sh and the folder 'bundle'", Need::kRequired)
-      .option("--url", arguments->url, "URL", "Where DIR will be served, so that install.sh alone is enough");
+      .option("--url", arguments->url, "URL", "Where DIR will be served, so that install.sh alone is enough")
+      .flag("--allow-unsandboxed", arguments->allow_unsandboxed, "Also export what was built with --sandbox none");
 }
 
 }  // namespace bld::cli

@@ -15,7 +15,9 @@ int clear_out(Cli& cli, bool dry_run, const std::function<std::vector<store::Lit
     fmt::print(stderr, "waiting for {}, which is removing packages\n", holder);
   });
   const std::vector<store::Litter> litter = choose(upkeep);
-  if (!dry_run) upkeep.remove(litter, build::Workspace::discard_all);
+  if (!dry_run)
+    upkeep.remove(litter, build::Workspace::discard_all,
+                  [](const std::string& text) { fmt::print(stderr, "warning: {}\n", text); });
 
   std::vector<Strings> rows{{"What", "Package", "Size", "Path"}};
   Json items = Json::array();

@@ -30,6 +30,12 @@ std::string fill_placeholders(std::string_view text, ValueOf&& value_of) {
   return result;
 }
 
+Error at_placeholder(const Error& error, const fs::path& file, const std::string& text, size_t at) {
+  const Strings before = split(text.substr(0, at), '\n');
+  return error.at({file, static_cast<int>(before.size()), static_cast<int>(before.back().size() + 1)},
+                  lines(text)[before.size() - 1]);
+}
+
 std::string read_template(const fs::path& file) {
   std::string text = os::read_file(file);
   parse_cpu_rules(text, file);
@@ -37,10 +43,7 @@ std::string read_template(const fs::path& file) {
                       "TOOL_VECTORIZATION_KEY"};
   fill_placeholders(text, [&](const std::string& name, size_t at) {
     if (!name.starts_with("TOOL_") || contains(known, name)) return "";
-    const Strings before = split(text.substr(0, at), '\n');
-    throw Error::usage(fmt::format("unknown placeholder @{}@", name))
-        .at({file, static_cast<int>(before.size()), static_cast<int>(before.back().size() + 1)},
-            lines(text)[before.size() - 1])
+    throw at_placeholder(Error::usage(fmt::format("unknown placeholder @{}@", name)), file, text, at)
         .hint("the TOOL_ placeholders are " + join(known, ", "));
   });
   return text;
@@ -99,7 +102,7 @@ Macros placeholder_values(const Manifest& package, const fs::path& root, const I
   return values;
 }
 
-// As in cmsBuild, an unknown placeholder gives nothing. Here the file says so.
+// Only a manifest of format 1 can hold a placeholder without a value.
 std::string fill_template(const std::string& text, const Macros& values) {
   Strings unknown;
   std::string result = fill_placeholders(text, [&](const std::string& name, size_t /*at*/) {
@@ -113,13 +116,35 @@ std::string fill_template(const std::string& text, const Macros& values) {
 
 }  // namespace
 
-Templates load_toolfile_templates(const Settings& settings, const Package& package) {
+Templates ToolfileTemplates::fillable(const Manifest& package, Strings* notes) const {
+  if (texts.empty()) return {};
+  Templates usable = texts;
+  const Macros values = placeholder_values(package, "/root", package.variants.at(0));
+  for (const auto& entry : texts) {
+    const std::string& file = entry.first;
+    fill_placeholders(entry.second, [&](const std::string& name, size_t at) {
+      if (values.contains(name) || usable.erase(file) == 0) return "";
+      const std::string problem = fmt::format("nothing fills the placeholder @{}@", name);
+      if (of_cmsdist && notes != nullptr)
+        notes->push_back(fmt::format("the prefix gets no toolfile {}: {}", file, problem));
+      if (of_cmsdist) return "";
+      throw at_placeholder(Error::usage(problem), folder / (os::is_present(folder / file) ? "" : package.name) / file,
+                           entry.second, at)
+          .hint(fmt::format("add the package that it names to Requires, or write '## INITENV SETV {} VALUE'", name));
+    });
+  }
+  return usable;
+}
+
+ToolfileTemplates load_toolfile_templates(const Settings& settings, const Package& package) {
   std::vector<fs::path> folders = settings.toolfiles;
   std::vector<fs::path> trees = settings.specs;
   if (!package.spec_folder.empty()) add_unique(trees, package.spec_folder);
   for (const fs::path& tree : trees) folders.push_back(tree / "scram-tools.file/tools");
   for (const fs::path& folder : folders) {
-    if (Templates templates = read_templates(folder, package.name); !templates.empty()) return templates;
+    if (Templates templates = read_templates(folder, package.name); !templates.empty()) {
+      return {std::move(templates), folder, !contains(settings.toolfiles, folder)};
+    }
   }
   return {};
 }

@@ -31,6 +31,24 @@ fs::path DownloadCache::add(const fs::path& file, const std::string& digest) con
   return kept;
 }
 
+bool DownloadCache::has_origin(const std::string& digest, const std::string& url) const {
+  return is_sha256(digest) && os::is_present(folder_ / "origins" / digest / url_key(url));
+}
+
+Strings DownloadCache::releases_with(const std::string& digest) const {
+  Strings releases;
+  std::error_code none;
+  if (!is_sha256(digest)) return releases;
+  for (const auto& origin : fs::directory_iterator(folder_ / "origins" / digest, none)) {
+    releases.push_back(os::read_if_exists(origin).value_or(""));
+  }
+  return releases;
+}
+
+void DownloadCache::add_origin(const std::string& digest, const std::string& url, const std::string& release) const {
+  os::write_file(folder_ / "origins" / digest / url_key(url), release);
+}
+
 std::optional<std::string> DownloadCache::pin_of(const std::string& url) const {
   const Pins pins = read_pins(pin_file(url));
   if (pins.empty()) return std::nullopt;

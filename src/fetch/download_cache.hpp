@@ -7,6 +7,7 @@ namespace bld::fetch {
 // The folder of downloads:
 //   files/<SHA-256>/<name>   verified, and put there by one rename
 //   pins/<key>.json          the digest that a URL without a declared one had at first, in the form of bld.lock
+//   origins/<SHA-256>/<key>  a source that was found to have that digest, and the release that it was for
 //   locks/<key>, work/<key>  of a download under way
 class DownloadCache {
  public:
@@ -16,6 +17,12 @@ class DownloadCache {
   std::optional<fs::path> find(const std::string& digest, const std::string& name) const;
   // Moves the file in.
   fs::path add(const fs::path& file, const std::string& digest) const;
+
+  // A digest belongs to its address: that a file is here says nothing of another address.
+  bool has_origin(const std::string& digest, const std::string& url) const;
+  // "NAME VERSION" for each source that had this digest.
+  Strings releases_with(const std::string& digest) const;
+  void add_origin(const std::string& digest, const std::string& url, const std::string& release) const;
 
   std::optional<std::string> pin_of(const std::string& url) const;
   void pin(const std::string& url, const std::string& digest) const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
 #include <set>
 
 #include "fetch/apt.hpp"
@@ -29,9 +30,14 @@ struct Candidate {
   std::string url;
   std::string problem;
   bool timed_out = false;
+
+  bool refutes_digest() const { return url == edition->url && has_text(problem, kWrongDigest); }
 };
 
 namespace {
+
+// A file of this machine is read anew each time. Its pin serves only once it is gone.
+bool is_at_hand(const std::string& url) { return ::access(local_file_of(url).c_str(), F_OK) == 0; }
 
 std::string host_of(const std::string& url) {
   const Url parts(public_url(url));
@@ -59,7 +65,7 @@ struct Fetcher::Shared {
     if (const auto found = locked.find(public_url(url)); found != locked.end()) {
       edition.sha256 = found->second;
       edition.pinned_in = settings.lock_file;
-    } else if (const auto pin = cache.pin_of(url)) {
+    } else if (const auto pin = is_at_hand(url) ? std::nullopt : cache.pin_of(url)) {
       edition.sha256 = *pin;
       edition.pinned_in = cache.pin_file(url);
     }
@@ -86,11 +92,15 @@ class Fetcher::Job {
       candidate.timed_out = choice && is_slow(candidate.url);
       if (candidate.timed_out) continue;
       if (auto fetched = attempt(candidate, choice)) return *fetched;
+      // The spec is out of date, and so may be its alternates.
+      if (candidate.refutes_digest()) throw failure();
     }
     for (auto& candidate : candidates_) {
       if (!choice || !candidate.timed_out) continue;
       if (auto fetched = attempt(candidate, false)) return *fetched;
+      if (candidate.refutes_digest()) throw failure();
     }
+    if (auto cached = from_cache_by_name()) return *cached;
     if (!source_.optional) throw failure();
     shared_.say(fmt::format("going on without the optional {}", public_url(source_.url)));
     return {{}, {public_url(source_.url), public_url(source_.url), ""}};
@@ -98,13 +108,34 @@ class Fetcher::Job {
 
  private:
   Fetched result(const Edition& edition, const fs::path& file, const std::string& digest) const {
-    return {file, {without_credentials(source_.url), without_credentials(edition.url), digest}, edition.alternate};
+    return {file, {recorded_url(source_.url), recorded_url(edition.url), digest}, edition.alternate};
+  }
+
+  // The release of this package, if another, whose source had that digest.
+  std::string other_release_with(const std::string& digest) const {
+    if (shared_.cache.has_origin(digest, source_.url)) return "";
+    const std::string package = source_.release.substr(0, source_.release.find(' ') + 1);
+    for (const auto& release : shared_.cache.releases_with(digest)) {
+      if (!package.empty() && release.starts_with(package) && release != source_.release) return release;
+    }
+    return "";
+  }
+
+  // When no place answers, a file of this name and digest will do, unless it is known to be of another release.
+  std::optional<Fetched> from_cache_by_name() const {
+    for (const auto& edition : editions_) {
+      if (!other_release_with(edition.sha256).empty()) continue;
+      if (const auto file = shared_.cache.find(edition.sha256, edition.name))
+        return result(edition, *file, edition.sha256);
+    }
+    return std::nullopt;
   }
 
   std::optional<Fetched> from_cache() {
     editions_ = {shared_.edition(source_.url, source_.sha256, false)};
     for (const auto& other : source_.alternates) editions_.push_back(shared_.edition(other.url, other.sha256, true));
     for (const auto& edition : editions_) {
+      if (!shared_.cache.has_origin(edition.sha256, source_.url)) continue;
       // What we pack has one digest under every compression, so there the name must fit too.
       const auto file = shared_.cache.find(edition.sha256, Url(edition.url).is_packed() ? edition.name : "");
       if (file) return result(edition, *file, edition.sha256);
@@ -116,7 +147,10 @@ class Fetcher::Job {
     for (const auto& edition : editions_) {
       const Url url(edition.url);
       // Hundreds of packed sources are called source.tar.gz: only a digest tells a folder's file from the others.
-      const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty());
+      const std::string other = other_release_with(edition.sha256);
+      const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty()) && other.empty();
+      if (!other.empty()) doubts_ += fmt::format("\n  {}: its digest is that of {}", public_url(edition.url), other);
+      if (!other.empty() && edition.alternate) continue;
       for (auto& place : places_for(shared_.settings.mirrors, edition.url, in_folders ? edition.name : "")) {
         candidates_.push_back({&edition, std::move(place)});
       }
@@ -166,13 +200,14 @@ class Fetcher::Job {
     const fs::path file = by_scheme(request);
     const bool packed = Url(candidate.url).is_packed();
     if (!packed || !edition.sha256.empty()) verify_download(file, edition.sha256);
-    if (!edition.sha256.empty()) return result(edition, shared_.cache.add(file, edition.sha256), edition.sha256);
-
     // Another machine's compression library may turn the same tar into other bytes.
-    const auto content = packed ? content_digest(file) : std::nullopt;
-    const std::string digest = content ? *content : os::sha256_file(file);
+    const auto content = packed && edition.sha256.empty() ? content_digest(file) : std::nullopt;
+    const std::string digest = !edition.sha256.empty() ? edition.sha256 : content ? *content : os::sha256_file(file);
     const fs::path kept = shared_.cache.add(file, digest);
+    shared_.cache.add_origin(digest, source_.url, source_.release);
+    if (!edition.sha256.empty()) return result(edition, kept, digest);
     shared_.cache.pin(edition.url, digest);
+    if (is_at_hand(edition.url)) return result(edition, kept, digest);
     shared_.say(fmt::format("{} has no declared digest; pinned to {}", public_url(edition.url), digest));
     return result(edition, kept, digest);
   }
@@ -195,13 +230,14 @@ class Fetcher::Job {
                            ? "run 'bld fetch' once without --offline, or give the source with --source PKG=PATH"
                            : "name another place under 'mirrors' in build.yaml, or give it with --source PKG=PATH";
     for (const auto& candidate : candidates_) {
+      if (candidate.problem.empty()) continue;
       message += fmt::format("\n  {}: {}", public_url(candidate.url), replace_all(candidate.problem, "\n", "\n  "));
       if (!has_text(candidate.problem, kWrongDigest)) continue;
       const fs::path& pin = candidate.edition->pinned_in;
       hint = "if the source was meant to change, " +
              (pin.empty() ? "update its digest in the spec" : "remove its pin, which is in " + pin.string());
     }
-    return Error::failure(message).at(source_.place).hint(hint);
+    return Error::failure(message + doubts_).at(source_.place).hint(hint);
   }
 
   Shared& shared_;
@@ -209,6 +245,7 @@ class Fetcher::Job {
   fs::path work_;
   std::vector<Edition> editions_;
   std::vector<Candidate> candidates_;
+  std::string doubts_;
 };
 
 Fetcher::Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience)

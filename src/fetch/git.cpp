@@ -83,6 +83,26 @@ class Checkout {
     must({"submodule", "-q", "update", "--init", "--recursive"});
   }
 
+  // A checkout has only pointers to the files that Git LFS holds.
+  void add_large_files(bool submodules) const {
+    Strings repositories{"."};
+    if (submodules)
+      append(repositories, lines(must({"submodule", "-q", "foreach", "--recursive", "echo \"$displaypath\""})));
+    for (const auto& repository : repositories) {
+      const Strings pointers = lfs_pointers(repository);
+      if (pointers.empty()) continue;
+      const os::Result pull = git({"-C", repository, "-c", "filter.lfs.process=git-lfs filter-process", "-c",
+                                   "filter.lfs.clean=git-lfs clean -- %f", "-c", "lfs.fetchinclude=", "-c",
+                                   "lfs.fetchexclude=", "lfs", "pull"});
+      const Strings left = lfs_pointers(repository);
+      if (left.empty()) continue;
+      throw Error::failure(fmt::format("Git LFS holds {}{}, and {}", left[0], left.size() > 1 ? " and other files" : "",
+                                       os::find_program("git-lfs")
+                                           ? "'git lfs pull' did not bring it: " + std::string(trim(pull.err))
+                                           : "git-lfs is not installed"));
+    }
+  }
+
  private:
   os::Result git(const Strings& arguments, double timeout = 0) const {
     // The user's settings may route and authenticate, but not change the files.
@@ -101,6 +121,19 @@ class Checkout {
     if (result.timed_out) throw TimedOut(fmt::format("no answer for {} s", timeout));
     if (!result.ok()) throw Error::failure(fmt::format("git {} failed: {}", arguments[0], trim(result.err)));
     return result.out;
+  }
+
+  // A file that merely looks like a pointer has no such attribute.
+  Strings lfs_pointers(const fs::path& repository) const {
+    Strings pointers;
+    for (const auto& name : words(must({"-C", repository, "ls-files", "-z", "--", ":(attr:filter=lfs)"}), {"\0", 1})) {
+      const fs::path file = folder_ / repository / name;
+      if (fs::is_regular_file(fs::symlink_status(file)) &&
+          os::MappedFile(file).bytes().starts_with("version https://git-lfs")) {
+        pointers.push_back((repository / name).lexically_normal());
+      }
+    }
+    return pointers;
   }
 
   std::string commit_of(const std::string& revision) const {
@@ -160,7 +193,9 @@ fs::path fetch_git(const Request& request) {
   const os::TempDir tree(request.folder);
   Checkout checkout(tree.path(), request, url.is_local());
   checkout.check_out(source);
-  if (url.option("submodules").value_or("0") != "0") checkout.add_submodules();
+  const bool submodules = url.option("submodules").value_or("0") != "0";
+  if (submodules) checkout.add_submodules();
+  checkout.add_large_files(submodules);
   for (const char* name : {".git", ".gitattributes", ".gitignore"}) os::remove_tree(tree / name);
   if (const auto filter = url.option("filter")) keep_only(tree.path(), *filter);
   pack(tree.path(), source.top_folder, request.folder / request.name);

@@ -30,30 +30,6 @@ std::optional<std::string> unless_marker(const std::string& option) {
   return option;
 }
 
-std::optional<std::string> hide_secret(const std::string& option) {
-  const std::string name = option.substr(0, option.find('='));
-  const std::string lower = to_lower(name);
-  if (has_text(lower, "passw") || has_text(lower, "secret")) return std::nullopt;
-  const bool token = has_text(lower, "token") || has_text(lower, "signature") || has_text(lower, "credential") ||
-                     contains(words("key apikey api_key api-key sig auth"), lower);
-  // A token may be all that tells two files apart, and those must not share a pin.
-  if (!token || option.starts_with(name + "=hidden-")) return option;
-  return name + "=hidden-" + sha256(option).substr(0, 8);
-}
-
-// `rest` is what follows "://".
-std::string_view without_user(std::string_view rest) {
-  const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
-  size_t at = authority.rfind('@');
-  const size_t colon = authority.find(':');
-  // A colon that starts no port starts a password, which may hold a slash that its owner did not escape.
-  if (at == kNowhere && colon != kNowhere && !authority.starts_with('[') &&
-      authority.find_first_not_of("0123456789", colon + 1) != kNowhere) {
-    at = rest.rfind('@');
-  }
-  return at == kNowhere ? rest : rest.substr(at + 1);
-}
-
 }  // namespace
 
 Url::Url(std::string_view text) {
@@ -82,7 +58,16 @@ std::string request_url(std::string_view url) {
       url, [](const std::string& text) { return text.starts_with("output=/") ? std::nullopt : unless_marker(text); });
 }
 
-std::string public_url(std::string_view url) { return without_credentials(edit_options(url, unless_marker)); }
+std::string public_url(std::string_view url) { return recorded_url(edit_options(url, unless_marker)); }
+
+std::string recorded_url(std::string_view url) { return without_secret_defines(without_credentials(url)); }
+
+std::string local_file_of(std::string_view url) {
+  const Url parts(url);
+  const size_t path = parts.address.find('/');
+  if (parts.scheme != "file" || path == kNowhere) return "";
+  return percent_decode(parts.address.substr(path, parts.address.find('#') - path));
+}
 
 std::string file_name_of(std::string_view url) {
   const Url parts(url);
@@ -93,18 +78,6 @@ std::string file_name_of(std::string_view url) {
   const std::string name = path.substr(path.rfind('/') + 1);
   const bool usable = !name.empty() && name.size() < 200 && !name.starts_with('.') && name.find('\0') == kNowhere;
   return usable && (named || has_text(path, "/")) ? name : "download";
-}
-
-std::string without_credentials(std::string_view text) {
-  std::string clean;
-  for (size_t start = 0; (start = text.find("://")) != kNowhere;) {
-    clean += text.substr(0, start + 3);
-    text.remove_prefix(start + 3);
-    const std::string_view rest = text.substr(0, text.find_first_of(" \t\r\n"));
-    clean += edit_options(without_user(rest), hide_secret);
-    text.remove_prefix(rest.size());
-  }
-  return clean += text;
 }
 
 std::string percent_decode(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace bld::fetch {
@@ -25,11 +26,12 @@ struct Url {
 std::string request_url(std::string_view url);
 // What a pin is kept under and a manifest shows: without credentials and cmsdist's markers.
 std::string public_url(std::string_view url);
+// How a manifest names a source: without credentials.
+std::string recorded_url(std::string_view url);
+// The path of a file: URL, or nothing.
+std::string local_file_of(std::string_view url);
 // The name of the file that a URL stands for. Safe as one path component.
 std::string file_name_of(std::string_view url);
-// Any text, with user, password and secret-looking parameters taken out of the URLs in it.
-std::string without_credentials(std::string_view text);
-
 std::string percent_decode(std::string_view text);
 // For a path: slashes stay.
 std::string percent_encode(std::string_view text);

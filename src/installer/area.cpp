@@ -10,12 +10,15 @@
 #include "store/incoming.hpp"
 #include "store/lease.hpp"
 #include "store/relocate.hpp"
+#include "store/rescue.hpp"
 
 namespace bld::installer {
 namespace {
 
 constexpr int kParallelArchives = 8;
-constexpr std::string_view kWrittenBy = "# Written by install.sh. Source it; edits are lost at the next install.\n";
+constexpr std::string_view kWrittenBy = "# Written by install.sh. Source it";
+
+void print_warning(const std::string& text) { fmt::print(stderr, "warning: {}\n", text); }
 
 void check_target(const fs::path& target) {
   const bool usable =
@@ -67,7 +70,8 @@ std::vector<Part> parts_of(const store::BundleIndex& index, const store::Store& 
     }
     Part& part = parts.back();
     const Image* there = part.installed ? part.installed->find(entry.image().level) : nullptr;
-    if (there == nullptr || there->key != entry.image().key) part.missing.push_back(&entry);
+    if (there == nullptr || there->key != entry.image().key || !is_from_same_inputs(*there, entry.image()))
+      part.missing.push_back(&entry);
   }
   return parts;
 }
@@ -102,11 +106,22 @@ void install_part(Part& part, const store::Store& store, const fs::path& launche
   store::recover(store, part.described->directory());
   // A bld may have added a level meanwhile.
   part.installed = store::install_beside(store, find_installed(store, *part.described), *part.described,
-                                         std::move(part.images), launcher);
+                                         std::move(part.images), launcher, print_warning);
 }
 
-void write_if_changed(const fs::path& file, const std::string& text) {
-  if (os::read_if_exists(file) != text) os::write_file(file, text);
+// A copy of what was written tells the next install whether the user has edited the file.
+void write_area_file(const store::Store& store, const fs::path& name, const std::string& text) {
+  const fs::path copy = store.own_folder() / "area" / name;
+  const auto there = os::read_if_exists(store.root() / name);
+  const auto written = os::read_if_exists(copy);
+  if (there && there != text && there != written) {
+    const fs::path place = store::new_rescue_place(store, name.filename());
+    os::write_file(place, *there);
+    print_warning(
+        fmt::format("{} was not as install.sh wrote it; it is now {}", (store.root() / name).string(), place.string()));
+  }
+  if (there != text) os::write_file(store.root() / name, text);
+  if (written != text) os::write_file(copy, text);
 }
 
 void write_area_files(const std::vector<Part>& parts, const store::Store& store) {
@@ -124,13 +139,14 @@ void write_area_files(const std::vector<Part>& parts, const store::Store& store)
       const fs::path from = store.prefix(manifest) / folder;
       for (const auto& name : fs::is_directory(from) ? os::list_tree(from) : Strings{}) {
         if (fs::is_regular_file(from / name))
-          write_if_changed(store.root() / folder / name, os::read_file(from / name));
+          write_area_file(store, fs::path(folder) / name, os::read_file(from / name));
       }
     }
   }
+  const std::string head = std::string(kWrittenBy) + ".\n";
   // env.sh comes last: an area that has it is whole.
-  write_if_changed(store.root() / "env.csh", std::string(kWrittenBy) + env::script(env::Shell::kCsh, selection));
-  write_if_changed(store.root() / "env.sh", std::string(kWrittenBy) + env::script(env::Shell::kSh, selection));
+  write_area_file(store, "env.csh", head + env::script(env::Shell::kCsh, selection));
+  write_area_file(store, "env.sh", head + env::script(env::Shell::kSh, selection));
 }
 
 size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, const store::Store& store) {

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "base/secrets.hpp"
+
 namespace bld {
 namespace event {
 
@@ -63,6 +65,12 @@ std::vector<Event> read_events(std::string_view text, const std::string& origin)
 }
 
 int EventStream::emit(Event::Body body, int parent) {
+  const auto hide = [](std::string& text) { text = without_secrets(text); };
+  if (auto* note = std::get_if<event::Note>(&body)) hide(note->text);
+  if (auto* failed = std::get_if<event::Failed>(&body)) {
+    hide(failed->message);
+    std::for_each(failed->tail.begin(), failed->tail.end(), hide);
+  }
   const std::lock_guard lock(mutex_);
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   const Event event{++last_id_, parent, now.count(), std::move(body)};

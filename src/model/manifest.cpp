@@ -25,6 +25,7 @@ void to_json(Json& json, const FileEntry& file) {
   json = {{"path", file.path}, {"type", file.type}};
   if (file.type == FileEntry::Type::kLink) json["target"] = file.target;
   if (file.holds_root) json["holds_root"] = true;
+  if (file.earlier_lines >= 0) json["earlier_lines"] = file.earlier_lines;
   if (!file.is_file()) return;
   json["mode"] = file.mode;
   json["size"] = file.size;
@@ -36,6 +37,7 @@ void from_json(const Json& json, FileEntry& file) {
   json.at("type").get_to(file.type);
   if (file.type == FileEntry::Type::kLink) json.at("target").get_to(file.target);
   file.holds_root = json.value("holds_root", false);
+  file.earlier_lines = json.value("earlier_lines", -1);
   if (!file.is_file()) return;
   json.at("mode").get_to(file.mode);
   json.at("size").get_to(file.size);
@@ -47,7 +49,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Image, level, key, inputs, flags, padding, sandbox, network, check,
-                                                check_memory, sources, files, root_files, library_dirs, audit, seconds)
+                                                check_memory, sources, reads, observed, files, root_files, library_dirs,
+                                                audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers)
@@ -78,6 +81,16 @@ const Image& Manifest::image_for(std::string_view level) const {
 
 fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
   return &image_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
+}
+
+bool is_from_same_inputs(const Image& a, const Image& b) {
+  const auto agrees = [&](const auto& read) {
+    const auto other = b.reads.find(read.first);
+    return other == b.reads.end() || states_agree(read.second, other->second);
+  };
+  return a.observed == b.observed && std::all_of(a.reads.begin(), a.reads.end(), agrees) &&
+         std::equal(a.sources.begin(), a.sources.end(), b.sources.begin(), b.sources.end(),
+                    [](const UsedSource& x, const UsedSource& y) { return x.sha256 == y.sha256; });
 }
 
 fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / layout::kVariants / level; }

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/layout.hpp"
 #include "model/audit.hpp"
+#include "model/reads.hpp"
 #include "model/recipe.hpp"
 #include "model/source.hpp"
 
@@ -19,6 +20,8 @@ struct FileEntry {
   std::string sha256;
   std::string target;       // of a link
   bool holds_root = false;  // it must be edited when it moves to another root
+  // Of a root file that the build only appended to: how many of its lines were there before. Otherwise -1.
+  int earlier_lines = -1;
 
   bool is_file() const { return type != Type::kFolder && type != Type::kLink; }
 };
@@ -35,6 +38,8 @@ struct Image {
   std::string check;               // "passed", "skipped" (the machine cannot run the level) or "none"
   std::uint64_t check_memory = 0;  // the peak of its largest process, in bytes
   std::vector<UsedSource> sources;
+  Reads reads;                        // its own, and those of all that it was built against
+  bool observed = false;              // if not, it is from before `reads` were recorded
   std::vector<FileEntry> files;       // relative to its tree
   std::vector<FileEntry> root_files;  // what %post wrote elsewhere, relative to the root
   Strings library_dirs;               // the folders of its tree that hold shared libraries
@@ -44,6 +49,9 @@ struct Image {
   const FileEntry* find(std::string_view path) const;
   std::uint64_t size() const;
 };
+
+// Of two images with one key: whether they were also built from the same archives and read the same.
+bool is_from_same_inputs(const Image& a, const Image& b);
 
 struct Dependency {
   std::string name;

@@ -25,6 +25,9 @@ struct Package {
   std::string hash;                     // hash_inputs(inputs)
   std::optional<SystemPackage> system;  // then it has no variants and no sources
   fs::path spec_folder;                 // the `specs` folder that it came from
+  bool sees_specs = false;              // its text names that folder; from any other package it is hidden
+  bool vectorized = false;              // if not, its prefix keeps no further level
+  Macros source_checksums;              // cmsBuild's macros for a package with a generated source
 
   // Direct and as written, each once.
   Strings run_requires;

@@ -37,6 +37,7 @@ struct Recipe {
   std::string prep;
   std::string build;
   std::string install;
+  std::string clean_up;  // follows %install
   std::string check;
   std::string post;
   std::string source_folder;  // from the last %setup
@@ -48,6 +49,7 @@ struct Recipe {
   Strings dispatches;
   Strings expect;
   Strings bench;
+  Strings tested_paths;  // of the host, by %{exists:}
   DebugInfo debug_info = DebugInfo::kKeep;
   bool network = false;
   bool auto_dependencies = true;  // the profile scripts load those of the dependencies
@@ -60,6 +62,7 @@ struct BuildPaths {
   fs::path build;
   fs::path sources;
   fs::path tmp;
+  fs::path specs;  // %{cmsdist_directory}; empty for the spec's own folder
 };
 
 }  // namespace bld

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace bld {
@@ -14,6 +15,9 @@ using Macros = std::map<std::string, std::string>;
 
 // Root and padding together have this many characters, unless a package asks for more.
 constexpr int kDefaultPadding = 128;
+
+// Unlike other `flags`, it yields to a higher level that a package chooses itself.
+constexpr const char* kDefaultFlags = "-O2";
 
 // An entry of `system`: a package that the host provides.
 struct SystemEntry {
@@ -81,10 +85,11 @@ struct Settings {
   fs::path root;
   fs::path cache_dir;  // downloads, the compile cache, and what planning remembers
   fs::path lock_file;
+  fs::path libexec;  // bld's helper programs
   std::string arch;  // empty: the host's
   Strings levels;    // the baseline first
   Strings cuda_archs;
-  std::string flags = "-O2";
+  std::string flags = kDefaultFlags;
   Macros defines;
   std::map<std::string, SystemEntry> system;
   Strings host_libraries;
@@ -99,6 +104,9 @@ struct Settings {
   bool sandbox = true;
   bool network_builds = true;  // false refuses a spec with ## NETWORK
   bool compile_cache = true;
+  fs::path private_compile_cache;  // if set, it gets the new entries, and the usual cache is only read
+  // By package: further inputs, which keep a change's build out of the prefix of the base's.
+  std::map<std::string, HashInputs> extra_inputs;
   bool offline = false;
   int timeout_seconds = 0;  // for each section of a build; 0: none
   int jobs = 1;

@@ -18,9 +18,11 @@ struct Source {
   std::string sha256;     // empty if none is declared
   std::vector<Alternate> alternates;
   fs::path local;           // a file or folder of the spec tree, or what --source gave; empty if remote
+  std::string content;      // of `local`, as it was hashed
   bool overridden = false;  // by --source
   bool optional = false;    // cmdist-generated=1: the download may fail
   Place place;
+  std::string release;  // "NAME VERSION" of the package
 };
 
 // What a build really got for a remote source.

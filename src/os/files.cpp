@@ -155,6 +155,19 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
   if (::link(from.c_str(), to.c_str()) != 0) copy_tree(from, to);
 }
 
+void sync_tree(const fs::path& path) {
+  std::vector<fs::path> all{path};
+  if (fs::is_directory(fs::symlink_status(path))) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
+  // With all the writes under way first, one commit of the journal serves every file.
+  for (const bool wait : {false, true}) {
+    for (const fs::path& next : all) {
+      const Fd fd(::open(next.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+      if (fd && !wait) ::sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      if (fd && wait && ::fsync(fd.get()) != 0 && errno != EINVAL) throw Error::system("cannot write " + next.string());
+    }
+  }
+}
+
 std::string sha256_file(const fs::path& path) {
   Sha256 hash;
   read_chunks(open_file(path, O_RDONLY).get(), path, [&](std::string_view chunk) { hash.update(chunk); });

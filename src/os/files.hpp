@@ -38,6 +38,8 @@ void remove_tree(const fs::path& path);
 // Keeps links, modes and modification times, which make relies on. `from` may be a single file.
 void copy_tree(const fs::path& from, const fs::path& to);
 void link_or_copy(const fs::path& from, const fs::path& to);
+// Returns when the file, or the folder with all that is in it, is on the disk.
+void sync_tree(const fs::path& path);
 
 std::string sha256_file(const fs::path& path);
 // Of a file's bytes, or of a folder's names, contents, links and executable bits. Leaves out `.git`.

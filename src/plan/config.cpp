@@ -1,9 +1,12 @@
 #include "plan/config.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/cuda_arch.hpp"
 #include "base/level.hpp"
+#include "base/secrets.hpp"
 #include "os/cpu.hpp"
 #include "os/files.hpp"
 #include "plan/config_file.hpp"
@@ -17,6 +20,20 @@ bool is_config_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
+// Its author chooses what runs as you, and whoever can write to a folder above yours could leave one there.
+fs::path unless_foreign(const fs::path& file, const fs::path& here) {
+  const bool open_to_all = (fs::status(file.parent_path()).permissions() & fs::perms::others_write) != fs::perms::none;
+  if (file.parent_path() == here && !open_to_all) return file;
+  for (const auto look : {::lstat, ::stat}) {
+    struct stat status {};
+    if (look(file.c_str(), &status) != 0 || status.st_uid == 0 || status.st_uid == ::geteuid()) continue;
+    throw Error::usage(fmt::format("the nearest build.yaml belongs to another user, number {}", status.st_uid))
+        .at({file})
+        .hint(fmt::format("if you trust it, pass --config {}; otherwise write one here", shell_quote(file.string())));
+  }
+  return file;
+}
+
 fs::path find_config_file(const Options& options, const fs::path& here) {
   if (options.config) {
     fs::path file = resolve_path(*options.config, here);
@@ -25,7 +42,7 @@ fs::path find_config_file(const Options& options, const fs::path& here) {
     return file;
   }
   for (fs::path folder = here;; folder = folder.parent_path()) {
-    if (is_config_file(folder / "build.yaml")) return folder / "build.yaml";
+    if (is_config_file(folder / "build.yaml")) return unless_foreign(folder / "build.yaml", here);
     if (!folder.has_relative_path()) break;
   }
   return is_config_file(options.installed_config) ? os::absolute_path(options.installed_config) : fs::path();
@@ -126,6 +143,11 @@ Settings load_settings(const Options& options) {
     settings.root = config::checked_root(config::xdg_folder("XDG_DATA_HOME", ".local/share"), here);
   }
   config::keep_upstreams_apart(settings);
+  settings.libexec = options.libexec;
+  for (const auto& [name, value] : settings.defines) learn_secret_define(name, value);
+  for (const auto& package : settings.packages) {
+    for (const auto& [name, value] : package.second.defines) learn_secret_define(name, value);
+  }
   return settings;
 }
 

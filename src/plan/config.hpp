@@ -22,6 +22,7 @@ struct Options {
   bool offline = false;
   int jobs = 0;               // 0: all CPUs
   fs::path installed_config;  // the last resort; may not exist
+  fs::path libexec;
 };
 
 // The build.yaml that applies. Empty if there is none.

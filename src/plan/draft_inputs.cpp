@@ -3,43 +3,13 @@
 #include "spec/scripts.hpp"
 
 namespace bld::plan {
-namespace {
 
-// A script may use files of the spec folder that no tag names, as in %{cmsdist_directory}/tools/run.
-Strings files_named_in(std::string_view text, const fs::path& folder) {
-  constexpr std::string_view kMacro = "cmsdist_directory";
-  Strings names;
-  for (size_t at = 0; (at = text.find(kMacro)) != std::string_view::npos;) {
-    text.remove_prefix(at + kMacro.size());
-    if (text.starts_with('}')) text.remove_prefix(1);
-    if (text.starts_with('"') || text.starts_with('\'')) text.remove_prefix(1);
-    if (!text.starts_with('/')) continue;
-    std::string name(text.substr(1, text.find_first_of(" \t\n\"'`;|&<>()}%$*?[{") - 1));
-    // Of a computed name, the folder is all that is known.
-    if (name.size() + 1 < text.size() && has_text("%$*?[{", text.substr(name.size() + 1, 1)))
-      name = fs::path(name).parent_path();
-    if (name.empty() || !spec::stays_inside(name) || !os::is_present(folder / name)) continue;
-    add_unique(names, name);
-  }
-  return names;
-}
-
-}  // namespace
-
-fs::path named_folder(const spec::SpecText& text, const std::vector<fs::path>& spec_folders) {
-  const auto files_in = [&](const fs::path& folder) {
-    size_t count = 0;
-    for (const auto& part : text.parts) {
-      if (part.file->references.names.contains("cmsdist_directory"))
-        count += files_named_in(part.file->text, folder).size();
-    }
-    return count;
-  };
-  const fs::path* best = &text.folder;
-  for (const fs::path& folder : spec_folders) {
-    if (files_in(folder) > files_in(*best)) best = &folder;
-  }
-  return *best;
+bool names_spec_folder(const HashInputs& inputs, const fs::path& folder) {
+  return std::any_of(inputs.begin(), inputs.end(), [&](const HashInput& input) {
+    // That macro is an input of every spec which can compute a name.
+    return input.label != "macro cmsdist_directory" &&
+           (has_text(input.value, "cmsdist_directory") || has_text(input.value, folder.native()));
+  });
 }
 
 std::string without_folders(std::string text, const std::vector<fs::path>& spec_folders) {
@@ -75,18 +45,8 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
   }
   if (!settings.empty()) inputs.push_back({"directives in build.yaml", join(settings, "\n")});
 
-  bool names_folder = false;
   for (HashInput& macro : spec::reachable_macros(references, table, lazy_names)) {
-    names_folder = names_folder || macro.label == "macro cmsdist_directory";
     inputs.push_back({std::move(macro.label), without_folders(std::move(macro.value), spec_folders)});
-  }
-  if (names_folder) {
-    const fs::path& folder = texts[0]->folder;
-    for (const HashInput& input : HashInputs(inputs)) {
-      for (const auto& name : files_named_in(input.value, folder)) {
-        add_unique(inputs, HashInput{"content of " + name, os::sha256_tree(folder / name)});
-      }
-    }
   }
   for (size_t index = 0; index < answers.size(); ++index) {
     inputs.push_back({"shell output " + std::to_string(index + 1), without_folders(answers[index], spec_folders)});

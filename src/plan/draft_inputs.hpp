@@ -11,9 +11,8 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
                        const spec::MacroTable& table, const Strings& lazy_names, const Strings& answers,
                        const std::vector<fs::path>& spec_folders);
 
-// What %{cmsdist_directory} stands for: the spec's own folder, unless another has more of the files that the spec
-// names below it, as for a spec that was copied out of its tree to be edited.
-fs::path named_folder(const spec::SpecText& text, const std::vector<fs::path>& spec_folders);
+// Whether those inputs name %{cmsdist_directory}, or spell out a spec folder.
+bool names_spec_folder(const HashInputs& inputs, const fs::path& folder);
 
 // The text with a fixed word for each spec folder, so that a checkout hashes alike wherever it lies.
 std::string without_folders(std::string text, const std::vector<fs::path>& spec_folders);

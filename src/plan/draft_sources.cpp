@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include "base/secrets.hpp"
 #include "plan/draft_inputs.hpp"
 
 namespace bld::plan {
@@ -90,8 +91,8 @@ void add_fetch_requirements(Package& package, const Source& source) {
   }
 }
 
-std::string source_identity(const Source& source, const spec::Tree& tree) {
-  if (!source.local.empty()) return fmt::format("{}\ncontent {}", source.file_name, tree.digest(source.local));
+std::string source_identity(const Source& source) {
+  if (!source.local.empty()) return fmt::format("{}\ncontent {}", source.file_name, source.content);
   std::string text = content_url(source.url);
   if (!source.sha256.empty()) text += "\nsha256 " + source.sha256;
   for (const Alternate& other : source.alternates) text += fmt::format("\nalternate {} {}", other.url, other.sha256);
@@ -113,7 +114,11 @@ void finish_sources(Draft& draft, const Settings& settings, const spec::Tree& tr
   }
   std::map<std::string, const Source*> by_name;
   for (const auto& [kind, list] : {std::pair("Source", &package.sources), std::pair("Patch", &package.patches)}) {
-    for (const Source& source : *list) {
+    for (Source& source : *list) {
+      source.release = package.name + " " + package.version;
+      learn_secrets_in(source.url);
+      for (const Alternate& other : source.alternates) learn_secrets_in(other.url);
+      if (!source.local.empty()) source.content = tree.digest(source.local);
       const Source* other = by_name.emplace(source.file_name, &source).first->second;
       if (other->url != source.url) {
         throw Error::usage(fmt::format("two sources have the file name '{}'", source.file_name))
@@ -123,7 +128,7 @@ void finish_sources(Draft& draft, const Settings& settings, const spec::Tree& tr
       }
       add_fetch_requirements(package, source);
       package.inputs.push_back(
-          {kind + std::to_string(source.number), without_folders(source_identity(source, tree), settings.specs)});
+          {kind + std::to_string(source.number), without_folders(source_identity(source), settings.specs)});
     }
   }
 }

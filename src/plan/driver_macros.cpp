@@ -72,6 +72,17 @@ const Strings& cuda_archs_of(const Settings& settings, const std::string& packag
 
 std::string compiler_digits(const std::string& arch) { return split_at_digits(arch_fields(arch)[2]).second; }
 
+void require_native(const std::string& arch) {
+  static const Strings others = words(
+      "aarch arm armv armhf armel ppc ppcle powerpc power riscv s390x s390 mips loongarch sparc i386 i586 i686 ia32 "
+      "osx darwin macos");
+  for (const auto& field : words(to_lower(arch), "_-")) {
+    if (!contains(others, field) && !contains(others, split_at_digits(field).first)) continue;
+    throw Error::usage(fmt::format("the architecture {} is for {}, and bld builds only for x86-64 Linux", arch, field))
+        .hint("name an amd64 one with --arch, or with 'arch' in build.yaml; 'plan' and 'lint' take any");
+  }
+}
+
 void define_platform(spec::MacroTable& table, const std::string& arch) {
   const Strings fields = arch_fields(arch);
   const bool other_machine = contains(Strings{"aarch64", "ppc64le", "riscv64"}, fields[1]);

@@ -30,6 +30,9 @@ Facts planning_facts(const std::string& name, const std::string& level);
 const PackageSettings& settings_of(const Settings& settings, const std::string& package);
 const Strings& cuda_archs_of(const Settings& settings, const std::string& package);
 
+// Throws if the architecture names another kind of machine.
+void require_native(const std::string& arch);
+
 void define_platform(spec::MacroTable& table, const std::string& arch);
 void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts);
 // The part of that which differs between the packages of a plan, unless build.yaml names them.

@@ -14,6 +14,7 @@ constexpr std::string_view kGeneratorFile = "cmsdist_packages.py";
 constexpr std::string_view kCommandPrefix = "cmd:";
 constexpr std::string_view kAdapter =
 #include "generator_adapter.inc"
+#include "plan/shell_world.hpp"
     ;
 
 bool has_generators(const fs::path& folder) {
@@ -38,21 +39,21 @@ Error generator_error(const std::string& what, const os::Result& result, const f
 
 }  // namespace
 
-Generators::Generators(const Settings& settings, const std::string& arch, const Host& host, Memo& memo)
-    : settings_(settings), arch_(arch), machine_(host.distribution + " " + host.machine), memo_(memo) {}
+Generators::Generators(const Settings& settings, const std::string& arch, Memo& memo)
+    : settings_(settings),
+      arch_(arch),
+      recall_(memo),
+      pool_(planning_box(settings), settings.jobs, settings.libexec / "bld-shim") {}
 
-void Generators::load(ShellPool& pool) {
+void Generators::load() {
   if (loaded_) return;
   for (const fs::path& folder : settings_.specs) {
-    if (!has_generators(folder)) continue;
-    // Outside the sandbox, a generator can read files that no trace shows.
-    if (settings_.sandbox && !tracer_) tracer_.emplace(settings_);
-    load_folder(folder, pool);
+    if (has_generators(folder)) load_folder(folder);
   }
   loaded_ = true;
 }
 
-void Generators::load_folder(const fs::path& folder, ShellPool& pool) {
+void Generators::load_folder(const fs::path& folder) {
   const fs::path temporary = settings_.sandbox ? "/tmp" : settings_.cache_dir / "plan";
   if (!settings_.sandbox) fs::create_directories(temporary);
   Strings command{"python3", "-I", "-B", "-c", std::string(kAdapter), folder, arch_, temporary};
@@ -60,7 +61,7 @@ void Generators::load_folder(const fs::path& folder, ShellPool& pool) {
     append(command, words(replace_all(targets->second, "%{nil}", "")));
   }
   std::vector<Job> jobs{{shell_join(command), "listing the generated packages"}};
-  run(jobs, folder, pool);
+  run(jobs, folder);
   if (const auto& error = jobs[0].error) throw Error(*error);
   const Json table = parse_json(jobs[0].output, "the list of generated packages");
   for (const auto& entry : table.items()) {
@@ -68,47 +69,45 @@ void Generators::load_folder(const fs::path& folder, ShellPool& pool) {
   }
 }
 
-void Generators::run(std::vector<Job>& jobs, const fs::path& generator, ShellPool& pool) {
-  const auto key = [&](const Job& job) { return "generator " + machine_ + "\n" + job.command; };
+void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
+  const auto key = [&](const Job& job) {
+    return pack_fields({"generator", job.command, settings_.sandbox ? "sandboxed" : ""});
+  };
   std::vector<Job*> due;
   for (Job& job : jobs) {
-    // The layout's digest, the files read, and the output.
-    const Strings known = tracer_ ? unpack_fields(memo_.find(key(job)).value_or("")) : Strings();
-    if (tracer_ && known.size() == 3 && known[0] == tracer_->layout_digest() &&
-        tracer_->is_current(unpack_fields(known[1]))) {
-      job.output = known[2];
+    if (auto known = recall_.find(key(job))) {
+      job.output = std::move(*known);
     } else {
       due.push_back(&job);
     }
   }
   if (due.empty()) return;
-
-  if (tracer_) tracer_->start();
-  pool.run(due.size(), [&](size_t index, sandbox::Shell& shell) {
+  std::vector<std::vector<os::Access>> used(due.size());
+  pool_.run(due.size(), [&](size_t index, sandbox::Shell& shell) {
     os::Result result = shell.run(with_fewer_processes(due[index]->command));
     if (!result.ok()) due[index]->error = generator_error(due[index]->what, result, generator);
     due[index]->output = std::move(result.out);
+    used[index] = shell.take_accesses();
   });
-  const std::optional<Strings> reads = tracer_ ? tracer_->finish() : std::nullopt;
-  if (!tracer_ || !reads) return;
-  // The adapter must have opened the generators. If that went unseen, this file system cannot be traced.
-  if (!loaded_ && reads->empty()) return tracer_.reset();
-  for (const Job* job : due) {
-    if (job->error) continue;
-    memo_.store(key(*job), pack_fields({tracer_->layout_digest(), pack_fields(*reads), job->output}));
+  std::map<std::string, std::string> outputs;
+  std::vector<os::Access> accesses;
+  for (size_t index = 0; index < due.size(); ++index) {
+    if (!due[index]->error) outputs[key(*due[index])] = due[index]->output;
+    append(accesses, used[index]);
   }
+  recall_.store(outputs, accesses, planning_box(settings_));
 }
 
-Strings Generators::names(ShellPool& pool) {
-  load(pool);
+Strings Generators::names() {
+  load();
   Strings all;
   for (const auto& entry : offers_) all.push_back(entry.first);
   std::sort(all.begin(), all.end());
   return all;
 }
 
-std::vector<GeneratedSpec> Generators::make(const Strings& names, ShellPool& pool) {
-  if (!names.empty()) load(pool);
+std::vector<GeneratedSpec> Generators::make(const Strings& names) {
+  if (!names.empty()) load();
   std::map<fs::path, Strings> by_generator;
   for (const auto& name : names) {
     const auto offer = offers_.find(name);
@@ -125,7 +124,7 @@ std::vector<GeneratedSpec> Generators::make(const Strings& names, ShellPool& poo
         }
       }
     }
-    run(jobs, generator, pool);
+    run(jobs, generator);
     auto job = jobs.begin();
     for (const auto& name : offered) {
       GeneratedSpec& spec = specs.emplace_back(GeneratedSpec{.name = name, .folder = offers_.at(name).folder});

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "model/host.hpp"
 #include "plan/memo.hpp"
-#include "plan/read_tracer.hpp"
+#include "plan/recall.hpp"
 #include "plan/shell_pool.hpp"
 #include "spec/file.hpp"
 
@@ -19,11 +18,11 @@ struct GeneratedSpec {
 // are remembered with all that they read. For one thread.
 class Generators {
  public:
-  Generators(const Settings& settings, const std::string& arch, const Host& host, Memo& memo);
+  Generators(const Settings& settings, const std::string& arch, Memo& memo);
 
-  Strings names(ShellPool& pool);
+  Strings names();
   // The specs of those among the names that a generator offers.
-  std::vector<GeneratedSpec> make(const Strings& names, ShellPool& pool);
+  std::vector<GeneratedSpec> make(const Strings& names);
 
  private:
   struct Offer {
@@ -38,17 +37,16 @@ class Generators {
     std::optional<Error> error;
   };
 
-  void load(ShellPool& pool);
-  void load_folder(const fs::path& folder, ShellPool& pool);
+  void load();
+  void load_folder(const fs::path& folder);
   // Fills in the outputs. The jobs should read much the same files, since each is taken to depend on all of them.
-  void run(std::vector<Job>& jobs, const fs::path& generator, ShellPool& pool);
+  void run(std::vector<Job>& jobs, const fs::path& generator);
 
   const Settings& settings_;
   std::string arch_;
-  std::string machine_;
-  Memo& memo_;
+  Recall recall_;
+  ShellPool pool_;
   bool loaded_ = false;
-  std::optional<ReadTracer> tracer_;  // absent where nothing may be remembered
   std::unordered_map<std::string, Offer> offers_;
 };
 

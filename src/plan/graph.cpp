@@ -98,7 +98,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
   std::erase_if(to_generate,
                 [&](const std::string& name) { return settings_.system.contains(name) || comes_from_the_host(name); });
   guarded([&] {
-    for (GeneratedSpec& spec : generators_.make(to_generate, pool_)) {
+    for (GeneratedSpec& spec : generators_.make(to_generate)) {
       if (const auto& error = spec.error) {
         std::erase(without_file, spec.name);
         guarded([&] { throw Error(*error); });
@@ -148,12 +148,12 @@ SystemPackage Graph::probe_system(const std::string& name) {
 
 bool Graph::is_known(const std::string& name) {
   return settings_.system.contains(name) || comes_from_the_host(name) || reader_.tree().find_spec(name) ||
-         contains(generators_.names(pool_), name);
+         contains(generators_.names(), name);
 }
 
 Error Graph::unknown(const std::string& name) {
   Strings known = reader_.tree().spec_names();
-  append(known, generators_.names(pool_));
+  append(known, generators_.names());
   for (const auto& entry : settings_.system) known.push_back(entry.first);
   const Strings folders(settings_.specs.begin(), settings_.specs.end());
   const std::string variant = variant_hint(name, known);

@@ -10,8 +10,8 @@ namespace bld::plan {
 // What the machine offers. Each answer is found on first use and remembered on disk. Safe between threads.
 class HostProbe {
  public:
-  // `settings` must outlive it.
-  explicit HostProbe(const Settings& settings) : settings_(settings), prober_(settings) {}
+  // The arguments must outlive it.
+  HostProbe(const Settings& settings, Memo& memo) : settings_(settings), prober_(settings, memo) {}
 
   const Host& host();
   // Throws if the package is missing.

@@ -2,6 +2,7 @@
 
 #include "model/settings.hpp"
 #include "os/process.hpp"
+#include "plan/recall.hpp"
 
 namespace bld::plan {
 
@@ -12,20 +13,18 @@ struct Probe {
   bool trusted = false;  // bld wrote the command and the host owns the program, so it needs no sandbox
 };
 
-// Runs probes, and remembers on disk what those that succeed have printed. An answer holds for as long as
-// the files that it may depend on keep their inode, size and times.
+// Runs probes, and remembers what those that succeed have printed.
 class Prober {
  public:
-  explicit Prober(const Settings& settings) : settings_(settings) {}
+  Prober(const Settings& settings, Memo& memo) : settings_(settings), recall_(memo) {}
 
   os::Result ask(const Probe& probe);
 
  private:
-  std::string stamp(const Probe& probe);
-  os::Result run(const Probe& probe, bool sandboxed) const;
+  static sandbox::Box box_for(const Probe& probe, bool sandboxed);
 
   const Settings& settings_;
-  std::string host_stamp_;
+  Recall recall_;
 };
 
 // The PATH of a probe.

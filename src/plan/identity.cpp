@@ -66,6 +66,9 @@ void Identifier::add(Draft draft) {
     inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
   }
   std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
+  if (const auto extra = settings_.extra_inputs.find(package.name); extra != settings_.extra_inputs.end()) {
+    append(inputs, extra->second);
+  }
   dependencies_ = direct_dependencies(package);
   for (const auto& name : dependencies_) {
     const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);

@@ -70,7 +70,8 @@ void Memo::save() {
     if (entry.used || spare <= kMemoSpareBytes) body += pack_fields({key, entry.value});
   }
   try {
-    os::write_file(file_, std::string(kMemoHeader) + sha256(body) + "\n" + body);
+    // A generator's output may hold an address with a password.
+    os::write_file(file_, std::string(kMemoHeader) + sha256(body) + "\n" + body, 0600);
   } catch (const std::exception&) {
     // A full or read-only cache folder must not stop a plan.
   }

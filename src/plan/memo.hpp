@@ -14,6 +14,10 @@ class Memo {
  public:
   // Reads the file at the first question. One that is damaged, or of another format, counts as empty.
   explicit Memo(fs::path file) : file_(std::move(file)) {}
+  Memo(const Memo&) = delete;
+  Memo& operator=(const Memo&) = delete;
+  // Saves also after an error, so that mending a spec and trying again is quick.
+  ~Memo() { save(); }
 
   std::optional<std::string> find(const std::string& key);
   void store(const std::string& key, std::string value);

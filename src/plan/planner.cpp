@@ -49,23 +49,18 @@ fs::path memo_file(const Settings& settings) {
 }  // namespace
 
 struct Planner::Parts {
-  Memo memo;
   SpecReader reader;
   Generators generators;
 
-  Parts(const Settings& settings, HostProbe& probe)
-      : memo(memo_file(settings)),
-        reader(settings, probe, memo),
-        generators(settings, reader.arch(), probe.host(), memo) {}
-  // Also after an error, so that mending a spec and trying again is quick.
-  ~Parts() { memo.save(); }
+  Parts(const Settings& settings, HostProbe& probe, Memo& memo)
+      : reader(settings, probe, memo), generators(settings, reader.arch(), memo) {}
 };
 
-Planner::Planner(const Settings& settings) : settings_(settings), probe_(settings) {}
+Planner::Planner(const Settings& settings) : settings_(settings), memo_(memo_file(settings)), probe_(settings, memo_) {}
 Planner::~Planner() = default;
 
 Planner::Parts& Planner::parts() {
-  if (!parts_) parts_ = std::make_unique<Parts>(settings_, probe_);
+  if (!parts_) parts_ = std::make_unique<Parts>(settings_, probe_, memo_);
   return *parts_;
 }
 
@@ -84,7 +79,7 @@ Plan Planner::plan(const Strings& targets) {
     if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, probe_);
     identifier.add(std::move(*draft));
   }
-  parts().memo.save();
+  memo_.save();
   return plan;
 }
 

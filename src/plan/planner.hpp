@@ -31,12 +31,14 @@ class Planner {
   // Of the spec files, sorted.
   Strings spec_names();
   HostProbe& probe() { return probe_; }
+  HostFiles host_files() const { return HostFiles(memo_); }
 
  private:
   struct Parts;
   Parts& parts();
 
   const Settings& settings_;
+  mutable Memo memo_;
   HostProbe probe_;
   std::unique_ptr<Parts> parts_;  // made at the first use, since that asks the host
 };

@@ -9,8 +9,15 @@ constexpr size_t kTasksPerThread = 4;
 
 }  // namespace
 
-ShellPool::ShellPool(sandbox::Box box, int jobs)
-    : box_(std::move(box)), most_threads_(static_cast<size_t>(std::clamp(jobs, 1, kMostPoolThreads))), own_(box_) {}
+ShellPool::ShellPool(sandbox::Box box, int jobs, fs::path tracer)
+    : box_(std::move(box)),
+      tracer_(std::move(tracer)),
+      most_threads_(static_cast<size_t>(std::clamp(jobs, 1, kMostPoolThreads))),
+      own_(make_shell()) {}
+
+sandbox::Shell ShellPool::make_shell() const {
+  return tracer_.empty() ? sandbox::Shell(box_) : sandbox::Shell(box_, sandbox::Watch(tracer_, "/"));
+}
 
 ShellPool::~ShellPool() {
   {
@@ -39,7 +46,7 @@ void ShellPool::run(size_t count, const Task& task) {
 }
 
 void ShellPool::serve() {
-  sandbox::Shell shell(box_);
+  sandbox::Shell shell = make_shell();
   while (true) {
     {
       std::unique_lock lock(mutex_);

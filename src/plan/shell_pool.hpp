@@ -13,7 +13,8 @@ class ShellPool {
  public:
   using Task = std::function<void(size_t index, sandbox::Shell& shell)>;
 
-  ShellPool(sandbox::Box box, int jobs);
+  // With a `tracer`, the shells have a sandbox::Watch on all paths.
+  ShellPool(sandbox::Box box, int jobs, fs::path tracer = {});
   ShellPool(const ShellPool&) = delete;
   ShellPool& operator=(const ShellPool&) = delete;
   ~ShellPool();
@@ -22,10 +23,12 @@ class ShellPool {
   void run(size_t count, const Task& task);
 
  private:
+  sandbox::Shell make_shell() const;
   void serve();
   void work(sandbox::Shell& shell);
 
   sandbox::Box box_;
+  fs::path tracer_;
   size_t most_threads_;
   sandbox::Shell own_;
   std::vector<std::thread> threads_;

@@ -31,6 +31,8 @@ std::string ShellWorld::shell(const std::string& command) {
 }
 
 bool ShellWorld::exists(const std::string& path) {
+  if (!specs.empty() && os::is_within(path, specs)) return shell_.run("test -e " + shell_quote(path)).ok();
+  tested_paths.push_back(path);
   std::error_code ignored;
   // A relative path would depend on where bld was started.
   const bool found = path.starts_with('/') && fs::exists(path, ignored);

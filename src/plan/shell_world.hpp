@@ -22,6 +22,8 @@ class ShellWorld : public spec::World {
 
   Strings answers;
   Strings notes;
+  Strings tested_paths;
+  fs::path specs;  // in a build: the snapshot of the spec folders, which only the shell sees
 
  private:
   sandbox::Shell& shell_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/level.hpp"
+#include "base/secrets.hpp"
 #include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
@@ -154,7 +155,7 @@ const spec::SpecText* SpecReader::find(const std::string& name) const {
     source = {name, tree_.load(*found), found->folder};
   }
   spec::SpecText text = spec::assemble(tree_, name, source.file, source.folder);
-  text.folder = named_folder(text, settings_.specs);
+
   lock.lock();
   return &texts_.try_emplace(name, std::move(text)).first->second;
 }
@@ -211,6 +212,7 @@ Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sa
     })};
   } else if (draft.header.directives.vectorize) {
     draft.levels = settings_.levels;
+    draft.package.vectorized = true;
   }
   for (size_t index = 1; reads_level && index < draft.levels.size(); ++index) {
     Facts other_facts = facts;
@@ -231,6 +233,8 @@ Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sa
   if (preamble_directs) hashed.push_back(&preamble_);
   draft.package.inputs = spec_inputs(hashed, reading.directives, reading.macros, costly_macro_names(),
                                      reading.world.answers, settings_.specs);
+  draft.package.sees_specs = names_spec_folder(draft.package.inputs, text.folder);
+  draft.package.source_checksums = facts.values;
   return draft;
 }
 
@@ -282,12 +286,12 @@ Facts SpecReader::build_facts(const Plan& plan, const Package& package, const st
               package.full_version,
               package.revision,
               package.hash,
-              package.spec_folder,
+              paths.specs.empty() ? package.spec_folder : paths.specs,
               level,
               paths,
               settings_.jobs,
               dependency_lists(plan, package)};
-  facts.values.merge(source_checksum_macros(package));
+  facts.values.insert(package.source_checksums.begin(), package.source_checksums.end());
   return facts;
 }
 
@@ -296,7 +300,12 @@ Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Varian
   const spec::SpecText* text = package.system ? nullptr : find(package.name);
   if (text == nullptr) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
   Reading reading(*this, build_facts(plan, package, variant.level, paths), shell);
+  reading.world.specs = paths.specs;
   Recipe recipe = spec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
+  recipe.tested_paths = reading.world.tested_paths;
+  for (const auto* script : {&recipe.prep, &recipe.build, &recipe.install, &recipe.post, &recipe.check}) {
+    learn_secrets_in(*script);
+  }
   if (package.name == kCompilerName) recipe.env.insert(recipe.env.begin(), {"+PATH", "PATH", paths.tree / "bin-real"});
   return recipe;
 }

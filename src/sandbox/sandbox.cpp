@@ -1,5 +1,6 @@
 #include "sandbox/sandbox.hpp"
 
+#include <array>
 #include <mutex>
 
 #include "base/error.hpp"
@@ -7,9 +8,11 @@
 namespace bld::sandbox {
 namespace {
 
+constexpr std::array kHostFolders{"/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+
 Strings host_arguments() {
   Strings arguments;
-  for (const char* folder : {"/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
+  for (const char* folder : kHostFolders) {
     const auto status = fs::symlink_status(folder);
     if (fs::is_symlink(status)) append(arguments, {"--symlink", fs::read_symlink(folder), folder});
     if (fs::is_directory(status)) append(arguments, {"--ro-bind", folder, folder});
@@ -102,6 +105,18 @@ os::Command wrap(const Box& box, const Strings& argv) {
   append(command, {"--remount-ro", "/", "--chdir", box.cwd, "--"});
   append(command, argv);
   return {.argv = command, .env = box.env};
+}
+
+bool shows_host_path(const Box& box, const fs::path& path) {
+  if (!box.enabled) return true;
+  const auto lies_in = [text = path.native() + "/"](const std::string& folder) {
+    return text.starts_with(folder + "/");
+  };
+  for (auto mount = box.mounts.rbegin(); mount != box.mounts.rend(); ++mount) {
+    if (lies_in(mount->target)) return mount->kind != Mount::Kind::kLink && mount->source == mount->target;
+  }
+  static const fs::path sh = fs::weakly_canonical("/bin/sh");
+  return path != sh && (lies_in("/proc") || std::any_of(kHostFolders.begin(), kHostFolders.end(), lies_in));
 }
 
 void require_available() {

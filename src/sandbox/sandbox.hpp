@@ -33,6 +33,9 @@ struct Box {
 // The command that runs `argv` in the box. argv[0] should be an absolute path.
 os::Command wrap(const Box& box, const Strings& argv);
 
+// Whether the box has the host's own file at that path, rather than none or another.
+bool shows_host_path(const Box& box, const fs::path& path);
+
 // Throws if no sandbox can be made here, naming the cause and the cure. Tries once per process.
 void require_available();
 

@@ -34,8 +34,9 @@ void Shell::start() {
   os::Pipe in = os::make_pipe();
   os::Pipe out = os::make_pipe();
   os::Pipe err = os::make_pipe();
-  os::Command command = wrap(box_, {"/bin/bash", "--norc", "-c", loop, "sh"});
-  command.fds = {{0, in.read.get()}, {1, out.write.get()}, {2, err.write.get()}};
+  const Strings argv{"/bin/bash", "--norc", "-c", loop, "sh"};
+  os::Command command = watch_ ? watch_->wrap(box_, argv) : wrap(box_, argv);
+  command.fds.insert({{0, in.read.get()}, {1, out.write.get()}, {2, err.write.get()}});
   if (box_.enabled && !os::find_program("bwrap")) require_available();
   process_ = std::make_unique<os::Process>(command);
   commands_ = std::move(in.write);

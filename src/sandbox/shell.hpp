@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "sandbox/sandbox.hpp"
+#include "sandbox/watch.hpp"
 
 namespace bld::sandbox {
 
@@ -10,15 +12,18 @@ namespace bld::sandbox {
 // The sandbox starts with the first command, and dies with the thread that ran it. For one thread only.
 class Shell {
  public:
-  explicit Shell(Box box) : box_(std::move(box)) {}
+  explicit Shell(Box box, std::optional<Watch> watch = {}) : box_(std::move(box)), watch_(std::move(watch)) {}
 
   // A command that outlasts the limit, or prints without end, is killed and counts as timed out.
   os::Result run(const std::string& command, double timeout_seconds = 60);
+  // As Watch::take; nothing without a watch.
+  std::vector<os::Access> take_accesses() { return watch_ ? watch_->take() : std::vector<os::Access>(); }
 
  private:
   void start();
 
   Box box_;
+  std::optional<Watch> watch_;
   std::string marker_;
   os::Fd commands_;
   os::Fd commands_reader_;

@@ -46,6 +46,8 @@ class CallReader {
       const std::string& word = arguments[i];
       if (!word.starts_with('-') || word == "-") {
         take_file(word);
+      } else if (i + 1 < arguments.size() && would_lower(word, arguments[i + 1])) {
+        call_.dropped.push_back(word);
       } else if (i + 1 < arguments.size() && takes_value(word)) {
         take_pair(word, arguments[++i]);
       } else {
@@ -59,6 +61,14 @@ class CallReader {
  private:
   bool takes_value(std::string_view option) const {
     return listed(kTakeValue, option) || listed(nvcc_ ? kNvccTakeValue : kHostTakeValue, option);
+  }
+
+  // bld's default flags are known by their pair. A build that puts $CFLAGS after its own -O3 still means that.
+  bool would_lower(const std::string& option, const std::string& next) const {
+    if (option != settings_.weak_flag || next != "-march=" + settings_.level) return false;
+    const auto own = std::find_if(call_.options.rbegin(), call_.options.rend(),
+                                  [](const std::string& earlier) { return earlier.starts_with("-O"); });
+    return own != call_.options.rend() && listed(" -O3 -O4 -Ofast ", *own);
   }
 
   bool is_host_list(std::string_view option) const {
@@ -157,6 +167,7 @@ class CallReader {
       call_.added.push_back("-march=" + settings_.level);
       call_.options.insert(call_.options.begin(), call_.added.back());
     }
+    if (call_.mode == Mode::kLink) call_.appended = settings_.added_link_flags;
   }
 
   const Settings& settings_;
@@ -171,6 +182,10 @@ class CallReader {
 
 }  // namespace
 
-Call read_call(const Words& arguments, const Settings& settings) { return CallReader(settings).read(arguments); }
+Call read_call(const Words& arguments, const Settings& settings) {
+  // The assembler and the linker are only observed.
+  if (settings.family == Family::kBinutils) return {.mode = Mode::kProbe, .arguments = arguments};
+  return CallReader(settings).read(arguments);
+}
 
 }  // namespace bld::shim

@@ -10,7 +10,8 @@ using shim_format::Mode;
 struct Call {
   Mode mode = Mode::kLink;
   Words arguments;  // without the dropped ones, and without `added`
-  Words added;
+  Words added;      // before them
+  Words appended;   // after them
   Words dropped;
   Words options;  // those that reach the host compiler or the linker, each joined to its value
   Words sources;

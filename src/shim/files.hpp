@@ -12,6 +12,11 @@ using Words = std::vector<std::string>;
 std::optional<std::string> read_regular_file(const std::string& path);
 // In one write, under a lock. False if that failed.
 bool append_to_file(const std::string& path, std::string_view bytes);
+bool write_bytes(int fd, std::string_view bytes);
+// Sorted. A missing folder has none.
+Words names_in(const std::string& folder);
+// Empty if it is no link.
+std::string link_target(const std::string& path);
 // Empty if there is no such file.
 std::string real_path(const std::string& path);
 std::string_view base_name(std::string_view path);

@@ -1,10 +1,8 @@
-// bld-shim stands in for a compiler. It edits the call, records it, and then becomes the compiler, so that
-// messages, exit statuses and signals are the compiler's own.
-
-#include <sys/auxv.h>
+// bld-shim stands in for a compiler. It edits the call, runs the compiler or replays it from the compile cache, and
+// records the call and the files that it used. Messages, exit statuses and signals stay the compiler's own.
+#include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -14,12 +12,15 @@
 #include <ctime>
 
 #include "shim/call.hpp"
+#include "shim/compile_cache.hpp"
+#include "shim/records.hpp"
 #include "shim/response_file.hpp"
+#include "shim/trace.hpp"
 
 namespace bld::shim {
 namespace {
 
-// Set for all that a compiler starts: nvcc's gcc, the gcc of an LTO link, the compiler below ccache.
+// Set for all that a compiler starts: nvcc's gcc, the gcc of an LTO link, the assembler and the linker.
 constexpr const char* kInside = "BLD_SHIM_INSIDE";
 // Longer command lines go into a response file again.
 constexpr size_t kLongestCommand = 100'000;
@@ -38,34 +39,12 @@ std::string working_folder() {
   return ::getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
 }
 
-void record(const Settings& settings, const std::string& name, const std::string& folder, const Call& call) {
-  using shim_format::Field;
-  using shim_format::put;
-  // The NUL ends a field that a killed writer may have left open.
-  std::string bytes(1, '\0');
-  const auto put_all = [&](Field field, const Words& words) {
-    for (const std::string& word : words) put(bytes, field, word);
-  };
-  put(bytes, Field::kBegin, shim_format::kVersion);
-  put(bytes, Field::kCompiler, base_name(name));
-  put(bytes, Field::kFolder, folder);
-  put(bytes, Field::kMode, std::string(1, static_cast<char>(call.mode)));
-  put_all(Field::kArgument, call.added);
-  put_all(Field::kArgument, call.arguments);
-  put_all(Field::kOption, call.options);
-  put_all(Field::kSource, call.sources);
-  put_all(Field::kInput, call.inputs);
-  put_all(Field::kDropped, call.dropped);
-  put(bytes, Field::kOutput, call.output);
-  put(bytes, Field::kEnd, "");
-  append_to_file(settings.folder + "/" + std::string(shim_format::kLogFile), bytes);
-}
-
 // The edited arguments. Response files are left alone unless something was dropped.
 Words edited_arguments(const Settings& settings, const Words& given, const Call& call) {
   Words result = call.added;
   const Words& rest = call.dropped.empty() ? given : call.arguments;
   result.insert(result.end(), rest.begin(), rest.end());
+  result.insert(result.end(), call.appended.begin(), call.appended.end());
   if (call.dropped.empty()) return result;
 
   const std::string text = response_text(result);
@@ -77,40 +56,10 @@ Words edited_arguments(const Settings& settings, const Words& given, const Call&
   return settings.family == Family::kNvcc ? Words{"--options-file", file} : Words{"@" + file};
 }
 
-// Probes of configure scripts are too small to gain, and ccache would run the failing ones twice.
-bool is_worth_caching(const Settings& settings, const std::string& folder, const Call& call) {
-  if (settings.ccache.empty() || settings.family == Family::kFortran) return false;
-  if (call.mode != Mode::kCompile || call.sources.size() != 1 || call.sources[0] == "-") return false;
-  // What "native" means is not in ccache's key.
-  if (std::any_of(call.options.begin(), call.options.end(), [](auto& option) { return option.ends_with("=native"); })) {
-    return false;
-  }
-  for (const char* scratch : {"/CMakeTmp", "/CMakeScratch", "/meson-private"}) {
-    if (folder.find(scratch) != std::string::npos) return false;
-  }
-  return !base_name(call.sources[0]).starts_with("conftest.");
-}
-
-[[noreturn]] void become_ccache(const Settings& settings, const Words& arguments) {
-  ::unsetenv("CCACHE_DISABLE");
-  for (const std::string& variable : settings.ccache_variables) {
-    const size_t equals = variable.find('=');
-    ::setenv(variable.substr(0, equals).c_str(), variable.c_str() + equals + 1, 1);
-  }
-  const char* type = settings.family == Family::kNvcc ? "nvcc" : settings.family == Family::kClang ? "clang" : "gcc";
-  ::setenv("CCACHE_COMPILERTYPE", type, 1);
-  // ccache would otherwise go by the size and time of the shim's file.
-  ::setenv("CCACHE_COMPILERCHECK", ("string:" + settings.compiler_stamp).c_str(), 1);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel hands over the path that we were started by
-  const auto* started_as = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
-  Words argv{settings.ccache, settings.mounted ? started_as : settings.real};
-  argv.insert(argv.end(), arguments.begin(), arguments.end());
-  become(settings.ccache, argv);
-}
-
 // gcc and nvcc find their parts from argv[0], so it must lead to their usual place. clang asks the kernel, and would
 // learn of the second mount that we start it from, unless told to trust argv[0] too.
-[[noreturn]] void become_compiler(const Settings& settings, const std::string& name, const Words& arguments) {
+[[noreturn]] void become_compiler(const Settings& settings, const Words& arguments) {
+  const std::string& name = settings.name;
   Words argv{name};
   if (!settings.mounted) {
     if (name != base_name(settings.real)) argv[0] = settings.real;
@@ -135,25 +84,53 @@ void leave_path(const Settings& settings) {
   ::setenv("PATH", path.size() < 2 ? "" : path.substr(1, path.size() - 2).c_str(), 1);
 }
 
+// Through the environment, since a flag would draw a warning from a call that reads no header.
+void search_first(const std::string& headers) {
+  for (const char* name : {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+    const char* const own = std::getenv(name);
+    ::setenv(name, (own != nullptr && *own != '\0' ? own + (":" + headers) : headers).c_str(), 1);
+  }
+}
+
+// The words are FOLDER PROGRAM [ARG...].
+[[noreturn]] void trace_program(const Words& words) {
+  ::fcntl(shim_format::kTraceDescriptor, F_SETFD, FD_CLOEXEC);
+  const auto see = [&](const Access& access) {
+    const bool wanted = access.kind == Access::Kind::kUnknown || access.path.starts_with(words[0]);
+    if (wanted) write_bytes(shim_format::kTraceDescriptor, os::encode(access));
+  };
+  end_like(run_traced([&] { become(words[1], {words.begin() + 1, words.end()}); }, {see}));
+}
+
 int run(const std::string& name, const Words& given) {
-  std::array<char, PATH_MAX> self{};
-  const bool known = ::readlink("/proc/self/exe", self.data(), self.size() - 1) > 0;
-  const auto settings = known ? load_settings(self.data()) : std::nullopt;
+  if (given.size() > 2 && given[0] == shim_format::kTraceOption) trace_program({given.begin() + 1, given.end()});
+  auto settings = load_settings(link_target("/proc/self/exe"));
   if (!settings) {
     std::fprintf(stderr, "bld-shim: '%s' stands in for a compiler, and works only in the build that bld made it for\n",
                  name.c_str());
     return 127;
   }
+  settings->name = name;
   leave_path(*settings);
-  if (std::getenv(kInside) != nullptr) become_compiler(*settings, name, given);
+  if (std::getenv(kInside) != nullptr) become_compiler(*settings, given);
   ::setenv(kInside, "1", 1);
+  if (!settings->headers.empty()) search_first(settings->headers);
 
   const Call call = read_call(open_response_files(given, settings->family), *settings);
   const std::string folder = working_folder();
-  record(*settings, name, folder, call);
   const Words arguments = edited_arguments(*settings, given, call);
-  if (is_worth_caching(*settings, folder, call)) become_ccache(*settings, arguments);
-  become_compiler(*settings, name, arguments);
+  const auto start = [&](const Words& words) { become_compiler(*settings, words); };
+  CompileCache::Outcome outcome;
+  const bool cached = CompileCache::is_for(*settings, folder, call);
+  if (cached) {
+    outcome = CompileCache(*settings, folder, call, start).run(arguments);
+  } else {
+    outcome.status = run_compiler(
+        *settings, [&] { start(arguments); }, outcome.accesses);
+  }
+  record_call(*settings, folder, call, !cached ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
+  record_accesses(*settings, outcome.accesses);
+  end_like(outcome.status);
 }
 
 }  // namespace

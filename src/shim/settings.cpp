@@ -24,9 +24,12 @@ std::optional<Settings> load_from(const std::string& folder, const std::string& 
     if (tag == Setting::kFolder) settings.folder = value;
     if (tag == Setting::kLevel) settings.level = value;
     if (tag == Setting::kDrop) settings.drop.emplace_back(value);
-    if (tag == Setting::kCcache) settings.ccache = value;
-    if (tag == Setting::kCcacheVariable) settings.ccache_variables.emplace_back(value);
-    if (tag == Setting::kCompilerStamp) settings.compiler_stamp = value;
+    if (tag == Setting::kWeakFlag) settings.weak_flag = value;
+    if (tag == Setting::kAddedLinkFlag) settings.added_link_flags.emplace_back(value);
+    if (tag == Setting::kHeaders) settings.headers = value;
+    if (tag == Setting::kCache) settings.caches.emplace_back(value);
+    if (tag == Setting::kWord) settings.words.emplace_back(value);
+    if (tag == Setting::kForeign) settings.foreign.emplace_back(value);
     if (tag == Setting::kStandIn) stand_ins.push_back({std::string(value)});
     if (stand_ins.empty() || value.empty()) return;
     if (tag == Setting::kFamily) stand_ins.back().family = static_cast<Family>(value[0]);

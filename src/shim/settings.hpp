@@ -12,10 +12,13 @@ struct Settings {
   std::string folder;
   std::string level;
   Words drop;
-  std::string ccache;  // empty: off
-  Words ccache_variables;
-  std::string compiler_stamp;
-
+  std::string weak_flag;
+  Words added_link_flags;
+  std::string headers;
+  Words caches;
+  Words words;
+  Words foreign;
+  std::string name;      // our argv[0]
   std::string stand_in;  // our own path
   bool mounted = false;  // we lie over the compiler's file, rather than before it in PATH
   Family family = Family::kGcc;

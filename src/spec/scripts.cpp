@@ -103,7 +103,7 @@ class RecipeWriter {
 
   // What the macros hold at the end of %install decides the clean-up and the environment.
   void end_install() {
-    recipe_.install += expander_.expand(kInstallEnd);
+    recipe_.clean_up = expander_.expand(kInstallEnd);
     recipe_.auto_dependencies =
         text_.find("NO_AUTO_DEPENDENCY") == nullptr && expander_.expand(kAutoDependencies) != "no";
     Strings warnings;
@@ -138,7 +138,8 @@ class RecipeWriter {
     for (const auto& [section, start] : starts_) {
       const bool guarded = condition != nullptr && section != Section::kPrep;
       const std::string guard = guarded ? expander_.expand(condition->text.argument) + " || exit 0\n" : "";
-      script(section) = has_commands(script(section)) ? guard + start + script(section) : "";
+      const bool cleans_up = section == Section::kInstall && !recipe_.clean_up.empty();
+      script(section) = has_commands(script(section)) || cleans_up ? guard + start + script(section) : "";
     }
     const Directives& directives = header_.directives;
     recipe_.drop_flags = directives.drop_flags;

@@ -56,7 +56,7 @@ std::string Tree::digest(const fs::path& path) const {
   std::unique_lock lock(mutex_);
   if (const auto known = digests_.find(path); known != digests_.end()) return known->second;
   lock.unlock();
-  std::string fresh = os::sha256_tree(path);
+  std::string fresh = source_content(path);
   lock.lock();
   return digests_.try_emplace(path, std::move(fresh)).first->second;
 }
@@ -72,6 +72,13 @@ Strings Tree::spec_names() const {
     }
   }
   return {names.begin(), names.end()};
+}
+
+std::string source_content(const fs::path& path) {
+  const auto status = fs::status(path);
+  const bool executable =
+      fs::is_regular_file(status) && (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+  return os::sha256_tree(path) + (executable ? " x" : "");
 }
 
 void check_path_word(std::string_view what, std::string_view text) {

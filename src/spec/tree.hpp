@@ -28,7 +28,7 @@ class Tree {
   Found find_for(const std::string& package, const std::string& name, const std::string& ending) const;
   // Reads each file once.
   FilePtr load(const Found& found) const;
-  // os::sha256_tree(), once for each path.
+  // source_content(), once for each path.
   std::string digest(const fs::path& path) const;
   // Sorted.
   Strings spec_names() const;
@@ -41,6 +41,9 @@ class Tree {
   mutable std::unordered_map<std::string, FilePtr> files_;
   mutable std::unordered_map<std::string, std::string> digests_;
 };
+
+// All that a build can tell of a local source: its bytes, names, links and executable bits.
+std::string source_content(const fs::path& path);
 
 // Throws unless `text` can be one part of a path, and a word in a script. `what` is "package name" or the like.
 void check_path_word(std::string_view what, std::string_view text);

@@ -1,6 +1,7 @@
 #include "store/first_lines.hpp"
 
 #include <fmt/core.h>
+#include <utility>
 
 #include "store/image.hpp"
 
@@ -51,7 +52,11 @@ void shorten_first_lines(StagedImage& staged, const Manifest& manifest, const fs
     rewrite_file(file, staged.tree(), shorter + std::string(script.bytes().substr(line.size())));
     changed = true;
   }
-  if (changed) staged.image.root_files = scan_tree(staged.root_files(), root);
+  if (!changed) return;
+  const std::vector<FileEntry> before = std::exchange(staged.image.root_files, scan_tree(staged.root_files(), root));
+  for (FileEntry& file : staged.image.root_files) {
+    for (const FileEntry& known : before) file = known.path == file.path && known.is_file() ? known : file;
+  }
 }
 
 }  // namespace bld::store

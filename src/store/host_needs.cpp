@@ -73,18 +73,21 @@ std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, c
   return needs;
 }
 
+std::string host_problem(const HostNeed& need, const Manifest& manifest) {
+  const auto library = find_on_host(need, manifest);
+  if (!library) return fmt::format("{} needs {}, which this host lacks", manifest.name, need.library);
+  const Strings offered = elf::defined_versions(*library);
+  Strings missing = need.versions;
+  std::erase_if(missing, [&](const std::string& version) { return contains(offered, version); });
+  if (missing.empty()) return "";
+  return fmt::format("{} needs the symbol version {}, which this host's {} lacks", manifest.name, join(missing, ", "),
+                     library->string());
+}
+
 void check_host(const Entry& entry) {
   for (const HostNeed& need : entry.needs) {
-    const auto library = find_on_host(need, entry.manifest);
-    if (!library) {
-      throw Error::failure(fmt::format("{} needs {}, which this host lacks", entry.manifest.name, need.library));
-    }
-    const Strings offered = elf::defined_versions(*library);
-    Strings missing = need.versions;
-    std::erase_if(missing, [&](const std::string& version) { return contains(offered, version); });
-    if (missing.empty()) continue;
-    throw Error::failure(fmt::format("{} needs the symbol version {}, which this host's {} lacks", entry.manifest.name,
-                                     join(missing, ", "), library->string()));
+    if (std::string problem = host_problem(need, entry.manifest); !problem.empty())
+      throw Error::failure(std::move(problem));
   }
 }
 

@@ -10,6 +10,9 @@ namespace bld::store {
 std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Image& image,
                                  const std::vector<Manifest>& packages);
 
+// Says that this host lacks the library or one of its symbol versions, or nothing.
+std::string host_problem(const HostNeed& need, const Manifest& manifest);
+
 // Throws if this host lacks one of the entry's libraries or symbol versions.
 void check_host(const Entry& entry);
 

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/level_table.hpp"
+#include "os/lock.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
 #include "store/first_lines.hpp"
 #include "store/image.hpp"
 #include "store/padding.hpp"
-#include "store/verify.hpp"
+#include "store/rescue.hpp"
 
 namespace bld::store {
 namespace {
@@ -43,23 +44,6 @@ void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
   }
 }
 
-void install_root_files(const Store& store, const Image& image, const fs::path& staged, const fs::path& prefix) {
-  const fs::path from = kept_root_files(staged, image.level);
-  for (const FileEntry& entry : image.root_files) {
-    const fs::path relative = entry.path;
-    make_real_folders(store.root(), entry.type == FileEntry::Type::kFolder ? relative : relative.parent_path());
-    if (entry.type == FileEntry::Type::kFolder) continue;
-    // The prefix that we replace wrote the same, and a dependent may have added to it since.
-    if (os::is_present(store.root() / relative) &&
-        is_as_recorded(entry, kept_root_files(prefix, image.level) / relative)) {
-      continue;
-    }
-    const fs::path temporary = from.parent_path() / "next";
-    os::copy_tree(from / relative, temporary);
-    fs::rename(temporary, store.root() / relative);
-  }
-}
-
 }  // namespace
 
 fs::path installed_file(const Store& store, const Manifest& manifest, const Image& image, const FileEntry& file) {
@@ -67,8 +51,6 @@ fs::path installed_file(const Store& store, const Manifest& manifest, const Imag
   const bool baseline = image.level == manifest.variants.front().level;
   return baseline && contains(manifest.launchers, file.path) ? baseline_program(path) : path;
 }
-
-fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
 
 StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder) {
   const fs::path prefix = store.prefix(manifest);
@@ -84,7 +66,8 @@ StagedImage extract_image(const Store& store, const Manifest& manifest, const Im
   return staged;
 }
 
-Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher) {
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher,
+                 const Warn& warn) {
   std::sort(images.begin(), images.end(), [](const StagedImage& a, const StagedImage& b) {
     return find_level(a.image.level) < find_level(b.image.level);
   });
@@ -113,13 +96,18 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
   os::write_file(staged / kManifestFile, manifest_with_record(manifest, derived));
 
   for (const Image& image : manifest.variants) link_padding(store.root(), image.padding);
-  install_root_files(store, manifest.variants.front(), staged, store.prefix(manifest));
+  require_own_place(store, manifest.directory());
+  // Until the swap, after which others can see whose the files are.
+  std::optional<os::FileLock> lock;
+  if (!manifest.variants.front().root_files.empty()) lock.emplace(store.lock_file(kRootFilesLock));
+  install_root_files(store, manifest, staged, warn);
+  rescue_foreign_files(store, manifest.directory(), warn);
   swap_in(store, staged, manifest.directory());
   return manifest;
 }
 
 Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedImage> images, const fs::path& launcher) {
+                        std::vector<StagedImage> images, const fs::path& launcher, const Warn& warn) {
   std::optional<os::TempDir> kept(store.work_folder(manifest.name));
   for (size_t i = 0; installed && i < installed->variants.size(); ++i) {
     const Image& image = installed->variants[i];
@@ -128,7 +116,7 @@ Manifest install_beside(const Store& store, const std::optional<Manifest>& insta
     images.push_back(extract_image(store, *installed, image, *kept / image.level));
   }
   manifest.variants.clear();
-  manifest = install(store, std::move(manifest), std::move(images), launcher);
+  manifest = install(store, std::move(manifest), std::move(images), launcher, warn);
   kept.reset();
   // It stays if it holds a failed build.
   ::rmdir(store.work_folder(manifest.name).c_str());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "store/root_files.hpp"
 #include "store/swap.hpp"
 
 namespace bld::store {
@@ -18,18 +19,16 @@ struct StagedImage {
 
 // Where a file of an installed variant is. A launcher may have taken its name.
 fs::path installed_file(const Store& store, const Manifest& manifest, const Image& image, const FileEntry& file);
-// A copy of what %post wrote outside the prefix, so that the prefix holds each image whole.
-fs::path kept_root_files(const fs::path& prefix, const std::string& level);
-
 // Takes an installed variant's image back out of its prefix, by hard links, without the derived files.
 StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder);
 
 // Makes a prefix of the images, which it uses up, and puts it in place of any earlier one in a single step.
 // The caller holds a lease and the package's lock. `manifest` comes without variants, and is returned with them.
-Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher);
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher,
+                 const Warn& warn);
 
 // The same, for images that came from elsewhere. They join the other levels of `installed`, if that is given.
 Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedImage> images, const fs::path& launcher);
+                        std::vector<StagedImage> images, const fs::path& launcher, const Warn& warn);
 
 }  // namespace bld::store

@@ -36,6 +36,11 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std::move(root)), own_(root_ / ".bld") {
   for (const fs::path& upstream : upstreams) upstreams_.emplace_back(upstream);
   const auto format = os::read_if_exists(own_ / "format");
+  if (format && (trim(*format).empty() || trim(*format).find_first_not_of("0123456789") != std::string::npos)) {
+    throw Error::usage("the file that names the root's format is damaged")
+        .at({own_ / "format"})
+        .hint("delete it, and check the packages with 'bld verify'");
+  }
   if (format && trim(*format) != kRootFormat) {
     throw Error::usage(fmt::format("the root has format {}, and this bld reads format {}", trim(*format), kRootFormat))
         .at({own_ / "format"})
@@ -84,6 +89,7 @@ void Store::create() const {
         .hint("choose a folder that you can write to, with --root or 'root' in build.yaml");
   }
   os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));
+  os::sync_tree(own_ / "format");
   keep_reserve();
 }
 

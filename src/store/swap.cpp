@@ -26,6 +26,8 @@ fs::path new_replaced_place(const Store& store, const fs::path& directory) {
 }  // namespace
 
 void swap_in(const Store& store, const fs::path& staged, const fs::path& directory) {
+  // Otherwise a power cut could keep the new name and lose the contents.
+  os::sync_tree(staged);
   const fs::path prefix = store.root() / directory;
   fs::create_directories(prefix.parent_path());
   if (!os::is_present(prefix)) return fs::rename(staged, prefix);

@@ -4,6 +4,7 @@
 
 #include "store/incoming.hpp"
 #include "store/install.hpp"
+#include "store/rescue.hpp"
 #include "store/verify.hpp"
 
 namespace bld::store {
@@ -18,12 +19,6 @@ std::uint64_t bytes_below(const fs::path& path) {
   if (!fs::is_directory(status)) return total;
   for (const auto& entry : entries_of(path)) total += bytes_below(entry);
   return total;
-}
-
-void remove_empty_parents(const fs::path& base, const fs::path& relative) {
-  for (fs::path folder = relative.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-    if (::rmdir((base / folder).c_str()) != 0) return;
-  }
 }
 
 }  // namespace
@@ -145,35 +140,8 @@ std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
   return litter;
 }
 
-// A file that several packages wrote goes back to the version of one that stays. One that was edited is left alone.
-void Upkeep::withdraw_root_files(const Manifest& gone) const {
-  const fs::path root = fs::canonical(store_.root());
-  for (const FileEntry& file : gone.variants.front().root_files) {
-    const fs::path path = root / file.path;
-    const bool inside = os::is_within(path, root) && fs::weakly_canonical(path.parent_path()) == path.parent_path();
-    if (!inside || !is_as_recorded(file, path)) continue;
-    fs::path heir;
-    size_t most = 0;
-    for (const auto& [directory, other] : installed_) {
-      const Image& baseline = other.variants.front();
-      const bool wrote = std::any_of(baseline.root_files.begin(), baseline.root_files.end(),
-                                     [&](const FileEntry& entry) { return entry.path == file.path; });
-      if (!wrote || other.dependencies.size() < most) continue;
-      most = other.dependencies.size();
-      heir = kept_root_files(root / directory, baseline.level) / file.path;
-    }
-    if (heir.empty()) {
-      fs::remove(path);
-      remove_empty_parents(root, file.path);
-    } else if (os::is_present(heir)) {
-      const os::TempDir scratch(store_.own_folder() / "trash");
-      os::copy_tree(heir, scratch / "next");
-      fs::rename(scratch / "next", path);
-    }
-  }
-}
-
-void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work) {
+void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work,
+                    const Warn& warn) {
   if (!leases_) return;
   const fs::path trash = store_.own_folder() / "trash";
   for (size_t number = 0; const Litter& item : litter) {
@@ -182,12 +150,16 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
       place = trash / item.kind / std::to_string(++number);
     } while (os::is_present(place));
     fs::create_directories(place.parent_path());
+    if (item.kind == "package") rescue_foreign_files(store_, item.path, warn);
     // A rename moves a link, and not what it leads to.
     fs::rename(store_.root() / item.path, place);
     if (item.kind == "work" || item.kind == "logs") continue;
     store_.forget_request(item.path);
     if (!leases_->covers_name(item.name)) ::rmdir((store_.root() / item.path).parent_path().c_str());
-    if (const auto gone = installed_.extract(item.path)) withdraw_root_files(gone.mapped());
+    const auto gone = installed_.extract(item.path);
+    if (!gone || gone.mapped().variants.front().root_files.empty()) continue;
+    const os::FileLock lock(store_.lock_file(kRootFilesLock));
+    withdraw_root_files(store_, gone.mapped(), place);
   }
   // Deleting takes long, and builds need not wait for it. This also ends the work of a run that was killed here.
   leases_.reset();

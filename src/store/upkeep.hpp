@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/lease.hpp"
+#include "store/root_files.hpp"
 
 namespace bld::store {
 
@@ -27,7 +28,8 @@ class Upkeep {
   std::vector<Litter> garbage(bool keep_build_dependencies) const;
   // Each prefix vanishes whole, and before its dependencies. Ends the use of this object.
   // `discard_work` removes a build's work folder, whose layout the store does not know.
-  void remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work);
+  void remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work,
+              const Warn& warn);
 
  private:
   using Directories = std::set<fs::path>;
@@ -35,7 +37,6 @@ class Upkeep {
   void require_readable(const Directories& leaving) const;
   Directories needs_of(const fs::path& directory, bool build_dependencies) const;
   std::vector<Litter> as_litter(const Directories& leaving) const;
-  void withdraw_root_files(const Manifest& gone) const;
 
   const Store& store_;
   std::optional<os::FileLock> alone_;

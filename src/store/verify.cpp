@@ -1,10 +1,12 @@
 #include "store/verify.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "os/interrupt.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
+#include "store/host_needs.hpp"
 #include "store/install.hpp"
 #include "store/upstream.hpp"
 
@@ -28,14 +30,22 @@ std::string difference(const FileEntry& expected, const FileEntry& found) {
   return expected.mode == found.mode ? "" : fmt::format("mode {:o} in place of {:o}", found.mode, expected.mode);
 }
 
-FileEntry look_at(const fs::path& path) {
+// Every write moves a file's ctime, and no program can set it back.
+std::pair<time_t, long> time_of_change(const fs::path& path) {
+  struct stat status {};
+  ::lstat(path.c_str(), &status);
+  return {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
+// With `known`, a file is taken to have that entry's digest if it has its size.
+FileEntry look_at(const fs::path& path, const FileEntry* known = nullptr) {
   const auto status = fs::symlink_status(path);
   if (fs::is_directory(status)) return {.type = FileEntry::Type::kFolder};
   if (fs::is_symlink(status)) return {.type = FileEntry::Type::kLink, .target = fs::read_symlink(path)};
   if (!fs::is_regular_file(status)) throw Error::failure("it is no file, folder or link");
   return {.mode = static_cast<unsigned>(status.permissions()),
           .size = fs::file_size(path),
-          .sha256 = os::sha256_file(path)};
+          .sha256 = known != nullptr && known->size == fs::file_size(path) ? known->sha256 : os::sha256_file(path)};
 }
 
 // All that install() puts in a prefix, by path.
@@ -84,14 +94,23 @@ class ExpectedPrefix {
   std::map<std::string, FileEntry> entries_;
 };
 
-void check_entries(const std::map<std::string, FileEntry>& expected, const fs::path& prefix,
+void check_entries(const std::map<std::string, FileEntry>& expected, const fs::path& prefix, bool quick,
                    std::vector<Problem>& problems) {
+  struct stat manifest {};
+  ::stat((prefix / kManifestFile).c_str(), &manifest);
+  const std::pair installed(manifest.st_mtim.tv_sec, manifest.st_mtim.tv_nsec);
+  const auto look = [&](const std::string& path, const FileEntry& entry) {
+    FileEntry found = look_at(prefix / path, quick && time_of_change(prefix / path) < installed ? &entry : nullptr);
+    // A root may have been opened to a group, or made read-only.
+    if (quick && ((found.mode ^ entry.mode) & S_IXUSR) == 0) found.mode = entry.mode;
+    return found;
+  };
   for (const auto& [path, entry] : expected) {
     os::throw_if_interrupted();
     try {
       if (!fs::exists(fs::symlink_status(prefix / path))) {
         problems.push_back({path, "missing"});
-      } else if (std::string detail = difference(entry, look_at(prefix / path)); !detail.empty()) {
+      } else if (std::string detail = difference(entry, look(path, entry)); !detail.empty()) {
         problems.push_back({path, "changed", std::move(detail)});
       }
     } catch (const std::exception& error) {
@@ -129,6 +148,53 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
   }
 }
 
+void check_providers(const Store& store, const Manifest& manifest, std::vector<Problem>& problems) {
+  std::vector<Manifest> dependencies;
+  try {
+    for (const Dependency& dependency : manifest.dependencies) {
+      if (!dependency.directory.empty()) dependencies.push_back(store.find(dependency.directory).value());
+    }
+  } catch (const std::exception&) {
+    return;  // its own turn reports it, and without it we cannot tell what the host must give
+  }
+  std::set<std::string> told;
+  for (const Image& image : manifest.variants) {
+    for (const Manifest& dependency : dependencies) {
+      for (const auto& [key, state] : dependency.image_for(image.level).reads) {
+        const auto own = image.reads.find(key);
+        if (own == image.reads.end() || states_agree(own->second, state) || !told.insert(dependency.name).second)
+          continue;
+        problems.push_back(
+            {store.prefix(dependency), "changed", "a dependency that was rebuilt since, with another " + key});
+      }
+    }
+    for (const HostNeed& need : host_needs(store, manifest, image, dependencies)) {
+      const std::string problem = host_problem(need, manifest);
+      if (!problem.empty() && told.insert(need.library).second) problems.push_back({need.library, "missing", problem});
+    }
+  }
+}
+
+std::vector<Problem> verify_prefix(const Store& store, const fs::path& directory, bool own_files_only) {
+  const fs::path prefix = store.root() / directory;
+  std::optional<Manifest> manifest;
+  std::optional<ExpectedPrefix> expected;
+  try {
+    manifest = store.find(directory);
+    if (!manifest) return {{std::string(kManifestFile), "missing"}};
+    expected.emplace(*manifest, prefix);
+  } catch (const std::exception& error) {
+    return {{std::string(kManifestFile), "unreadable", error.what()}};
+  }
+  std::vector<Problem> problems;
+  check_entries(expected->entries(), prefix, own_files_only, problems);
+  if (own_files_only) return problems;
+  const bool readable = problems.empty();
+  check_surroundings(store, *manifest, problems);
+  if (readable) check_providers(store, *manifest, problems);
+  return problems;
+}
+
 }  // namespace
 
 std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const std::vector<FileEntry>& found) {
@@ -148,25 +214,21 @@ std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const
 }
 
 std::vector<Problem> verify(const Store& store, const fs::path& directory) {
-  const fs::path prefix = store.root() / directory;
-  std::optional<Manifest> manifest;
-  std::optional<ExpectedPrefix> expected;
-  try {
-    manifest = store.find(directory);
-    if (!manifest) return {{std::string(kManifestFile), "missing"}};
-    expected.emplace(*manifest, prefix);
-  } catch (const std::exception& error) {
-    return {{std::string(kManifestFile), "unreadable", error.what()}};
-  }
-  std::vector<Problem> problems;
-  check_entries(expected->entries(), prefix, problems);
-  check_surroundings(store, *manifest, problems);
-  return problems;
+  return verify_prefix(store, directory, false);
 }
 
-bool is_as_recorded(const FileEntry& entry, const fs::path& path) {
-  const auto status = fs::symlink_status(path);
-  return (fs::is_regular_file(status) || fs::is_symlink(status)) && difference(entry, look_at(path)).empty();
+std::vector<Problem> verify_own_files(const Store& store, const fs::path& directory) {
+  return verify_prefix(store, directory, true);
+}
+
+void require_intact(const Store& store, const fs::path& directory) {
+  const std::vector<Problem> problems = verify_own_files(store, directory);
+  if (problems.empty()) return;
+  const Problem& first = problems.front();
+  const std::string name = package_of(directory);
+  throw Error::failure(fmt::format("its dependency {} is damaged: {} is {}", name,
+                                   (store.root() / directory / first.path).string(), first.kind))
+      .hint(fmt::format("'bld verify {0}' shows all of it, and 'bld build --rebuild {0}' replaces the package", name));
 }
 
 }  // namespace bld::store

@@ -17,7 +17,11 @@ std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const
 // Paths are relative to the prefix, and absolute if they lie outside it.
 std::vector<Problem> verify(const Store& store, const fs::path& directory);
 
-// Whether the file or link at `path` is what `entry` describes.
-bool is_as_recorded(const FileEntry& entry, const fs::path& path);
+// The same for the prefix alone, and quick: a file that nothing has touched since the install is not read. Of a mode,
+// only the executable bit counts.
+std::vector<Problem> verify_own_files(const Store& store, const fs::path& directory);
+
+// Throws if that finds a problem. Whatever is built against a damaged package would be wrong for good.
+void require_intact(const Store& store, const fs::path& directory);
 
 }  // namespace bld::store

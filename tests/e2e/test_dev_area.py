@@ -87,7 +87,6 @@ def test_a_wrong_upstream_root_is_named(project, central):
 
 
 def test_after_an_edit_only_that_file_is_compiled(project):
-    needs("ccache")
     names = ["one", "two", "three"]
     for name in names:
         project.write(f"work/{name}.c", f"int {name}(void) {{ return 1; }}\n")

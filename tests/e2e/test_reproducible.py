@@ -35,7 +35,7 @@ def images(project, *names):
 
 
 def test_another_user_umask_day_and_job_count_give_the_same_images(project):
-    needs("zip", "ccache")
+    needs("zip")
     if os.geteuid() != 0:
         pytest.skip("only root can build as two users")
     project.configure(levels=[V2, V3])

@@ -111,6 +111,11 @@ def test_bootstrap_warns_and_goes_on_without_namespaces(project):
     text = output("./bootstrap build pkg 2>&1", shell=True, cwd=project.folder, env={**project.env, **env})
     assert "WARNING: going on with --sandbox none" in text
     assert 'Try: eval "$(build/bld --sandbox none env pkg)"' in text
+    project.write("mine/build.yaml", "{specs: [.], root: root}")
+    project.write("mine/own.spec", "### RPM external own 1.0\n%prep\n%build\n%install\n")
+    for command in ("./bootstrap build own --specs mine", "cd mine && ../bootstrap build own"):
+        text = output(f"! ({command}) 2>&1", shell=True, cwd=project.folder, env={**project.env, **env})
+        assert "cannot make a sandbox" in text and "going on" not in text
     assert project.manifest("pkg")["variants"][0]["sandbox"] == "none"
 
 

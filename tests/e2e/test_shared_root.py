@@ -162,3 +162,13 @@ def test_a_link_to_upstream_and_an_installer_say_for_whom_they_wait(gated):
     for run in (first, *others):
         error = run.communicate()[1]
         assert run.returncode == 0, error
+
+
+def test_a_build_fails_if_the_upstream_root_replaces_its_dependency(gated):
+    gated.spec("low", install="echo 1 > %i/v")
+    gated.spec("pkg", "Requires: gate low", build=WAIT + "\ncat $LOW_ROOT/v > v || true", install="cp v %i")
+    gated.build("low", "--root", "central")
+    run = gated.start_held("pkg", "pkg", "--upstream", "central")
+    gated.build("low", "--root", "central", "--rebuild")
+    gated.open_gate()
+    assert "the upstream root replaced low" in run.communicate()[1] and run.returncode == 1

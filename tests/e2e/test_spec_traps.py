@@ -144,11 +144,10 @@ def test_rhel_comes_from_the_architecture(project):
 
 def test_the_hash_covers_what_cmsbuilds_omits_and_no_change_is_missed(project):
     files = {"rpm-preamble.file": "%define tool %{?mode}\n%define idle 1\n", "outer.file": "## INCLUDE inner\n",
-             "inner.file": "#\n", "last.file": "#\n", "data.file/deep/x": "#\n", "fix.patch": "#\n", "tools/run": "#\n"}
+             "inner.file": "#\n", "last.file": "#\n", "data.file/deep/x": "#\n", "fix.patch": "#\n"}
     for name, text in files.items():
         project.write(f"specs/{name}", text)
-    project.spec("pkg", "## INCLUDE outer\n## IMPORT last\nSource: data\nPatch: fix",
-                 build="%tool %{cmsdist_directory}/tools/run")
+    project.spec("pkg", "## INCLUDE outer\n## IMPORT last\nSource: data\nPatch: fix", build="%tool")
     hashes = [planned(project)["hash"]]
     project.write("specs/rpm-preamble.file", "%define tool %{?mode}\n%define idle 2\n")
     assert planned(project, "--define", "unused=1", "--root", "other", "-j7")["hash"] == hashes[0]
@@ -161,14 +160,13 @@ def test_the_hash_covers_what_cmsbuilds_omits_and_no_change_is_missed(project):
 
 
 @pytest.mark.parametrize("line", ["%tool", '"%{cmsdist_directory}"/run'])
-def test_a_file_of_the_spec_folder_is_hashed_however_it_is_named(project, line):
+def test_a_file_of_the_spec_folder_counts_however_it_is_named(project, line):
     project.write("specs/rpm-preamble.file", "%define tool %{cmsdist_directory}/run\n")
-    project.spec("pkg", build=line)
-    hashes = set()
+    project.spec("pkg", install=f"{line} > %i/said")
     for text in ("one", "two"):
-        project.write("specs/run", text)
-        hashes.add(planned(project)["hash"])
-    assert len(hashes) == 2
+        project.write("specs/run", f"#!/bin/sh\necho {text}").chmod(0o755)
+        project.build("pkg")
+        assert (project.prefix("pkg") / "said").read_text() == f"{text}\n"
 
 
 def test_a_warm_plan_sees_a_new_define_and_a_changed_shell_answer(project):

@@ -164,25 +164,28 @@ TEST(Shim, AKilledCompilerLooksKilled) {
               testing::AllOf(HasSubstr("Killed"), HasSubstr("status 137")));
 }
 
-TEST(Shim, CacheHitsSurviveAnotherFolderButNotAnotherLevel) {
-  BLD_NEEDS(has_sandbox() && has_host_program("ccache"), "needs bwrap and ccache");
+TEST(Shim, CacheHitsSurviveAnotherWorkFolderButNotAnotherLevel) {
+  BLD_NEEDS(has_sandbox(), "needs bwrap");
   const os::TempDir cache;
   const int calls = has_host_program("nvcc") ? 2 : 1;
-  const auto hits_and_misses = [&](const std::string& level, bool sandboxed) {
-    Workshop shop(level, sandboxed);
-    shop.request.ccache_dir = cache.path();
+  const auto hits_and_misses = [&](const std::string& level) {
+    Workshop shop(level, true);
+    shop.request.caches = {cache.path()};
+    shop.request.moving_words = {"out=" + shop.out.string()};
     shop.write("a.c", "int f(void) { return 1; }\n");
     const os::Result result =
         shop.run(std::string("gcc -g -DPREFIX=$OUT -c $PWD/a.c; cp a.c conftest.c; gcc -c conftest.c") +
                  (calls == 2 ? "; nvcc -c a.c" : ""));
     EXPECT_TRUE(result.ok()) << result.out;
-    const CacheCounts counts = read_cache_counts(shop.request.folder);
-    return std::pair(counts.hits, counts.misses);
+    std::pair counts(0, 0);
+    for (const Call& call : read_calls(shop.request.folder)) {
+      counts = {counts.first + (call.cache == "hit" ? 1 : 0), counts.second + (call.cache == "miss" ? 1 : 0)};
+    }
+    return counts;
   };
-  EXPECT_EQ(hits_and_misses("x86-64-v2", true), std::pair(0, calls));
-  EXPECT_EQ(hits_and_misses("x86-64-v2", true), std::pair(calls, 0));
-  EXPECT_EQ(hits_and_misses("x86-64-v3", false), std::pair(0, calls));
-  EXPECT_EQ(hits_and_misses("x86-64-v3", false), std::pair(calls, 0));
+  EXPECT_EQ(hits_and_misses("x86-64-v2"), std::pair(0, calls));
+  EXPECT_EQ(hits_and_misses("x86-64-v2"), std::pair(calls, 0));
+  EXPECT_EQ(hits_and_misses("x86-64-v3"), std::pair(0, calls));
 }
 
 }  // namespace

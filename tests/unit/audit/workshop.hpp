@@ -13,7 +13,7 @@ class Workshop {
     request.program = BLD_BINARY_DIR "/libexec/bld-shim";
     request.folder = top / "shim";
     request.seen_folder = sandboxed ? "/bld-shim-folder" : request.folder;
-    request.build_dir = sandboxed ? "/build" : build;
+    seen_build = sandboxed ? "/build" : build;
     request.level = level;
     request.sandboxed = sandboxed;
     for (const std::string& folder : split(sandbox::kHostPath, ':')) request.program_dirs.emplace_back(folder, folder);
@@ -27,8 +27,8 @@ class Workshop {
   os::Result run(const std::string& script, bool with_shim = true) const {
     using Kind = sandbox::Mount::Kind;
     const Shim shim = prepare_shim(request);
-    sandbox::Box box{.enabled = request.sandboxed, .mounts = mounts, .cwd = request.build_dir};
-    box.mounts.push_back({Kind::kWritable, build, request.build_dir});
+    sandbox::Box box{.enabled = request.sandboxed, .mounts = mounts, .cwd = seen_build};
+    box.mounts.push_back({Kind::kWritable, build, seen_build});
     box.mounts.push_back({Kind::kWritable, out, out});
     box.mounts.push_back({Kind::kWritable, request.folder, request.seen_folder});
     Strings path;
@@ -48,6 +48,7 @@ class Workshop {
   const os::TempDir top;
   const fs::path build = top / "build";
   const fs::path out = top / "out";
+  fs::path seen_build;
   ShimRequest request;
   std::vector<sandbox::Mount> mounts;
 };

@@ -6,7 +6,7 @@ namespace bld::env {
 namespace {
 
 std::map<std::string, std::string> our_templates(const std::string& name) {
-  return load_toolfile_templates({.toolfiles = {BLD_SOURCE_DIR "/toolfiles"}}, {.name = name});
+  return load_toolfile_templates({.toolfiles = {BLD_SOURCE_DIR "/toolfiles"}}, {.name = name}).texts;
 }
 
 // What an XML parser reads.
@@ -45,13 +45,13 @@ TEST(Toolfiles, ComeFromTheFirstFolderThatHasAnyAndThenFromCmsdist) {
   z.env = {{"SETV", "SITE", "$BASE_VERSION/site"}};
   const std::string prefix = stack.prefix(z);
 
-  z.toolfiles = load_toolfile_templates({.toolfiles = {stack.temp / "empty"}}, planned);
+  z.toolfiles = load_toolfile_templates({.toolfiles = {stack.temp / "empty"}}, planned).texts;
   const std::map<std::string, std::string> filled{
       {"z.xml", "a@b.org " + prefix + " " + base + " 1.2-abc/site []\n<!-- bld has no value for: FROM_ENV_SH -->\n"},
       {"z_haswell.xml", "haswell HASWELL " + prefix + "/variants/haswell"}};
   EXPECT_EQ(fill_toolfiles(z, stack.root), filled);
 
-  z.toolfiles = load_toolfile_templates({.toolfiles = {stack.temp / "empty", stack.temp / "mine"}}, planned);
+  z.toolfiles = load_toolfile_templates({.toolfiles = {stack.temp / "empty", stack.temp / "mine"}}, planned).texts;
   auto files = fill_toolfiles(z, stack.root);
   EXPECT_EQ(files.size(), 2U);
   EXPECT_EQ(files["one.xml"], "<tool/>");

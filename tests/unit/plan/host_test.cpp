@@ -15,9 +15,22 @@ void write_program(const std::string& path, const std::string& body) {
   os::write_file(path, "#!/bin/sh\n" + body + "\n", 0755);
 }
 
+struct Remembered {
+  Settings settings;
+  Memo memo{settings.cache_dir / "memo"};
+};
+
 // As a new process would ask.
+struct FreshProbe : Remembered, HostProbe {
+  explicit FreshProbe(Settings given) : Remembered{with_helpers(std::move(given))}, HostProbe(settings, memo) {}
+  static Settings with_helpers(Settings given) {
+    given.libexec = BLD_BINARY_DIR "/libexec";
+    return given;
+  }
+};
+
 std::string system_version(const Settings& settings, const std::string& name) {
-  return HostProbe(settings).system(name, settings.system.at(name)).version;
+  return FreshProbe(settings).system(name, settings.system.at(name)).version;
 }
 
 void write_nvcc(const std::string& prefix, const std::string& version, const std::string& codes,
@@ -47,7 +60,7 @@ TEST(Host, DescribesThisMachineWhateverTheUsersPath) {
   const Settings settings = place.load("");
   write_program(place.path("bin/gcc"), "echo 1.0");
   ::setenv("PATH", (place.path("bin") + ":/usr/bin:/bin").c_str(), 1);
-  const Host host = HostProbe(settings).host();
+  const Host host = FreshProbe(settings).host();
   const auto printed = [](const std::string& command) {
     return os::run_checked({.argv = {"/bin/sh", "-c", command}, .env = sandbox::base_environment()});
   };
@@ -63,7 +76,7 @@ TEST(Host, TakesTheCompilerFromItsEntry) {
   write_program(place.path("my gcc/bin/gcc"), "[ $1 = --version ] && echo 'gcc (vendor 1.25) 14.1.0' || echo 14.1.0");
   write_program(place.path("my gcc/bin/ld"), "echo GNU ld 2.99");
   const Settings settings = place.load("system: {gcc: {prefix: my gcc}}");
-  const Host host = HostProbe(settings).host();
+  const Host host = FreshProbe(settings).host();
   EXPECT_EQ(fmt::format("{} {} {}", host.compiler.version, host.binutils, host.compiler.prefix.string()),
             "14.1.0 2.99 " + place.path("my gcc"));
 }
@@ -106,7 +119,7 @@ TEST(Host, RemembersAProbeUntilWhatItReadsChanges) {
   write_real("1");
   os::write_file(place.path("opt/share/minor"), "0");
   Settings settings = place.load("system: {tool: {prefix: opt}}", {.sandbox = "none"});
-  const auto identity = [&] { return HostProbe(settings).system("tool", settings.system.at("tool")).identity; };
+  const auto identity = [&] { return FreshProbe(settings).system("tool", settings.system.at("tool")).identity; };
 
   const std::string first = identity();
   EXPECT_EQ(identity(), first);
@@ -116,9 +129,7 @@ TEST(Host, RemembersAProbeUntilWhatItReadsChanges) {
   EXPECT_EQ(system_version(settings, "tool"), "2.01");
 
   const std::string before = identity();
-  for (const auto& file : fs::directory_iterator(settings.cache_dir / "probes")) {
-    os::write_file(file, replace_all(os::read_file(file), "bld-probe 1", "bld-probe 2"));
-  }
+  os::append_file(settings.cache_dir / "memo", "damage");
   const std::string after = identity();
   EXPECT_NE(after, before);
 
@@ -145,7 +156,7 @@ TEST(Host, FindsTheCudaToolkitInOrder) {
   write_program(place.path("wrappers/nvcc"), "exec " + place.path("11.1/bin/nvcc") + " \"$@\"");
   const auto found = [&](const std::string& yaml) {
     const Settings settings = place.load(yaml, {.sandbox = "none"});
-    const std::optional<CudaToolkit> toolkit = HostProbe(settings).cuda();
+    const std::optional<CudaToolkit> toolkit = FreshProbe(settings).cuda();
     return toolkit ? toolkit->version + " " + toolkit->prefix.filename().string() : "none";
   };
   ::setenv("PATH", (place.path("wrappers") + ":/usr/bin:/bin").c_str(), 1);
@@ -175,14 +186,14 @@ TEST(Host, ChecksCudaArchitecturesAgainstWhatNvccOffers) {
   const Settings settings = place.load("");
   for (const Strings& item : cases) {
     ::setenv("CUDA_HOME", place.path(item[0]).c_str(), 1);
-    EXPECT_THAT(error_of([&] { HostProbe(settings).check_cuda_archs(words(item[1])); }), HasSubstr(item[2]));
+    EXPECT_THAT(error_of([&] { FreshProbe(settings).check_cuda_archs(words(item[1])); }), HasSubstr(item[2]));
   }
 }
 
 TEST(Host, AgreesWithTheRealNvcc) {
   const Workplace place;
   const Settings settings = place.load("");
-  HostProbe probe(settings);
+  FreshProbe probe(settings);
   const std::optional<CudaToolkit> toolkit = probe.cuda();
   if (!toolkit) GTEST_SKIP() << "needs a CUDA toolkit";
   EXPECT_TRUE(fs::exists(toolkit->prefix / "bin/nvcc.profile"));

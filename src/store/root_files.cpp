@@ -1,0 +1,258 @@
+#include "store/root_files.hpp"
+
+#include <fmt/format.h>
+
+#include "store/image.hpp"
+
+namespace bld::store {
+namespace {
+
+// What one package has given to a file.
+struct Share {
+  const Manifest* owner;
+  RootFile whole;                    // as its build left it
+  std::optional<std::string> block;  // if it only appended
+};
+
+std::optional<Share> share_of(const Manifest& manifest, const fs::path& prefix, const FileEntry& entry) {
+  const auto whole = RootFile::read(kept_root_files(prefix, manifest.variants.front().level) / entry.path);
+  if (!whole) return std::nullopt;
+  Share share{&manifest, *whole};
+  if (entry.earlier_lines < 0) return share;
+  size_t start = 0;
+  for (int line = 0; line < entry.earlier_lines; ++line) start = whole->bytes.find('\n', start) + 1;
+  share.block = whole->bytes.substr(start);
+  return share;
+}
+
+void add_block(std::string& text, const std::string& block) {
+  if (!text.empty() && !text.ends_with('\n') && !block.empty()) text += '\n';
+  text += block;
+}
+
+// Takes out the last place where the block stands as whole lines.
+bool cut_block(std::string& text, std::string block) {
+  if (block.empty()) return false;
+  if (!block.ends_with('\n')) block += '\n';
+  const size_t at = ("\n" + text + (text.ends_with('\n') ? "" : "\n")).rfind("\n" + block);
+  if (at != std::string::npos) text.erase(at, block.size());
+  return at != std::string::npos;
+}
+
+bool depends_on(const Manifest& manifest, const std::string& name) {
+  const auto is_it = [&](const Dependency& dependency) { return dependency.name == name; };
+  const auto names_it = [&](const HashInput& input) { return input.label == "build dependency " + name; };
+  return std::any_of(manifest.dependencies.begin(), manifest.dependencies.end(), is_it) ||
+         std::any_of(manifest.inputs.begin(), manifest.inputs.end(), names_it);
+}
+
+// The installed packages that wrote below the root. Reading them all is slow, so it waits until a file is contested.
+class Writers {
+ public:
+  explicit Writers(const Store& store) : store_(store) {}
+
+  // Dependencies first.
+  std::vector<Share> shares_in(const std::string& path) {
+    if (!packages_) load();
+    std::vector<Share> shares;
+    for (const Manifest& manifest : *packages_) {
+      for (const FileEntry& entry : manifest.variants.front().root_files) {
+        auto share = entry.path == path ? share_of(manifest, store_.prefix(manifest), entry) : std::nullopt;
+        if (share) shares.push_back(std::move(*share));
+      }
+    }
+    return shares;
+  }
+
+ private:
+  void load() {
+    packages_.emplace();
+    for (const fs::path& directory : store_.directories()) {
+      try {
+        if (os::is_present(kept_root_files(store_.root() / directory, "")))
+          packages_->push_back(store_.find(directory).value());
+      } catch (const std::exception&) {
+        // What a damaged package wrote then counts as the user's, and stays.
+      }
+    }
+    std::stable_sort(packages_->begin(), packages_->end(), [](const Manifest& a, const Manifest& b) {
+      return a.dependencies.size() < b.dependencies.size();
+    });
+  }
+
+  const Store& store_;
+  std::optional<std::vector<Manifest>> packages_;
+};
+
+// Leaves the file's start, and returns the shares whose blocks it has cut off, in order.
+std::vector<Share> cut_blocks(RootFile& file, const std::vector<Share>& shares) {
+  std::vector<Share> cut;
+  for (auto share = shares.rbegin(); share != shares.rend() && !file.link; ++share) {
+    if (share->block && cut_block(file.bytes, *share->block)) cut.insert(cut.begin(), *share);
+  }
+  return cut;
+}
+
+// The package that wrote all of the file, or else all that is left of it without the blocks.
+const Share* author_of(const RootFile& file, const RootFile& start, const std::vector<Share>& shares) {
+  for (const RootFile* text : {&file, &start}) {
+    for (const Share& share : shares) {
+      if (!share.block && share.whole == *text) return &share;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<RootFile> after_append(RootFile file, const Share& own, const std::vector<Share>& shares) {
+  if (file.link) return std::nullopt;
+  // Two builds of a package share their lines. Two packages that append the same mean it twice.
+  const auto is_given = [&](const Share& other) {
+    return other.owner->name == own.owner->name && other.block == own.block;
+  };
+  std::string trial = file.bytes;
+  if (std::any_of(shares.begin(), shares.end(), is_given) && cut_block(trial, *own.block)) return file;
+  for (const Share& share : shares) {
+    const auto has_it_too = [&](const Share& other) {
+      return &other != &share && other.owner->name == share.owner->name && other.block == share.block;
+    };
+    const bool replaced = share.owner->directory() == own.owner->directory();
+    if (replaced && share.block && std::none_of(shares.begin(), shares.end(), has_it_too))
+      cut_block(file.bytes, *share.block);
+  }
+  add_block(file.bytes, *own.block);
+  return file;
+}
+
+std::optional<RootFile> after_write(const RootFile& file, const Share& own, const std::vector<Share>& shares,
+                                    const std::string& path) {
+  const Manifest& manifest = *own.owner;
+  // The prefix that we replace wrote the same, and others may have changed it since.
+  const auto wrote_same = [&](const Share& share) {
+    return share.owner->directory() == manifest.directory() && share.whole == own.whole;
+  };
+  if (std::any_of(shares.begin(), shares.end(), wrote_same)) return file;
+
+  RootFile start = file;
+  std::vector<Share> blocks = cut_blocks(start, shares);
+  const Share* author = author_of(file, start, shares);
+  if (author == nullptr && (start.link || !start.bytes.empty())) return std::nullopt;
+  const auto is_related = [&](const Share& share) {
+    return share.owner->name == manifest.name || depends_on(manifest, share.owner->name) ||
+           depends_on(*share.owner, manifest.name);
+  };
+  const auto excuses = [&](const Share& share) { return is_related(share) && share.whole == author->whole; };
+  if (author != nullptr && author->whole != own.whole && std::none_of(shares.begin(), shares.end(), excuses)) {
+    throw Error::failure(
+        fmt::format("{} would overwrite <root>/{}, which {} wrote", manifest.name, path, author->owner->name))
+        .hint("give each package a file of its own, append to it with >>, or make one package require the other");
+  }
+  RootFile result = own.whole;
+  for (const Share& share : blocks) {
+    // It has seen those of its dependencies, and done with them what it wanted.
+    if (result.link || depends_on(manifest, share.owner->name) || share.owner->directory() == manifest.directory())
+      continue;
+    add_block(result.bytes, *share.block);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<RootFile> RootFile::read(const fs::path& path) {
+  const auto status = fs::symlink_status(path);
+  if (fs::is_symlink(status)) return RootFile{fs::read_symlink(path), true};
+  if (!fs::is_regular_file(status)) return std::nullopt;
+  return RootFile{os::read_file(path), false, static_cast<unsigned>(status.permissions())};
+}
+
+void RootFile::write(const fs::path& base, const fs::path& relative) const {
+  make_real_folders(base, relative.parent_path());
+  const os::TempDir scratch((base / relative).parent_path());
+  link ? fs::create_symlink(bytes, scratch / "next") : os::write_file(scratch / "next", bytes, mode);
+  // It may hold the user's lines, which a power cut must not take.
+  os::sync_tree(scratch / "next");
+  fs::rename(scratch / "next", base / relative);
+}
+
+fs::path kept_root_files(const fs::path& prefix, const std::string& level) { return prefix / ".bld/root" / level; }
+
+std::map<std::string, RootFile> compose_root_files(const Store& store, const std::vector<const Manifest*>& packages) {
+  std::map<std::string, RootFile> files;
+  for (const Manifest* manifest : packages) {
+    for (const FileEntry& entry : manifest->variants.front().root_files) {
+      const auto share = share_of(*manifest, store.prefix(*manifest), entry);
+      if (!share) continue;
+      const auto [known, first] = files.try_emplace(entry.path, share->whole);
+      if (!first && share->block && !known->second.link) {
+        add_block(known->second.bytes, *share->block);
+      } else {
+        known->second = share->whole;
+      }
+    }
+  }
+  return files;
+}
+
+void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn) {
+  const Image& baseline = manifest.variants.front();
+  Writers writers(store);
+  std::map<std::string, RootFile> changed;
+  for (const FileEntry& entry : baseline.root_files) {
+    const auto own = share_of(manifest, staged, entry);
+    if (!own) continue;
+    const fs::path path = store.root() / entry.path;
+    const auto there = RootFile::read(path);
+    std::optional<RootFile> next;
+    if (!os::is_present(path) || (!own->block && there == own->whole)) {
+      next = own->whole;
+    } else if (there) {
+      const std::vector<Share> shares = writers.shares_in(entry.path);
+      next = own->block ? after_append(*there, *own, shares) : after_write(*there, *own, shares, entry.path);
+    }
+    if (next && next != there) changed[entry.path] = *next;
+    if (next) continue;
+    warn(fmt::format("{} is not as any package wrote it, so it stays; the package's own is {}", path.string(),
+                     (kept_root_files(store.prefix(manifest), baseline.level) / entry.path).string()));
+  }
+  for (const auto& [path, file] : changed) file.write(store.root(), path);
+}
+
+void withdraw_root_files(const Store& store, const Manifest& gone, const fs::path& prefix) {
+  const fs::path root = fs::canonical(store.root());
+  Writers writers(store);
+  for (const FileEntry& entry : gone.variants.front().root_files) {
+    const fs::path path = root / entry.path;
+    const bool inside = os::is_within(path, root) && fs::weakly_canonical(path.parent_path()) == path.parent_path();
+    const auto own = inside ? share_of(gone, prefix, entry) : std::nullopt;
+    const auto there = own ? RootFile::read(path) : std::nullopt;
+    if (!there) continue;
+    const std::vector<Share> shares = writers.shares_in(entry.path);
+    RootFile next = *there;
+    if (own->block) {
+      const auto has_it_too = [&](const Share& other) {
+        return other.owner->name == gone.name && other.block == own->block;
+      };
+      if (next.link || std::any_of(shares.begin(), shares.end(), has_it_too)) continue;
+      cut_block(next.bytes, *own->block);
+    } else {
+      cut_blocks(next, shares);
+      if (*there != own->whole && next != own->whole) continue;
+      // It goes back to the version of a package that stays.
+      next = {.mode = there->mode};
+      for (const Share& share : shares) next = share.block ? next : share.whole;
+      for (const Share& share : shares) {
+        std::string trial = next.bytes;
+        if (share.block && !next.link && !cut_block(trial, *share.block)) add_block(next.bytes, *share.block);
+      }
+    }
+    if (next.bytes.empty() && shares.empty()) {
+      fs::remove(path);
+      for (fs::path folder = path.parent_path(); folder != root && ::rmdir(folder.c_str()) == 0;)
+        folder = folder.parent_path();
+    } else if (next != *there) {
+      next.write(root, entry.path);
+    }
+  }
+}
+
+}  // namespace bld::store

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "store/store.hpp"
+
+// The files that builds write below the root and outside their prefixes. Several packages and the user may share one:
+// it consists of a start, which one of them wrote, and of the blocks of lines that packages have appended.
+namespace bld::store {
+
+using Warn = std::function<void(const std::string&)>;
+
+// A file's bytes, or a link's text.
+struct RootFile {
+  std::string bytes;
+  bool link = false;
+  unsigned mode = 0644;
+
+  // Nothing if it is neither.
+  static std::optional<RootFile> read(const fs::path& path);
+  void write(const fs::path& base, const fs::path& relative) const;
+  bool operator==(const RootFile& other) const { return bytes == other.bytes && link == other.link; }
+};
+
+// A copy of what the variant wrote, so that the prefix holds each image whole.
+fs::path kept_root_files(const fs::path& prefix, const std::string& level);
+
+// What the root would hold if these packages alone had been installed, in this order.
+std::map<std::string, RootFile> compose_root_files(const Store& store, const std::vector<const Manifest*>& packages);
+
+// Puts in those of the prefix `staged`, which is about to be installed. A file of the user's stays, with a warning.
+// Throws, and writes nothing, if it would overwrite what an unrelated package wrote. The caller holds kRootFilesLock.
+void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn);
+constexpr const char* kRootFilesLock = ".root-files";
+
+// Takes out what the package wrote, whose prefix has been moved to `prefix`. What was edited since stays.
+void withdraw_root_files(const Store& store, const Manifest& gone, const fs::path& prefix);
+
+}  // namespace bld::store
