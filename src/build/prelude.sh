@@ -97,17 +97,14 @@ bld_watch_pipes() {
   if [[ $bld_before_pipe && $bld_before_pipe != "$*" ]]; then
     bld_before_pipe=
     set -o pipefail
-    [[ ($- != *e* && -z $bld_ending) || $1 != *\ 0 || " $1" =~ ^(\ 0|\ 141)+$ ]] || exit 1
+    [[ ($- != *e* && $BASH_SUBSHELL == 0) || $1 != *\ 0 || " $1" =~ ^(\ 0|\ 141)+$ ]] || exit 1
   fi
   [[ -o pipefail && $BASH_COMMAND =~ ^([^\ ]*/)?([ef]?grep|head|sed|[gm]?awk|cmp|read)(\ |$) ]] || return 0
   bld_before_pipe=$*
   set +o pipefail
-  # A subshell may end with the pipe.
-  [[ $BASH_SUBSHELL == 0 || $(trap -p EXIT) ]] || trap -- "${bld_pipe_trap/bld_/bld_ending=1 bld_}" EXIT
+  # A subshell may end with the pipe, and then needs a further command.
+  [[ $BASH_SUBSHELL == 0 || $(trap -p EXIT) ]] || trap '{ :; } 2>/dev/null' EXIT
 }
-
-# shellcheck disable=SC2016 # expanded when the trap runs
-bld_pipe_trap='{ bld_watch_pipes "${PIPESTATUS[*]}" "$_"; } 2>/dev/null'
 
 # bld_begin SECTION
 bld_begin() {
@@ -116,7 +113,7 @@ bld_begin() {
   [[ $1 != build ]] || bld_follow_configure
   [[ $1 == check ]] || return 0
   set -T -o pipefail
-  trap -- "$bld_pipe_trap" DEBUG RETURN
+  trap '{ bld_watch_pipes "${PIPESTATUS[*]}" "$_"; } 2>/dev/null' DEBUG RETURN
 }
 
 # bld_end STATUS, with the last command as input. As a last line, `[ -d x ] && ...` is a choice and no failure.

@@ -37,7 +37,7 @@ follow_makefile() {
   # shellcheck disable=SC2016 # for make
   own=$(unset CFLAGS CXXFLAGS FFLAGS FCFLAGS MAKEFLAGS BLD_DEFAULT_FLAGS
     "$real" -s -C "$folder" -f "$file" -f - "${options[@]}" 2>/dev/null \
-      <<<'$(foreach v,CFLAGS CXXFLAGS FFLAGS FCFLAGS,$(info bld: $v $(lastword $(filter -O%,$($v)))))$(error)')
+      <<<'$(foreach v,CFLAGS CXXFLAGS FFLAGS FCFLAGS,$(info bld: $v $(lastword $(filter -O%,$($v)))))$(error read)')
   while read -r word variable level; do
     [[ $word == bld: && $level =~ ^-O(3|fast)$ ]] || continue
     level+=" ${BLD_DEFAULT_FLAGS#* }"

@@ -63,6 +63,7 @@ def test_a_password_and_a_token_go_nowhere(project, web, password, options):
 
 def test_a_failed_build_and_its_report_show_none(project):
     project.configure(defines={"forge_token": TOKEN})
+    project.spec("pkg")
     repository = Repository(project)
     repository.branch()
     project.spec("pkg", build="echo %{forge_token}\nfalse %{forge_token}")
