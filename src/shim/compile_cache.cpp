@@ -50,7 +50,11 @@ void print_again(const std::string& out, const std::string& err) {
 }
 
 // The kernel's and the loader's own files, which say nothing of the code.
-bool is_beside_the_point(const std::string& path) {
+bool is_beside_the_point(const Access& access) {
+  const std::string& path = access.path;
+  // nvcc lists that folder to clear up after itself.
+  const char* const scratch = std::getenv("TMPDIR");
+  if (access.kind == Access::Kind::kList && path == (scratch != nullptr ? scratch : "/tmp")) return true;
   for (const char* own : {"/dev/null", "/dev/urandom", "/dev/tty", "/etc/ld.so.cache"}) {
     if (path == own) return true;
   }
@@ -187,7 +191,7 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
   std::unordered_set<std::string> read_first;
   for (const Access& access : accesses) {
     if (access.kind == Access::Kind::kUnknown) return std::nullopt;
-    if (is_beside_the_point(access.path) || written.contains(access.path)) continue;
+    if (is_beside_the_point(access) || written.contains(access.path)) continue;
     // A pipe or a terminal, or an output that depends on what it held.
     const bool odd = access.stamp == Access::kSpecial && (access.writes() || access.kind == Access::Kind::kRead);
     const bool builds_on = access.kind == Access::Kind::kAppend || read_first.contains(access.path);
@@ -202,7 +206,7 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
     entry.outputs.push_back({access.path, std::move(*bytes)});
   }
   for (const Access& access : accesses) {
-    if (is_beside_the_point(access.path) || written.contains(access.path)) continue;
+    if (is_beside_the_point(access) || written.contains(access.path)) continue;
     Access now = access;
     const std::string state = state_of(now, seen);
     if (now.stamp != access.stamp) return std::nullopt;
