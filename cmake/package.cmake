@@ -34,9 +34,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # All that the starter specs need. apt downloads their alternate sources.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
   "bubblewrap, patchelf, binutils, g++, make, patch, autoconf, automake, libtool, pkg-config, ca-certificates, apt")
-# Loaded at run time, so dpkg-shlibdeps does not see it. An older one would ignore options that these headers have.
-string(REGEX MATCH "^[0-9]+\\.[0-9]+" curl_version "${CURL_VERSION_STRING}")
-string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libcurl4 (>= ${curl_version})")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, python3, xz-utils, bzip2, zstd")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, meson, ninja-build, gfortran, bash-completion")
 include(CPack)

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "app/advice.hpp"
-#include "build/workspace.hpp"
+#include "engine/workspace.hpp"
+#include "lint/lint.hpp"
 #include "store/padding.hpp"
 
 namespace bld::app {
@@ -45,7 +46,8 @@ class Adviser {
     static const Strings rules = words(
         "broken-continuation macro-in-comment pasted-character tag-in-section unexpanded-macro unknown-directive");
     size_t shown = 0;
-    for (const plan::Problem& problem : project_.planner().lint({target}, [](const Source&) { return true; })) {
+    for (const lint::Problem& problem :
+         lint::find_problems(project_.planner(), {target}, [](const Source&) { return true; })) {
       if (!contains(rules, problem.rule) || ++shown > kMostOfAKind) continue;
       const std::string cure = lines(problem.detail.render()).back();
       hints.push_back(fmt::format("{}: {}{}", problem.detail.place().str(), problem.detail.what(),
@@ -136,7 +138,7 @@ class Adviser {
     const Strings name = words(text.substr(at + kRefusal.size()), "_'\n");
     if (name.size() < 2) return;
     const fs::path work = project_.store().work_folder(package_.name);
-    Strings places = places_of_cuda_arch(build::Workspace::build_folder(work, failed_.level), name[1]);
+    Strings places = places_of_cuda_arch(engine::Workspace::build_folder(work, failed_.level), name[1]);
     places.resize(std::min(places.size(), kMostOfAKind));
     hints.push_back(fmt::format("this nvcc lacks architecture {}{}; take it out with '## SED', and pass $NVCCFLAGS",
                                 name[1], places.empty() ? "" : ", which is named in " + join(places, ", ")));
@@ -156,7 +158,7 @@ class Adviser {
   void name_top_folder() {
     const fs::path work = project_.store().work_folder(package_.name);
     const std::vector<fs::directory_entry> entries(
-        fs::directory_iterator(build::Workspace::build_folder(work, failed_.level)), {});
+        fs::directory_iterator(engine::Workspace::build_folder(work, failed_.level)), {});
     if (entries.size() == 1 && entries[0].is_directory()) {
       const std::string top = entries[0].path().filename();
       hints.push_back(fmt::format(
@@ -168,10 +170,10 @@ class Adviser {
   }
 
   void check_pc_files(const Manifest& dependency) {
-    const Image& image = dependency.variants.front();
-    if (image.library_dirs.empty()) return;
+    const Artifact& artifact = dependency.variants.front();
+    if (artifact.library_dirs.empty()) return;
     const auto is_pc = [](const FileEntry& file) { return file.path.ends_with(".pc"); };
-    if (std::none_of(image.files.begin(), image.files.end(), is_pc)) {
+    if (std::none_of(artifact.files.begin(), artifact.files.end(), is_pc)) {
       hints.push_back(fmt::format("{} has no .pc file; if it installs one, its spec needs '%define keep_pkgconfig 1'",
                                   dependency.name));
     }

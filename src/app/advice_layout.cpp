@@ -5,15 +5,16 @@
 namespace bld::app {
 
 Strings layout_warnings(const Manifest& manifest) {
-  const Image& image = manifest.variants.front();
+  const Artifact& artifact = manifest.variants.front();
   Strings files;
-  for (const FileEntry& file : image.files) {
+  for (const FileEntry& file : artifact.files) {
     if (file.type != FileEntry::Type::kFolder) files.push_back(file.path);
   }
   if (files.empty()) {
     // A package without sources often only gathers others.
     const auto is_source = [](const HashInput& input) { return input.label.starts_with("Source"); };
-    if (!image.root_files.empty() || std::none_of(manifest.inputs.begin(), manifest.inputs.end(), is_source)) return {};
+    if (!artifact.root_files.empty() || std::none_of(manifest.inputs.begin(), manifest.inputs.end(), is_source))
+      return {};
     return {"it installed no file; %install must write straight into %{i}, as there is no %{buildroot}"};
   }
 
@@ -25,7 +26,7 @@ Strings layout_warnings(const Manifest& manifest) {
     warnings.emplace_back(
         "all its files are below usr/, where no search path leads; make %{i} the prefix, not DESTDIR");
   }
-  for (const auto& folder : image.library_dirs) {
+  for (const auto& folder : artifact.library_dirs) {
     if (!folder.starts_with("lib/x86_64-") || fs::path(folder).parent_path() != "lib") continue;
     warnings.push_back(fmt::format(
         "its libraries are in {}, where no search path leads; pass --libdir=lib or -DCMAKE_INSTALL_LIBDIR=lib",

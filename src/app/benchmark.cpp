@@ -8,7 +8,7 @@
 
 #include "app/environment.hpp"
 #include "bench/samples.hpp"
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
 #include "os/stopwatch.hpp"
 #include "sandbox/sandbox.hpp"
 
@@ -170,7 +170,7 @@ void measure(const std::string& command, std::vector<size_t> turns, const std::d
 
 BenchOutcome run_benchmarks(const std::vector<Contender>& contenders, const BenchOptions& options) {
   if (options.sandbox) sandbox::require_available();
-  BenchOutcome outcome{std::vector(contenders.size(), bench::Results{os::this_cpu().name})};
+  BenchOutcome outcome{std::vector(contenders.size(), bench::Results{isa::this_cpu().name})};
   std::deque<BenchRunner> runners;
   Strings commands;
   for (const Contender& contender : contenders) {

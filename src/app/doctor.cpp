@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "fetch/libcurl.hpp"
-#include "os/cpu.hpp"
+#include <curl/curl.h>
+#include "isa/cpu.hpp"
 #include "os/lock.hpp"
-#include "plan/host.hpp"
+#include "platform/platform.hpp"
 #include "sandbox/sandbox.hpp"
 #include "store/padding.hpp"
 
@@ -30,7 +30,7 @@ std::string check_root(const fs::path& root) {
 std::string check_levels(const Strings& levels) {
   Strings beyond;
   std::copy_if(levels.begin(), levels.end(), std::back_inserter(beyond),
-               [](const auto& level) { return !os::can_run(level); });
+               [](const auto& level) { return !isa::can_run(level); });
   return join(levels, ", ") + (beyond.empty() ? "" : "; built but not run here: " + join(beyond, ", "));
 }
 
@@ -38,7 +38,7 @@ std::string check_levels(const Strings& levels) {
 
 std::vector<Checkup> examine(Project& project) {
   const Settings& settings = project.settings();
-  plan::HostProbe& probe = project.planner().probe();
+  platform::Platform& probe = project.planner().probe();
   std::vector<Checkup> results;
   const auto check = [&](const std::string& name, bool needed, const std::function<std::string()>& test) {
     const std::string status = needed ? "problem" : "absent";
@@ -76,7 +76,7 @@ std::vector<Checkup> examine(Project& project) {
   check("patchelf", true, [&] { return require_program("patchelf", "to set RUNPATHs", own_path); });
   check("make", true, [&] { return require_program("make", "by most specs", build_path); });
   check("patch", true, [&] { return require_program("patch", "for %patch", build_path); });
-  check("libcurl", true, [] { return std::string(split(fetch::libcurl().version(), ' ').at(0)); });
+  check("libcurl", true, [] { return std::string(split(curl_version(), ' ').at(0)); });
   check("git", false, [&] { return require_program("git", "for git sources", own_path); });
   check("cuda", false, [&] {
     const auto& toolkit = probe.cuda();

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/level.hpp"
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
+#include "isa/level.hpp"
 
 namespace bld::app {
 namespace {
@@ -11,13 +11,13 @@ namespace {
 void require_usable(const std::vector<Manifest>& manifests, const std::string& level) {
   Strings installed;
   for (const Manifest& manifest : manifests) {
-    for (const Image& image : manifest.variants) installed.push_back(image.level);
+    for (const Artifact& artifact : manifest.variants) installed.push_back(artifact.level);
   }
   if (!contains(installed, level)) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifests.back().name, level))
         .hint("its levels are " + join(parse_levels(installed), ", "));
   }
-  if (!os::can_run(level)) {
+  if (!isa::can_run(level)) {
     throw Error::failure(fmt::format("this machine cannot run {}", level)).hint("'bld cpu' shows what it can");
   }
 }

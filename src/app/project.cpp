@@ -4,18 +4,18 @@
 
 #include "app/event_log.hpp"
 #include "app/source_listing.hpp"
-#include "build/downloads.hpp"
-#include "build/workspace.hpp"
+#include "engine/downloads.hpp"
+#include "engine/workspace.hpp"
 #include "os/interrupt.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::app {
 namespace {
 
-Settings load(plan::Options options) {
+Settings load(config::Options options) {
   options.installed_config = Installation::find().config;
   options.libexec = Installation::find().libexec;
-  return plan::load_settings(options);
+  return config::load_settings(options);
 }
 
 Error not_installed(const std::string& message, const std::vector<Manifest>& others, const std::string& hint) {
@@ -29,7 +29,7 @@ Error not_installed(const std::string& message, const std::vector<Manifest>& oth
 
 }  // namespace
 
-Project::Project(plan::Options options, std::string command) : Project(load(std::move(options))) {
+Project::Project(config::Options options, std::string command) : Project(load(std::move(options))) {
   command_ = std::move(command);
 }
 
@@ -39,19 +39,19 @@ Project::Project(Settings settings)
       store_(settings_.root, settings_.upstreams),
       planner_(settings_) {}
 
-build::Decisions Project::decide(const Plan& plan) const {
-  build::Witness witness(settings_, plan, planner_.host_files());
-  return build::decide_all(plan, store_, witness, false);
+engine::Decisions Project::decide(const Plan& plan) const {
+  engine::Witness witness(settings_, plan, planner_.host_files());
+  return engine::decide_all(plan, store_, witness, false);
 }
 
-build::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) const {
-  build::Witness witness(settings_, plan, planner_.host_files());
-  build::Decisions decisions = build::decide_all(plan, store_, witness, false);
-  build::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
+engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) const {
+  engine::Witness witness(settings_, plan, planner_.host_files());
+  engine::Decisions decisions = engine::decide_all(plan, store_, witness, false);
+  engine::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
   return decisions;
 }
 
-bool Project::build(const build::Request& request, EventStream& events) {
+bool Project::build(const engine::Request& request, EventStream& events) {
   // Shared, since the stream and its listeners outlive this call.
   const auto plan = std::make_shared<const Plan>(planner_.plan(request.targets));
 
@@ -66,7 +66,7 @@ bool Project::build(const build::Request& request, EventStream& events) {
   }
   events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
   try {
-    const bool ok = build::run_plan(settings_, *plan, planner_, store_, request, events);
+    const bool ok = engine::run_plan(settings_, *plan, planner_, store_, request, events);
     events.emit(event::RunFinished{ok});
     return ok;
   } catch (...) {
@@ -92,7 +92,7 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   }
   sandbox::Shell shell(box);
   Recipe recipe =
-      planner_.recipe(plan, package, variant, build::paths_below(build::kSandboxWork, store_.root(), tree), shell);
+      planner_.recipe(plan, package, variant, engine::paths_below(engine::kSandboxWork, store_.root(), tree), shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/installation.hpp"
-#include "build/run.hpp"
-#include "plan/config.hpp"
+#include "config/config.hpp"
+#include "engine/run.hpp"
 
 namespace bld::app {
 
@@ -10,7 +10,7 @@ namespace bld::app {
 class Project {
  public:
   // `command` starts the command lines that hints suggest.
-  explicit Project(plan::Options options, std::string command = "bld");
+  explicit Project(config::Options options, std::string command = "bld");
   explicit Project(Settings settings);
 
   const Settings& settings() const { return settings_; }
@@ -19,11 +19,11 @@ class Project {
   plan::Planner& planner() { return planner_; }
 
   // What a build would do with the plan, by the root alone.
-  build::Decisions decide(const Plan& plan) const;
+  engine::Decisions decide(const Plan& plan) const;
   // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
-  build::Decisions decide_with_caches(const Plan& plan, EventStream& events) const;
+  engine::Decisions decide_with_caches(const Plan& plan, EventStream& events) const;
   // Plans and builds. The events of a run that has work to do are saved in the root. Returns whether all went well.
-  bool build(const build::Request& request, EventStream& events);
+  bool build(const engine::Request& request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
   Recipe expand(const Plan& plan, const Package& package, const Variant& variant);
 

@@ -1,6 +1,6 @@
 #include "app/sharing.hpp"
 
-#include "build/describe.hpp"
+#include "engine/describe.hpp"
 
 namespace bld::app {
 namespace {
@@ -36,22 +36,22 @@ cache::PushResult push_to_cache(Project& project, const Strings& targets, const 
   return cache::push(project.settings(), project.store(), packages, request);
 }
 
-cache::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
-                            bool allow_unsandboxed) {
+exports::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
+                              bool allow_unsandboxed) {
   if (targets.empty() || out.empty()) throw Error::usage("a bundle needs a package and a folder");
-  cache::BundleRequest request{.out = out,
-                               .url = url,
-                               .libexec = project.installation().libexec,
-                               .jobs = project.settings().jobs,
-                               .allow_unsandboxed = allow_unsandboxed};
+  exports::BundleRequest request{.out = out,
+                                 .url = url,
+                                 .libexec = project.installation().libexec,
+                                 .jobs = project.settings().jobs,
+                                 .allow_unsandboxed = allow_unsandboxed};
   std::vector<Manifest> packages;
   for (const auto& target : targets) {
     const Manifest manifest = project.installed(target);
     add_unique(request.targets, manifest.name);
-    if (request.example.empty()) request.example = build::example_command(manifest);
+    if (request.example.empty()) request.example = engine::example_command(manifest);
     add_with_dependencies(project, manifest, packages);
   }
-  return cache::write_bundle(project.store(), packages, request);
+  return exports::write_bundle(project.store(), packages, request);
 }
 
 }  // namespace bld::app

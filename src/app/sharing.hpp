@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/project.hpp"
-#include "cache/bundle.hpp"
 #include "cache/push.hpp"
+#include "export/bundle.hpp"
 
 // Hands installed packages on. Targets are as for Project::installed.
 namespace bld::app {
@@ -11,7 +11,7 @@ namespace bld::app {
 cache::PushResult push_to_cache(Project& project, const Strings& targets, const cache::PushRequest& request);
 
 // Writes `out`/install.sh and `out`/bundle. `url` is where `out` will be served, and may be empty.
-cache::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
-                            bool allow_unsandboxed);
+exports::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
+                              bool allow_unsandboxed);
 
 }  // namespace bld::app

@@ -1,1 +1,1 @@
-bld_library(audit bld_elf bld_model bld_sandbox ${ZYDIS_LIBRARY})
+bld_library(audit bld_platform)

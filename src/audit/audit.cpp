@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "audit/call_flags.hpp"
-#include "audit/compilers.hpp"
 #include "audit/device_code.hpp"
 #include "audit/flag_check.hpp"
 #include "audit/host_inputs.hpp"
@@ -13,7 +12,8 @@
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
 #include "base/error.hpp"
-#include "base/level.hpp"
+#include "isa/level.hpp"
+#include "platform/compilers.hpp"
 
 namespace bld::audit {
 namespace {
@@ -58,7 +58,7 @@ Strings files_and_closed_folders(const fs::path& top) {
 // The instructions of each file, weighed against the calls that made it.
 void audit_built_code(const VariantInput& input, const std::vector<Call>& calls, AuditReport& report) {
   const Level& level = parse_level(input.level);
-  const Strings names = regular_files(input.tree);
+  const Strings names = os::regular_files(input.tree);
   Origins origins(input, calls);
   HostInputs host(input);
   std::set<const Call*> used;
@@ -120,12 +120,13 @@ AuditReport audit_variant(const VariantInput& input) {
   AuditReport report;
   const std::vector<Call> calls = read_calls(input.shim_folder);
   for (const Call& call : calls) {
-    report.compiler_calls += compiler_family(call.compiler) != shim_format::Family::kBinutils ? 1 : 0;
+    report.compiler_calls += platform::compiler_family(call.compiler) != shim_format::Family::kBinutils ? 1 : 0;
     report.cache_hits += call.cache == "hit" ? 1 : 0;
     report.cache_misses += call.cache == "miss" ? 1 : 0;
   }
   audit_built_code(input, calls, report);
-  append(report.findings, audit_device_code(input.tree, regular_files(input.tree), input.cuda_archs, input.dispatches));
+  append(report.findings,
+         audit_device_code(input.tree, os::regular_files(input.tree), input.cuda_archs, input.dispatches));
   append(report.findings, audit_links(input));
   append(report.findings, audit_build_paths(input));
   append(report.findings, audit_relocation(input));

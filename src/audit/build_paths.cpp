@@ -3,9 +3,9 @@
 #include <cctype>
 #include <cstring>
 
-#include "audit/debug_info.hpp"
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
+#include "base/layout.hpp"
 #include "elf/info.hpp"
 
 namespace bld::audit {

@@ -1,16 +1,16 @@
 #include "audit/call_flags.hpp"
 
-#include "audit/extensions.hpp"
+#include "isa/extensions.hpp"
 
 namespace bld::audit {
 namespace {
 
 Features turned_on_by(std::string_view option) {
-  return option.starts_with("-m") ? enabled_by_flag(option.substr(2)) : 0;
+  return option.starts_with("-m") ? isa::enabled_by_flag(option.substr(2)) : 0;
 }
 
 Features turned_off_by(std::string_view option) {
-  return option.starts_with("-mno-") ? disabled_by_flag(option.substr(5)) : 0;
+  return option.starts_with("-mno-") ? isa::disabled_by_flag(option.substr(5)) : 0;
 }
 
 bool shapes_code(const std::string& option) {
@@ -38,7 +38,7 @@ CallFlags::CallFlags(const Call& call) {
   if ((turned_off_ & feature::kSSE4_2) != 0 && !contains(others_, "-mpopcnt") && !contains(others_, "-mabm")) {
     turned_on_ &= ~feature::kPOPCNT;
   }
-  if (!march_.empty()) by_march_ = enabled_by_march(march_.substr(march_.find('=') + 1)).value_or(~Features{0});
+  if (!march_.empty()) by_march_ = isa::enabled_by_march(march_.substr(march_.find('=') + 1)).value_or(~Features{0});
 }
 
 std::string CallFlags::enabler_of(Features wanted) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "audit/calls.hpp"
-#include "base/level_table.hpp"
+#include "isa/level_table.hpp"
 
 namespace bld::audit {
 

@@ -6,19 +6,19 @@
 #include <atomic>
 #include <future>
 
-#include "audit/extensions.hpp"
 #include "audit/hwcaps.hpp"
+#include "isa/extensions.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::audit {
 namespace {
 
-std::string_view symbol_name(const elf::Code& code, Address address) {
+std::string_view symbol_name(const isa::Code& code, isa::Address address) {
   const auto* symbol = code.symbol_at(address);
   return symbol != nullptr ? symbol->name : "";
 }
 
-std::string readable_name(const elf::Code& code, Address address) {
+std::string readable_name(const isa::Code& code, isa::Address address) {
   constexpr size_t kLongestName = 160;
   std::string name(symbol_name(code, address));
   if (name.empty()) {
@@ -34,17 +34,17 @@ std::string readable_name(const elf::Code& code, Address address) {
   return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }
 
-CodeFile read_code_file(const fs::path& folder, const std::string& name, const Level& level, Decoder& decoder) {
+CodeFile read_code_file(const fs::path& folder, const std::string& name, const Level& level, isa::Decoder& decoder) {
   const Level* hwcaps = hwcaps_level_of(name);
-  CodeFile file{.name = name, .allowed = allowed_at(level) | (hwcaps != nullptr ? hwcaps->features : 0)};
+  CodeFile file{.name = name, .allowed = isa::allowed_at(level) | (hwcaps != nullptr ? hwcaps->features : 0)};
   try {
-    const auto code = elf::load_code(folder / name);
+    const auto code = isa::load_code(folder / name);
     if (!code) return file;
-    const auto is_code = [](const auto& region) { return region.kind == elf::Code::Region::Kind::kCode; };
+    const auto is_code = [](const auto& region) { return region.kind == isa::Code::Region::Kind::kCode; };
     file.unread = code->unread;
     file.is_code = !file.unread.empty() || std::any_of(code->regions.begin(), code->regions.end(), is_code);
     if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
-    for (const Excess& excess : scan_code(*code, file.allowed, decoder)) {
+    for (const isa::Excess& excess : isa::scan_code(*code, file.allowed, decoder)) {
       file.excesses.push_back(
           {excess, std::string(symbol_name(*code, excess.function)), readable_name(*code, excess.function),
            excess.via != 0 ? readable_name(*code, excess.via) : "", code->region_at(excess.function)->member});
@@ -61,7 +61,7 @@ std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& nam
   std::vector<CodeFile> files(names.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    Decoder decoder;
+    isa::Decoder decoder;
     for (size_t i = 0; (i = next++) < names.size();) {
       os::throw_if_interrupted();
       files[i] = read_code_file(folder, names[i], level, decoder);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "audit/scan.hpp"
+#include "isa/scan.hpp"
 
 namespace bld::audit {
 
 // An Excess with the names that a message needs.
-struct NamedExcess : Excess {
+struct NamedExcess : isa::Excess {
   std::string symbol;  // as the linker knows it; empty in a stripped file
   std::string name;    // demangled, or else the address
   std::string via_name;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "audit/call_flags.hpp"
-#include "audit/extensions.hpp"
+#include "isa/extensions.hpp"
 
 namespace bld::audit {
 namespace {
@@ -44,7 +44,7 @@ Finding flag_finding(bool fails, const CodeFile& file, const Tally& tally, const
 }  // namespace
 
 Features enabled_throughout(const Origin& origin) {
-  Features common = emitted_unasked();
+  Features common = isa::emitted_unasked();
   const Tally tally(origin, [&](const CallFlags& flags) {
     common &= flags.features();
     return true;
@@ -62,9 +62,9 @@ std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level,
   // A few such calls may hold the code that checks the CPU, or a fallback.
   const Tally& tally = forced.found.empty() ? lower : forced;
   const CallFlags flags(*tally.found.front());
-  return {flag_finding(
-      forced.is_most(), file, tally, flags.disabler_of(level.features),
-      fmt::format("which is below {}: it lacks {}", level.name, extension_names(level.features & ~flags.features())))};
+  return {flag_finding(forced.is_most(), file, tally, flags.disabler_of(level.features),
+                       fmt::format("which is below {}: it lacks {}", level.name,
+                                   isa::extension_names(level.features & ~flags.features())))};
 }
 
 std::vector<Finding> check_native(const CodeFile& file, const Level& level, const Origin& origin) {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "audit/compilers.hpp"
 #include "audit/tree_files.hpp"
+#include "platform/compilers.hpp"
 
 namespace bld::audit {
 namespace {
@@ -68,7 +68,7 @@ void HostInputs::check(const std::string& file, const Origin& origin) {
 
 void HostInputs::check_linker_calls(const std::vector<Call>& calls) {
   for (const Call& call : calls) {
-    if (compiler_family(call.compiler) == shim_format::Family::kBinutils) check_archives("", call);
+    if (platform::compiler_family(call.compiler) == shim_format::Family::kBinutils) check_archives("", call);
   }
 }
 

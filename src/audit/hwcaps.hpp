@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/level_table.hpp"
+#include "isa/level_table.hpp"
 #include "model/audit.hpp"
 #include "os/files.hpp"
 

@@ -9,13 +9,13 @@ namespace bld::audit {
 namespace {
 
 // Without those whose difference from the baseline the build has already reported.
-std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tree, const Image& image) {
+std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tree, const Artifact& artifact) {
   std::vector<Finding> findings;
-  for (const FileEntry& file : image.files) {
+  for (const FileEntry& file : artifact.files) {
     const auto is_known = [&](const Finding& finding) {
       return finding.check == "levels" && finding.file == file.path;
     };
-    const auto& known = image.audit.findings;
+    const auto& known = artifact.audit.findings;
     if (file.type != FileEntry::Type::kLibrary || std::any_of(known.begin(), known.end(), is_known)) continue;
     append(findings, check_stand_in(prefix / file.path, tree / file.path, file.path));
   }
@@ -24,44 +24,44 @@ std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tre
 
 }  // namespace
 
-AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Image& image,
+AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Artifact& artifact,
                             const std::vector<Manifest>& dependencies, int jobs) {
-  const fs::path tree = manifest.tree(root / manifest.directory(), image.level);
-  const bool is_baseline = image.level == manifest.variants.front().level;
+  const fs::path tree = manifest.tree(root / manifest.directory(), artifact.level);
+  const bool is_baseline = artifact.level == manifest.variants.front().level;
   // The baseline's folder also holds the other levels and the launchers.
   const auto is_foreign = [&](const std::string& name) {
     const std::string top = name.substr(0, name.find('/'));
     return is_baseline && (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name));
   };
-  Strings names = regular_files(tree);
+  Strings names = os::regular_files(tree);
   std::erase_if(names, is_foreign);
 
-  CodeRequest request{image.level, manifest.cuda_archs, manifest.dispatches, jobs};
+  CodeRequest request{artifact.level, manifest.cuda_archs, manifest.dispatches, jobs};
   for (const fs::path program : manifest.launchers) {
     if (matching_glob(manifest.dispatches, program) == nullptr) continue;
     request.dispatches.push_back(program.parent_path() / ("." + program.filename().string() + layout::kBaselineSuffix));
   }
   std::vector<Finding> fresh = audit_files(tree, names, request).findings;
 
-  VariantInput input{.level = image.level,
+  VariantInput input{.level = artifact.level,
                      .tree = tree,
                      .final_tree = tree,
                      .root = root,
-                     .padding = image.padding,
+                     .padding = artifact.padding,
                      .host_libraries = manifest.host_libraries};
   for (const Manifest& dependency : dependencies) {
     const fs::path prefix = root / dependency.directory();
-    input.dependencies.push_back({dependency.name, prefix, dependency.tree(prefix, image.level),
-                                  dependency.image_for(image.level).library_dirs});
+    input.dependencies.push_back({dependency.name, prefix, dependency.tree(prefix, artifact.level),
+                                  dependency.artifact_for(artifact.level).library_dirs});
   }
   for (const Dependency& system : manifest.dependencies) {
     if (system.system_prefix.empty()) continue;
     input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
   }
   append(fresh, audit_links(input));
-  if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, image));
+  if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, artifact));
 
-  AuditReport report = image.audit;
+  AuditReport report = artifact.audit;
   std::copy_if(fresh.begin(), fresh.end(), std::back_inserter(report.findings), [&](const Finding& finding) {
     return finding.severity == Finding::Severity::kError && !is_foreign(finding.file);
   });

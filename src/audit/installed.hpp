@@ -7,7 +7,7 @@ namespace bld::audit {
 
 // The findings of a variant's build, and the errors that its files show now: one may have been replaced, or a
 // library of the host removed. `dependencies` is the installed run closure.
-AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Image& image,
+AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Artifact& artifact,
                             const std::vector<Manifest>& dependencies, int jobs);
 
 }  // namespace bld::audit

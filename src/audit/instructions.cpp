@@ -5,10 +5,10 @@
 #include <span>
 
 #include "audit/call_flags.hpp"
-#include "audit/extensions.hpp"
 #include "audit/flag_check.hpp"
 #include "audit/tree_files.hpp"
 #include "elf/host_libraries.hpp"
+#include "isa/extensions.hpp"
 
 namespace bld::audit {
 namespace {
@@ -18,27 +18,27 @@ struct Reason {
   std::string_view text;
 };
 
-Reason reason_of(Verdict verdict) {
+Reason reason_of(isa::Verdict verdict) {
   switch (verdict) {
-    case Verdict::kUnguarded:
+    case isa::Verdict::kUnguarded:
       return {"unguarded", "it can be reached without a check of the CPU"};
-    case Verdict::kWrongCheck:
+    case isa::Verdict::kWrongCheck:
       return {"wrong-check", "the file checks the CPU, but never reads the cpuid leaf that reports this"};
-    case Verdict::kMaybeData:
+    case isa::Verdict::kMaybeData:
       return {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"};
-    case Verdict::kUntracedBranch:
+    case isa::Verdict::kUntracedBranch:
       return {"stored-check", "a stored flag chooses it, and the file stores what cpuid reports"};
-    case Verdict::kUnused:
+    case isa::Verdict::kUnused:
       return {"unreferenced", "no visible way leads there, and the file checks the CPU"};
-    case Verdict::kGoAssembly:
+    case isa::Verdict::kGoAssembly:
       return {"go", "assembly in a Go program whose recorded GOAMD64 fits the level"};
-    case Verdict::kTable:
+    case isa::Verdict::kTable:
       return {"table", "a table holds it beside a check of the CPU"};
-    case Verdict::kCpuCheck:
+    case isa::Verdict::kCpuCheck:
       return {"cpuid", "it lies behind a check of the CPU"};
-    case Verdict::kIfunc:
+    case isa::Verdict::kIfunc:
       return {"ifunc", "an ifunc resolver chooses it"};
-    case Verdict::kData:
+    case isa::Verdict::kData:
       break;
   }
   return {"data", "data inside a code section"};
@@ -47,7 +47,7 @@ Reason reason_of(Verdict verdict) {
 // What the note in the host's C library demands.
 Features host_mark() {
   for (const fs::path& libc : elf::host_library_paths("libc.so.6")) {
-    const auto code = fs::exists(libc) ? elf::load_code(libc) : std::nullopt;
+    const auto code = fs::exists(libc) ? isa::load_code(libc) : std::nullopt;
     if (code) return code->marked_level != nullptr ? code->marked_level->features : 0;
   }
   return 0;
@@ -79,7 +79,7 @@ class InstructionJudge {
     if (file_.marked != nullptr) report_mark(*file_.marked);
     if (!file_.excesses.empty()) everywhere_ = enabled_throughout(origin_);
     std::map<std::string, ExcessGroup> refused;
-    std::map<Verdict, std::vector<const NamedExcess*>> passed;
+    std::map<isa::Verdict, std::vector<const NamedExcess*>> passed;
     for (const NamedExcess& excess : file_.excesses) {
       if (!excess.fails() && (excess.needs & everywhere_) == 0) {
         passed[excess.verdict].push_back(&excess);
@@ -114,7 +114,7 @@ class InstructionJudge {
 
   static bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
     const auto merit = [](const NamedExcess& excess) {
-      return std::tuple(excess.fails(), !excess.symbol.empty(), level_rank(excess.example_needs));
+      return std::tuple(excess.fails(), !excess.symbol.empty(), isa::level_rank(excess.example_needs));
     };
     return merit(a) > merit(b);
   }
@@ -144,11 +144,11 @@ class InstructionJudge {
     const std::string needs = level_name(example.example_needs);
     std::string message = fmt::format("{}{} holds '{}', which needs {} ({}), above {}", example.name,
                                       example.member.empty() || example.symbol.empty() ? "" : " in " + example.member,
-                                      example.example, needs, extension_names(example.example_needs), level_.name);
+                                      example.example, needs, isa::extension_names(example.example_needs), level_.name);
     if (group.excesses.size() > 1) message += "\n  also too high: " + names_of(std::span(group.excesses).subspan(1));
     if (!example.fails()) {
       message += "\n  all of the file was compiled that way, so its check of the CPU protects nothing";
-    } else if (example.verdict == Verdict::kWrongCheck) {
+    } else if (example.verdict == isa::Verdict::kWrongCheck) {
       message += fmt::format("\n  {}", reason_of(example.verdict).text);
     } else if (example.via != 0 && example.via != example.function) {
       message += fmt::format("\n  {} leads there without a check of the CPU", example.via_name);
@@ -169,16 +169,17 @@ class InstructionJudge {
     if (!cause.flag.empty()) details["flag"] = cause.flag;
   }
 
-  void let_through(Verdict verdict, const std::vector<const NamedExcess*>& excesses) {
+  void let_through(isa::Verdict verdict, const std::vector<const NamedExcess*>& excesses) {
     Features needs = 0;
     for (const NamedExcess* excess : excesses) needs |= excess->needs;
     const Reason reason = reason_of(verdict);
-    const std::string what = verdict == Verdict::kData ? "" : extension_names(needs) + " in ";
+    const std::string what = verdict == isa::Verdict::kData ? "" : isa::extension_names(needs) + " in ";
     Finding& finding =
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
-    if (verdict != Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
+    if (verdict != isa::Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
     finding.details["reason"] = reason.key;
-    if (verdict == Verdict::kCpuCheck || verdict == Verdict::kIfunc || verdict == Verdict::kGoAssembly) return;
+    if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc || verdict == isa::Verdict::kGoAssembly)
+      return;
     if (std::any_of(excesses.begin(), excesses.end(), [](const NamedExcess* excess) { return excess->in_bare_code; })) {
       finding.severity = Finding::Severity::kWarning;
       finding.message +=
@@ -214,7 +215,7 @@ class InstructionJudge {
     details = {{"function", example.name},
                {"instruction", example.example},
                {"needs", level_name(example.example_needs)},
-               {"extensions", extension_names(example.example_needs)},
+               {"extensions", isa::extension_names(example.example_needs)},
                {"functions", std::to_string(count)}};
     if (!example.member.empty()) details["member"] = example.member;
     if (!example.via_name.empty()) details["via"] = example.via_name;
@@ -227,7 +228,7 @@ class InstructionJudge {
   }
 
   static std::string level_name(Features features) {
-    const Level* level = level_needed(features);
+    const Level* level = isa::level_needed(features);
     return level != nullptr ? std::string(level->name) : "more than any level";
   }
 

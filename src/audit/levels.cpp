@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "audit/debug_info.hpp"
 #include "audit/tree_files.hpp"
+#include "base/layout.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
 

@@ -7,7 +7,7 @@ namespace bld::audit {
 
 // The loader mixes levels, so they must be interchangeable. Errors: a file or soname of the baseline that `tree`
 // lacks. Warnings: headers or exported symbols that differ, and code that nothing would select at run time.
-// Both trees are pure images, without derived files.
+// Both trees are pure artifacts, without derived files.
 std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
                                            const std::string& level);
 

@@ -25,7 +25,7 @@ class LinkAudit {
   }
 
   std::vector<Finding> run() {
-    for (const auto& name : regular_files(input_.tree)) {
+    for (const auto& name : os::regular_files(input_.tree)) {
       const auto info = elf::inspect(input_.tree / name);
       if (info && info->dynamic && info->x86_64) check_file(name, *info);
     }

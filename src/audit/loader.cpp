@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "audit/tree_files.hpp"
-#include "base/level.hpp"
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
+#include "isa/level.hpp"
 
 namespace bld::audit {
 

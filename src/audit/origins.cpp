@@ -2,8 +2,8 @@
 
 #include "audit/tree_files.hpp"
 #include "base/error.hpp"
-#include "elf/code.hpp"
 #include "elf/sections.hpp"
+#include "isa/code.hpp"
 
 namespace bld::audit {
 namespace {
@@ -150,11 +150,11 @@ const std::set<std::string, std::less<>>& Origins::functions_of(const Call& call
   for (const fs::path& path : output_paths(call)) {
     if (!is_readable_file(on_host(path))) continue;
     try {
-      const auto code = elf::load_code(on_host(path));
+      const auto code = isa::load_code(on_host(path));
       if (!code) continue;
-      for (const elf::Code::Symbol& symbol : code->symbols) {
+      for (const isa::Code::Symbol& symbol : code->symbols) {
         const auto* region = code->region_at(symbol.address);
-        if (region != nullptr && region->kind == elf::Code::Region::Kind::kCode) entry->second.emplace(symbol.name);
+        if (region != nullptr && region->kind == isa::Code::Region::Kind::kCode) entry->second.emplace(symbol.name);
       }
     } catch (const Error&) {
       continue;  // a damaged leftover names no function

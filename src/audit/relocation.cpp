@@ -81,7 +81,7 @@ std::vector<Finding> audit_relocation(const VariantInput& input) {
   std::vector<Finding> findings;
   if (input.root.empty() || input.padding.empty()) return findings;
   const RootFinder finder(input);
-  for (const auto& name : regular_files(input.tree)) {
+  for (const auto& name : os::regular_files(input.tree)) {
     std::string problem;
     // A stale path in debug information harms no run.
     const bool code = elf::visit_parts(input.tree / name, [&](const elf::Part& part) {

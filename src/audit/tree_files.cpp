@@ -6,12 +6,6 @@
 
 namespace bld::audit {
 
-Strings regular_files(const fs::path& tree) {
-  Strings names = os::list_tree(tree);
-  std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(fs::symlink_status(tree / name)); });
-  return names;
-}
-
 bool is_readable_file(const fs::path& path) {
   std::error_code missing;
   return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
@@ -34,6 +28,11 @@ const std::string* matching_glob(const Strings& patterns, const std::string& fil
     if (glob_match(pattern, file)) return &pattern;
   }
   return nullptr;
+}
+
+bool is_split_debug_path(const std::string& name) {
+  const std::string path = "/" + name + "/";
+  return has_text(path, "/.build-id/") || has_text(path, "/.debug/");
 }
 
 }  // namespace bld::audit

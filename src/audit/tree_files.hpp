@@ -4,8 +4,6 @@
 
 namespace bld::audit {
 
-// The regular files below `tree`, relative to it, sorted. Follows no link.
-Strings regular_files(const fs::path& tree);
 // Follows links.
 bool is_readable_file(const fs::path& path);
 // Both are sorted.
@@ -14,5 +12,8 @@ Strings only_in(const Strings& these, const Strings& others);
 std::string some_of(const Strings& names);
 // The first of `patterns` that covers the file, or null.
 const std::string* matching_glob(const Strings& patterns, const std::string& file);
+
+// True for what splitting debug information adds to a tree. Those names differ from level to level.
+bool is_split_debug_path(const std::string& name);
 
 }  // namespace bld::audit

@@ -1,6 +1,6 @@
 #pragma once
 
-// The names inside a prefix that the launcher must agree on with the store.
+// The names inside a prefix that several parts of bld must agree on.
 
 #include <string_view>
 
@@ -9,6 +9,9 @@ namespace bld {
 // A static program below a prefix that has several variants. It prints the best of them that the CPU runs,
 // or nothing for the baseline.
 constexpr std::string_view kLevelChooser = ".bld/level";
+
+// Where split debug files lie in a tree, as ab/cdef.debug for the build id abcdef.
+constexpr std::string_view kBuildIdFolder = "lib/debug/.build-id";
 
 namespace layout {
 

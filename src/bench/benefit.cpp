@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/level.hpp"
+#include "isa/level.hpp"
 
 namespace bld::bench {
 

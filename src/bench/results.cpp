@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/level_table.hpp"
 #include "bench/readers.hpp"
+#include "isa/level_table.hpp"
 
 namespace bld::bench {
 namespace {

@@ -3,18 +3,18 @@
 #include <fmt/format.h>
 #include "fetch/url.hpp"
 #include "sched/graph.hpp"
-#include "store/image_archive.hpp"
+#include "store/artifact_archive.hpp"
 #include "store/install.hpp"
 
 namespace bld::cache {
 
 void for_each_variant(const std::vector<Manifest>& packages, int jobs,
-                      const std::function<void(size_t, const Manifest&, const Image&)>& work) {
+                      const std::function<void(size_t, const Manifest&, const Artifact&)>& work) {
   std::vector<sched::Task> tasks;
   for (const Manifest& manifest : packages) {
-    for (const Image& image : manifest.variants) {
-      tasks.push_back({[&work, &manifest, &image, number = tasks.size()] {
-        work(number, manifest, image);
+    for (const Artifact& artifact : manifest.variants) {
+      tasks.push_back({[&work, &manifest, &artifact, number = tasks.size()] {
+        work(number, manifest, artifact);
         return true;
       }});
     }
@@ -30,14 +30,14 @@ size_t count_variants(const std::vector<Manifest>& packages) {
 
 void require_fit_to_share(const std::vector<Manifest>& packages, bool allow_unsandboxed, const std::string& verb) {
   for (const Manifest& manifest : packages) {
-    for (const Image& image : manifest.variants) {
-      if (image.sandbox == "none" && !allow_unsandboxed) {
+    for (const Artifact& artifact : manifest.variants) {
+      if (artifact.sandbox == "none" && !allow_unsandboxed) {
         throw Error::failure(
-            fmt::format("{} {} was built without the sandbox, so nothing is {}", manifest.name, image.level, verb))
+            fmt::format("{} {} was built without the sandbox, so nothing is {}", manifest.name, artifact.level, verb))
             .hint(fmt::format("run 'bld build --rebuild {}' in the sandbox, or insist with --allow-unsandboxed",
                               manifest.name));
       }
-      for (const Finding& finding : image.audit.findings) {
+      for (const Finding& finding : artifact.audit.findings) {
         if (finding.check != "secrets") continue;
         throw Error::failure(
             fmt::format("{} of {} holds a password or a token, so nothing is {}", finding.file, manifest.name, verb))
@@ -47,18 +47,19 @@ void require_fit_to_share(const std::vector<Manifest>& packages, bool allow_unsa
   }
 }
 
-store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Image& image,
+store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Artifact& artifact,
                              const std::vector<Manifest>& packages, const fs::path& file) {
-  // No audit has looked for secrets in an image without reads.
-  if (!image.observed && knows_secrets()) {
-    for (const FileEntry& next : image.files) {
-      if (!next.is_file() || !holds_secret(os::MappedFile(store::installed_file(store, manifest, image, next)).bytes()))
+  // No audit has looked for secrets in an artifact without reads.
+  if (!artifact.observed && knows_secrets()) {
+    for (const FileEntry& next : artifact.files) {
+      if (!next.is_file() ||
+          !holds_secret(os::MappedFile(store::installed_file(store, manifest, artifact, next)).bytes()))
         continue;
       throw Error::failure(fmt::format("{} of {} holds a password or a token", next.path, manifest.name))
           .hint("keep the secret out of the installed files");
     }
   }
-  store::Entry entry = store::pack_image(store, manifest, image, packages, file);
+  store::Entry entry = store::pack_artifact(store, manifest, artifact, packages, file);
   entry.manifest.inputs = without_secrets(entry.manifest.inputs);
   for (HashInput& input : entry.manifest.inputs) input.value = without_credentials(input.value);
   for (UsedSource& source : entry.manifest.variants.front().sources) {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "cache/keys.hpp"
+#include "store/artifact_archive.hpp"
 #include "store/host_needs.hpp"
-#include "store/image_archive.hpp"
 
 namespace bld::cache {
 
@@ -47,7 +47,7 @@ void Reader::find(Search& search, const std::function<void(const store::Entry&)>
     try {
       store::Entry entry = store::read_entry(verified_text(*text, trusted_), cache.name());
       // The signature does not cover the file's name.
-      if (entry.image().key != search.key || entry.image().level != search.level) {
+      if (entry.artifact().key != search.key || entry.artifact().level != search.level) {
         throw Error::failure("it is signed for another variant");
       }
       store::check_host(entry);
@@ -59,13 +59,13 @@ void Reader::find(Search& search, const std::function<void(const store::Entry&)>
   }
 }
 
-std::optional<store::StagedImage> Reader::download(Search& search, const fs::path& folder, const fs::path& root) {
+std::optional<store::StagedArtifact> Reader::download(Search& search, const fs::path& folder, const fs::path& root) {
   const store::Entry& entry = search.hit.value();
   try {
     const os::TempDir scratch(folder.parent_path());
     const auto transfer = caches_[search.asked - 1].get(archive_path(entry), scratch / "archive", entry.size);
     if (!transfer.ok()) throw Error::failure("cannot download its archive: " + transfer.problem);
-    return store::unpack_image(entry, scratch / "archive", folder, root);
+    return store::unpack_artifact(entry, scratch / "archive", folder, root);
   } catch (const Error& error) {
     refuse(search, error);
   } catch (const fs::filesystem_error& error) {

@@ -31,7 +31,7 @@ class Reader {
   // Goes on to the next entry that a trusted key has signed and that this host can run. `accept` throws to refuse one.
   void find(Search& search, const std::function<void(const store::Entry&)>& accept);
   // Downloads the hit, and unpacks it into `folder` for `root`. If that fails, the search has no hit any more.
-  std::optional<store::StagedImage> download(Search& search, const fs::path& folder, const fs::path& root);
+  std::optional<store::StagedArtifact> download(Search& search, const fs::path& folder, const fs::path& root);
   // Of the cache that was asked last.
   const std::string& name(const Search& search) const { return caches_[search.asked - 1].name(); }
 

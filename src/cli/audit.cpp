@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/installed.hpp"
-#include "base/cuda_arch.hpp"
-#include "base/level.hpp"
 #include "cli/command.hpp"
-#include "os/cpu.hpp"
+#include "gpu/arch.hpp"
+#include "isa/cpu.hpp"
+#include "isa/level.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -84,7 +84,7 @@ int audit_given_path(const Cli& cli, const AuditArguments& arguments) {
                           shell_quote(arguments.target)));
   }
   const std::string level(parse_level(arguments.level).name);
-  const Strings archs = parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
+  const Strings archs = gpu::parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
   const int jobs = cli.options().jobs > 0 ? cli.options().jobs : os::available_cpus();
   return print_audits(cli, {{"path", path}},
                       {{level, audit::audit_path(path, {level, archs, arguments.dispatches, jobs})}});
@@ -102,11 +102,11 @@ int audit_package(Cli& cli, const AuditArguments& arguments) {
 
   std::vector<AuditedLevel> audits;
   Strings levels;
-  for (const Image& image : manifest.variants) {
-    levels.push_back(image.level);
-    if (!only.empty() && image.level != only) continue;
-    audits.push_back({image.level, audit::audit_installed(project.store().root(), manifest, image, dependencies,
-                                                          project.settings().jobs)});
+  for (const Artifact& artifact : manifest.variants) {
+    levels.push_back(artifact.level);
+    if (!only.empty() && artifact.level != only) continue;
+    audits.push_back({artifact.level, audit::audit_installed(project.store().root(), manifest, artifact, dependencies,
+                                                             project.settings().jobs)});
   }
   if (audits.empty()) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only))

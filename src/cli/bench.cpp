@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "app/benchmark.hpp"
-#include "base/level.hpp"
 #include "bench/benefit.hpp"
 #include "cli/command.hpp"
 #include "cli/gate.hpp"
 #include "cli/output_file.hpp"
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
+#include "isa/level.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -34,12 +34,12 @@ Manifest with_benchmarks(Cli& cli, const std::string& target) {
 Strings levels_to_time(Cli& cli, const BenchArguments& arguments, const Manifest& manifest) {
   if (!arguments.levels.empty()) return parse_levels(words(join(arguments.levels, ","), ","));
   Strings levels;
-  for (const Image& image : manifest.variants) {
-    if (!cli.options().levels.empty() && !contains(cli.project().settings().levels, image.level)) continue;
-    if (os::can_run(image.level)) {
-      levels.push_back(image.level);
+  for (const Artifact& artifact : manifest.variants) {
+    if (!cli.options().levels.empty() && !contains(cli.project().settings().levels, artifact.level)) continue;
+    if (isa::can_run(artifact.level)) {
+      levels.push_back(artifact.level);
     } else {
-      say_of_bench(fmt::format("leaving out {}, which this machine cannot run", image.level));
+      say_of_bench(fmt::format("leaving out {}, which this machine cannot run", artifact.level));
     }
   }
   if (levels.empty()) throw Error::failure("there is no level to time").hint("see 'bld list' and 'bld cpu'");

@@ -50,7 +50,7 @@ Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& eve
   return advice;
 }
 
-int build_packages(Cli& cli, build::Request request, const std::string& executor, const std::string& report_file) {
+int build_packages(Cli& cli, engine::Request request, const std::string& executor, const std::string& report_file) {
   if (executor == "slurm") {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
     request.slurm_command = command_for_nodes(cli, request.targets);
@@ -89,7 +89,7 @@ int build_packages(Cli& cli, build::Request request, const std::string& executor
 }  // namespace
 
 void add_build(Cli& cli) {
-  const auto request = std::make_shared<build::Request>();
+  const auto request = std::make_shared<engine::Request>();
   const auto executor = std::make_shared<std::string>("local");
   const auto report_file = std::make_shared<std::string>();
   auto command = cli.command(

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ci/bot_setup.hpp"
+#include "bot/setup.hpp"
 #include "cli/command.hpp"
 #include "os/interrupt.hpp"
 
@@ -10,14 +10,14 @@ namespace bld::cli {
 namespace {
 
 struct BotArguments {
-  ci::bot::Given given;
+  bot::Given given;
   Strings packages;
 };
 
 void say_as_bot(const std::string& text) { std::fputs((text + "\n").c_str(), stderr); }
 
 // Returns the exit status.
-int show_standings(const Cli& cli, const std::vector<ci::bot::Standing>& standings) {
+int show_standings(const Cli& cli, const std::vector<bot::Standing>& standings) {
   Json pulls = Json::array();
   int status = 0;
   for (const auto& pull : standings) {
@@ -35,15 +35,15 @@ int show_standings(const Cli& cli, const std::vector<ci::bot::Standing>& standin
 }
 
 int run_bot(Cli& cli, const BotArguments& arguments) {
-  const ci::bot::Site site = ci::bot::checked_site(
-      {cli.project().settings(), cli.options(), cli.project().installation(), arguments.packages});
-  const std::optional<ci::bot::Duty> duty = ci::bot::read_duty(arguments.given, site.settings);
+  const bot::Site site =
+      bot::checked_site({cli.project().settings(), cli.options(), cli.project().installation(), arguments.packages});
+  const std::optional<bot::Duty> duty = bot::read_duty(arguments.given, site.settings);
   if (!duty) return show_standings(cli, {});
-  ci::bot::Service service(site, *duty, say_as_bot);
+  bot::Service service(site, *duty, say_as_bot);
   if (!arguments.given.poll) return show_standings(cli, service.round());
-  for (std::vector<ci::bot::Standing> shown;; os::pause_for(duty->interval)) {
+  for (std::vector<bot::Standing> shown;; os::pause_for(duty->interval)) {
     try {
-      const std::vector<ci::bot::Standing> standings = service.round();
+      const std::vector<bot::Standing> standings = service.round();
       if (std::exchange(shown, standings) != standings) show_standings(cli, standings);
     } catch (const Error& error) {
       std::fputs(error.render().c_str(), stderr);
@@ -55,7 +55,7 @@ int run_bot(Cli& cli, const BotArguments& arguments) {
 
 void add_ci_bot(Cli& cli) {
   const auto arguments = std::make_shared<BotArguments>();
-  ci::bot::Given& given = arguments->given;
+  bot::Given& given = arguments->given;
   cli.command("ci bot", "Answer 'please test' and keep the labels of pull requests, on GitHub or Gitea",
               "bld ci bot --poll --api https://git.example.org/api/v1 --repo team/specs --token-file ~/bot.token",
               [&cli, arguments] { return run_bot(cli, *arguments); })

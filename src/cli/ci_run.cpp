@@ -1,22 +1,22 @@
 #include <nlohmann/json.hpp>
 
-#include "ci/test_change.hpp"
+#include "change/test_change.hpp"
 #include "cli/command.hpp"
 #include "report/console.hpp"
 
 namespace bld::cli {
 namespace {
 
-int run_ci_test(Cli& cli, const ci::Request& request) {
-  ci::Outcome outcome;
+int run_ci_test(Cli& cli, const change::Request& request) {
+  change::Outcome outcome;
   {
     report::Console console(cli.invocation());
-    outcome = ci::test_change(cli.options(), request, [&](const Event& event) { console.show(event); });
+    outcome = change::test_change(cli.options(), request, [&](const Event& event) { console.show(event); });
   }
   if (cli.json()) {
-    print_json(ci::outcome_json(outcome));
+    print_json(change::outcome_json(outcome));
   } else {
-    print(ci::write_summary(outcome));
+    print(change::write_summary(outcome));
   }
   return outcome.passed() ? 0 : 1;
 }
@@ -24,7 +24,7 @@ int run_ci_test(Cli& cli, const ci::Request& request) {
 }  // namespace
 
 void add_ci_run(Cli& cli) {
-  const auto request = std::make_shared<ci::Request>();
+  const auto request = std::make_shared<change::Request>();
   const std::string example = "bld ci run --base origin/main --out results";
   cli.group("ci", "Test a change of the specs", example);
   cli.command("ci run", "Build a change and its base, compare them, and write reports and an install.sh", example,

@@ -21,7 +21,7 @@ class Cli {
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
   app::Project& project();
   // As given, without build.yaml.
-  const plan::Options& options() const { return options_; }
+  const config::Options& options() const { return options_; }
   bool json() const { return json_; }
   // The words after "--".
   const Strings& trailing() const { return trailing_; }
@@ -33,7 +33,7 @@ class Cli {
  private:
   Parser parser_;
   Strings project_options_;
-  plan::Options options_;
+  config::Options options_;
   std::optional<app::Project> project_;
   std::string program_;
   Strings trailing_;

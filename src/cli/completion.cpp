@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include "base/level_table.hpp"
 #include "cli/command.hpp"
+#include "isa/level_table.hpp"
+#include "lint/lint.hpp"
 
 // The scripts only pass the words on, so they never fall behind the commands.
 namespace bld::cli {
@@ -33,7 +34,7 @@ struct Typed {
   CommandHelp command;
   std::vector<OptionHelp> options;
   std::optional<OptionHelp> awaiting;  // the option whose value comes next
-  plan::Options project;
+  config::Options project;
 };
 
 Typed read_typed(const Cli& cli, const Strings& words) {
@@ -62,7 +63,7 @@ Typed read_typed(const Cli& cli, const Strings& words) {
 }
 
 // Of an option or a positional argument.
-Strings known_values(const OptionHelp& option, const plan::Options& project) {
+Strings known_values(const OptionHelp& option, const config::Options& project) {
   const std::string& name = option.names.back();
   if (option.form == "PKG" || (!name.starts_with('-') && option.help.starts_with("PKG")) ||
       name.starts_with("package")) {
@@ -73,7 +74,7 @@ Strings known_values(const OptionHelp& option, const plan::Options& project) {
     for (const Level& level : kLevels) levels.emplace_back(level.name);
     return levels;
   }
-  if (name == "--ignore") return plan::warning_rules();
+  if (name == "--ignore") return lint::warning_rules();
   if (name == "--shell") return words("sh csh fish");
   if (name == "shell") return words("bash zsh fish");
   // A form in lower case is the value itself: "none", "github|gitea".

@@ -1,18 +1,18 @@
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "base/level_table.hpp"
 #include "cli/command.hpp"
+#include "isa/level_table.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
 
 void add_cpu(Cli& cli) {
   cli.command("cpu", "Show this machine's CPU and the levels that it runs", "bld cpu", [&cli] {
-    const os::Cpu cpu = os::this_cpu();
+    const isa::Cpu cpu = isa::this_cpu();
     std::string best = cpu.levels.front();
     for (const auto& level : cpu.levels) best = find_level(level)->hwcaps ? level : best;
     if (cli.json()) {

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/level.hpp"
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
+#include "isa/level.hpp"
 
 namespace bld::cli {
 namespace {

@@ -16,7 +16,7 @@ struct ExportArguments {
 };
 
 int export_packages(Cli& cli, const ExportArguments& arguments) {
-  const cache::Bundle bundle =
+  const exports::Bundle bundle =
       app::export_bundle(cli.project(), arguments.targets, arguments.out, arguments.url, arguments.allow_unsandboxed);
   for (const auto& warning : bundle.warnings) fmt::print(stderr, "warning: {}\n", warning);
   const std::string script = os::absolute_path(bundle.script);

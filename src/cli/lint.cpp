@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "fetch/lock_file.hpp"
 #include "fetch/url.hpp"
+#include "lint/lint.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -18,14 +19,14 @@ struct LintArguments {
 Strings ignored_rules(const Strings& given) {
   Strings rules = words(join(given, ","), ", ");
   for (const auto& rule : rules) {
-    if (contains(plan::warning_rules(), rule)) continue;
+    if (contains(lint::warning_rules(), rule)) continue;
     throw Error::usage(fmt::format("no warning has the rule '{}'", rule))
-        .hint("the rules are " + join(plan::warning_rules(), ", "));
+        .hint("the rules are " + join(lint::warning_rules(), ", "));
   }
   return rules;
 }
 
-std::string problem_text(const plan::Problem& problem) {
+std::string problem_text(const lint::Problem& problem) {
   std::string text = problem.detail.render();
   if (!problem.is_error()) {
     constexpr std::string_view kLabel = "error";
@@ -35,7 +36,7 @@ std::string problem_text(const plan::Problem& problem) {
   return report::printable(text);
 }
 
-Json problem_json(const plan::Problem& problem) {
+Json problem_json(const lint::Problem& problem) {
   const Place& place = problem.detail.place();
   return {{"rule", problem.rule},         {"severity", problem.is_error() ? "error" : "warning"},
           {"file", place.file},           {"line", place.line},
@@ -48,19 +49,20 @@ int lint_specs(Cli& cli, const LintArguments& arguments) {
   app::Project& project = cli.project();
   // The pin of a first download does not count: it holds on this machine only.
   const fetch::Pins pins = fetch::read_pins(project.settings().lock_file);
-  std::vector<plan::Problem> problems = project.planner().lint(
-      arguments.targets, [&](const Source& source) { return pins.contains(fetch::public_url(source.url)); });
-  std::erase_if(problems, [&](const plan::Problem& problem) { return contains(ignored, problem.rule); });
-  const auto errors = std::count_if(problems.begin(), problems.end(), std::mem_fn(&plan::Problem::is_error));
+  std::vector<lint::Problem> problems =
+      lint::find_problems(project.planner(), arguments.targets,
+                          [&](const Source& source) { return pins.contains(fetch::public_url(source.url)); });
+  std::erase_if(problems, [&](const lint::Problem& problem) { return contains(ignored, problem.rule); });
+  const auto errors = std::count_if(problems.begin(), problems.end(), std::mem_fn(&lint::Problem::is_error));
   const auto warnings = std::ssize(problems) - errors;
 
   if (cli.json()) {
     Json list = Json::array();
-    for (const plan::Problem& problem : problems) list.push_back(problem_json(problem));
+    for (const lint::Problem& problem : problems) list.push_back(problem_json(problem));
     print_json({{"ok", problems.empty()}, {"problems", std::move(list)}});
   } else {
     std::string text;
-    for (const plan::Problem& problem : problems) text += problem_text(problem) + "\n";
+    for (const lint::Problem& problem : problems) text += problem_text(problem) + "\n";
     print(text + fmt::format("{} error{}, {} warning{}\n", errors, errors == 1 ? "" : "s", warnings,
                              warnings == 1 ? "" : "s"));
   }

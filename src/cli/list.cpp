@@ -12,7 +12,7 @@ int list_installed(Cli& cli, const std::string& name) {
   Json packages = Json::array();
   for (const Manifest& manifest : store.list(name)) {
     Strings levels;
-    for (const Image& image : manifest.variants) levels.push_back(image.level);
+    for (const Artifact& artifact : manifest.variants) levels.push_back(artifact.level);
     rows.push_back({manifest.name, manifest.version, manifest.hash.substr(0, 8), join(levels, ","), manifest.arch});
     packages.push_back({{"name", manifest.name},
                         {"group", manifest.group},

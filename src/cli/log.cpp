@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/level.hpp"
-#include "build/phases.hpp"
 #include "cli/command.hpp"
+#include "engine/phases.hpp"
+#include "isa/level.hpp"
 
 namespace bld::cli {
 namespace {
@@ -53,7 +53,7 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   const fs::path latest_build = std::max_element(logs.begin(), logs.end(), older)->parent_path();
   std::erase_if(logs, [&](const fs::path& log) { return log.parent_path() != latest_build; });
   const auto failed =
-      std::find_if(logs.begin(), logs.end(), [](const fs::path& log) { return build::log_shows_failure(log); });
+      std::find_if(logs.begin(), logs.end(), [](const fs::path& log) { return engine::log_shows_failure(log); });
   const fs::path log = failed != logs.end() ? *failed : logs.front();
 
   if (cli.json()) {

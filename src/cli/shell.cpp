@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "base/level.hpp"
-#include "build/phases.hpp"
-#include "build/workspace.hpp"
 #include "cli/command.hpp"
+#include "engine/phases.hpp"
+#include "engine/workspace.hpp"
+#include "isa/level.hpp"
 #include "os/process.hpp"
 
 namespace bld::cli {
@@ -15,8 +15,8 @@ struct ShellArguments {
 };
 
 std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& level) {
-  const fs::path scripts = build::Workspace::script_folder(work, level);
-  const fs::path seen = cli.project().settings().sandbox ? fs::path(build::kSandboxWork) / "scripts" : scripts;
+  const fs::path scripts = engine::Workspace::script_folder(work, level);
+  const fs::path seen = cli.project().settings().sandbox ? fs::path(engine::kSandboxWork) / "scripts" : scripts;
   // A section's script is written when it starts.
   for (const std::string section : {"check", "post", "install", "build", "prep"}) {
     if (!fs::exists(scripts / (section + ".sh"))) continue;
@@ -32,8 +32,8 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   std::optional<std::string> chosen;
   for (const Level& level : kLevels) {
     const std::string next(level.name);
-    if ((!wanted.empty() && next != wanted) || !fs::exists(build::Workspace::shell_script(work, next))) continue;
-    const bool failed = build::log_shows_failure(build::Workspace::log_link(work, next));
+    if ((!wanted.empty() && next != wanted) || !fs::exists(engine::Workspace::shell_script(work, next))) continue;
+    const bool failed = engine::log_shows_failure(engine::Workspace::log_link(work, next));
     if (!chosen || failed) chosen = next;
     if (failed) break;
   }
@@ -46,7 +46,7 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
     fmt::print(stderr, "Entering {} {}. Nothing done here is installed; 'exit' leaves.\n{}", name, *chosen,
                how_to_repeat(cli, work, *chosen));
   }
-  Strings argv{"/bin/sh", build::Workspace::shell_script(work, *chosen)};
+  Strings argv{"/bin/sh", engine::Workspace::shell_script(work, *chosen)};
   append(argv, cli.trailing());
   os::replace_process(argv, os::current_environment());
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/level.hpp"
 #include "env/cpu_rules.hpp"
+#include "isa/level.hpp"
 
 namespace bld::env {
 namespace {
@@ -18,8 +18,8 @@ Step prepend(const char* variable, const fs::path& folder, Kind kind = Kind::kPr
   return {kind, variable, Value::literal(folder)};
 }
 
-bool has_folder(const Image& image, std::string_view path) {
-  const FileEntry* entry = image.find(path);
+bool has_folder(const Artifact& artifact, std::string_view path) {
+  const FileEntry* entry = artifact.find(path);
   return entry != nullptr && !entry->is_file();
 }
 
@@ -35,9 +35,9 @@ Steps identity_steps(const Manifest& package, const Audience& audience) {
               {minor, stem + "_REVISION", Value::literal(package.revision)},
               {minor, stem + "_CATEGORY", Value::literal(package.group)}};
   if (package.variants.size() == 1 || audience.use == Use::kModule) return steps;
-  for (const Image& image : package.variants) {
-    const std::string level_stem = stem + "_" + variable_stem(image.level);
-    steps.push_back({minor, level_stem + "_ROOT", Value::literal(package.tree(prefix, image.level))});
+  for (const Artifact& artifact : package.variants) {
+    const std::string level_stem = stem + "_" + variable_stem(artifact.level);
+    steps.push_back({minor, level_stem + "_ROOT", Value::literal(package.tree(prefix, artifact.level))});
     steps.push_back({minor, level_stem + "_VERSION", Value::literal(package.full_version)});
   }
   return steps;
@@ -45,27 +45,27 @@ Steps identity_steps(const Manifest& package, const Audience& audience) {
 
 // What finds a tree's programs and libraries. Unless the tree is `forced` on the loader, RUNPATHs reach the
 // other library folders, and a search path must stay short enough for hundreds of packages.
-Steps run_paths(const Image& image, const fs::path& tree, bool forced) {
-  const Strings main = main_library_dirs(image);
+Steps run_paths(const Artifact& artifact, const fs::path& tree, bool forced) {
+  const Strings main = main_library_dirs(artifact);
   Steps steps;
-  for (const auto& folder : image.library_dirs) {
+  for (const auto& folder : artifact.library_dirs) {
     // Stubs are for the linker, and would hide the real library.
     if (!forced || contains(main, folder) || fs::path(folder).filename() == "stubs") continue;
     steps.push_back(prepend("LD_LIBRARY_PATH", folder.empty() || folder == "." ? tree : tree / folder));
   }
   for (const auto& folder : main) steps.push_back(prepend("LD_LIBRARY_PATH", tree / folder));
-  if (has_folder(image, "bin")) steps.push_back(prepend("PATH", tree / "bin"));
+  if (has_folder(artifact, "bin")) steps.push_back(prepend("PATH", tree / "bin"));
   return steps;
 }
 
-Steps development_paths(const Image& image, const fs::path& tree) {
+Steps development_paths(const Artifact& artifact, const fs::path& tree) {
   Steps steps;
   for (const char* folder : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
-    if (has_folder(image, folder)) steps.push_back(prepend("PKG_CONFIG_PATH", tree / folder));
+    if (has_folder(artifact, folder)) steps.push_back(prepend("PKG_CONFIG_PATH", tree / folder));
   }
-  bool for_cmake = !steps.empty() || !main_library_dirs(image).empty();
+  bool for_cmake = !steps.empty() || !main_library_dirs(artifact).empty();
   for (const char* folder : {"include", "cmake", "lib/cmake", "lib64/cmake", "share/cmake"}) {
-    for_cmake = for_cmake || has_folder(image, folder);
+    for_cmake = for_cmake || has_folder(artifact, folder);
   }
   if (for_cmake) steps.push_back(prepend("CMAKE_PREFIX_PATH", tree));
   return steps;
@@ -111,10 +111,10 @@ Steps choice_steps(const Manifest& package, const fs::path& prefix) {
   Steps steps;
   bool loader_knows_all = true;
   for (size_t i = 1; i < package.variants.size(); ++i) {
-    const Image& image = package.variants[i];
-    loader_knows_all = loader_knows_all && parse_level(image.level).hwcaps;
-    for (Step& step : run_paths(image, variant_tree(prefix, image.level), true)) {
-      step.if_answer = image.level;
+    const Artifact& artifact = package.variants[i];
+    loader_knows_all = loader_knows_all && parse_level(artifact.level).hwcaps;
+    for (Step& step : run_paths(artifact, variant_tree(prefix, artifact.level), true)) {
+      step.if_answer = artifact.level;
       steps.push_back(std::move(step));
     }
   }
@@ -131,16 +131,17 @@ std::string profile_path(Shell shell) {
   return shell == Shell::kCsh ? "etc/profile.d/init.csh" : "etc/profile.d/init.sh";
 }
 
-Strings main_library_dirs(const Image& image) {
+Strings main_library_dirs(const Artifact& artifact) {
   Strings folders;
   for (const std::string folder : {"lib64", "lib"}) {
-    if (!contains(image.library_dirs, folder) && !has_folder(image, folder)) continue;
+    if (!contains(artifact.library_dirs, folder) && !has_folder(artifact, folder)) continue;
     // The folder may be a link, or hold only links to libraries that lie elsewhere.
     const auto leads_to_library = [&](const FileEntry& file) {
       if (file.type != FileEntry::Type::kLink) return false;
       return file.path == folder || (has_text(file.path, ".so") && fs::path(file.path).parent_path() == folder);
     };
-    if (contains(image.library_dirs, folder) || std::any_of(image.files.begin(), image.files.end(), leads_to_library)) {
+    if (contains(artifact.library_dirs, folder) ||
+        std::any_of(artifact.files.begin(), artifact.files.end(), leads_to_library)) {
       folders.push_back(folder);
     }
   }
@@ -149,15 +150,15 @@ Strings main_library_dirs(const Image& image) {
 
 Steps package_steps(const Manifest& package, const Audience& audience) {
   const fs::path prefix = audience.root / package.directory();
-  const Image& image = package.image_for(audience.level);
+  const Artifact& artifact = package.artifact_for(audience.level);
   const fs::path tree = package.tree(prefix, audience.level);
   const bool pinned = !audience.run_level.empty();
-  const Steps paths = run_paths(package.image_for(audience.run_level), package.tree(prefix, audience.run_level),
+  const Steps paths = run_paths(package.artifact_for(audience.run_level), package.tree(prefix, audience.run_level),
                                 pinned && package.variants.size() > 1);
 
   Steps steps = identity_steps(package, audience);
   const bool can_source = audience.shell == Shell::kSh || audience.shell == Shell::kCsh;
-  if (can_source && image.find(profile_path(*audience.shell)) != nullptr) {
+  if (can_source && artifact.find(profile_path(*audience.shell)) != nullptr) {
     // It may be ours with a few lines added, and must not put the dependencies' baselines before a pinned level.
     append(steps, {{Kind::kSet, "_bld_nested", Value::literal("1")},
                    {Kind::kSource, "", Value::literal(tree / profile_path(*audience.shell))},
@@ -165,7 +166,7 @@ Steps package_steps(const Manifest& package, const Audience& audience) {
     if (pinned && package.variants.size() > 1) append(steps, paths);
   } else {
     append(steps, paths);
-    append(steps, development_paths(image, tree));
+    append(steps, development_paths(artifact, tree));
     for (const EnvStep& line : package.env) append(steps, initenv_steps(package, line, audience));
   }
   if (!pinned) append(steps, choice_steps(package, prefix));

@@ -24,6 +24,6 @@ Steps pin_steps(const std::string& level, Audience::Use use);
 // "etc/profile.d/init.sh"
 std::string profile_path(Shell shell);
 // Of lib and lib64, those that hold shared libraries.
-Strings main_library_dirs(const Image& image);
+Strings main_library_dirs(const Artifact& artifact);
 
 }  // namespace bld::env

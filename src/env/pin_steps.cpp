@@ -1,5 +1,5 @@
-#include "base/level.hpp"
 #include "env/package_steps.hpp"
+#include "isa/level.hpp"
 
 namespace bld::env {
 namespace {

@@ -5,7 +5,7 @@
 namespace bld::env {
 
 // The derived files of a prefix (init.sh, init.csh, toolfiles, module files), by path relative to it. Pure.
-// A path that the baseline's image has is left out: the package's own file wins.
+// A path that the baseline's artifact has is left out: the package's own file wins.
 std::map<std::string, std::string> profile_files(const Manifest& package, const fs::path& root);
 
 }  // namespace bld::env

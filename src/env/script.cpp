@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/level.hpp"
 #include "env/long_paths.hpp"
 #include "env/package_steps.hpp"
 #include "env/writers.hpp"
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
+#include "isa/level.hpp"
 
 namespace bld::env {
 
@@ -21,7 +21,7 @@ Shell parse_shell(std::string_view name) {
 std::string script(Shell shell, const Selection& selection) {
   const std::string level = selection.level.empty() ? "" : std::string(parse_level(selection.level).name);
   const bool pinned =
-      !level.empty() && (!selection.for_build || selection.level_runs_here.value_or(os::can_run(level)));
+      !level.empty() && (!selection.for_build || selection.level_runs_here.value_or(isa::can_run(level)));
   const Audience audience{selection.for_build ? Audience::Use::kBuild : Audience::Use::kSession, shell, selection.root,
                           level, pinned ? level : ""};
   Steps steps;

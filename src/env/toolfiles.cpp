@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/cuda_arch.hpp"
 #include "env/cpu_rules.hpp"
 #include "env/package_steps.hpp"
+#include "gpu/arch.hpp"
 #include "os/files.hpp"
 
 namespace bld::env {
@@ -64,40 +64,40 @@ Templates read_templates(const fs::path& folder, const std::string& name) {
   return templates;
 }
 
-std::string level_libdir_element(const Manifest& package, const fs::path& prefix, const Image& image) {
-  const Strings folders = main_library_dirs(image);
-  const fs::path folder = package.tree(prefix, image.level) / (folders.empty() ? "lib" : folders.back());
-  return fmt::format(R"(<environment name="{}_LIBDIR" default="{}"/>)", variable_stem(image.level),
+std::string level_libdir_element(const Manifest& package, const fs::path& prefix, const Artifact& artifact) {
+  const Strings folders = main_library_dirs(artifact);
+  const fs::path folder = package.tree(prefix, artifact.level) / (folders.empty() ? "lib" : folders.back());
+  return fmt::format(R"(<environment name="{}_LIBDIR" default="{}"/>)", variable_stem(artifact.level),
                      xml_escape(folder.string()));
 }
 
 // The placeholders' values, as XML.
-Macros placeholder_values(const Manifest& package, const fs::path& root, const Image& image) {
+Macros placeholder_values(const Manifest& package, const fs::path& root, const Artifact& artifact) {
   const fs::path prefix = root / package.directory();
   Macros values{{"OS_RUNTIME_LDPATH_NAME", "LD_LIBRARY_PATH"},
                 {"OS_LIB64DIR", "lib64"},
-                {"COMPILER_CXXFLAGS", "-march=" + image.level}};
-  if (!package.cuda_archs.empty()) values["CUDA_FLAGS"] = gencode_flags(package.cuda_archs);
+                {"COMPILER_CXXFLAGS", "-march=" + artifact.level}};
+  if (!package.cuda_archs.empty()) values["CUDA_FLAGS"] = gpu::gencode_flags(package.cuda_archs);
   for (const Dependency& dependency : package.dependencies) {
     const std::string stem = variable_stem(dependency.name);
     values[stem + "_ROOT"] =
         dependency.directory.empty() ? dependency.system_prefix : (root / dependency.directory).string();
     values[stem + "_VERSION"] = dependency.version;
   }
-  for (const Step& step : package_steps(package, {Audience::Use::kProfile, std::nullopt, root, image.level})) {
+  for (const Step& step : package_steps(package, {Audience::Use::kProfile, std::nullopt, root, artifact.level})) {
     const Value value = step.value.is_literal() ? step.value : Value::parse(step.value.text(), values);
     if ((step.kind == Step::Kind::kSet || step.kind == Step::Kind::kExport) && value.is_literal()) {
       values[step.name] = value.text();
     }
   }
-  values["TOOL_ROOT"] = package.tree(prefix, image.level);
+  values["TOOL_ROOT"] = package.tree(prefix, artifact.level);
   values["TOOL_VERSION"] = package.full_version;
-  values["TOOL_VECTORIZATION"] = image.level;
-  values["TOOL_VECTORIZATION_KEY"] = variable_stem(image.level);
+  values["TOOL_VECTORIZATION"] = artifact.level;
+  values["TOOL_VECTORIZATION_KEY"] = variable_stem(artifact.level);
   for (auto& entry : values) entry.second = xml_escape(entry.second);
 
   Strings elements;
-  for (const Image& variant : package.variants) elements.push_back(level_libdir_element(package, prefix, variant));
+  for (const Artifact& variant : package.variants) elements.push_back(level_libdir_element(package, prefix, variant));
   values["TOOL_LEVEL_LIBDIRS"] = join(elements, "\n    ");
   return values;
 }
@@ -161,14 +161,14 @@ Templates fill_toolfiles(const Manifest& package, const fs::path& root) {
   // Otherwise each further level is a tool of its own, as in cmsdist.
   const auto level_template = package.toolfiles.find(kLevelTemplate);
   for (size_t i = 1; i < package.variants.size(); ++i) {
-    const Image& image = package.variants[i];
-    const std::string tool = package.name + "_" + image.level;
+    const Artifact& artifact = package.variants[i];
+    const std::string tool = package.name + "_" + artifact.level;
     if (level_template != package.toolfiles.end()) {
-      files[tool + ".xml"] = fill_template(level_template->second, placeholder_values(package, root, image));
-    } else if (!names_levels && !main_library_dirs(image).empty()) {
+      files[tool + ".xml"] = fill_template(level_template->second, placeholder_values(package, root, artifact));
+    } else if (!names_levels && !main_library_dirs(artifact).empty()) {
       files[tool + ".xml"] = fmt::format(
           "<tool name=\"{}\" version=\"{}\">\n  <client>\n    {}\n  </client>\n</tool>\n", xml_escape(tool),
-          xml_escape(package.full_version), level_libdir_element(package, root / package.directory(), image));
+          xml_escape(package.full_version), level_libdir_element(package, root / package.directory(), artifact));
     }
   }
   return files;

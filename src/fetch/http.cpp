@@ -6,8 +6,8 @@
 #include <array>
 #include <memory>
 
+#include <curl/curl.h>
 #include "base/error.hpp"
-#include "fetch/libcurl.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
@@ -20,46 +20,45 @@ using Curl = std::unique_ptr<CURL, void (*)(CURL*)>;
 
 // A handle with what every request of ours has in common. libcurl reads the proxy variables itself.
 Curl make_curl(const std::string& url, const TransferOptions& options) {
-  Curl handle(libcurl().easy_init(), libcurl().easy_cleanup);
+  Curl handle(curl_easy_init(), curl_easy_cleanup);
   CURL* curl = handle.get();
   if (curl == nullptr) throw Error::failure("cannot start libcurl");
-  libcurl().easy_setopt(curl, CURLOPT_URL, replace_all(url, " ", "%20").c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, replace_all(url, " ", "%20").c_str());
 #if LIBCURL_VERSION_NUM >= 0x075700
-  libcurl().easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp,ftps,file");
-  libcurl().easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, "http,https,ftp,ftps");
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp,ftps,file");
+  curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, "http,https,ftp,ftps");
   // Otherwise a timeout still waits for a name server that does not answer.
-  libcurl().easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #else
   constexpr long kRemote = CURLPROTO_HTTP | CURLPROTO_HTTPS | CURLPROTO_FTP | CURLPROTO_FTPS;
-  libcurl().easy_setopt(curl, CURLOPT_PROTOCOLS, kRemote | CURLPROTO_FILE);
-  libcurl().easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS, kRemote);
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS, kRemote | CURLPROTO_FILE);
+  curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS, kRemote);
 #endif
-  libcurl().easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-  libcurl().easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
-  libcurl().easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
-  libcurl().easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  libcurl().easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
-  libcurl().easy_setopt(curl, CURLOPT_USERAGENT, "bld");
-  libcurl().easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_seconds * 1000));
+  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+  curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
+  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_seconds * 1000));
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const auto file = os::get_env(variable); !file.empty())
-      libcurl().easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+    if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
   if (!options.s3.region.empty()) {
-    libcurl().easy_setopt(curl, CURLOPT_AWS_SIGV4, ("aws:amz:" + options.s3.region + ":s3").c_str());
-    libcurl().easy_setopt(curl, CURLOPT_USERNAME, options.s3.key.c_str());
-    libcurl().easy_setopt(curl, CURLOPT_PASSWORD, options.s3.secret.c_str());
-    libcurl().easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, ("aws:amz:" + options.s3.region + ":s3").c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, options.s3.key.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, options.s3.secret.c_str());
+    curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
     // A session token would go along.
-    libcurl().easy_setopt(curl, CURLOPT_MAXREDIRS, 0L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 0L);
   }
   return handle;
 }
 
 std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list(const Strings& headers) {
   curl_slist* list = nullptr;
-  for (const auto& header : headers) list = libcurl().slist_append(list, header.c_str());
-  return {list, libcurl().slist_free_all};
+  for (const auto& header : headers) list = curl_slist_append(list, header.c_str());
+  return {list, curl_slist_free_all};
 }
 
 bool is_passing_trouble(CURLcode code, long status) {
@@ -114,28 +113,28 @@ class Download {
     Strings header_lines = options_.headers;
     if (size_ > 0 && !version_.empty()) header_lines.push_back("If-Range: " + version_);
     const auto headers = header_list(header_lines);
-    libcurl().easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-    libcurl().easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-    libcurl().easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
-    libcurl().easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
-    libcurl().easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
-    libcurl().easy_setopt(curl, CURLOPT_WRITEDATA, this);
-    libcurl().easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
-    libcurl().easy_setopt(curl, CURLOPT_HEADERDATA, this);
-    libcurl().easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
-    libcurl().easy_setopt(curl, CURLOPT_XFERINFODATA, this);
-    libcurl().easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
+    curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, this);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     start_ = size_;
     silence_ = {};
-    code_ = libcurl().easy_perform(curl);
+    code_ = curl_easy_perform(curl);
     os::throw_if_interrupted();
     if (write_error_) std::rethrow_exception(write_error_);
 
     char* final_url = nullptr;
     curl_off_t retry_after = 0;
-    libcurl().easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status_);
-    libcurl().easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
-    libcurl().easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status_);
+    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     retry_after_ = static_cast<double>(retry_after);
     return {outcome(), problem(detail.data()), final_url != nullptr ? final_url : url_};
   }
@@ -168,7 +167,7 @@ class Download {
     if (code_ == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
     if (code_ == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
     if (code_ == CURLE_UNSUPPORTED_PROTOCOL && status_ / 100 == 3) return "it redirects to a scheme that is refused";
-    return without_credentials(detail.empty() ? libcurl().easy_strerror(code_) : detail);
+    return without_credentials(detail.empty() ? curl_easy_strerror(code_) : detail);
   }
 
   bool may_pass() const {
@@ -256,24 +255,24 @@ Transfer upload(const std::string& url, const fs::path& file, const TransferOpti
     const Curl handle = make_curl(url, options);
     CURL* curl = handle.get();
     std::array<char, CURL_ERROR_SIZE> detail{};
-    libcurl().easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-    libcurl().easy_setopt(curl, CURLOPT_READDATA, input.get());
-    libcurl().easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
-    libcurl().easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
-    libcurl().easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-    libcurl().easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-    libcurl().easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard_body);
-    libcurl().easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
-    libcurl().easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    libcurl().easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    libcurl().easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
-    const CURLcode code = libcurl().easy_perform(curl);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_READDATA, input.get());
+    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard_body);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
+    const CURLcode code = curl_easy_perform(curl);
     os::throw_if_interrupted();
     long status = 0;
-    libcurl().easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     if (code == CURLE_OK && status / 100 == 2) return {Outcome::kDone, "", url};
     if (attempt >= options.attempts || !is_passing_trouble(code, status)) {
-      const char* reason = detail[0] != '\0' ? detail.data() : libcurl().easy_strerror(code);
+      const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
       return {Outcome::kFailed,
               status >= 300 ? fmt::format("the server answered HTTP {}", status) : without_credentials(reason), url};
     }
@@ -282,14 +281,14 @@ Transfer upload(const std::string& url, const fs::path& file, const TransferOpti
 }
 
 std::string resolve_link(const std::string& base, const std::string& link) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(libcurl().url(), libcurl().url_cleanup);
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
   char* text = nullptr;
-  if (libcurl().url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
-      libcurl().url_set(url.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK ||
-      libcurl().url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
+  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
+      curl_url_set(url.get(), CURLUPART_URL, link.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
     return "";
   }
-  return std::unique_ptr<char, void (*)(void*)>(text, libcurl().free).get();
+  return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
 }
 
 }  // namespace bld::fetch

@@ -1,1 +1,1 @@
-bld_library(model bld_base nlohmann_json::nlohmann_json)
+bld_library(model bld_isa bld_gpu nlohmann_json::nlohmann_json)

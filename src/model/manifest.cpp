@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/level_table.hpp"
+#include "isa/level_table.hpp"
 
 namespace bld {
 namespace {
@@ -48,42 +48,42 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Image, level, key, inputs, flags, padding, sandbox, network, check,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
                                                 check_memory, sources, reads, observed, files, root_files, library_dirs,
                                                 audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers)
 
-const FileEntry* Image::find(std::string_view path) const {
+const FileEntry* Artifact::find(std::string_view path) const {
   const auto entry = std::lower_bound(files.begin(), files.end(), path,
                                       [](const FileEntry& file, std::string_view name) { return file.path < name; });
   return entry != files.end() && entry->path == path ? &*entry : nullptr;
 }
 
-std::uint64_t Image::size() const {
+std::uint64_t Artifact::size() const {
   std::uint64_t total = 0;
   for (const FileEntry& file : files) total += file.size;
   return total;
 }
 
-const Image* Manifest::find(std::string_view level) const {
-  for (const Image& image : variants) {
-    if (image.level == level) return &image;
+const Artifact* Manifest::find(std::string_view level) const {
+  for (const Artifact& artifact : variants) {
+    if (artifact.level == level) return &artifact;
   }
   return nullptr;
 }
 
-const Image& Manifest::image_for(std::string_view level) const {
-  const Image* image = find(level);
-  return image != nullptr ? *image : variants.at(0);
+const Artifact& Manifest::artifact_for(std::string_view level) const {
+  const Artifact* artifact = find(level);
+  return artifact != nullptr ? *artifact : variants.at(0);
 }
 
 fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
-  return &image_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
+  return &artifact_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
 }
 
-bool is_from_same_inputs(const Image& a, const Image& b) {
+bool is_from_same_inputs(const Artifact& a, const Artifact& b) {
   const auto agrees = [&](const auto& read) {
     const auto other = b.reads.find(read.first);
     return other == b.reads.end() || states_agree(read.second, other->second);
@@ -108,8 +108,8 @@ Manifest read_manifest(std::string_view text, const std::string& origin) {
   try {
     auto manifest = parse_stored_json(text, origin, kManifestFormat).get<Manifest>();
     if (manifest.name.empty() || manifest.variants.empty()) throw damaged("it names no package or no variant");
-    for (const Image& image : manifest.variants) {
-      if (find_level(image.level) == nullptr) throw damaged("unknown level '" + image.level + "'");
+    for (const Artifact& artifact : manifest.variants) {
+      if (find_level(artifact.level) == nullptr) throw damaged("unknown level '" + artifact.level + "'");
     }
     return manifest;
   } catch (const Json::exception& error) {

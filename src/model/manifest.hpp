@@ -9,7 +9,7 @@
 
 namespace bld {
 
-// One entry of an image.
+// One entry of an artifact.
 struct FileEntry {
   enum class Type { kFolder, kLink, kText, kData, kProgram, kLibrary };  // the last two are ELF
 
@@ -27,7 +27,7 @@ struct FileEntry {
 };
 
 // A variant as it was built.
-struct Image {
+struct Artifact {
   std::string level;
   std::string key;
   HashInputs inputs;
@@ -50,8 +50,8 @@ struct Image {
   std::uint64_t size() const;
 };
 
-// Of two images with one key: whether they were also built from the same archives and read the same.
-bool is_from_same_inputs(const Image& a, const Image& b);
+// Of two artifacts with one key: whether they were also built from the same archives and read the same.
+bool is_from_same_inputs(const Artifact& a, const Artifact& b);
 
 struct Dependency {
   std::string name;
@@ -81,15 +81,15 @@ struct Manifest {
   Strings dispatches;
   Strings host_libraries;
   std::map<std::string, std::string> toolfiles;  // the templates, by file name
-  std::vector<Image> variants;                   // the baseline first
+  std::vector<Artifact> variants;                // the baseline first
   Strings launchers;                             // programs of the baseline that a launcher stands in for
 
   // Below the root.
   fs::path directory() const { return fs::path(arch) / group / name / full_version; }
-  const Image* find(std::string_view level) const;
+  const Artifact* find(std::string_view level) const;
   // That level, or else the baseline.
-  const Image& image_for(std::string_view level) const;
-  // The tree of image_for(level).
+  const Artifact& artifact_for(std::string_view level) const;
+  // The tree of artifact_for(level).
   fs::path tree(const fs::path& prefix, std::string_view level) const;
 };
 

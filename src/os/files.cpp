@@ -233,4 +233,10 @@ TempDir::~TempDir() {
   }
 }
 
+Strings regular_files(const fs::path& tree) {
+  Strings names = list_tree(tree);
+  std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(fs::symlink_status(tree / name)); });
+  return names;
+}
+
 }  // namespace bld::os

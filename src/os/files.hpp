@@ -79,4 +79,7 @@ class TempDir {
   fs::path path_;
 };
 
+// Of list_tree(), the regular files.
+Strings regular_files(const fs::path& tree);
+
 }  // namespace bld::os

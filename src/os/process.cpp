@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 
+#include <sched.h>
 #include "base/error.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
@@ -174,6 +175,11 @@ void replace_process(const Strings& argv, const Environment& env) {
   std::signal(SIGPIPE, SIG_DFL);
   ::execvpe(argv.at(0).c_str(), c_strings(argv).data(), c_strings(assignments(env)).data());
   throw Error::system(fmt::format("cannot run '{}'", argv[0]));
+}
+
+int available_cpus() {
+  cpu_set_t set;
+  return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
 }
 
 }  // namespace bld::os

@@ -68,4 +68,7 @@ std::string run_checked(const Command& command);
 // Becomes the program.
 [[noreturn]] void replace_process(const Strings& argv, const Environment& env);
 
+// The processors that this process may use.
+int available_cpus();
+
 }  // namespace bld::os

@@ -1,4 +1,4 @@
-bld_library(plan bld_model bld_os bld_sandbox bld_spec yaml-cpp::yaml-cpp)
+bld_library(plan bld_config bld_platform)
 
 # The adapter is part of the program, so that there is nothing to install or to find.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS generator_adapter.py)

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "plan/config_file.hpp"
-#include "spec/syntax.hpp"
+#include "config/file.hpp"
+#include "rpmspec/syntax.hpp"
 
 namespace bld::plan {
 namespace {
@@ -23,12 +23,13 @@ Error at_cuda_archs(const Error& error, const Settings& settings, const std::str
 Macros spelt_cuda_archs(std::string_view line) {
   Macros archs;
   for (const std::string_view prefix : {"sm_", "compute_"}) {
-    for (size_t at = 0; (at = line.find(prefix, at)) != spec::kNowhere; ++at) {
-      const std::string_view word = spec::leading_name(line.substr(at));
+    for (size_t at = 0; (at = line.find(prefix, at)) != rpmspec::kNowhere; ++at) {
+      const std::string_view word = rpmspec::leading_name(line.substr(at));
       const std::string_view rest = word.substr(prefix.size());
       const std::string_view digits = rest.substr(0, rest.find_last_not_of("af") + 1);
-      const bool whole = at == 0 || !spec::is_name_char(line[at - 1]);
-      if (whole && digits.size() >= 2 && digits.size() <= 3 && spec::parse_number(digits)) archs.emplace(word, digits);
+      const bool whole = at == 0 || !rpmspec::is_name_char(line[at - 1]);
+      if (whole && digits.size() >= 2 && digits.size() <= 3 && rpmspec::parse_number(digits))
+        archs.emplace(word, digits);
     }
   }
   return archs;
@@ -37,29 +38,29 @@ Macros spelt_cuda_archs(std::string_view line) {
 bool is_misplaced_section(std::string_view line) {
   constexpr size_t kLongest = std::string_view("%install").size();
   const std::string_view word = trim(line);
-  return word.size() <= kLongest && word.starts_with('%') && !spec::section_started(line) &&
-         spec::section_started(to_lower(word)).value_or(spec::Section::kOther) != spec::Section::kOther;
+  return word.size() <= kLongest && word.starts_with('%') && !rpmspec::section_started(line) &&
+         rpmspec::section_started(to_lower(word)).value_or(rpmspec::Section::kOther) != rpmspec::Section::kOther;
 }
 
 bool names_folder_without_quotes(std::string_view line) {
   const size_t at = line.find("%{cmsdist_directory}");
   const std::string_view before = line.substr(0, at);
-  return at != spec::kNowhere && std::count(before.begin(), before.end(), '"') % 2 == 0 && !before.ends_with('\'') &&
+  return at != rpmspec::kNowhere && std::count(before.begin(), before.end(), '"') % 2 == 0 && !before.ends_with('\'') &&
          !before.ends_with("%{shescape:");
 }
 
 }  // namespace
 
-Strings check_sections(const spec::SpecText& text) {
+Strings check_sections(const rpmspec::SpecText& text) {
   const auto first = text.lines.begin() + static_cast<std::ptrdiff_t>(text.header_size);
-  if (std::none_of(first, text.lines.end(), [](const spec::Line* line) { return has_text(line->text, "##"); }))
+  if (std::none_of(first, text.lines.end(), [](const rpmspec::Line* line) { return has_text(line->text, "##"); }))
     return {};
   Strings warnings;
-  spec::HereDocument here_document;
+  rpmspec::HereDocument here_document;
   for (auto next = first; next != text.lines.end(); ++next) {
-    const spec::Line& line = **next;
-    const auto directive = here_document.take(line.text) ? std::nullopt : spec::parse_directive(trim(line.text));
-    if (!directive || !spec::is_header_directive(*directive)) continue;
+    const rpmspec::Line& line = **next;
+    const auto directive = here_document.take(line.text) ? std::nullopt : rpmspec::parse_directive(trim(line.text));
+    if (!directive || !rpmspec::is_header_directive(*directive)) continue;
     const std::string problem = fmt::format("## {} stands in a section, where planning cannot see it", directive->name);
     if (line.text.starts_with('#')) {
       throw text.locate(Error::usage(problem).hint("move it above the first section"), line, directive->name);
@@ -69,7 +70,7 @@ Strings check_sections(const spec::SpecText& text) {
   return warnings;
 }
 
-Strings slips_in(const spec::SpecText& text) {
+Strings slips_in(const rpmspec::SpecText& text) {
   Strings notes;
   const bool odd_folder = text.folder.native().find_first_of(" \t'\"$&;()*?[") != std::string::npos;
   for (size_t index = 0; index < text.lines.size(); ++index) {
@@ -77,19 +78,19 @@ Strings slips_in(const spec::SpecText& text) {
     const auto note = [&](std::string_view what) {
       notes.push_back(fmt::format("{}: {}", text.lines[index]->place().str(), what));
     };
-    if (spec::has_broken_continuation(line)) note(spec::kBrokenContinuation);
+    if (rpmspec::has_broken_continuation(line)) note(rpmspec::kBrokenContinuation);
     if (is_misplaced_section(line)) note("this starts no section; write it in the first column, in lower case");
     if (odd_folder && names_folder_without_quotes(line)) {
       note(fmt::format("%{{cmsdist_directory}} is {}, so this path needs quotes around it",
                        shell_quote(text.folder.native())));
     }
-    const auto misread = index < text.header_size ? spec::misread_directive(line) : std::nullopt;
+    const auto misread = index < text.header_size ? rpmspec::misread_directive(line) : std::nullopt;
     if (misread && !misread->cure.empty()) note(misread->problem + "; " + misread->cure);
   }
   return notes;
 }
 
-void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& probe) {
+void check_against_toolkit(Draft& draft, const Settings& settings, platform::Platform& probe) {
   const Strings& archs = cuda_archs_of(settings, draft.package.name);
   if (archs.empty()) return;
   const Strings offered = probe.offered_cuda_archs();
@@ -98,7 +99,7 @@ void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& pr
   } catch (const Error& error) {
     throw at_cuda_archs(error, settings, draft.package.name);
   }
-  for (const spec::Line* line : draft.text->lines) {
+  for (const rpmspec::Line* line : draft.text->lines) {
     if (trim(line->text).starts_with('#')) continue;
     for (const auto& [word, number] : spelt_cuda_archs(line->text)) {
       if (contains(offered, number)) continue;

@@ -8,11 +8,11 @@ namespace bld::plan {
 
 // Throws for a directive that planning needs and that stands in a section. An indented one may be a comment, so it
 // only gets a note.
-Strings check_sections(const spec::SpecText& text);
+Strings check_sections(const rpmspec::SpecText& text);
 // Notes on lines that will hardly be read as they were meant.
-Strings slips_in(const spec::SpecText& text);
+Strings slips_in(const rpmspec::SpecText& text);
 // Throws, naming where the list was set, unless the host's nvcc offers the package's CUDA architectures.
 // One that the spec spells out may stand in a branch that is never taken, so it only gets a note.
-void check_against_toolkit(Draft& draft, const Settings& settings, HostProbe& probe);
+void check_against_toolkit(Draft& draft, const Settings& settings, platform::Platform& probe);
 
 }  // namespace bld::plan

@@ -1,6 +1,6 @@
 #include "plan/draft_inputs.hpp"
 
-#include "spec/scripts.hpp"
+#include "rpmspec/scripts.hpp"
 
 namespace bld::plan {
 
@@ -24,13 +24,13 @@ std::string without_folders(std::string text, const std::vector<fs::path>& spec_
   return text;
 }
 
-HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const std::vector<DirectiveSetting>& directives,
-                       const spec::MacroTable& table, const Strings& lazy_names, const Strings& answers,
-                       const std::vector<fs::path>& spec_folders) {
+HashInputs spec_inputs(const std::vector<const rpmspec::SpecText*>& texts,
+                       const std::vector<DirectiveSetting>& directives, const rpmspec::MacroTable& table,
+                       const Strings& lazy_names, const Strings& answers, const std::vector<fs::path>& spec_folders) {
   HashInputs inputs;
-  spec::References in_settings;
-  std::vector<const spec::References*> references{&spec::implied_references(), &in_settings};
-  for (const spec::SpecText* text : texts) {
+  rpmspec::References in_settings;
+  std::vector<const rpmspec::References*> references{&rpmspec::implied_references(), &in_settings};
+  for (const rpmspec::SpecText* text : texts) {
     for (const auto& part : text->parts) {
       inputs.push_back({"file " + part.file->name, without_folders(part.file->text, spec_folders)});
       references.push_back(&part.file->references);
@@ -45,7 +45,7 @@ HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const st
   }
   if (!settings.empty()) inputs.push_back({"directives in build.yaml", join(settings, "\n")});
 
-  for (HashInput& macro : spec::reachable_macros(references, table, lazy_names)) {
+  for (HashInput& macro : rpmspec::reachable_macros(references, table, lazy_names)) {
     inputs.push_back({std::move(macro.label), without_folders(std::move(macro.value), spec_folders)});
   }
   for (size_t index = 0; index < answers.size(); ++index) {

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "model/settings.hpp"
-#include "spec/text.hpp"
+#include "rpmspec/text.hpp"
 
 namespace bld::plan {
 
 // A spec's own part of the hash: its files, its directives in build.yaml, the macros of `table` that these can
 // reach, and the answers that its header got from the machine.
-HashInputs spec_inputs(const std::vector<const spec::SpecText*>& texts, const std::vector<DirectiveSetting>& directives,
-                       const spec::MacroTable& table, const Strings& lazy_names, const Strings& answers,
-                       const std::vector<fs::path>& spec_folders);
+HashInputs spec_inputs(const std::vector<const rpmspec::SpecText*>& texts,
+                       const std::vector<DirectiveSetting>& directives, const rpmspec::MacroTable& table,
+                       const Strings& lazy_names, const Strings& answers, const std::vector<fs::path>& spec_folders);
 
 // Whether those inputs name %{cmsdist_directory}, or spell out a spec folder.
 bool names_spec_folder(const HashInputs& inputs, const fs::path& folder);

@@ -29,10 +29,10 @@ std::string md5_hex(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-std::vector<Source> resolve_tags(const std::vector<spec::SourceTag>& tags, const std::string& ending,
-                                 const spec::SpecText& text, const spec::Tree& tree) {
+std::vector<Source> resolve_tags(const std::vector<rpmspec::SourceTag>& tags, const std::string& ending,
+                                 const rpmspec::SpecText& text, const rpmspec::Tree& tree) {
   std::vector<Source> sources;
-  for (const spec::SourceTag& tag : tags) {
+  for (const rpmspec::SourceTag& tag : tags) {
     Source source{.number = tag.number, .url = tag.text, .file_name = tag.file_name, .place = tag.line->place()};
     if (tag.is_remote()) {
       if (source.url.starts_with("git:") && !source.url.starts_with("git://")) source.url.insert(4, "//");
@@ -48,7 +48,7 @@ std::vector<Source> resolve_tags(const std::vector<spec::SourceTag>& tags, const
   return sources;
 }
 
-void apply_digest(Package& package, const spec::Directives::Digest& digest) {
+void apply_digest(Package& package, const rpmspec::Directives::Digest& digest) {
   const auto source = std::find_if(package.sources.begin(), package.sources.end(),
                                    [&](const Source& other) { return other.number == digest.source; });
   if (source == package.sources.end() || !source->local.empty()) {
@@ -82,7 +82,7 @@ void add_fetch_requirements(Package& package, const Source& source) {
   if (at == std::string::npos || !source.local.empty()) return;
   for (const auto& name : words(split(source.url.substr(at + kOption.size()), '&')[0], ",")) {
     try {
-      spec::check_path_word("package name", name);
+      rpmspec::check_path_word("package name", name);
     } catch (const Error& error) {
       throw error.at(source.place);
     }
@@ -101,12 +101,12 @@ std::string source_identity(const Source& source) {
 
 }  // namespace
 
-void resolve_sources(Draft& draft, const spec::Tree& tree) {
+void resolve_sources(Draft& draft, const rpmspec::Tree& tree) {
   draft.package.sources = resolve_tags(draft.header.sources, ".file", *draft.text, tree);
   draft.package.patches = resolve_tags(draft.header.patches, ".patch", *draft.text, tree);
 }
 
-void finish_sources(Draft& draft, const Settings& settings, const spec::Tree& tree) {
+void finish_sources(Draft& draft, const Settings& settings, const rpmspec::Tree& tree) {
   Package& package = draft.package;
   for (const auto& digest : draft.header.directives.digests) apply_digest(package, digest);
   if (const auto given = settings.source_overrides.find(package.name); given != settings.source_overrides.end()) {

@@ -4,12 +4,12 @@
 
 #include <array>
 
-#include "base/cuda_arch.hpp"
+#include "gpu/arch.hpp"
 
 namespace bld::plan {
 namespace {
 
-using spec::literal;
+using rpmspec::literal;
 
 constexpr std::array<std::string_view, 7> kDependencyLists{
     "pkgreqs",    "directpkgreqs", "buildpkgreqs",      "builddirectpkgreqs",
@@ -28,7 +28,7 @@ Strings arch_fields(const std::string& arch) {
   return fields;
 }
 
-void define_places(spec::MacroTable& table, const Facts& facts) {
+void define_places(rpmspec::MacroTable& table, const Facts& facts) {
   const BuildPaths& paths = facts.paths;
   for (const char* name : {"cmsroot", "instroot"}) table.pin(name, literal(paths.root));
   table.pin("_tmppath", literal(paths.tmp));
@@ -47,7 +47,7 @@ const Strings& identity_macros() {
   return names;
 }
 
-void define_identity(spec::MacroTable& table, const Facts& facts) {
+void define_identity(rpmspec::MacroTable& table, const Facts& facts) {
   const Strings values{facts.name,     facts.group, facts.version,    facts.full_version,
                        facts.revision, facts.hash,  facts.spec_folder};
   for (size_t index = 0; index < values.size(); ++index)
@@ -83,7 +83,7 @@ void require_native(const std::string& arch) {
   }
 }
 
-void define_platform(spec::MacroTable& table, const std::string& arch) {
+void define_platform(rpmspec::MacroTable& table, const std::string& arch) {
   const Strings fields = arch_fields(arch);
   const bool other_machine = contains(Strings{"aarch64", "ppc64le", "riscv64"}, fields[1]);
   const std::string machine = other_machine ? fields[1] : "x86_64";
@@ -109,7 +109,7 @@ bool is_level_macro(std::string_view name) {
          name == "override_microarch_name";
 }
 
-void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts) {
+void define_package(rpmspec::MacroTable& table, const Settings& settings, const Facts& facts) {
   define_places(table, facts);
   if (!facts.name.empty()) {
     define_identity(table, facts);
@@ -124,7 +124,7 @@ void define_package(spec::MacroTable& table, const Settings& settings, const Fac
   }
   if (const Strings& archs = cuda_archs_of(settings, facts.name); !archs.empty()) {
     table.pin("cuda_arch", literal(join(archs, " ")));
-    table.pin("nvcc_flags_cuda_archs", literal(gencode_flags(archs)));
+    table.pin("nvcc_flags_cuda_archs", literal(gpu::gencode_flags(archs)));
   }
   for (const Macros* defines : {&settings.defines, &settings_of(settings, facts.name).defines}) {
     for (const auto& [name, value] : *defines) {

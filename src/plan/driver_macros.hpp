@@ -4,7 +4,7 @@
 
 #include "model/plan.hpp"
 #include "model/recipe.hpp"
-#include "spec/macro_table.hpp"
+#include "rpmspec/macro_table.hpp"
 
 namespace bld::plan {
 
@@ -33,10 +33,10 @@ const Strings& cuda_archs_of(const Settings& settings, const std::string& packag
 // Throws if the architecture names another kind of machine.
 void require_native(const std::string& arch);
 
-void define_platform(spec::MacroTable& table, const std::string& arch);
-void define_package(spec::MacroTable& table, const Settings& settings, const Facts& facts);
+void define_platform(rpmspec::MacroTable& table, const std::string& arch);
+void define_package(rpmspec::MacroTable& table, const Settings& settings, const Facts& facts);
 // The part of that which differs between the packages of a plan, unless build.yaml names them.
-void define_identity(spec::MacroTable& table, const Facts& facts);
+void define_identity(rpmspec::MacroTable& table, const Facts& facts);
 const Strings& identity_macros();
 // Throws if the user defines a macro that says where things are or what the package is called.
 void check_defines(const Settings& settings);

@@ -39,7 +39,7 @@ Error generator_error(const std::string& what, const os::Result& result, const f
 
 }  // namespace
 
-Generators::Generators(const Settings& settings, const std::string& arch, Memo& memo)
+Generators::Generators(const Settings& settings, const std::string& arch, platform::Memo& memo)
     : settings_(settings),
       arch_(arch),
       recall_(memo),
@@ -71,7 +71,7 @@ void Generators::load_folder(const fs::path& folder) {
 
 void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
   const auto key = [&](const Job& job) {
-    return pack_fields({"generator", job.command, settings_.sandbox ? "sandboxed" : ""});
+    return platform::pack_fields({"generator", job.command, settings_.sandbox ? "sandboxed" : ""});
   };
   std::vector<Job*> due;
   for (Job& job : jobs) {
@@ -135,7 +135,7 @@ std::vector<GeneratedSpec> Generators::make(const Strings& names) {
         if (!text.ends_with('\n')) text += '\n';
       }
       const std::string shown = fmt::format("{}({})", generator.string(), name);
-      if (!spec.error) spec.file = std::make_shared<const spec::File>(shown, name + ".spec", text);
+      if (!spec.error) spec.file = std::make_shared<const rpmspec::File>(shown, name + ".spec", text);
     }
   }
   return specs;

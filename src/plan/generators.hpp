@@ -1,15 +1,15 @@
 #pragma once
 
-#include "plan/memo.hpp"
-#include "plan/recall.hpp"
 #include "plan/shell_pool.hpp"
-#include "spec/file.hpp"
+#include "platform/memo.hpp"
+#include "platform/recall.hpp"
+#include "rpmspec/file.hpp"
 
 namespace bld::plan {
 
 struct GeneratedSpec {
   std::string name;
-  spec::FilePtr file;
+  rpmspec::FilePtr file;
   fs::path folder;
   std::optional<Error> error;  // in place of the file
 };
@@ -18,7 +18,7 @@ struct GeneratedSpec {
 // are remembered with all that they read. For one thread.
 class Generators {
  public:
-  Generators(const Settings& settings, const std::string& arch, Memo& memo);
+  Generators(const Settings& settings, const std::string& arch, platform::Memo& memo);
 
   Strings names();
   // The specs of those among the names that a generator offers.
@@ -44,7 +44,7 @@ class Generators {
 
   const Settings& settings_;
   std::string arch_;
-  Recall recall_;
+  platform::Recall recall_;
   ShellPool pool_;
   bool loaded_ = false;
   std::unordered_map<std::string, Offer> offers_;

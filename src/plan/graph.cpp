@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "base/level.hpp"
+#include "isa/level.hpp"
 #include "plan/identity.hpp"
 
 namespace bld::plan {
@@ -13,11 +13,11 @@ namespace {
 // Puts the error at the line of `draft` that asks for `name`.
 Error at_requirement(const Error& error, const Draft& draft, const std::string& name) {
   for (const auto* list : {&draft.header.run_requires, &draft.header.build_requires}) {
-    for (const spec::Requirement& requirement : *list) {
+    for (const rpmspec::Requirement& requirement : *list) {
       if (requirement.name == name) return draft.text->locate(error, *requirement.line, name);
     }
   }
-  for (const spec::PlainDirective& directive : draft.text->directives) {
+  for (const rpmspec::PlainDirective& directive : draft.text->directives) {
     if (contains(words(directive.text.argument, " \t,"), name)) return draft.text->locate(error, *directive.line, name);
   }
   return draft.text->locate(error, *draft.text->title);
@@ -111,7 +111,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
 }
 
 bool Graph::read_spec(const std::string& name, const std::string& version, sandbox::Shell& shell) {
-  const spec::SpecText* text = settings_.system.contains(name) ? nullptr : reader_.find(name);
+  const rpmspec::SpecText* text = settings_.system.contains(name) ? nullptr : reader_.find(name);
   if (text == nullptr) return false;
   Draft& draft = vertices_.at(name).draft = reader_.read(*text, version, shell);
   Package& package = draft.package;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/cuda_arch.hpp"
+#include "gpu/arch.hpp"
 
 namespace bld::plan {
 namespace {
@@ -87,7 +87,7 @@ Variant Identifier::make_variant(const Package& package, const std::string& leve
   Variant variant{.level = level, .flags = std::string(trim(flags + " -march=" + level))};
   Strings nvcc;
   for (const auto& flag : words(variant.flags)) nvcc.push_back(for_host_compiler(flag));
-  if (cuda) nvcc.push_back(gencode_flags(package.cuda_archs));
+  if (cuda) nvcc.push_back(gpu::gencode_flags(package.cuda_archs));
   variant.nvcc_flags = join(nvcc, " ");
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
   for (const auto& name : dependencies_) {

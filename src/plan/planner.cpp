@@ -15,12 +15,12 @@ Strings parse_targets(const Strings& targets, Graph::Versions& versions) {
   for (const auto& target : targets) {
     const size_t at = target.find('@');
     const std::string name = target.substr(0, at);
-    spec::check_path_word("package name", name);
+    rpmspec::check_path_word("package name", name);
     const auto [known, fresh] = versions.try_emplace(name);
     if (fresh) names.push_back(name);
     if (at == std::string::npos) continue;
     const std::string version = target.substr(at + 1);
-    spec::check_path_word("version", version);
+    rpmspec::check_path_word("version", version);
     if (!known->second.empty() && known->second != version) {
       throw Error::usage(fmt::format("'{}' is asked for as {} and as {}", name, known->second, version))
           .hint("a plan holds one version of a package; build them one after the other");
@@ -43,7 +43,7 @@ void check_source_overrides(const Settings& settings, Graph& graph) {
 
 fs::path memo_file(const Settings& settings) {
   const Strings folders(settings.specs.begin(), settings.specs.end());
-  return settings.cache_dir / "plan" / (sha256(pack_fields(folders)).substr(0, 16) + ".memo");
+  return settings.cache_dir / "plan" / (sha256(platform::pack_fields(folders)).substr(0, 16) + ".memo");
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ struct Planner::Parts {
   SpecReader reader;
   Generators generators;
 
-  Parts(const Settings& settings, HostProbe& probe, Memo& memo)
+  Parts(const Settings& settings, platform::Platform& probe, platform::Memo& memo)
       : reader(settings, probe, memo), generators(settings, reader.arch(), memo) {}
 };
 
@@ -94,28 +94,24 @@ std::string Planner::evaluate(const std::string& text, const std::string& packag
   return parts().reader.evaluate(text, planned, package.empty() ? nullptr : &planned.at(planned.targets[0]), shell);
 }
 
-std::vector<Problem> Planner::lint(const Strings& targets, const PinTest& is_pinned) {
+Planner::Faults Planner::survey(const Strings& targets,
+                                const std::function<void(const Draft&, const SpecReader&)>& visit) {
   Graph::Versions versions;
   const Strings names = targets.empty() ? spec_names() : parse_targets(targets, versions);
-  std::vector<Error> errors;
-  Graph graph(parts().reader, parts().generators, &errors);
+  Faults faults;
+  Graph graph(parts().reader, parts().generators, &faults.errors);
   graph.discover(names, versions);
-
-  std::vector<Problem> problems;
-  sandbox::Shell shell(planning_box(settings_));
   for (const Draft* draft : graph.ordered()) {
-    if (draft->text != nullptr && (targets.empty() || versions.contains(draft->package.name))) {
-      append(problems, lint_draft(*draft, parts().reader, is_pinned, shell));
-    }
+    if (draft->text != nullptr && (targets.empty() || versions.contains(draft->package.name)))
+      visit(*draft, parts().reader);
   }
-  for (const Error& error : errors) problems.push_back({std::string(kErrorRule), error});
   for (const auto& [name, entry] : settings_.packages) {
     if (targets.empty() && !graph.is_known(name))
-      problems.push_back({"unknown-package", graph.unknown(name).at(entry.place)});
+      faults.unknown_packages.push_back(graph.unknown(name).at(entry.place));
   }
-  return sorted_problems(std::move(problems));
+  return faults;
 }
 
-Strings Planner::spec_names() { return spec::Tree(settings_.specs).spec_names(); }
+Strings Planner::spec_names() { return rpmspec::Tree(settings_.specs).spec_names(); }
 
 }  // namespace bld::plan

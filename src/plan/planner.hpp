@@ -4,11 +4,13 @@
 
 #include "model/plan.hpp"
 #include "model/recipe.hpp"
-#include "plan/host.hpp"
-#include "plan/lint.hpp"
+#include "platform/platform.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::plan {
+
+struct Draft;
+class SpecReader;
 
 // Turns settings and specs into a plan, without the network. It reads each file once, so it sees no later edit.
 class Planner {
@@ -25,21 +27,26 @@ class Planner {
   // Expands macros: with those of the package's header, unless `package` is empty.
   std::string evaluate(const std::string& text, const std::string& package);
 
-  // The problems of these packages' specs, or of all spec files, and the errors in what they need. Sorted by place.
-  std::vector<Problem> lint(const Strings& targets, const PinTest& is_pinned);
+  struct Faults {
+    std::vector<Error> errors;
+    std::vector<Error> unknown_packages;  // under `packages` in build.yaml
+  };
+  // Shows `visit` the drafts of these packages, or of all spec files. It goes on after an error in what they need.
+  Faults survey(const Strings& targets, const std::function<void(const Draft&, const SpecReader&)>& visit);
 
   // Of the spec files, sorted.
   Strings spec_names();
-  HostProbe& probe() { return probe_; }
-  HostFiles host_files() const { return HostFiles(memo_); }
+  const Settings& settings() const { return settings_; }
+  platform::Platform& probe() { return probe_; }
+  platform::HostFiles host_files() const { return platform::HostFiles(memo_); }
 
  private:
   struct Parts;
   Parts& parts();
 
   const Settings& settings_;
-  mutable Memo memo_;
-  HostProbe probe_;
+  mutable platform::Memo memo_;
+  platform::Platform probe_;
   std::unique_ptr<Parts> parts_;  // made at the first use, since that asks the host
 };
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "spec/syntax.hpp"
+#include "rpmspec/syntax.hpp"
 
 namespace bld::plan {
 namespace {
@@ -16,7 +16,7 @@ std::vector<Strings> pipeline_stages(std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '|') stages.emplace_back();
-    if (c == '|' || spec::is_blank(c)) {
+    if (c == '|' || rpmspec::is_blank(c)) {
       in_word = false;
       continue;
     }
@@ -24,10 +24,10 @@ std::vector<Strings> pipeline_stages(std::string_view text) {
     if (c == '\'' || c == '"') {
       const size_t end = text.find(c, at + 1);
       const std::string_view quoted = text.substr(at + 1, end - at - 1);
-      if (end == spec::kNowhere || (c == '"' && quoted.find_first_of("$`\\") != spec::kNowhere)) return {};
+      if (end == rpmspec::kNowhere || (c == '"' && quoted.find_first_of("$`\\") != rpmspec::kNowhere)) return {};
       stages.back().back() += quoted;
       at = end;
-    } else if (spec::is_name_char(c) || has_text("-+=.,:/@%", {&c, 1})) {
+    } else if (rpmspec::is_name_char(c) || has_text("-+=.,:/@%", {&c, 1})) {
       stages.back().back() += c;
     } else {
       return {};
@@ -50,7 +50,7 @@ bool only_substitutes(std::string_view script) {
       } else if (parts == 0 && script[at] == '[') {
         // A delimiter inside brackets does not end the pattern.
         const size_t close = script.find(']', at + 3);
-        if (script.substr(at, close - at).find(script[1]) != spec::kNowhere) return false;
+        if (script.substr(at, close - at).find(script[1]) != rpmspec::kNowhere) return false;
       }
     }
     script.remove_prefix(std::min(script.find_first_not_of("gpI0123456789", at), script.size()));
@@ -96,8 +96,8 @@ std::optional<std::string> cut_fields(const std::string& line, const Strings& st
   const Strings ends = split(options["-f"], '-');
   const std::string& delimiter = options["-d"];
   if (stage[0] != "cut" || options.size() != 2 || delimiter.size() != 1 || ends.size() > 2) return std::nullopt;
-  const auto first = spec::parse_number(ends.front());
-  const auto last = ends.back().empty() ? std::optional(INT_MAX) : spec::parse_number(ends.back());
+  const auto first = rpmspec::parse_number(ends.front());
+  const auto last = ends.back().empty() ? std::optional(INT_MAX) : rpmspec::parse_number(ends.back());
   if (!first || !last || *first < 1 || *last < *first) return std::nullopt;
   const Strings fields = split(line, delimiter[0]);
   if (fields.size() == 1) return line;
@@ -117,7 +117,7 @@ std::optional<std::string> output_without_shell(std::string_view command) {
   if (stages.empty() || stages[0].size() < 2 || stages[0][0] != "echo" || stages[0][1].starts_with('-'))
     return std::nullopt;
   std::optional<std::string> line = join({stages[0].begin() + 1, stages[0].end()}, " ");
-  if (command.find_first_of("\n\\") != spec::kNowhere) return std::nullopt;
+  if (command.find_first_of("\n\\") != rpmspec::kNowhere) return std::nullopt;
   for (auto stage = stages.begin() + 1; line && stage != stages.end(); ++stage) {
     line = stage->empty() ? std::nullopt : cut_fields(*line, *stage);
   }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "model/settings.hpp"
-#include "plan/memo.hpp"
+#include "platform/memo.hpp"
+#include "rpmspec/expander.hpp"
 #include "sandbox/shell.hpp"
-#include "spec/expander.hpp"
 
 namespace bld::plan {
 
@@ -11,9 +11,9 @@ namespace bld::plan {
 sandbox::Box planning_box(const Settings& settings);
 
 // Answers a spec's questions through a shell, and keeps the answers for the hash.
-class ShellWorld : public spec::World {
+class ShellWorld : public rpmspec::World {
  public:
-  ShellWorld(sandbox::Shell& shell, Memo& memo) : shell_(shell), memo_(memo) {}
+  ShellWorld(sandbox::Shell& shell, platform::Memo& memo) : shell_(shell), memo_(memo) {}
 
   std::string shell(const std::string& command) override;
   bool exists(const std::string& path) override;
@@ -27,7 +27,7 @@ class ShellWorld : public spec::World {
 
  private:
   sandbox::Shell& shell_;
-  Memo& memo_;
+  platform::Memo& memo_;
 };
 
 }  // namespace bld::plan

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "base/level.hpp"
 #include "base/secrets.hpp"
+#include "isa/level.hpp"
 #include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
-#include "spec/defaults.hpp"
-#include "spec/syntax.hpp"
+#include "rpmspec/defaults.hpp"
+#include "rpmspec/syntax.hpp"
 
 namespace bld::plan {
 namespace {
@@ -18,29 +18,29 @@ const Strings& costly_macro_names() {
   return names;
 }
 
-Strings requirement_names(const std::vector<spec::Requirement>& requirements) {
+Strings requirement_names(const std::vector<rpmspec::Requirement>& requirements) {
   Strings names;
   for (const auto& requirement : requirements) names.push_back(requirement.name);
   return names;
 }
 
 // cmsBuild knows by their names the packages whose folders other tools find by version: the projects, and data-X-Y.
-bool takes_hash_in_version(const spec::SpecText& text, const std::string& revision) {
+bool takes_hash_in_version(const rpmspec::SpecText& text, const std::string& revision) {
   const Strings parts = split(text.name, '-');
   const bool data = parts.size() == 3 && parts[0] == "data" && parts[1].size() > 1 && parts[2].size() > 1 &&
-                    parts[1][0] >= 'A' && parts[1][0] <= 'Z' && spec::is_letter(parts[2][0]) &&
+                    parts[1][0] >= 'A' && parts[1][0] <= 'Z' && rpmspec::is_letter(parts[2][0]) &&
                     text.name.find_first_of("_.+") == std::string::npos;
   return !data && !text.name.starts_with("cmssw") && !text.name.starts_with("fwlite") &&
          text.find("NO_VERSION_SUFFIX") == nullptr && (revision == "1" || revision.starts_with("1."));
 }
 
 void apply_plain_directives(Draft& draft) {
-  const spec::SpecText& text = *draft.text;
+  const rpmspec::SpecText& text = *draft.text;
   Package& package = draft.package;
-  for (const spec::PlainDirective& directive : text.directives) {
+  for (const rpmspec::PlainDirective& directive : text.directives) {
     if (directive.text.name != "INSTALL_DEPENDENCIES" && directive.text.name != "UPLOAD_DEPENDENCIES") continue;
     for (const auto& name : words(directive.text.argument, " \t,")) {
-      text.at(*directive.line, name, [&] { spec::check_path_word("package name", name); });
+      text.at(*directive.line, name, [&] { rpmspec::check_path_word("package name", name); });
       add_unique(package.companions, name);
     }
   }
@@ -53,7 +53,7 @@ void apply_plain_directives(Draft& draft) {
   }
   if (text.find("NOCOMPILER") == nullptr) package.implicit_requires.push_back(kCompilerName);
   draft.hash_in_version = takes_hash_in_version(text, package.revision);
-  spec::read_env_steps(text, package.notes);
+  rpmspec::read_env_steps(text, package.notes);
 }
 
 }  // namespace
@@ -61,10 +61,10 @@ void apply_plain_directives(Draft& draft) {
 // One pass over a spec, as it stands after the preamble.
 struct SpecReader::Reading {
   ShellWorld world;
-  spec::MacroTable macros;
-  spec::MacroTable own{&macros};  // what the spec itself defines
-  spec::Expander expander{own, world};
-  spec::Header header;
+  rpmspec::MacroTable macros;
+  rpmspec::MacroTable own{&macros};  // what the spec itself defines
+  rpmspec::Expander expander{own, world};
+  rpmspec::Header header;
   const std::vector<DirectiveSetting>& directives;
   bool used_identity = false;  // by the preamble
 
@@ -81,10 +81,10 @@ struct SpecReader::Reading {
       return;
     }
     define_package(macros, reader.settings_, facts);
-    spec::Expander first(macros, world);
+    rpmspec::Expander first(macros, world);
     first.use_shorthands();
     first.watch([&](std::string_view name) { used_identity = used_identity || contains(identity_macros(), name); });
-    spec::Stream stream(reader.preamble_, first);
+    rpmspec::Stream stream(reader.preamble_, first);
     header.read(reader.preamble_, stream, first, directives);
     // What the preamble learnt counts through the macros that the spec reaches.
     world.answers.clear();
@@ -98,25 +98,25 @@ struct SpecReader::Reading {
     });
   }
 
-  void read(const spec::SpecText& text) {
-    spec::Stream stream(text, expander);
+  void read(const rpmspec::SpecText& text) {
+    rpmspec::Stream stream(text, expander);
     header.read(text, stream, expander, directives);
     header.add_settings(expander, directives);
   }
 };
 
-SpecReader::SpecReader(const Settings& settings, HostProbe& probe, Memo& memo)
+SpecReader::SpecReader(const Settings& settings, platform::Platform& probe, platform::Memo& memo)
     : settings_(settings),
       probe_(probe),
       memo_(memo),
       arch_(settings.arch.empty() ? probe.host().default_arch() : settings.arch),
       tree_(settings.specs),
-      platform_(&spec::default_macros()) {
+      platform_(&rpmspec::default_macros()) {
   check_defines(settings);
   define_platform(platform_, arch_);
   platform_.set_fallback([this](std::string_view name) { return costly_macro(name); });
   if (const auto found = tree_.find({"rpm-preamble.file"}))
-    preamble_ = spec::assemble_macros(tree_, tree_.load(*found));
+    preamble_ = rpmspec::assemble_macros(tree_, tree_.load(*found));
 }
 
 SpecReader::~SpecReader() = default;
@@ -137,14 +137,14 @@ std::optional<std::string> SpecReader::costly_macro(std::string_view name) const
     const auto& toolkit = probe_.cuda();
     return toolkit ? std::optional(toolkit->prefix.string()) : std::nullopt;
   }
-  const spec::SpecText* text = settings_.system.contains(kCompilerName) ? nullptr : find(kCompilerName);
+  const rpmspec::SpecText* text = settings_.system.contains(kCompilerName) ? nullptr : find(kCompilerName);
   const std::string version = text == nullptr                ? probe_.host().compiler.version
                               : has_text(text->version, "%") ? compiler_digits(arch_)
                                                              : split(text->version, '-')[0];
   return name == "compilerv" ? replace_all(version, ".", "") : version;
 }
 
-const spec::SpecText* SpecReader::find(const std::string& name) const {
+const rpmspec::SpecText* SpecReader::find(const std::string& name) const {
   std::unique_lock lock(mutex_);
   if (const auto known = texts_.find(name); known != texts_.end()) return &known->second;
   GeneratedSpec source = generated_.contains(name) ? generated_.at(name) : GeneratedSpec();
@@ -154,7 +154,7 @@ const spec::SpecText* SpecReader::find(const std::string& name) const {
     if (!found) return nullptr;
     source = {name, tree_.load(*found), found->folder};
   }
-  spec::SpecText text = spec::assemble(tree_, name, source.file, source.folder);
+  rpmspec::SpecText text = rpmspec::assemble(tree_, name, source.file, source.folder);
 
   lock.lock();
   return &texts_.try_emplace(name, std::move(text)).first->second;
@@ -166,7 +166,7 @@ void SpecReader::add(GeneratedSpec spec) {
   if (!known.file) known = std::move(spec);
 }
 
-std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
   // An architecture such as slc7_amd64_gcc830 spells out the compiler's version.
   const std::string digits = compiler_digits(arch_);
   if (text.name == kCompilerName && digits.size() == 3 && text.find("USE_COMPILER_VERSION") == nullptr) {
@@ -183,11 +183,11 @@ std::string SpecReader::read_version(const spec::SpecText& text, Facts facts, sa
     });
   }
   version = std::string(trim(version));
-  text.at(*text.title, text.version, [&] { spec::check_path_word("version", version); });
+  text.at(*text.title, text.version, [&] { rpmspec::check_path_word("version", version); });
   return version;
 }
 
-Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
+Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
   Reading reading(*this, facts, shell, shared_preamble(facts, shell));
   const bool preamble_directs = reading.header.directives.count > 0;
   bool reads_level = false;
@@ -219,7 +219,7 @@ Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sa
     other_facts.level = draft.levels[index];
     Reading other(*this, other_facts, shell);
     other.read(text);
-    const auto planned = [](const spec::Header& h) {
+    const auto planned = [](const rpmspec::Header& h) {
       return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);
     };
     if (planned(other.header) == planned(draft.header)) continue;
@@ -229,7 +229,7 @@ Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sa
                       *text.title);
   }
 
-  std::vector<const spec::SpecText*> hashed{&text};
+  std::vector<const rpmspec::SpecText*> hashed{&text};
   if (preamble_directs) hashed.push_back(&preamble_);
   draft.package.inputs = spec_inputs(hashed, reading.directives, reading.macros, costly_macro_names(),
                                      reading.world.answers, settings_.specs);
@@ -238,7 +238,7 @@ Draft SpecReader::read_header(const spec::SpecText& text, const Facts& facts, sa
   return draft;
 }
 
-Draft SpecReader::read_version_of(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+Draft SpecReader::read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
   facts.full_version = facts.version;
   Draft draft = read_header(text, facts, shell);
   resolve_sources(draft, tree_);
@@ -251,20 +251,20 @@ Draft SpecReader::read_version_of(const spec::SpecText& text, Facts facts, sandb
   return draft;
 }
 
-Draft SpecReader::read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const {
+Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version, sandbox::Shell& shell) const {
   const Strings misplaced = check_sections(text);
   Facts facts = planning_facts(text.name, settings_.levels.at(0));
   facts.group = text.group;
   facts.spec_folder = text.folder;
-  if (const spec::PlainDirective* revision = text.find("REVISION")) {
+  if (const rpmspec::PlainDirective* revision = text.find("REVISION")) {
     facts.revision = revision->text.argument;
-    text.at(*revision->line, facts.revision, [&] { spec::check_path_word("revision", facts.revision); });
+    text.at(*revision->line, facts.revision, [&] { rpmspec::check_path_word("revision", facts.revision); });
   }
   facts.version = read_version(text, facts, shell);
   Draft draft = read_version_of(text, facts, shell);
   if (!version.empty() && version != facts.version) {
     facts.version = version;
-    const std::vector<spec::Directives::Digest> own = draft.header.directives.digests;
+    const std::vector<rpmspec::Directives::Digest> own = draft.header.directives.digests;
     draft = read_version_of(text, facts, shell);
     // What the spec's own version gets was written for that version, in an %else or in no %if at all.
     std::erase_if(draft.header.directives.digests, [&](const auto& digest) {
@@ -297,11 +297,11 @@ Facts SpecReader::build_facts(const Plan& plan, const Package& package, const st
 
 Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
                           sandbox::Shell& shell) const {
-  const spec::SpecText* text = package.system ? nullptr : find(package.name);
+  const rpmspec::SpecText* text = package.system ? nullptr : find(package.name);
   if (text == nullptr) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
   Reading reading(*this, build_facts(plan, package, variant.level, paths), shell);
   reading.world.specs = paths.specs;
-  Recipe recipe = spec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
+  Recipe recipe = rpmspec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
   recipe.tested_paths = reading.world.tested_paths;
   for (const auto* script : {&recipe.prep, &recipe.build, &recipe.install, &recipe.post, &recipe.check}) {
     learn_secrets_in(*script);
@@ -310,13 +310,13 @@ Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Varian
   return recipe;
 }
 
-Recipe SpecReader::rehearse(const Draft& draft, const spec::LineWatcher& watcher, sandbox::Shell& shell) const {
+Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const {
   Package alone = draft.package;
   alone.full_version = alone.version;
   alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
   const std::string& level = draft.levels.at(0);
   Reading reading(*this, build_facts({}, alone, level, planning_facts(alone.name, level).paths), shell);
-  return spec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
+  return rpmspec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
 }
 
 std::string SpecReader::evaluate(const std::string& text, const Plan& plan, const Package* package,
@@ -324,7 +324,7 @@ std::string SpecReader::evaluate(const std::string& text, const Plan& plan, cons
   Facts facts = planning_facts("", settings_.levels.at(0));
   facts.paths.root = settings_.root;
   facts.jobs = settings_.jobs;
-  const spec::SpecText* spec = nullptr;
+  const rpmspec::SpecText* spec = nullptr;
   if (package != nullptr) {
     if (package->system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package->name));
     spec = find(package->name);

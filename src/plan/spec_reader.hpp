@@ -2,18 +2,18 @@
 
 #include "plan/driver_macros.hpp"
 #include "plan/generators.hpp"
-#include "plan/host.hpp"
 #include "plan/implicit.hpp"
 #include "plan/shell_world.hpp"
-#include "spec/scripts.hpp"
+#include "platform/platform.hpp"
+#include "rpmspec/scripts.hpp"
 
 namespace bld::plan {
 
 // A package as far as its own spec tells: without its hash, its variants and its dependencies' part in them.
 struct Draft {
   Package package;
-  const spec::SpecText* text = nullptr;  // null for a system package
-  spec::Header header;
+  const rpmspec::SpecText* text = nullptr;  // null for a system package
+  rpmspec::Header header;
   Strings levels;
   bool hash_in_version = true;
 };
@@ -21,24 +21,24 @@ struct Draft {
 // Reads specs, with the macros that the settings give. Safe between threads, each with a shell of its own.
 class SpecReader {
  public:
-  SpecReader(const Settings& settings, HostProbe& probe, Memo& memo);
+  SpecReader(const Settings& settings, platform::Platform& probe, platform::Memo& memo);
   ~SpecReader();
 
   const Settings& settings() const { return settings_; }
-  HostProbe& probe() const { return probe_; }
+  platform::Platform& probe() const { return probe_; }
   const std::string& arch() const { return arch_; }
-  const spec::Tree& tree() const { return tree_; }
+  const rpmspec::Tree& tree() const { return tree_; }
 
   // Null if the package has no spec.
-  const spec::SpecText* find(const std::string& name) const;
+  const rpmspec::SpecText* find(const std::string& name) const;
   // From now on, find() knows it too.
   void add(GeneratedSpec spec);
   // `version`, if not empty, replaces the spec's own.
-  Draft read(const spec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
+  Draft read(const rpmspec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
   Recipe recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
                 sandbox::Shell& shell) const;
   // Expands the baseline's sections without a plan, for `watcher` to see. Paths and dependencies are stand-ins.
-  Recipe rehearse(const Draft& draft, const spec::LineWatcher& watcher, sandbox::Shell& shell) const;
+  Recipe rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const;
   // Expands the text as if it stood after the header of the package, which may be null.
   std::string evaluate(const std::string& text, const Plan& plan, const Package* package, sandbox::Shell& shell) const;
 
@@ -48,22 +48,22 @@ class SpecReader {
   // For planning. Null if the preamble must be read for this package.
   const Reading* shared_preamble(const Facts& facts, sandbox::Shell& shell) const;
   std::optional<std::string> costly_macro(std::string_view name) const;
-  std::string read_version(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
-  Draft read_header(const spec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
-  Draft read_version_of(const spec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
+  std::string read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
+  Draft read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
+  Draft read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
   Facts build_facts(const Plan& plan, const Package& package, const std::string& level, const BuildPaths& paths) const;
 
   const Settings& settings_;
-  HostProbe& probe_;
-  Memo& memo_;
+  platform::Platform& probe_;
+  platform::Memo& memo_;
   std::string arch_;
-  spec::Tree tree_;
-  spec::MacroTable platform_;
-  spec::SpecText preamble_;
+  rpmspec::Tree tree_;
+  rpmspec::MacroTable platform_;
+  rpmspec::SpecText preamble_;
   mutable std::mutex shared_mutex_;
   mutable std::unique_ptr<const Reading> shared_;  // only its results are used: its shell may be gone
   mutable std::mutex mutex_;
-  mutable std::unordered_map<std::string, spec::SpecText> texts_;
+  mutable std::unordered_map<std::string, rpmspec::SpecText> texts_;
   std::unordered_map<std::string, GeneratedSpec> generated_;
 };
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/level.hpp"
+#include "isa/level.hpp"
 #include "report/html_parts.hpp"
 #include "report/summary.hpp"
 

@@ -48,12 +48,12 @@ Json describe_built(const Manifest& manifest, bool with_files) {
     if (is_sha256(source.sha256)) reference["hashes"] = sbom_digest(source.sha256);
     component["externalReferences"].push_back(std::move(reference));
   }
-  for (const Image& image : manifest.variants) {
-    add_property(component, "level", image.level);
-    add_property(component, "flags:" + image.level, image.flags);
-    for (const FileEntry& file : image.files) {
+  for (const Artifact& artifact : manifest.variants) {
+    add_property(component, "level", artifact.level);
+    add_property(component, "flags:" + artifact.level, artifact.flags);
+    for (const FileEntry& file : artifact.files) {
       if (!with_files || !file.is_file()) continue;
-      const std::string path = manifest.tree("", image.level) / file.path;
+      const std::string path = manifest.tree("", artifact.level) / file.path;
       component["components"].push_back({{"type", "file"}, {"name", path}, {"hashes", sbom_digest(file.sha256)}});
     }
   }

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/level_table.hpp"
 #include "env/profile.hpp"
-#include "store/image.hpp"
+#include "isa/level_table.hpp"
+#include "store/artifact.hpp"
 
 namespace bld::store {
 namespace {
@@ -29,8 +29,8 @@ FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::strin
 void add_launchers(Manifest& manifest, const fs::path& prefix) {
   for (const FileEntry& file : manifest.variants.front().files) {
     if (file.type != FileEntry::Type::kProgram || (file.mode & 0100U) == 0) continue;
-    const bool differs = std::any_of(manifest.variants.begin(), manifest.variants.end(), [&](const Image& image) {
-      const FileEntry* twin = image.find(file.path);
+    const bool differs = std::any_of(manifest.variants.begin(), manifest.variants.end(), [&](const Artifact& artifact) {
+      const FileEntry* twin = artifact.find(file.path);
       return twin != nullptr && twin->sha256 != file.sha256;
     });
     if (!differs) continue;
@@ -64,12 +64,12 @@ FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned m
 
 std::map<fs::path, fs::path> hwcaps_links(const Manifest& manifest) {
   std::map<fs::path, fs::path> links;
-  for (const Image& image : manifest.variants) {
-    if (&image == manifest.variants.data() || !find_level(image.level)->hwcaps) continue;
-    for (const auto& folder : image.library_dirs) {
+  for (const Artifact& artifact : manifest.variants) {
+    if (&artifact == manifest.variants.data() || !find_level(artifact.level)->hwcaps) continue;
+    for (const auto& folder : artifact.library_dirs) {
       const fs::path hwcaps = (fs::path(folder) / "glibc-hwcaps").lexically_normal();
-      const fs::path target = os::absolute_path(variant_tree("/", image.level) / folder);
-      links[hwcaps / image.level] = target.lexically_relative("/" / hwcaps);
+      const fs::path target = os::absolute_path(variant_tree("/", artifact.level) / folder);
+      links[hwcaps / artifact.level] = target.lexically_relative("/" / hwcaps);
     }
   }
   return links;

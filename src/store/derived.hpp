@@ -5,7 +5,7 @@
 
 namespace bld::store {
 
-// Adds what is in no image to a prefix that holds the manifest's variants: the hwcaps links, the launchers,
+// Adds what is in no artifact to a prefix that holds the manifest's variants: the hwcaps links, the launchers,
 // the profile scripts, the toolfiles and the module files. Lists the launchers in the manifest, and returns the files
 // that it wrote.
 std::vector<FileEntry> add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher);

@@ -25,8 +25,8 @@ void check_entry_paths(const Entry& entry, const std::string& origin) {
   };
   check(entry.manifest.directory());
   check(entry.archive_name());
-  check(entry.image().padding);
-  for (const auto* files : {&entry.image().files, &entry.image().root_files}) {
+  check(entry.artifact().padding);
+  for (const auto* files : {&entry.artifact().files, &entry.artifact().root_files}) {
     for (const FileEntry& file : *files) check(file.path);
   }
 }

@@ -4,11 +4,11 @@
 
 namespace bld::store {
 
-// A library that an image takes from the host.
+// A library that an artifact takes from the host.
 struct HostNeed {
   std::string library;
   Strings versions;  // of its symbols
-  Strings folders;   // outside the root, in which the image looks for it first
+  Strings folders;   // outside the root, in which the artifact looks for it first
 };
 
 // One variant on its travels, in a cache or a bundle: all that describes its archive.
@@ -18,9 +18,9 @@ struct Entry {
   std::uint64_t size = 0;
   std::vector<HostNeed> needs;
 
-  const Image& image() const { return manifest.variants.front(); }
+  const Artifact& artifact() const { return manifest.variants.front(); }
   // With the digest, so that a new archive never replaces one that an entry still names.
-  std::string archive_name() const { return manifest.name + "-" + image().level + "-" + sha256 + ".tar.zst"; }
+  std::string archive_name() const { return manifest.name + "-" + artifact().level + "-" + sha256 + ".tar.zst"; }
 };
 
 std::string write_entry(const Entry& entry);

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "store/image.hpp"
+#include "store/artifact.hpp"
 
 namespace bld::store {
 namespace {
@@ -13,7 +13,7 @@ constexpr size_t kLongestFirstLine = 255;
 constexpr size_t kRoomForLevel = std::string_view("/variants/skylake-avx512").size();
 constexpr std::string_view kShortLinks = ".bld/short";
 
-std::string with_short_links(std::string line, const StagedImage& staged, const Manifest& manifest,
+std::string with_short_links(std::string line, const StagedArtifact& staged, const Manifest& manifest,
                              const fs::path& root) {
   Strings directories{manifest.directory()};
   for (const Dependency& dependency : manifest.dependencies) directories.push_back(dependency.directory);
@@ -32,9 +32,9 @@ std::string with_short_links(std::string line, const StagedImage& staged, const 
 
 }  // namespace
 
-void shorten_first_lines(StagedImage& staged, const Manifest& manifest, const fs::path& root) {
+void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const fs::path& root) {
   bool changed = false;
-  for (FileEntry& file : staged.image.files) {
+  for (FileEntry& file : staged.artifact.files) {
     if (file.type != FileEntry::Type::kText || !file.holds_root || (file.mode & 0100U) == 0) continue;
     const os::MappedFile script(staged.tree() / file.path);
     const std::string_view line = script.bytes().substr(0, script.bytes().find('\n'));
@@ -53,8 +53,8 @@ void shorten_first_lines(StagedImage& staged, const Manifest& manifest, const fs
     changed = true;
   }
   if (!changed) return;
-  const std::vector<FileEntry> before = std::exchange(staged.image.root_files, scan_tree(staged.root_files(), root));
-  for (FileEntry& file : staged.image.root_files) {
+  const std::vector<FileEntry> before = std::exchange(staged.artifact.root_files, scan_tree(staged.root_files(), root));
+  for (FileEntry& file : staged.artifact.root_files) {
     for (const FileEntry& known : before) file = known.path == file.path && known.is_file() ? known : file;
   }
 }

@@ -12,18 +12,18 @@
 namespace bld::store {
 namespace {
 
-std::set<std::string> file_names_within_reach(const Manifest& manifest, const Image& image,
+std::set<std::string> file_names_within_reach(const Manifest& manifest, const Artifact& artifact,
                                               const std::vector<Manifest>& packages) {
   std::set<std::string> names;
-  const auto add = [&](const Image& provider) {
+  const auto add = [&](const Artifact& provider) {
     for (const FileEntry& file : provider.files) {
       if (!has_text(file.path, "/stubs/")) names.insert(file.path.substr(file.path.rfind('/') + 1));
     }
   };
-  add(image);
+  add(artifact);
   for (const Dependency& dependency : manifest.dependencies) {
     for (const Manifest& package : packages) {
-      if (package.name == dependency.name && package.hash == dependency.hash) add(package.image_for(image.level));
+      if (package.name == dependency.name && package.hash == dependency.hash) add(package.artifact_for(artifact.level));
     }
   }
   return names;
@@ -50,13 +50,13 @@ std::optional<fs::path> find_on_host(const HostNeed& need, const Manifest& manif
 
 }  // namespace
 
-std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Image& image,
+std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Artifact& artifact,
                                  const std::vector<Manifest>& packages) {
-  const std::set<std::string> provided = file_names_within_reach(manifest, image, packages);
+  const std::set<std::string> provided = file_names_within_reach(manifest, artifact, packages);
   std::vector<HostNeed> needs;
-  for (const FileEntry& file : image.files) {
+  for (const FileEntry& file : artifact.files) {
     if (file.type != FileEntry::Type::kProgram && file.type != FileEntry::Type::kLibrary) continue;
-    const fs::path path = installed_file(store, manifest, image, file);
+    const fs::path path = installed_file(store, manifest, artifact, file);
     const elf::Info info = elf::inspect(path).value_or(elf::Info{});
     Strings folders = info.runpath;
     std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });

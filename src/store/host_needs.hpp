@@ -7,7 +7,7 @@ namespace bld::store {
 
 // What an installed variant's programs and libraries need from neither it nor its dependencies.
 // `packages` holds at least those.
-std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Image& image,
+std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Artifact& artifact,
                                  const std::vector<Manifest>& packages);
 
 // Says that this host lacks the library or one of its symbol versions, or nothing.

@@ -5,7 +5,7 @@
 
 namespace bld::store {
 
-// A scratch folder in the root, for images that wait to be installed. It clears up after runs that were killed.
+// A scratch folder in the root, for artifacts that wait to be installed. It clears up after runs that were killed.
 class Incoming {
  public:
   explicit Incoming(const Store& store);

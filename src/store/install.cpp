@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "base/level_table.hpp"
+#include "isa/level_table.hpp"
 #include "os/lock.hpp"
+#include "store/artifact.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
 #include "store/first_lines.hpp"
-#include "store/image.hpp"
 #include "store/padding.hpp"
 #include "store/rescue.hpp"
 
@@ -31,13 +31,13 @@ void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, c
 
 // By hard link, never by symbolic link, which would change $ORIGIN.
 void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
-  const Image& baseline = manifest.variants.front();
-  for (const Image& image : manifest.variants) {
-    if (&image == &baseline) continue;
-    for (const FileEntry& file : image.files) {
+  const Artifact& baseline = manifest.variants.front();
+  for (const Artifact& artifact : manifest.variants) {
+    if (&artifact == &baseline) continue;
+    for (const FileEntry& file : artifact.files) {
       const FileEntry* twin = baseline.find(file.path);
       if (!file.is_file() || twin == nullptr || twin->sha256 != file.sha256 || twin->mode != file.mode) continue;
-      const fs::path copy = variant_tree(prefix, image.level) / file.path;
+      const fs::path copy = variant_tree(prefix, artifact.level) / file.path;
       fs::remove(copy);
       os::link_or_copy(prefix / file.path, copy);
     }
@@ -46,48 +46,49 @@ void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
 
 }  // namespace
 
-fs::path installed_file(const Store& store, const Manifest& manifest, const Image& image, const FileEntry& file) {
-  const fs::path path = manifest.tree(store.prefix(manifest), image.level) / file.path;
-  const bool baseline = image.level == manifest.variants.front().level;
+fs::path installed_file(const Store& store, const Manifest& manifest, const Artifact& artifact, const FileEntry& file) {
+  const fs::path path = manifest.tree(store.prefix(manifest), artifact.level) / file.path;
+  const bool baseline = artifact.level == manifest.variants.front().level;
   return baseline && contains(manifest.launchers, file.path) ? baseline_program(path) : path;
 }
 
-StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder) {
+StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
+                                const fs::path& folder) {
   const fs::path prefix = store.prefix(manifest);
-  StagedImage staged{image, folder};
+  StagedArtifact staged{artifact, folder};
   fs::create_directories(folder);
   try {
-    link_entries(image.files, manifest.tree(prefix, image.level), staged.tree(),
-                 &image == manifest.variants.data() ? manifest.launchers : Strings{});
-    link_entries(image.root_files, kept_root_files(prefix, image.level), staged.root_files(), {});
+    link_entries(artifact.files, manifest.tree(prefix, artifact.level), staged.tree(),
+                 &artifact == manifest.variants.data() ? manifest.launchers : Strings{});
+    link_entries(artifact.root_files, kept_root_files(prefix, artifact.level), staged.root_files(), {});
   } catch (const Error& error) {
     throw error.hint(fmt::format("the installed files are damaged: remove {} and build again", prefix.string()));
   }
   return staged;
 }
 
-Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher,
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn) {
-  std::sort(images.begin(), images.end(), [](const StagedImage& a, const StagedImage& b) {
-    return find_level(a.image.level) < find_level(b.image.level);
+  std::sort(artifacts.begin(), artifacts.end(), [](const StagedArtifact& a, const StagedArtifact& b) {
+    return find_level(a.artifact.level) < find_level(b.artifact.level);
   });
   const os::TempDir scratch(store.work_folder(manifest.name));
   const fs::path staged = scratch / "prefix";
-  for (StagedImage& next : images) {
+  for (StagedArtifact& next : artifacts) {
     const bool baseline = manifest.variants.empty();
     for (const char* reserved : {layout::kVariants, ".bld"}) {
-      if (next.image.find(reserved) == nullptr) continue;
+      if (next.artifact.find(reserved) == nullptr) continue;
       throw Error::failure(fmt::format("the build installed '{}', a name that bld keeps for itself", reserved))
           .hint("move or remove it in %install");
     }
     shorten_first_lines(next, manifest, store.root());
     if (!baseline) make_real_folders(staged, layout::kVariants);
-    fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.image.level));
-    if (!next.image.root_files.empty()) {
-      make_real_folders(staged, kept_root_files("", next.image.level));
-      fs::rename(next.root_files(), kept_root_files(staged, next.image.level));
+    fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.artifact.level));
+    if (!next.artifact.root_files.empty()) {
+      make_real_folders(staged, kept_root_files("", next.artifact.level));
+      fs::rename(next.root_files(), kept_root_files(staged, next.artifact.level));
     }
-    manifest.variants.push_back(std::move(next.image));
+    manifest.variants.push_back(std::move(next.artifact));
   }
   manifest.root = store.root();
   share_equal_files(manifest, staged);
@@ -95,7 +96,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
   make_real_folders(staged, fs::path(kManifestFile).parent_path());
   os::write_file(staged / kManifestFile, manifest_with_record(manifest, derived));
 
-  for (const Image& image : manifest.variants) link_padding(store.root(), image.padding);
+  for (const Artifact& artifact : manifest.variants) link_padding(store.root(), artifact.padding);
   require_own_place(store, manifest.directory());
   // Until the swap, after which others can see whose the files are.
   std::optional<os::FileLock> lock;
@@ -107,16 +108,16 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage>
 }
 
 Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedImage> images, const fs::path& launcher, const Warn& warn) {
+                        std::vector<StagedArtifact> artifacts, const fs::path& launcher, const Warn& warn) {
   std::optional<os::TempDir> kept(store.work_folder(manifest.name));
   for (size_t i = 0; installed && i < installed->variants.size(); ++i) {
-    const Image& image = installed->variants[i];
-    const auto replaces = [&](const StagedImage& staged) { return staged.image.level == image.level; };
-    if (std::any_of(images.begin(), images.end(), replaces)) continue;
-    images.push_back(extract_image(store, *installed, image, *kept / image.level));
+    const Artifact& artifact = installed->variants[i];
+    const auto replaces = [&](const StagedArtifact& staged) { return staged.artifact.level == artifact.level; };
+    if (std::any_of(artifacts.begin(), artifacts.end(), replaces)) continue;
+    artifacts.push_back(extract_artifact(store, *installed, artifact, *kept / artifact.level));
   }
   manifest.variants.clear();
-  manifest = install(store, std::move(manifest), std::move(images), launcher, warn);
+  manifest = install(store, std::move(manifest), std::move(artifacts), launcher, warn);
   kept.reset();
   // It stays if it holds a failed build.
   ::rmdir(store.work_folder(manifest.name).c_str());

@@ -5,12 +5,12 @@
 
 namespace bld::store {
 
-// An image, and a folder that holds it:
-//   tree/   Image::files
-//   root/   Image::root_files
+// An artifact, and a folder that holds it:
+//   tree/   Artifact::files
+//   root/   Artifact::root_files
 // The folder must be on the root's file system.
-struct StagedImage {
-  Image image;
+struct StagedArtifact {
+  Artifact artifact;
   fs::path folder;
 
   fs::path tree() const { return folder / "tree"; }
@@ -18,17 +18,18 @@ struct StagedImage {
 };
 
 // Where a file of an installed variant is. A launcher may have taken its name.
-fs::path installed_file(const Store& store, const Manifest& manifest, const Image& image, const FileEntry& file);
-// Takes an installed variant's image back out of its prefix, by hard links, without the derived files.
-StagedImage extract_image(const Store& store, const Manifest& manifest, const Image& image, const fs::path& folder);
+fs::path installed_file(const Store& store, const Manifest& manifest, const Artifact& artifact, const FileEntry& file);
+// Takes an installed variant's artifact back out of its prefix, by hard links, without the derived files.
+StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
+                                const fs::path& folder);
 
-// Makes a prefix of the images, which it uses up, and puts it in place of any earlier one in a single step.
+// Makes a prefix of the artifacts, which it uses up, and puts it in place of any earlier one in a single step.
 // The caller holds a lease and the package's lock. `manifest` comes without variants, and is returned with them.
-Manifest install(const Store& store, Manifest manifest, std::vector<StagedImage> images, const fs::path& launcher,
+Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn);
 
-// The same, for images that came from elsewhere. They join the other levels of `installed`, if that is given.
+// The same, for artifacts that came from elsewhere. They join the other levels of `installed`, if that is given.
 Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedImage> images, const fs::path& launcher, const Warn& warn);
+                        std::vector<StagedArtifact> artifacts, const fs::path& launcher, const Warn& warn);
 
 }  // namespace bld::store

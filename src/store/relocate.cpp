@@ -5,26 +5,26 @@
 #include <cctype>
 
 #include "os/interrupt.hpp"
-#include "store/image.hpp"
+#include "store/artifact.hpp"
 #include "store/padding.hpp"
 
 namespace bld::store {
 namespace {
 
-int alias_length(const Manifest& origin, const Image& image) {
-  return static_cast<int>(origin.root.size() + 1 + image.padding.size());
+int alias_length(const Manifest& origin, const Artifact& artifact) {
+  return static_cast<int>(origin.root.size() + 1 + artifact.padding.size());
 }
 
 bool is_part_of_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("._-+@", {&c, 1}); }
 
 class Mover {
  public:
-  Mover(const Manifest& origin, const Image& image, const fs::path& root)
+  Mover(const Manifest& origin, const Artifact& artifact, const fs::path& root)
       : old_root_(origin.root),
         new_root_(root),
         arch_folder_("/" + origin.arch + "/"),
-        old_aliases_{origin.root + "/" + image.padding, moved_alias(origin.root, alias_length(origin, image))},
-        new_alias_(moved_alias(root, alias_length(origin, image))) {}
+        old_aliases_{origin.root + "/" + artifact.padding, moved_alias(origin.root, alias_length(origin, artifact))},
+        new_alias_(moved_alias(root, alias_length(origin, artifact))) {}
 
   void move_files(std::vector<FileEntry>& files, const fs::path& folder) const {
     for (FileEntry& file : files) {
@@ -76,32 +76,32 @@ class Mover {
 
 }  // namespace
 
-Strings unmovable_files(const Image& image) {
+Strings unmovable_files(const Artifact& artifact) {
   Strings files;
-  for (const Finding& finding : image.audit.findings) {
+  for (const Finding& finding : artifact.audit.findings) {
     if (finding.check == "relocation") add_unique(files, finding.file);
   }
   return files;
 }
 
-void check_move(const Manifest& origin, const Image& image, const fs::path& root, bool insist) {
+void check_move(const Manifest& origin, const Artifact& artifact, const fs::path& root, bool insist) {
   if (origin.root == root) return;
-  check_root_for_builds(root, alias_length(origin, image));
-  const Strings files = unmovable_files(image);
+  check_root_for_builds(root, alias_length(origin, artifact));
+  const Strings files = unmovable_files(artifact);
   if (files.empty() || insist) return;
   throw Error::failure(fmt::format("{} was built in {}, and a move cannot mend the paths in {}", origin.name,
                                    origin.root, join(files, ", ")))
       .hint("--force-relocation moves it all the same");
 }
 
-void relocate(StagedImage& staged, const Manifest& origin, const fs::path& root) {
+void relocate(StagedArtifact& staged, const Manifest& origin, const fs::path& root) {
   if (origin.root == root) return;
-  Image& image = staged.image;
-  const Mover mover(origin, image, root);
-  mover.move_files(image.files, staged.tree());
-  mover.move_files(image.root_files, staged.root_files());
-  for (auto& flag : image.audit.flags) flag = mover.moved_text(flag);
-  image.padding = make_padding(root, alias_length(origin, image));
+  Artifact& artifact = staged.artifact;
+  const Mover mover(origin, artifact, root);
+  mover.move_files(artifact.files, staged.tree());
+  mover.move_files(artifact.root_files, staged.root_files());
+  for (auto& flag : artifact.audit.flags) flag = mover.moved_text(flag);
+  artifact.padding = make_padding(root, alias_length(origin, artifact));
 }
 
 }  // namespace bld::store

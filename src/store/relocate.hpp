@@ -2,17 +2,17 @@
 
 #include "store/install.hpp"
 
-// Moves an image to another root. Text files get the new root. In binaries, the alias becomes the new root and as
+// Moves an artifact to another root. Text files get the new root. In binaries, the alias becomes the new root and as
 // many slashes as keep its length. Links need no edit: those into the root are relative from the build on.
 namespace bld::store {
 
-// The files of an image that the audit says a move cannot mend.
-Strings unmovable_files(const Image& image);
+// The files of an artifact that the audit says a move cannot mend.
+Strings unmovable_files(const Artifact& artifact);
 
-// Throws unless `image`, a variant of `origin`, can move to `root`. `insist` accepts unmovable files.
-void check_move(const Manifest& origin, const Image& image, const fs::path& root, bool insist);
+// Throws unless `artifact`, a variant of `origin`, can move to `root`. `insist` accepts unmovable files.
+void check_move(const Manifest& origin, const Artifact& artifact, const fs::path& root, bool insist);
 
-// Edits the files, and brings the image's digests and padding up to date.
-void relocate(StagedImage& staged, const Manifest& origin, const fs::path& root);
+// Edits the files, and brings the artifact's digests and padding up to date.
+void relocate(StagedArtifact& staged, const Manifest& origin, const fs::path& root);
 
 }  // namespace bld::store

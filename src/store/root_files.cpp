@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "store/image.hpp"
+#include "store/artifact.hpp"
 
 namespace bld::store {
 namespace {
@@ -194,7 +194,7 @@ std::map<std::string, RootFile> compose_root_files(const Store& store, const std
 }
 
 void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn) {
-  const Image& baseline = manifest.variants.front();
+  const Artifact& baseline = manifest.variants.front();
   Writers writers(store);
   std::map<std::string, RootFile> changed;
   for (const FileEntry& entry : baseline.root_files) {

@@ -22,7 +22,7 @@ struct RootFile {
   bool operator==(const RootFile& other) const { return bytes == other.bytes && link == other.link; }
 };
 
-// A copy of what the variant wrote, so that the prefix holds each image whole.
+// A copy of what the variant wrote, so that the prefix holds each artifact whole.
 fs::path kept_root_files(const fs::path& prefix, const std::string& level);
 
 // What the root would hold if these packages alone had been installed, in this order.

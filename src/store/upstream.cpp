@@ -1,6 +1,6 @@
 #include "store/upstream.hpp"
 
-#include "store/image.hpp"
+#include "store/artifact.hpp"
 #include "store/lease.hpp"
 
 namespace bld::store {

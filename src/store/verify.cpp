@@ -52,14 +52,14 @@ FileEntry look_at(const fs::path& path, const FileEntry* known = nullptr) {
 class ExpectedPrefix {
  public:
   ExpectedPrefix(const Manifest& manifest, const fs::path& prefix) {
-    for (const Image& image : manifest.variants) {
-      const bool baseline = &image == manifest.variants.data();
-      for (const FileEntry& file : image.files) {
+    for (const Artifact& artifact : manifest.variants) {
+      const bool baseline = &artifact == manifest.variants.data();
+      for (const FileEntry& file : artifact.files) {
         const bool moved = baseline && contains(manifest.launchers, file.path);
-        add(moved ? baseline_program(file.path) : manifest.tree("", image.level) / file.path, file);
+        add(moved ? baseline_program(file.path) : manifest.tree("", artifact.level) / file.path, file);
       }
-      for (const FileEntry& file : image.root_files) add(kept_root_files("", image.level) / file.path, file);
-      if (!baseline) add(variant_tree("", image.level), {.type = FileEntry::Type::kFolder});
+      for (const FileEntry& file : artifact.root_files) add(kept_root_files("", artifact.level) / file.path, file);
+      if (!baseline) add(variant_tree("", artifact.level), {.type = FileEntry::Type::kFolder});
     }
     for (const auto& [link, target] : hwcaps_links(manifest))
       add(link, {.type = FileEntry::Type::kLink, .target = target});
@@ -134,7 +134,8 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
     problems.push_back({std::string(kManifestFile), "changed", "it was installed for the root " + manifest.root});
   }
   std::map<fs::path, std::string> needed;
-  for (const Image& image : manifest.variants) needed[home / image.padding] = "its binaries name the root by this link";
+  for (const Artifact& artifact : manifest.variants)
+    needed[home / artifact.padding] = "its binaries name the root by this link";
   for (const Dependency& dependency : manifest.dependencies) {
     if (!dependency.directory.empty()) needed[home / dependency.directory / kManifestFile] = "a dependency";
   }
@@ -158,17 +159,17 @@ void check_providers(const Store& store, const Manifest& manifest, std::vector<P
     return;  // its own turn reports it, and without it we cannot tell what the host must give
   }
   std::set<std::string> told;
-  for (const Image& image : manifest.variants) {
+  for (const Artifact& artifact : manifest.variants) {
     for (const Manifest& dependency : dependencies) {
-      for (const auto& [key, state] : dependency.image_for(image.level).reads) {
-        const auto own = image.reads.find(key);
-        if (own == image.reads.end() || states_agree(own->second, state) || !told.insert(dependency.name).second)
+      for (const auto& [key, state] : dependency.artifact_for(artifact.level).reads) {
+        const auto own = artifact.reads.find(key);
+        if (own == artifact.reads.end() || states_agree(own->second, state) || !told.insert(dependency.name).second)
           continue;
         problems.push_back(
             {store.prefix(dependency), "changed", "a dependency that was rebuilt since, with another " + key});
       }
     }
-    for (const HostNeed& need : host_needs(store, manifest, image, dependencies)) {
+    for (const HostNeed& need : host_needs(store, manifest, artifact, dependencies)) {
       const std::string problem = host_problem(need, manifest);
       if (!problem.empty() && told.insert(need.library).second) problems.push_back({need.library, "missing", problem});
     }

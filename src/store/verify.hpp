@@ -13,7 +13,7 @@ struct Problem {
 // How `found` departs from `expected`. Both are sorted by path.
 std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const std::vector<FileEntry>& found);
 
-// Holds an installed prefix against its manifest: the images, the derived files, and what it needs of the root.
+// Holds an installed prefix against its manifest: the artifacts, the derived files, and what it needs of the root.
 // Paths are relative to the prefix, and absolute if they lie outside it.
 std::vector<Problem> verify(const Store& store, const fs::path& directory);
 

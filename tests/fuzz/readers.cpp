@@ -4,11 +4,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "elf/fatbin.hpp"
+#include "gpu/fatbin.hpp"
 #include "model/manifest.hpp"
-#include "spec/defaults.hpp"
-#include "spec/expression.hpp"
-#include "spec/scripts.hpp"
+#include "rpmspec/defaults.hpp"
+#include "rpmspec/expression.hpp"
+#include "rpmspec/scripts.hpp"
 
 namespace bld {
 namespace {
@@ -23,7 +23,7 @@ void require(bool holds, const std::string& otherwise) {
 }
 
 // Random text must never reach a shell.
-class NoWorld : public spec::World {
+class NoWorld : public rpmspec::World {
  public:
   std::string shell(const std::string& command) override { return command; }
   bool exists(const std::string& path) override { return path.size() % 2 == 0; }
@@ -32,11 +32,11 @@ class NoWorld : public spec::World {
 };
 
 // What planning defines, as far as a spec needs it to reach its last section.
-const spec::MacroTable& package_macros() {
-  static const spec::MacroTable table = [] {
-    spec::MacroTable macros(&spec::default_macros());
+const rpmspec::MacroTable& package_macros() {
+  static const rpmspec::MacroTable table = [] {
+    rpmspec::MacroTable macros(&rpmspec::default_macros());
     for (const auto& name : words("pkgname pkgversion pkginstroot realversion _builddir _sourcedir _target_cpu")) {
-      macros.pin(name, spec::literal("1"));
+      macros.pin(name, rpmspec::literal("1"));
     }
     return macros;
   }();
@@ -44,16 +44,17 @@ const spec::MacroTable& package_macros() {
 }
 
 void read_spec(std::string_view bytes) {
-  static const spec::Tree no_files({});
+  static const rpmspec::Tree no_files({});
   NoWorld world;
-  spec::MacroTable macros(&package_macros());
-  spec::Expander expander(macros, world, kFuzzExpansionLimit);
+  rpmspec::MacroTable macros(&package_macros());
+  rpmspec::Expander expander(macros, world, kFuzzExpansionLimit);
   expander.use_shorthands();
   try {
-    const auto file = std::make_shared<spec::File>("p.spec", "p.spec", std::string(bytes) + "\n### RPM external p 1");
-    for (const spec::Line& line : file->lines) spec::misread_directive(line.text);
-    spec::reachable_macros({&file->references}, macros, {});
-    spec::expand_recipe(spec::assemble(no_files, "p", file, ""), expander, {}, {});
+    const auto file =
+        std::make_shared<rpmspec::File>("p.spec", "p.spec", std::string(bytes) + "\n### RPM external p 1");
+    for (const rpmspec::Line& line : file->lines) rpmspec::misread_directive(line.text);
+    rpmspec::reachable_macros({&file->references}, macros, {});
+    rpmspec::expand_recipe(rpmspec::assemble(no_files, "p", file, ""), expander, {}, {});
   } catch (const Error& error) {
     require(!error.place().file.empty(), "an error without a place: " + error.render());
   }
@@ -62,9 +63,9 @@ void read_spec(std::string_view bytes) {
 // As in %if, and then as in %[...], where its terms may hold macros.
 void read_expression(std::string_view bytes) {
   try {
-    spec::evaluate_expression(bytes);
+    rpmspec::evaluate_expression(bytes);
   } catch (const Error&) {
-    spec::evaluate_expression(bytes, [](std::string_view term, int) { return replace_all(term, "%", ""); });
+    rpmspec::evaluate_expression(bytes, [](std::string_view term, int) { return replace_all(term, "%", ""); });
   }
 }
 
@@ -81,7 +82,7 @@ const std::map<std::string, void (*)(std::string_view)>& readers() {
   static const std::map<std::string, void (*)(std::string_view)> all{
       {"spec", read_spec},
       {"expression", read_expression},
-      {"fatbin", [](std::string_view bytes) { elf::parse_fatbins(bytes); }},
+      {"fatbin", [](std::string_view bytes) { gpu::parse_fatbins(bytes); }},
       {"manifest", read_and_write_manifest},
   };
   return all;

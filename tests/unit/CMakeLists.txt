@@ -22,6 +22,6 @@ foreach(name ${folders})
   gtest_discover_tests(test_${name} TEST_PREFIX "${name}." PROPERTIES LABELS unit DISCOVERY_MODE PRE_TEST)
 endforeach()
 
-foreach(name audit plan)
+foreach(name audit platform)
   add_dependencies(test_${name} bld-shim)
 endforeach()

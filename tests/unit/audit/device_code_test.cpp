@@ -2,7 +2,7 @@
 
 #include "audit/fresh_tree.hpp"
 #include "audit/tree_files.hpp"
-#include "base/cuda_arch.hpp"
+#include "gpu/arch.hpp"
 #include "support/cuda.hpp"
 
 namespace bld::audit {
@@ -15,7 +15,7 @@ TEST_F(DeviceAudit, EveryUnitNeedsEveryArchitectureAndPtx) {
   BLD_NEEDS(!nvcc.empty(), "needs nvcc");
   const Strings archs{"80", "90a"};
   os::write_file(dir / "k.cu", kKernelSource);
-  sh("nvcc=" + nvcc + "; all='" + gencode_flags(archs) + R"sh('; cc="$nvcc -Xcompiler -fPIC k.cu"
+  sh("nvcc=" + nvcc + "; all='" + gpu::gencode_flags(archs) + R"sh('; cc="$nvcc -Xcompiler -fPIC k.cu"
     $cc -DKERNEL=a $all -c -o a.o
     $cc -DKERNEL=b -gencode arch=compute_90,code=sm_90 -c -o b.o
     $cc -DKERNEL=c $all -dc -o c.o

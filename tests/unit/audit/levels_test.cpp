@@ -1,8 +1,8 @@
 #include "audit/levels.hpp"
 
-#include "audit/debug_info.hpp"
 #include "audit/fresh_tree.hpp"
 #include "elf/sections.hpp"
+#include "finish/debug_info.hpp"
 
 namespace bld::audit {
 namespace {

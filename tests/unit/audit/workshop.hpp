@@ -1,7 +1,7 @@
 #pragma once
 
 #include "audit/calls.hpp"
-#include "audit/shim.hpp"
+#include "platform/shim.hpp"
 #include "support/testing.hpp"
 
 namespace bld::audit {
@@ -26,7 +26,7 @@ class Workshop {
   // With stderr in stdout.
   os::Result run(const std::string& script, bool with_shim = true) const {
     using Kind = sandbox::Mount::Kind;
-    const Shim shim = prepare_shim(request);
+    const platform::Shim shim = platform::prepare_shim(request);
     sandbox::Box box{.enabled = request.sandboxed, .mounts = mounts, .cwd = seen_build};
     box.mounts.push_back({Kind::kWritable, build, seen_build});
     box.mounts.push_back({Kind::kWritable, out, out});
@@ -49,7 +49,7 @@ class Workshop {
   const fs::path build = top / "build";
   const fs::path out = top / "out";
   fs::path seen_build;
-  ShimRequest request;
+  platform::ShimRequest request;
   std::vector<sandbox::Mount> mounts;
 };
 

@@ -1,5 +1,5 @@
 #include "env/stack.hpp"
-#include "os/cpu.hpp"
+#include "isa/cpu.hpp"
 
 namespace bld::env {
 namespace {
@@ -17,11 +17,11 @@ std::string build_witness(const Stack& stack, const Manifest& package) {
   os::write_file(stack.temp / "main.c",
                  "#include <stdio.h>\nconst char *which(void);\nint main() { puts(which()); }\n");
   fs::create_directories(prefix / "lib/glibc-hwcaps");
-  for (const Image& image : package.variants) {
-    const fs::path lib = package.tree(prefix, image.level) / "lib";
-    os::run_checked({.argv = {"gcc", "-shared", "-fPIC", "-DLEVEL=\"" + image.level + "\"", stack.temp / "which.c",
+  for (const Artifact& artifact : package.variants) {
+    const fs::path lib = package.tree(prefix, artifact.level) / "lib";
+    os::run_checked({.argv = {"gcc", "-shared", "-fPIC", "-DLEVEL=\"" + artifact.level + "\"", stack.temp / "which.c",
                               "-o", lib / "libwhich.so"}});
-    if (lib != prefix / "lib") fs::create_symlink(lib, prefix / "lib/glibc-hwcaps" / image.level);
+    if (lib != prefix / "lib") fs::create_symlink(lib, prefix / "lib/glibc-hwcaps" / artifact.level);
   }
   os::run_checked(
       {.argv = {"gcc", stack.temp / "main.c", "-L", prefix / "lib", "-lwhich", "-o", stack.temp / "witness"}});
@@ -29,7 +29,7 @@ std::string build_witness(const Stack& stack, const Manifest& package) {
 }
 
 TEST(Levels, TheRealLoaderTakesThePinnedLevel) {
-  BLD_NEEDS(has_shells() && os::can_run("x86-64-v3"), "needs dash, tcsh, fish and an x86-64-v3 machine");
+  BLD_NEEDS(has_shells() && isa::can_run("x86-64-v3"), "needs dash, tcsh, fish and an x86-64-v3 machine");
   for (const Strings& levels : {Strings{"x86-64", "x86-64-v2"}, Strings{"x86-64-v2", "x86-64-v3", "x86-64-v4"},
                                 Strings{"x86-64-v3", "x86-64-v4"}}) {
     Stack stack;
@@ -37,7 +37,7 @@ TEST(Levels, TheRealLoaderTakesThePinnedLevel) {
     const std::string witness = build_witness(stack, package);
     const auto loaded = [&](const os::Environment& env) { return os::run_checked({.argv = {witness}, .env = env}); };
     Strings runnable = levels;
-    std::erase_if(runnable, [](const std::string& level) { return !os::can_run(level); });
+    std::erase_if(runnable, [](const std::string& level) { return !isa::can_run(level); });
 
     for (const char* shell : {"dash", "tcsh", "fish"}) {
       os::Environment env = stack.load(shell, stack.all());

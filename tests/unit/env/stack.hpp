@@ -29,10 +29,10 @@ class Stack {
     }
     std::sort(folders.begin(), folders.end());
     for (const auto& level : levels) {
-      Image& image = package.variants.emplace_back(Image{.level = level});
-      if (contains(folders, "lib")) image.library_dirs = {"lib"};
+      Artifact& artifact = package.variants.emplace_back(Artifact{.level = level});
+      if (contains(folders, "lib")) artifact.library_dirs = {"lib"};
       for (const auto& folder : folders) {
-        image.files.push_back({folder, FileEntry::Type::kFolder});
+        artifact.files.push_back({folder, FileEntry::Type::kFolder});
         fs::create_directories(package.tree(prefix(package), level) / folder);
       }
     }

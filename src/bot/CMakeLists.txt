@@ -1,0 +1,1 @@
+bld_library(bot bld_app bld_forge)

@@ -1,0 +1,258 @@
+#include "bot/job.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <array>
+
+#include "fetch/url.hpp"
+#include "os/interrupt.hpp"
+#include "sandbox/sandbox.hpp"
+
+namespace bld::bot {
+namespace {
+
+constexpr const char* kInside = "/.bld-ci";
+constexpr const char* kLogName = "log.txt";
+constexpr size_t kLargestLog = size_t{64} << 20U;
+constexpr unsigned kNobody = 65534;
+
+// The clone stands where the bot's own checkout does, so that relative paths in build.yaml mean the same.
+fs::path own_checkout(const Settings& settings) {
+  fs::path folder = settings.file.parent_path();
+  for (fs::path top = folder; top.has_relative_path(); top = top.parent_path()) {
+    if (fs::exists(top / ".git")) return top;
+  }
+  return folder;
+}
+
+void give_to_nobody(const fs::path& folder) {
+  Strings names = os::list_tree(folder);
+  names.emplace_back(".");
+  for (const auto& name : names) {
+    if (::lchown((folder / name).c_str(), kNobody, kNobody) != 0) {
+      throw Error::system("cannot hand the test to the user nobody").hint("run the bot as a user other than root");
+    }
+  }
+}
+
+os::Environment sealed_environment() {
+  os::Environment env = sandbox::base_environment();
+  env["XDG_CACHE_HOME"] = fs::path(kInside) / "cache";
+  // HOME gives "~/" its meaning in build.yaml. The folder itself is not there.
+  for (const char* name :
+       {"HOME", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY",
+        "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) {
+    const std::string value = os::get_env(name);
+    if (!value.empty() && !has_text(value, "@")) env[name] = value;
+  }
+  return env;
+}
+
+bool is_open_to_test(const fs::path& folder) {
+  if (!fs::exists(folder)) return false;
+  for (fs::path part = folder; ::geteuid() == 0 && part.has_relative_path(); part = part.parent_path()) {
+    if ((fs::status(part).permissions() & fs::perms::others_exec) == fs::perms::none) return false;
+  }
+  return true;
+}
+
+std::string folder_or_url(const std::string& place) {
+  return place.starts_with("file://") ? fetch::percent_decode(fetch::Url(place).address) : place;
+}
+
+// A cache's password, or a signature in its query, would be the change's to read.
+Strings usable_caches(const Settings& settings) {
+  Strings caches;
+  for (const auto& written : settings.caches) {
+    const std::string cache = folder_or_url(written);
+    if (cache.starts_with('/') ? is_open_to_test(cache) : without_credentials(cache) == cache) caches.push_back(cache);
+  }
+  return caches.empty() ? Strings{"none"} : caches;
+}
+
+Strings shared_options(const Site& site) {
+  Strings words{"--config", site.settings.file, "-j", std::to_string(site.settings.jobs)};
+  const auto each = [&](const char* name, const auto& values) {
+    for (const auto& value : values) append(words, {name, value});
+  };
+  each("--levels", site.options.levels);
+  each("--cuda-archs", site.options.cuda_archs);
+  each("--define", site.options.defines);
+  each("--upstream", site.settings.upstreams);
+  each("--cache", usable_caches(site.settings));
+  each("--trust", site.settings.trust);
+  for (const auto& folder : site.options.specs) append(words, {"--specs", os::absolute_path(folder)});
+  if (!site.options.time_limit.empty()) append(words, {"--time-limit", site.options.time_limit});
+  if (site.settings.offline) words.emplace_back("--offline");
+  return words;
+}
+
+}  // namespace
+
+bool is_in_system(const fs::path& path) {
+  const Strings folders{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+  return std::any_of(folders.begin(), folders.end(), [&](const auto& folder) { return os::is_within(path, folder); });
+}
+
+std::vector<fs::path> shared_folders(const Settings& settings) {
+  std::vector<fs::path> folders = settings.upstreams;
+  for (const auto& cache : usable_caches(settings)) folders.emplace_back(cache);
+  for (const auto& entry : settings.system) folders.push_back(entry.second.prefix);
+  for (const char* name : {"SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH"}) folders.emplace_back(os::get_env(name));
+  const fs::path checkout = own_checkout(settings);
+  std::vector<fs::path> inputs = settings.specs;
+  append(inputs, settings.toolfiles);
+  for (const Mirror& mirror : settings.mirrors) {
+    for (const auto& place : mirror.replacements) inputs.emplace_back(folder_or_url(place));
+  }
+  // Those within the repository come with the commits.
+  std::erase_if(inputs, [&](const fs::path& folder) { return os::is_within(folder, checkout); });
+  append(folders, inputs);
+  std::erase_if(folders, [](const fs::path& folder) { return !folder.is_absolute() || !fs::exists(folder); });
+  // What lies among the system's folders is there already, unless it is a link that leads out of them.
+  for (fs::path& folder : folders) {
+    if (is_in_system(folder)) folder = fs::canonical(folder);
+  }
+  std::erase_if(folders, is_in_system);
+  return folders;
+}
+
+SealedRun::SealedRun(const Site& site, Task task, const std::string& token) : task_(std::move(task)) {
+  for (const char* name : {"clone", "out", "tmp", "work", "keys"}) fs::create_directory(scratch_ / name);
+  fetch_commits(token);
+  // --config needs a file to point at. `ci run` reads the one that each commit has in that place.
+  os::write_file(scratch_ / "clone" / site.settings.file.lexically_relative(own_checkout(site.settings)), "");
+  // Copies, since whoever runs the test may be unable to reach the originals.
+  os::copy_tree(site.installation.libexec, scratch_ / "program/libexec");
+  fs::copy_file("/proc/self/exe", scratch_ / "program/bld");
+  os::Command command = boxed_command(site);
+  // Root could read all of /etc, and the kernel would refuse the builds their own sandboxes inside root's.
+  if (::geteuid() == 0) {
+    give_to_nobody(scratch_.path());
+    const std::string id = std::to_string(kNobody);
+    command.argv.insert(command.argv.begin(), {"setpriv", "--reuid", id, "--regid", id, "--clear-groups"});
+  }
+
+  os::remove_tree(task_.out);
+  fs::create_directories(task_.out);
+  log_ = os::open_file(task_.out / kLogName, O_WRONLY | O_CREAT | O_TRUNC);
+  os::Pipe pipe = os::make_pipe();
+  command.fds = {{1, pipe.write.get()}, {2, pipe.write.get()}};
+  // What the bot has inherited, the change must not.
+  const os::Fd null = os::open_file("/dev/null", O_RDONLY);
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+    const int fd = std::stoi(entry.path().filename());
+    if (fd > 2 && ::fcntl(fd, F_GETFD) == 0) command.fds[fd] = null.get();
+  }
+  output_ = std::move(pipe.read);
+  process_.emplace(command);
+}
+
+SealedRun::~SealedRun() {
+  process_.reset();
+  // The pipe closes with the last of the sandbox's processes. Only then can the scratch folder go.
+  pollfd closed{output_.get(), 0, 0};
+  if (output_) ::poll(&closed, 1, 30000);
+}
+
+void SealedRun::fetch_commits(const std::string& token) const {
+  const std::string& url = task_.pull.clone_url;
+  os::Command git{.env = os::current_environment(), .cwd = scratch_ / "clone", .timeout_seconds = 3600};
+  os::Environment& env = *git.env;
+  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}) env.erase(name);
+  git.argv = {"git", "init", "--quiet", "--template=", "."};
+  if (task_.pull.head.size() == 64) git.argv.emplace_back("--object-format=sha256");
+  os::run_checked(git);
+
+  env["GIT_ALLOW_PROTOCOL"] = "http:https";
+  env["GIT_TERMINAL_PROMPT"] = "0";
+  env["BLD_FORGE_TOKEN"] = token;
+  // The empty helper drops the user's own, which would store the token. The next answers for this URL alone.
+  const std::string helper = R"(!f() { printf 'username=x-access-token\npassword=%s\n' "$BLD_FORGE_TOKEN"; }; f)";
+  git.argv = {"git", "-c", "credential.helper=", "-c", fmt::format("credential.{}.helper={}", url, helper)};
+  append(git.argv, {"-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", "--", url});
+  git.argv.push_back(fmt::format("+refs/heads/{}:refs/heads/base", task_.pull.base));
+  // By name, not by the pull request's ref: that may have moved on since the request.
+  git.argv.push_back(task_.pull.head + ":refs/heads/change");
+  for (const forge::Pull& other : task_.with)
+    git.argv.push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
+  // A fork's commit takes a moment to reach the repository.
+  for (int attempt = 1;; ++attempt) {
+    const os::Result fetched = os::run(git);
+    if (fetched.ok()) break;
+    if (attempt == 3) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
+    os::pause_for(attempt);
+  }
+  // No file of the change is checked out on this side of the sandbox.
+  os::write_file(scratch_ / "clone/.git/HEAD", task_.pull.head + "\n");
+}
+
+os::Command SealedRun::boxed_command(const Site& site) const {
+  using sandbox::Mount;
+  const fs::path inside = kInside;
+  sandbox::Box box{.network = !site.settings.offline, .env = sealed_environment(), .cwd = own_checkout(site.settings)};
+  box.mounts = {{Mount::Kind::kWritable, scratch_ / "tmp", "/tmp"},
+                {Mount::Kind::kWritable, scratch_ / "work", inside},
+                {Mount::Kind::kReadOnly, scratch_ / "program", inside / "program"},
+                {Mount::Kind::kWritable, scratch_ / "clone", box.cwd},
+                {Mount::Kind::kWritable, scratch_ / "out", task_.out}};
+  for (const fs::path& folder : shared_folders(site.settings)) box.mounts.push_back(Mount::read_only(folder));
+  for (const fs::path& key : site.settings.trust) {
+    const fs::path copy = scratch_ / "keys" / std::to_string(box.mounts.size());
+    os::write_file(copy, os::read_file(key));
+    box.mounts.push_back({Mount::Kind::kReadOnly, copy, key});
+  }
+  // A folder before what is mounted inside it. The clone thus also hides a checkout within a shared folder.
+  std::stable_sort(box.mounts.begin(), box.mounts.end(),
+                   [](const Mount& a, const Mount& b) { return a.target.native().size() < b.target.native().size(); });
+
+  Strings argv{inside / "program/bld", "ci", "run", "--base", "refs/heads/base", "--head", task_.pull.head};
+  append(argv, {"--out", task_.out, "--root", inside / "root"});
+  for (const forge::Pull& other : task_.with) append(argv, {"--with", other.head});
+  if (!task_.url.empty()) append(argv, {"--url", task_.url});
+  const std::string& arch = task_.arch.empty() ? site.options.arch : task_.arch;
+  if (!arch.empty()) append(argv, {"--arch", arch});
+  append(argv, shared_options(site));
+  append(argv, site.packages);
+  return sandbox::wrap(box, argv);
+}
+
+bool SealedRun::wait_for(double seconds) {
+  std::array<char, 65536> buffer;
+  for (const os::Stopwatch clock; output_ && clock.seconds() < seconds;) {
+    std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), 100);
+    os::throw_if_interrupted();
+    if (watched[0].revents == 0) continue;
+    const ssize_t count = ::read(output_.get(), buffer.data(), buffer.size());
+    if (count <= 0) {
+      output_.reset();
+    } else if (logged_ < kLargestLog) {
+      os::write_all(log_.get(), {buffer.data(), static_cast<size_t>(count)}, task_.out / kLogName);
+      logged_ += static_cast<size_t>(count);
+    }
+  }
+  return !output_;
+}
+
+bool SealedRun::finish() {
+  const int status = process_ ? process_->wait().status : -1;
+  // Plain files only: a link would be followed by us, or by the web server, outside the sandbox.
+  for (const auto& name : os::list_tree(scratch_ / "out")) {
+    const fs::path file = scratch_ / "out" / name;
+    const fs::file_status kind = fs::symlink_status(file);
+    if (!fs::is_regular_file(kind) || name == kLogName) continue;
+    fs::create_directories((task_.out / name).parent_path());
+    os::write_file(task_.out / name, os::MappedFile(file).bytes(),
+                   (kind.permissions() & fs::perms::owner_exec) == fs::perms::none ? 0644 : 0755);
+  }
+  const std::string summary = os::read_if_exists(task_.out / "summary.md").value_or("");
+  if (status == 0 && summary.starts_with("+1")) return true;
+  if (status == 1 && summary.starts_with("-1")) return false;
+  throw Error::failure(
+      fmt::format("'bld ci run' ended with status {}\n{}", status, join(os::tail(task_.out / kLogName, 20), "\n")));
+}
+
+}  // namespace bld::bot

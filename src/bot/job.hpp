@@ -1,0 +1,57 @@
+#pragma once
+
+#include "app/installation.hpp"
+#include "config/config.hpp"
+#include "forge/forge.hpp"
+#include "os/process.hpp"
+
+namespace bld::bot {
+
+// What all tests of one bot have in common. It comes from the bot's own checkout and command line.
+struct Site {
+  Settings settings;
+  config::Options options;
+  app::Installation installation;
+  Strings packages;
+};
+
+// A change can read the system's folders, and the shared ones that the settings name.
+bool is_in_system(const fs::path& path);
+std::vector<fs::path> shared_folders(const Settings& settings);
+
+struct Task {
+  forge::Pull pull;
+  std::vector<forge::Pull> with;
+  std::string arch;
+  fs::path out;     // where the results are published
+  std::string url;  // where that is served, if it is
+};
+
+// One `bld ci run`. A spec can make bld itself read any file that it sees, so all of it runs in a sandbox that holds no
+// secret, and can write only to a scratch folder. It ends with this object.
+class SealedRun {
+ public:
+  // The token serves to fetch the commits, before the sandbox is made.
+  SealedRun(const Site& site, Task task, const std::string& token);
+  SealedRun(const SealedRun&) = delete;
+  SealedRun& operator=(const SealedRun&) = delete;
+  ~SealedRun();
+
+  // Whether it has ended within that time.
+  bool wait_for(double seconds);
+  // Publishes the results, and returns whether the change passed. Throws if there is no verdict.
+  bool finish();
+
+ private:
+  void fetch_commits(const std::string& token) const;
+  os::Command boxed_command(const Site& site) const;
+
+  Task task_;
+  os::TempDir scratch_;
+  os::Fd output_;
+  os::Fd log_;
+  size_t logged_ = 0;
+  std::optional<os::Process> process_;
+};
+
+}  // namespace bld::bot

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "bot/job.hpp"
+#include "bot/state.hpp"
+#include "os/lock.hpp"
+
+namespace bld::bot {
+
+struct Duty {
+  forge::Access access;
+  std::string login;  // empty: the forge is asked
+  Id pull = 0;        // 0: every open one
+  double interval = 30;
+  double timeout = 6 * 3600;  // of one test
+};
+
+// How a pull request was left.
+struct Standing {
+  Id number = 0;
+  std::string head;
+  Strings labels;
+  std::string error;
+
+  bool operator==(const Standing&) const = default;
+};
+
+// Brings pull requests to the state that their comments ask for. Any step may be repeated, or cut short.
+class Service {
+ public:
+  Service(Site site, Duty duty, const forge::Say& say);
+
+  // Looks at each pull request, and runs the tests that are due. Trouble with one does not stop the others.
+  std::vector<Standing> round();
+
+ private:
+  struct Look {
+    forge::Pull pull;
+    State state;
+    bool claimed = false;  // its test is ours to run
+  };
+
+  std::vector<Id> numbers();
+  Standing serve(Id number);
+  Look look(Id number, bool may_claim);
+  std::vector<forge::Status> own_statuses(const std::string& commit);
+  bool claim(const forge::Pull& pull, Id request);
+  void keep_status(const Look& look, const std::vector<forge::Status>& statuses, const std::string& link);
+  void keep_labels(const Look& look);
+
+  void run_test(const forge::Pull& pull, const TestRequest& request);
+  Task task_for(const forge::Pull& pull, const TestRequest& request);
+  bool is_still_wanted(Id number, Id request);
+  void save_verdict(const forge::Pull& pull, Id request, Tests verdict, const std::string& summary) const;
+  std::string take_verdict(Look& look) const;
+
+  fs::path run_file(Id number, Id request, const char* ending) const;
+  fs::path out_folder(Id number, Id request) const;
+  std::string out_url(Id number, Id request) const;
+
+  Site site_;
+  Duty duty_;
+  forge::Say say_;
+  forge::Forge forge_;
+  Rules rules_;
+  std::optional<os::FileLock> running_;  // from the claim to the verdict
+};
+
+}  // namespace bld::bot

@@ -1,0 +1,65 @@
+#pragma once
+
+// The state of a pull request, as a function of what the forge holds. Nothing here reads or writes.
+
+#include "bot/order.hpp"
+#include "model/settings.hpp"
+
+namespace bld::bot {
+
+constexpr const char* kStatusContext = "bld/tests";
+
+// Which comments are about the present commit. A comment names none, so the bot keeps this in its own.
+struct Memory {
+  std::string head;
+  std::string base;     // a digest of the branch's name
+  Id earlier_push = 0;  // the latest of another commit: it changes when the head leaves and comes back unseen
+  Id before_head = 0;   // the last comment that was written for another head or base
+  Id before_base = 0;   // the last that was written for another base
+  Id result_of = 0;     // the request whose summary the bot's comment shows
+};
+
+// The push that made the commit the head, if the forge has recorded it yet.
+std::optional<forge::Push> arrival(const std::vector<forge::Push>& pushes, const std::string& head);
+Memory update_memory(const Memory& old, const forge::Pull& pull, const std::vector<forge::Comment>& comments,
+                     const std::vector<forge::Push>& pushes);
+
+enum class Tests { kWaiting, kQueued, kStarted, kPassed, kFailed, kError };
+
+struct TestRequest {
+  forge::Comment comment;
+  Order order;
+};
+
+struct State {
+  Tests tests = Tests::kWaiting;
+  std::optional<TestRequest> request;  // absent while waiting
+  bool aborted = false;
+  std::string signer;  // of the last signature
+  bool approved = false;
+  Strings holders;
+  Strings refusals;  // of what permitted people wrote, in Markdown
+
+  bool has_result() const { return tests >= Tests::kPassed; }
+  Id request_id() const { return request ? request->comment.id : 0; }
+  Strings labels() const;
+};
+
+struct Rules {
+  CiSettings settings;
+  std::string login;  // the bot's
+  std::function<bool(const std::string&)> can_write;
+};
+
+// `statuses` are the bot's own, on the head.
+State replay(const forge::Pull& pull, const std::vector<forge::Comment>& comments,
+             const std::vector<forge::Status>& statuses, const Memory& memory, const Rules& rules);
+
+// The commit status that stands for a state. Two pull requests may share a commit, so it names its own.
+forge::Status status_of(Id number, Id request, Tests tests);
+bool is_status_of(Id number, const forge::Status& status);
+
+// Every label that the bot keeps, with its colour.
+const std::map<std::string, std::string>& label_colours();
+
+}  // namespace bld::bot

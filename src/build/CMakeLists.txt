@@ -1,7 +1,0 @@
-bld_library(build bld_plan bld_cache bld_store bld_audit bld_fetch bld_sandbox bld_sched bld_env)
-
-foreach(script prelude share-jobs)
-  configure_file(${script}.sh "${PROJECT_BINARY_DIR}/libexec/${script}.sh" COPYONLY)
-endforeach()
-install(FILES prelude.sh DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)
-install(PROGRAMS share-jobs.sh DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)

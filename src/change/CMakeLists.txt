@@ -1,0 +1,1 @@
+bld_library(change bld_app)

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "change/outcome.hpp"
+#include "report/table.hpp"
+
+namespace bld::change {
+namespace {
+
+// A log may hold any bytes, and XML only UTF-8.
+std::string xml_text(const std::string& text) {
+  const std::string quoted = Json(report::printable(text)).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string valid = Json::parse(quoted).get<std::string>();
+  return xml_escape(replace_all(replace_all(valid, "\uFFFE", "?"), "\uFFFF", "?"));
+}
+
+std::string failure_element(const Failure& failure) {
+  return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", xml_text(failure.phase),
+                     xml_text(split(failure.message, '\n').front()),
+                     xml_text(failure.message + "\n" + join(failure.tail, "\n")));
+}
+
+}  // namespace
+
+std::string write_junit(const Outcome& outcome) {
+  std::string cases;
+  int tests = 0;
+  int failed = 0;
+  int skipped = 0;
+  const auto add = [&](const std::string& group, const std::string& name, double seconds, const std::string& body) {
+    ++tests;
+    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n", xml_text(group),
+                         xml_text(name), seconds, body);
+  };
+  std::vector<Failure> left = outcome.failures;
+  for (const Job& job : outcome.jobs) {
+    const auto own = std::find_if(left.begin(), left.end(), [&](const Failure& failure) {
+      return failure.package == job.package && failure.level == job.level;
+    });
+    std::string body;
+    if (own != left.end()) {
+      body = failure_element(*own);
+      left.erase(own);
+      ++failed;
+    } else if (job.result != "passed") {
+      body = R"(<skipped message="an earlier step failed"/>)";
+      ++skipped;
+    }
+    add(job.package, job.level, job.seconds, body);
+  }
+  for (const Failure& failure : left) {
+    add(failure.package.empty() ? "change" : failure.package, std::string(trim(failure.level + " " + failure.phase)), 0,
+        failure_element(failure));
+    ++failed;
+  }
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "  <testsuite name=\"bld\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}  </testsuite>\n"
+      "</testsuites>\n",
+      tests, failed, skipped, cases);
+}
+
+}  // namespace bld::change

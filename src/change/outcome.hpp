@@ -1,0 +1,78 @@
+#pragma once
+
+#include "model/event.hpp"
+
+// What the test of a change found. summary.md, report.json and junit.xml are views of it.
+namespace bld::change {
+
+struct Touched {
+  std::string name;
+  std::string kind;  // "changed", "added", "removed", or "affected" through a dependency
+  Strings causes;    // the inputs that differ, or the dependencies
+};
+
+// One variant of the change.
+struct Job {
+  std::string package;
+  std::string level;
+  std::string cuda;    // the list; empty without device code
+  std::string result;  // "passed", "failed", or "skipped" after another's failure
+  bool built = false;  // in this run
+  double seconds = 0;
+  int cache_hits = 0;
+  int cache_misses = 0;
+};
+
+// A reason for -1.
+struct Failure {
+  std::string package;  // empty if the whole change is at fault
+  std::string level;
+  std::string phase;
+  std::string message;
+  Strings tail;
+};
+
+// How a variant differs between the two sides, in one respect.
+struct Difference {
+  std::string package;
+  std::string level;
+  std::string kind;  // "files", "size", "sonames", "symbols", "flags", "device code", "warnings", "log" or "memory"
+  Strings removed;
+  Strings added;
+  std::uint64_t before = 0;  // bytes, for "size" and "memory"
+  std::uint64_t after = 0;
+};
+
+struct BenchRow {
+  std::string package;
+  std::string level;
+  std::string name;
+  double diff = 0;  // a fraction of the base's time
+  double noise = 0;
+  std::string status;
+};
+
+struct Outcome {
+  std::string base;
+  std::string head;
+  Strings with;
+  std::string arch;
+  std::string install_command;  // empty if there is nothing to install
+  std::vector<Touched> packages;
+  std::vector<Job> jobs;
+  std::vector<Failure> failures;
+  std::vector<Difference> differences;
+  std::vector<BenchRow> benchmarks;
+  Strings notes;
+
+  bool passed() const { return failures.empty(); }
+};
+
+std::string write_summary(const Outcome& outcome);
+std::string write_junit(const Outcome& outcome);
+Json outcome_json(const Outcome& outcome);
+
+// "17.3 MB to 4.0 MB (-77%)"
+std::string describe_growth(std::uint64_t before, std::uint64_t after);
+
+}  // namespace bld::change

@@ -1,0 +1,86 @@
+#include "change/side.hpp"
+
+#include <fmt/core.h>
+
+namespace bld::change {
+
+std::optional<fs::path> find_config(const Checkouts& checkouts, const std::string& side, config::Options options) {
+  for (fs::path folder = fs::current_path(); !options.config; folder = folder.parent_path()) {
+    if (fs::exists(checkouts.in_copy(side, folder / "build.yaml"))) return folder / "build.yaml";
+    if (folder == checkouts.repository() || !folder.has_relative_path()) break;
+  }
+  options.installed_config = app::Installation::find().config;
+  const fs::path file = config::find_config_file(options);
+  return file.empty() ? std::nullopt : std::optional(file);
+}
+
+Settings settings_of_side(const Checkouts& checkouts, const std::string& side, config::Options options) {
+  options.installed_config = app::Installation::find().config;
+  options.libexec = app::Installation::find().libexec;
+  const fs::path file = options.config.value_or("");
+  if (!file.empty() && os::is_within(file, checkouts.repository())) {
+    options.config = checkouts.in_copy(side, file);
+    if (!fs::exists(*options.config)) {
+      throw Error::usage(
+          fmt::format("the {} has no {}", side, file.lexically_relative(checkouts.repository()).string()))
+          .hint("commit it there, or pass one from outside the repository with --config");
+    }
+  }
+  Settings settings = config::load_settings(options);
+  const auto input = [&](fs::path& path) { path = checkouts.in_copy(side, checkouts.real(side, path)); };
+  const auto outside = [&](fs::path& path) { path = checkouts.real(side, path); };
+  std::for_each(settings.specs.begin(), settings.specs.end(), input);
+  std::for_each(settings.toolfiles.begin(), settings.toolfiles.end(), input);
+  std::for_each(settings.upstreams.begin(), settings.upstreams.end(), outside);
+  outside(settings.root);
+  for (auto& cache : settings.caches) cache = checkouts.real(side, cache);
+  // A prefix is hashed, and must be the same on both sides.
+  for (auto& entry : settings.system) outside(entry.second.prefix);
+  // What a change compiles must reach no other build, and the base may be no more trusted.
+  settings.private_compile_cache = checkouts.scratch("compile-cache");
+  return settings;
+}
+
+void Side::plan_all(const Strings& targets) {
+  if (targets.empty()) return;
+  try {
+    plan_ = project_.planner().plan(targets);
+    return;
+  } catch (const Error&) {
+    // The loop below finds out whose it is.
+  }
+  Strings good;
+  for (const auto& target : targets) {
+    try {
+      project_.planner().plan({target});
+      good.push_back(target);
+    } catch (const Error& error) {
+      errors_[target] = error.render();
+    }
+  }
+  if (!good.empty()) plan_ = project_.planner().plan(good);
+}
+
+void Side::build(const Strings& targets, const std::function<void(const Event&)>& show) {
+  if (targets.empty()) return;
+  EventStream stream;
+  stream.listen([&](const Event& event) {
+    events_.push_back(event);
+    show(event);
+  });
+  // gc keeps what was asked for by name, and nobody asked for these.
+  project_.build({.targets = targets, .keep_going = true, .keep_targets = false}, stream);
+  for (const Event& event : events_) {
+    const auto* done = event.as<event::Installed>();
+    const Package* package = done != nullptr ? plan_.find(done->package) : nullptr;
+    if (package == nullptr) continue;
+    if (auto manifest = store().find(plan_.directory(*package))) installed_[package->name] = std::move(*manifest);
+  }
+}
+
+const Manifest* Side::installed(const std::string& name) const {
+  const auto found = installed_.find(name);
+  return found == installed_.end() ? nullptr : &found->second;
+}
+
+}  // namespace bld::change

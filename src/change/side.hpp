@@ -1,0 +1,42 @@
+#pragma once
+
+#include "app/project.hpp"
+#include "change/checkouts.hpp"
+
+namespace bld::change {
+
+// The build.yaml, by its path in the repository if that side has one. The work tree may have lost it.
+std::optional<fs::path> find_config(const Checkouts& checkouts, const std::string& side, config::Options options);
+// The settings that `options` give in that side's copy. The root, the caches and what else is no input stay outside it.
+Settings settings_of_side(const Checkouts& checkouts, const std::string& side, config::Options options);
+
+// The base or the change: a project, and as much of it as can be planned.
+class Side {
+ public:
+  explicit Side(Settings settings) : project_(std::move(settings)) {}
+
+  app::Project& project() { return project_; }
+  const Settings& settings() const { return project_.settings(); }
+  const store::Store& store() const { return project_.store(); }
+
+  // One broken spec does not hide the others.
+  void plan_all(const Strings& targets);
+  const Plan& plan() const { return plan_; }
+  // The targets that could not be planned, and why.
+  const std::map<std::string, std::string>& errors() const { return errors_; }
+
+  // Goes on past failures, which become events.
+  void build(const Strings& targets, const std::function<void(const Event&)>& show);
+  const std::vector<Event>& events() const { return events_; }
+  // As the build left it.
+  const Manifest* installed(const std::string& name) const;
+
+ private:
+  app::Project project_;
+  Plan plan_;
+  std::map<std::string, std::string> errors_;
+  std::vector<Event> events_;
+  std::map<std::string, Manifest> installed_;
+};
+
+}  // namespace bld::change

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "change/outcome.hpp"
+#include "config/config.hpp"
+
+namespace bld::change {
+
+struct Request {
+  std::string base;
+  std::string head = "HEAD";
+  Strings with;
+  Strings packages;  // empty: those of the key `ci`, or else every spec
+  std::string out;
+  std::string url;  // where `out` will be served
+  bool bench = false;
+  bool allow_network = false;
+};
+
+// Builds both sides, and writes the reports and the bundle. What the change does wrong is in the result; bad usage, or
+// a base that cannot be loaded, throws.
+Outcome test_change(const config::Options& options, const Request& request,
+                    const std::function<void(const Event&)>& show);
+
+}  // namespace bld::change

@@ -1,1 +1,0 @@
-bld_library(ci bld_app)

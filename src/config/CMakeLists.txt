@@ -1,0 +1,1 @@
+bld_library(config bld_rpmspec yaml-cpp::yaml-cpp)

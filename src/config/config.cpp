@@ -1,0 +1,153 @@
+#include "config/config.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/secrets.hpp"
+#include "config/file.hpp"
+#include "gpu/arch.hpp"
+#include "isa/level.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
+
+namespace bld::config {
+
+namespace {
+
+bool is_config_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+// Its author chooses what runs as you, and whoever can write to a folder above yours could leave one there.
+fs::path unless_foreign(const fs::path& file, const fs::path& here) {
+  const bool open_to_all = (fs::status(file.parent_path()).permissions() & fs::perms::others_write) != fs::perms::none;
+  if (file.parent_path() == here && !open_to_all) return file;
+  for (const auto look : {::lstat, ::stat}) {
+    struct stat status {};
+    if (look(file.c_str(), &status) != 0 || status.st_uid == 0 || status.st_uid == ::geteuid()) continue;
+    throw Error::usage(fmt::format("the nearest build.yaml belongs to another user, number {}", status.st_uid))
+        .at({file})
+        .hint(fmt::format("if you trust it, pass --config {}; otherwise write one here", shell_quote(file.string())));
+  }
+  return file;
+}
+
+fs::path config_file_from(const Options& options, const fs::path& here) {
+  if (options.config) {
+    fs::path file = resolve_path(*options.config, here);
+    if (is_config_file(file / "build.yaml")) return file / "build.yaml";
+    if (!is_config_file(file)) throw Error::usage(fmt::format("--config: there is no file {}", file.string()));
+    return file;
+  }
+  for (fs::path folder = here;; folder = folder.parent_path()) {
+    if (is_config_file(folder / "build.yaml")) return unless_foreign(folder / "build.yaml", here);
+    if (!folder.has_relative_path()) break;
+  }
+  return is_config_file(options.installed_config) ? os::absolute_path(options.installed_config) : fs::path();
+}
+
+// The XDG rules say to ignore a relative value.
+fs::path xdg_folder(const char* variable, const char* below_home) {
+  const fs::path given = os::get_env(variable);
+  return os::absolute_path((given.is_absolute() ? given : home_folder() / below_home) / "bld");
+}
+
+Strings option_words(const Strings& values, std::string_view option) {
+  Strings all = words(join(values, ","), ", \t");
+  if (all.empty()) throw Error::usage(fmt::format("{} is empty", option));
+  return all;
+}
+
+void apply_source_option(const std::string& text, const fs::path& here, Settings& settings) {
+  const size_t sign = text.find('=');
+  if (sign == std::string::npos) throw Error::usage(fmt::format("--source takes PKG=PATH, not '{}'", text));
+  const fs::path path = resolve_path(text.substr(sign + 1), here);
+  if (!os::is_present(path)) throw Error::usage(fmt::format("--source: there is no file or folder {}", path.string()));
+  settings.source_overrides[checked_package_name(text.substr(0, sign))] = path;
+}
+
+void apply_options(const Options& options, const fs::path& here, Settings& settings) {
+  std::vector<fs::path> specs;
+  for (const auto& folder : options.specs) add_unique(specs, existing_folder(folder, here));
+  for (const fs::path& folder : settings.specs) add_unique(specs, folder);
+  settings.specs = specs;
+
+  if (options.root) settings.root = checked_root(*options.root, here);
+  std::vector<fs::path> upstreams;
+  for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));
+  for (const fs::path& folder : settings.upstreams) add_unique(upstreams, folder);
+  settings.upstreams = upstreams;
+  if (!options.time_limit.empty()) settings.timeout_seconds = parse_duration(options.time_limit);
+  if (!options.arch.empty()) settings.arch = checked_arch(options.arch);
+  if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
+  if (!options.cuda_archs.empty()) {
+    settings.cuda_archs = gpu::parse_cuda_archs(option_words(options.cuda_archs, "--cuda-archs"));
+  }
+  for (const auto& text : options.defines) {
+    const auto [name, value] = parse_define(text);
+    settings.defines[name] = value;
+    for (auto& package : settings.packages) package.second.defines.erase(name);
+  }
+  for (const auto& text : options.sources) apply_source_option(text, here, settings);
+  if (!options.caches.empty()) settings.caches.clear();
+  for (const auto& text : options.caches) add_cache(text, here, settings.caches);
+  for (const auto& text : options.trust) settings.trust.push_back(resolve_path(text, here));
+
+  if (!contains(Strings{"", "none", "bubblewrap"}, options.sandbox)) {
+    throw Error::usage(fmt::format("--sandbox takes 'bubblewrap' or 'none', not '{}'", options.sandbox));
+  }
+  if (options.jobs < 0) throw Error::usage(fmt::format("-j takes a positive number, not {}", options.jobs));
+  settings.sandbox = options.sandbox != "none";
+  settings.offline = options.offline;
+  settings.jobs = options.jobs > 0 ? options.jobs : os::available_cpus();
+}
+
+void keep_upstreams_apart(Settings& settings) {
+  const fs::path root = fs::weakly_canonical(settings.root);
+  // Whoever fills the central root may use the same build.yaml.
+  std::erase_if(settings.upstreams, [&](const fs::path& upstream) { return fs::canonical(upstream) == root; });
+  for (const fs::path& upstream : settings.upstreams) {
+    if (!os::is_within(root, fs::canonical(upstream)) && !os::is_within(fs::canonical(upstream), root)) continue;
+    throw Error::usage(
+        fmt::format("the root {} and the upstream root {} lie inside one another", root.string(), upstream.string()))
+        .hint("choose another --root");
+  }
+}
+
+}  // namespace
+
+fs::path find_config_file(const Options& options) { return config::config_file_from(options, fs::current_path()); }
+
+Settings load_settings(const Options& options) {
+  const fs::path here = fs::current_path();
+  std::error_code ignored;
+  Settings settings;
+  settings.file = config::config_file_from(options, here);
+  settings.installed = fs::equivalent(settings.file, options.installed_config, ignored);
+  settings.levels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  settings.cache_dir = config::xdg_folder("XDG_CACHE_HOME", ".cache");
+  settings.caches = {settings.cache_dir / "binaries"};
+
+  const fs::path base = settings.file.parent_path();
+  settings.lock_file = (settings.file.empty() || settings.installed ? settings.cache_dir : base) / "bld.lock";
+  if (!settings.file.empty()) {
+    if (fs::is_directory(base / "specs", ignored)) settings.specs = {base / "specs"};
+    if (fs::is_directory(base / "toolfiles", ignored)) settings.toolfiles = {base / "toolfiles"};
+    config::read_config_file(settings);
+  }
+  config::apply_options(options, here, settings);
+  if (settings.root.empty()) {
+    settings.root = config::checked_root(config::xdg_folder("XDG_DATA_HOME", ".local/share"), here);
+  }
+  config::keep_upstreams_apart(settings);
+  settings.libexec = options.libexec;
+  for (const auto& [name, value] : settings.defines) learn_secret_define(name, value);
+  for (const auto& package : settings.packages) {
+    for (const auto& [name, value] : package.second.defines) learn_secret_define(name, value);
+  }
+  return settings;
+}
+
+}  // namespace bld::config

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "model/settings.hpp"
+
+namespace bld::config {
+
+// The command line, raw.
+struct Options {
+  std::optional<fs::path> config;
+  std::optional<fs::path> root;
+  Strings specs;
+  std::string arch;
+  std::string sandbox;  // "", "none" or "bubblewrap"
+  std::string time_limit;
+  Strings levels;      // an item may hold commas
+  Strings cuda_archs;  // likewise
+  Strings defines;     // NAME=VALUE
+  Strings sources;     // PKG=PATH
+  Strings upstreams;
+  Strings caches;  // in place of the file's
+  Strings trust;   // beside the file's
+  bool offline = false;
+  int jobs = 0;               // 0: all CPUs
+  fs::path installed_config;  // the last resort; may not exist
+  fs::path libexec;
+};
+
+// The build.yaml that applies. Empty if there is none.
+fs::path find_config_file(const Options& options);
+// The defaults, then build.yaml, then the command line. Writes nothing.
+Settings load_settings(const Options& options);
+
+}  // namespace bld::config

@@ -1,0 +1,190 @@
+#include "config/file.hpp"
+
+#include <fmt/core.h>
+
+#include "isa/level.hpp"
+#include "os/files.hpp"
+
+namespace bld::config {
+namespace {
+
+constexpr std::uintmax_t kLargestFile = std::uintmax_t{1} << 20U;
+
+// A list's items are whole paths or URLs, and so is a single text that names something. Any other text is cut.
+std::vector<YamlValue> place_list(const YamlValue& node, const fs::path& base) {
+  const auto resolve = [&](const std::string& text) { return resolve_path(text, base); };
+  const bool whole =
+      node.type != YamlValue::Type::kText || (!node.scalar.empty() && os::is_present(node.checked(resolve)));
+  return whole ? node.list() : node.word_list();
+}
+
+// These need not exist yet, so only a comma with a blank after it parts them.
+std::vector<YamlValue> later_place_list(const YamlValue& node, const fs::path& base) {
+  if (!has_text(node.scalar, ", ") || place_list(node, base).size() == 1) return node.list();
+  std::vector<YamlValue> places;
+  for (const auto& piece : words(replace_all(node.scalar, ", ", "\n"), "\n")) {
+    places.emplace_back(node).scalar = trim(piece);
+  }
+  return places;
+}
+
+std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {
+  std::vector<fs::path> folders;
+  for (const YamlValue& item : place_list(node, base)) {
+    add_unique(folders, item.checked([&](const std::string& text) { return existing_folder(text, base); }));
+  }
+  return folders;
+}
+
+Strings read_levels(const YamlValue& node) {
+  Strings levels;
+  for (const YamlValue& word : node.word_list()) {
+    levels.emplace_back(word.checked([](const std::string& text) { return parse_level(text).name; }));
+  }
+  if (levels.empty()) throw node.error("'levels' is empty").hint("name at least one level, such as x86-64-v2");
+  return parse_levels(levels);
+}
+
+SystemEntry read_system_entry(const Field& field, const fs::path& base) {
+  SystemEntry entry;
+  entry.place = field.key.place;
+  if (field.value.type == YamlValue::Type::kText) {
+    throw field.value.wrong_type("a map").hint("write {prefix: FOLDER}, {probe: COMMAND}, {version: NUMBER} or {}");
+  }
+  for (const auto& [key, value] : field.value.fields()) {
+    if (key.scalar == "prefix") {
+      entry.prefix = value.checked([&](const std::string& text) { return resolve_path(text, base); });
+    } else if (key.scalar == "probe") {
+      entry.probe = trim(value.text());
+    } else if (key.scalar == "version") {
+      entry.version = value.text();
+      if (words(entry.version, " \t\n/") != Strings{entry.version}) throw value.wrong_type("one word");
+    } else if (key.scalar == "hint") {
+      entry.hint = trim(value.text());
+    } else {
+      throw key.unknown_key({"prefix", "probe", "version", "hint"});
+    }
+  }
+  return entry;
+}
+
+std::map<std::string, SystemEntry> read_system(const YamlValue& node, const fs::path& base) {
+  std::map<std::string, SystemEntry> system;
+  for (const YamlValue& item : node.list()) {
+    std::vector<Field> fields;
+    if (item.type == YamlValue::Type::kMap) {
+      fields = item.fields();
+    } else {
+      for (const YamlValue& name : item.word_list()) fields.push_back({name, {}});
+    }
+    for (const Field& field : fields) {
+      if (!system.emplace(field.key.checked(checked_package_name), read_system_entry(field, base)).second) {
+        throw field.key.error(fmt::format("'{}' is listed twice", field.key.scalar));
+      }
+    }
+  }
+  return system;
+}
+
+Strings read_urls(const YamlValue& node, const fs::path& base) {
+  Strings urls;
+  for (const YamlValue& item : place_list(node, base)) {
+    const auto folder = [&](const std::string& path) { return existing_folder(path, base).string() + "/"; };
+    urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(folder));
+  }
+  return urls;
+}
+
+std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
+  std::vector<Mirror> mirrors;
+  if (node.type != YamlValue::Type::kMap) {
+    if (Strings urls = read_urls(node, base); !urls.empty()) mirrors.push_back({"", std::move(urls)});
+    return mirrors;
+  }
+  for (const auto& [key, value] : node.fields()) {
+    mirrors.push_back({key.scalar, read_urls(value, base)});
+    if (mirrors.back().replacements.empty()) throw value.wrong_type("a URL or a list of URLs");
+  }
+  return mirrors;
+}
+
+void read_setting(const YamlValue& key, const YamlValue& value, Settings& settings) {
+  const fs::path base = settings.file.parent_path();
+  const std::string& name = key.scalar;
+  if (name == "specs") {
+    settings.specs = read_folders(value, base);
+  } else if (name == "toolfiles") {
+    settings.toolfiles = read_folders(value, base);
+  } else if (name == "root") {
+    settings.root = value.checked([&](const std::string& text) { return checked_root(text, base); });
+  } else if (name == "upstream") {
+    for (const YamlValue& item : place_list(value, base)) {
+      settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
+    }
+  } else if (name == "ci") {
+    settings.ci = read_ci_settings(value, base);
+  } else if (name == "time_limit") {
+    settings.timeout_seconds = value.checked(parse_duration);
+  } else if (name == "arch") {
+    settings.arch = value.checked(checked_arch);
+  } else if (name == "levels") {
+    settings.levels = read_levels(value);
+  } else if (name == "cuda_archs") {
+    settings.cuda_archs = read_cuda_archs(value);
+  } else if (name == "flags") {
+    settings.flags = read_flags(value);
+  } else if (name == "defines") {
+    settings.defines = read_defines(value);
+  } else if (name == "system") {
+    settings.system = read_system(value, base);
+  } else if (name == "host_libraries") {
+    settings.host_libraries = read_words(value);
+  } else if (name == "slurm") {
+    settings.slurm = read_slurm_settings(value);
+  } else if (name == "packages") {
+    for (const Field& entry : value.fields()) {
+      settings.packages[entry.key.checked(checked_package_name)] = read_package_settings(entry);
+    }
+  } else if (name == "mirrors") {
+    settings.mirrors = read_mirrors(value, base);
+  } else if (name == "cache") {
+    settings.caches.clear();
+    for (const YamlValue& item : later_place_list(value, base)) {
+      item.checked([&](const std::string& text) { add_cache(text, base, settings.caches); });
+    }
+  } else if (name == "trust") {
+    for (const YamlValue& item : later_place_list(value, base)) {
+      settings.trust.push_back(item.checked([&](const std::string& text) { return resolve_path(text, base); }));
+    }
+  } else if (name == "compile_cache") {
+    settings.compile_cache = value.boolean();
+  }
+}
+
+}  // namespace
+
+void read_config_file(Settings& settings) {
+  const std::string file = settings.file.string();
+  if (fs::file_size(settings.file) > kLargestFile) {
+    throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
+  }
+  const Strings known{"specs",         "toolfiles", "root",    "arch",      "levels",
+                      "cuda_archs",    "flags",     "defines", "system",    "host_libraries",
+                      "packages",      "mirrors",   "cache",   "trust",     "upstream",
+                      "compile_cache", "ci",        "slurm",   "time_limit"};
+  for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
+    if (!contains(known, key.scalar)) throw key.unknown_key(known);
+    // A key whose lines are all commented out keeps its default.
+    if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings);
+  }
+}
+
+std::optional<YamlValue> find_in_config_file(const Settings& settings, const std::string& key) {
+  if (settings.file.empty()) return std::nullopt;
+  for (const Field& field : parse_yaml(os::read_file(settings.file), settings.file).fields()) {
+    if (field.key.scalar == key) return field.value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace bld::config

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "config/yaml.hpp"
+
+namespace bld::config {
+
+// Reads settings.file over the defaults in `settings`.
+void read_config_file(Settings& settings);
+// Reads the file again, for an error that is found later and needs the line of a top-level key.
+std::optional<YamlValue> find_in_config_file(const Settings& settings, const std::string& key);
+// One entry of `packages`.
+PackageSettings read_package_settings(const Field& entry);
+CiSettings read_ci_settings(const YamlValue& node, const fs::path& base);
+SlurmSettings read_slurm_settings(const YamlValue& node);
+
+// The values that both the file and the command line have. The checks throw usage errors without a place.
+
+fs::path home_folder();
+// Absolute, with `~` for the home folder.
+fs::path resolve_path(const std::string& text, const fs::path& base);
+fs::path existing_folder(const std::string& text, const fs::path& base);
+fs::path checked_root(const std::string& text, const fs::path& base);
+fs::path checked_upstream(const std::string& text, const fs::path& base);
+// Adds a URL or a folder. "none" adds nothing.
+void add_cache(const std::string& text, const fs::path& base, Strings& caches);
+std::string checked_arch(const std::string& text);
+std::string checked_package_name(const std::string& text);
+// Seconds, from "45s", "90m" or "2h". "0" is none.
+int parse_duration(const std::string& text);
+// From NAME=VALUE.
+std::pair<std::string, std::string> parse_define(const std::string& text);
+
+// The values that both the top level and `packages` have.
+
+Strings read_words(const YamlValue& node);
+Strings read_cuda_archs(const YamlValue& node);
+std::string read_flags(const YamlValue& node);
+Macros read_defines(const YamlValue& node);
+
+}  // namespace bld::config

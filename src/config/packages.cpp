@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+#include "config/file.hpp"
+#include "rpmspec/directives.hpp"
+
+namespace bld::config {
+namespace {
+
+// A path may have 4,096 characters, and the package's own files need some.
+constexpr int kMostPadding = 2048;
+
+Strings read_flag_words(const YamlValue& node) {
+  Strings flags;
+  for (const YamlValue& item : node.list()) append(flags, rpmspec::flag_words(item.text()));
+  return flags;
+}
+
+// The values of a directive that takes one line each. {0: TEXT} stands for "0 TEXT" where sources are numbered.
+std::vector<YamlValue> directive_lines(const YamlValue& node, bool numbered) {
+  std::vector<YamlValue> result;
+  for (const YamlValue& item : node.list()) {
+    if (!numbered || item.type != YamlValue::Type::kMap) {
+      result.push_back(item);
+      continue;
+    }
+    for (const auto& [key, value] : item.fields()) {
+      const int number = key.integer(0, 9999);
+      for (YamlValue line : value.list()) {
+        line.scalar = fmt::format("{} {}", number, line.text());
+        result.push_back(std::move(line));
+      }
+    }
+  }
+  return result;
+}
+
+void read_directive(const std::string& key, const YamlValue& value, std::vector<DirectiveSetting>& directives) {
+  const std::string name = variable_stem(key);
+  if (contains(Strings{"vectorize", "cuda", "network"}, key)) {
+    directives.push_back({name, "", value.boolean(), value.place});
+  } else if (const auto enabled = value.as_boolean()) {
+    if (*enabled) throw value.wrong_type("the directive's arguments, or false");
+    directives.push_back({name, "", false, value.place});
+  } else if (contains(Strings{"drop_flags", "dispatches", "expect"}, key)) {
+    const Strings arguments = key == "drop_flags" ? read_flag_words(value) : read_words(value);
+    if (!arguments.empty()) directives.push_back({name, join(arguments, " "), true, value.place});
+  } else if (key == "debug_info") {
+    const std::string choice = to_lower(value.text());
+    if (!contains(Strings{"keep", "strip", "split"}, choice)) throw value.wrong_type("keep, strip or split");
+    directives.push_back({name, choice, true, value.place});
+  } else {
+    for (const YamlValue& line : directive_lines(value, key == "sha256" || key == "alternate")) {
+      const std::string argument(trim(line.text()));
+      if (argument.empty() || has_text(argument, "\n")) throw line.wrong_type("one line of text, or a list of them");
+      const bool bare_digest = key == "sha256" && is_sha256(to_lower(argument));
+      directives.push_back({name, bare_digest ? "0 " + argument : argument, true, line.place});
+    }
+  }
+}
+
+}  // namespace
+
+PackageSettings read_package_settings(const Field& entry) {
+  const Strings known{"vectorize",  "cuda",       "network",        "sha256", "alternate",  "sed",
+                      "drop_flags", "dispatches", "expect",         "bench",  "debug_info", "defines",
+                      "flags",      "cuda_archs", "host_libraries", "padding"};
+  PackageSettings package;
+  package.place = entry.key.place;
+  Strings seen;
+  for (const auto& [key, value] : entry.value.fields()) {
+    const std::string name = to_lower(key.scalar);
+    if (!contains(known, name)) throw key.unknown_key(known);
+    if (contains(seen, name)) throw key.error(fmt::format("duplicate key '{}'", name));
+    seen.push_back(name);
+
+    if (name == "defines") {
+      package.defines = read_defines(value);
+    } else if (name == "flags") {
+      if (value.type != YamlValue::Type::kNull) package.flags = read_flags(value);
+    } else if (name == "cuda_archs") {
+      if (Strings archs = read_cuda_archs(value); !archs.empty()) package.cuda_archs = std::move(archs);
+    } else if (name == "host_libraries") {
+      package.host_libraries = read_words(value);
+    } else if (name == "padding") {
+      package.padding = value.integer(kDefaultPadding, kMostPadding);
+    } else {
+      read_directive(name, value, package.directives);
+    }
+  }
+  return package;
+}
+
+}  // namespace bld::config

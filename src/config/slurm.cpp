@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "config/file.hpp"
+#include "isa/level.hpp"
+
+namespace bld::config {
+namespace {
+
+std::string checked_sbatch_option(const std::string& text) {
+  if (!text.starts_with("--")) {
+    throw Error::usage(fmt::format("'{}' is not a long option of sbatch", text))
+        .hint("write a list with one option in each item, such as [--time=4:00:00, --account=hep]");
+  }
+  // bld would lose track of the job, or its own value would win without a word.
+  static const Strings kOwn = words(
+      "--array --chdir --clusters --constraint --cpus-per-task --dependency --error --export --job-name --nodes "
+      "--ntasks --output --requeue --test-only --wait --wrap");
+  if (const std::string name = split(text, '=').front(); contains(kOwn, name)) {
+    throw Error::usage(fmt::format("{} cannot be passed to bld's jobs", name))
+        .hint("'slurm' has the keys 'cpus' and 'constraints'");
+  }
+  return text;
+}
+
+}  // namespace
+
+SlurmSettings read_slurm_settings(const YamlValue& node) {
+  SlurmSettings slurm;
+  for (const auto& [key, value] : node.fields()) {
+    if (key.scalar == "partition") {
+      slurm.partition = value.text();
+    } else if (key.scalar == "cpus") {
+      slurm.cpus = value.integer(1, 4096);
+    } else if (key.scalar == "options") {
+      for (const YamlValue& item : value.list()) slurm.options.push_back(item.checked(checked_sbatch_option));
+    } else if (key.scalar == "constraints") {
+      for (const Field& entry : value.fields()) {
+        const std::string level(entry.key.checked([](const std::string& text) { return parse_level(text).name; }));
+        slurm.constraints[level] = entry.value.text();
+      }
+    } else {
+      throw key.unknown_key({"partition", "cpus", "options", "constraints"});
+    }
+  }
+  return slurm;
+}
+
+}  // namespace bld::config

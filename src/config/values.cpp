@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+#include <pwd.h>
+
+#include "config/file.hpp"
+#include "gpu/arch.hpp"
+#include "os/files.hpp"
+
+namespace bld::config {
+namespace {
+
+bool is_name(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text(punctuation, {&c, 1});
+  });
+}
+
+std::string checked_macro_name(const std::string& text) {
+  if (!is_name(text, "_") || std::isdigit(static_cast<unsigned char>(text[0])) != 0) {
+    throw Error::usage(fmt::format("'{}' is not a macro name", text))
+        .hint("use letters, digits and '_', and start with no digit");
+  }
+  return text;
+}
+
+}  // namespace
+
+fs::path home_folder() {
+  if (const std::string home = os::get_env("HOME"); !home.empty()) return os::absolute_path(home);
+  if (const passwd* user = ::getpwuid(::getuid())) return user->pw_dir;
+  throw Error::usage("cannot find your home folder").hint("set HOME, or both XDG_DATA_HOME and XDG_CACHE_HOME");
+}
+
+fs::path resolve_path(const std::string& text, const fs::path& base) {
+  if (text.empty()) throw Error::usage("the path is empty");
+  if (text == "~" || text.starts_with("~/")) return os::absolute_path(home_folder().string() + text.substr(1));
+  if (text.starts_with('$') || text.starts_with('~')) {
+    throw Error::usage(fmt::format("the path '{}' is not expanded: only '~/' is", text))
+        .hint("write the folder out, or start with './' if that is its real name");
+  }
+  return os::absolute_path(base / text);
+}
+
+fs::path existing_folder(const std::string& text, const fs::path& base) {
+  fs::path folder = resolve_path(text, base);
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) throw Error::usage(fmt::format("there is no folder {}", folder.string()));
+  return folder;
+}
+
+fs::path checked_root(const std::string& text, const fs::path& base) {
+  fs::path root = resolve_path(text, base);
+  if (root.string().find_first_of(":\n") != std::string::npos) {
+    throw Error::usage(fmt::format("the root {} holds a colon or a line break, which PATH cannot carry", root.string()))
+        .hint("choose another folder with --root");
+  }
+  return root;
+}
+
+fs::path checked_upstream(const std::string& text, const fs::path& base) {
+  fs::path root = existing_folder(text, base);
+  std::error_code unreadable;
+  if (fs::exists(root / ".bld/format", unreadable)) return root;
+  throw Error::usage(fmt::format("{} is no root of bld that you can read", root.string()))
+      .hint("name the folder that was given to --root when its packages were installed");
+}
+
+void add_cache(const std::string& text, const fs::path& base, Strings& caches) {
+  if (text != "none") add_unique(caches, has_text(text, "://") ? text : resolve_path(text, base).string());
+}
+
+int parse_duration(const std::string& text) {
+  constexpr size_t kMostDigits = 5;
+  const std::map<std::string, int> units{{"s", 1}, {"m", 60}, {"h", 3600}};
+  if (text == "0") return 0;
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto unit = units.find(text.substr(digits));
+  if (digits > 0 && digits <= kMostDigits && unit != units.end()) return std::stoi(text) * unit->second;
+  throw Error::usage(fmt::format("'{}' is no time limit", text))
+      .hint("write a number and a unit, as in 45s, 90m or 2h");
+}
+
+std::string checked_arch(const std::string& text) {
+  if (!is_name(text, "_-+.") || text.starts_with('.')) {
+    throw Error::usage(fmt::format("'{}' cannot name an architecture", text))
+        .hint("write one word, such as el8_amd64_gcc12");
+  }
+  return text;
+}
+
+std::string checked_package_name(const std::string& text) {
+  if (!is_name(text, "_-+.") || text.starts_with('.') || text.starts_with('-')) {
+    throw Error::usage(fmt::format("'{}' is not a package name", text)).hint("use letters, digits and _ - + .");
+  }
+  return text;
+}
+
+std::pair<std::string, std::string> parse_define(const std::string& text) {
+  // A blank may stand for the sign, as in rpm's --define.
+  const std::string_view whole = trim(text);
+  const size_t end = whole.find_first_of("= \t");
+  if (end == std::string_view::npos) {
+    throw Error::usage(fmt::format("the definition '{}' has no value", text))
+        .hint(fmt::format("write NAME=VALUE, such as {}=1", text));
+  }
+  std::string_view value = trim(whole.substr(end));
+  if (value.starts_with('=')) value = trim(value.substr(1));
+  return {checked_macro_name(std::string(whole.substr(0, end))), std::string(value)};
+}
+
+Strings read_words(const YamlValue& node) {
+  Strings result;
+  for (const YamlValue& word : node.word_list()) add_unique(result, word.scalar);
+  return result;
+}
+
+Strings read_cuda_archs(const YamlValue& node) {
+  Strings archs;
+  for (const YamlValue& word : node.word_list()) archs.push_back(word.checked(gpu::parse_cuda_arch));
+  return gpu::parse_cuda_archs(archs);
+}
+
+std::string read_flags(const YamlValue& node) {
+  Strings flags;
+  for (const YamlValue& item : node.list()) {
+    for (const auto& flag : words(item.text())) {
+      if (has_text(flag, "-march")) {
+        throw item.error(fmt::format("'flags' holds {}, but each variant gets the -march of its level", flag))
+            .hint("remove it, and list the CPU levels under 'levels'");
+      }
+      // As in "-O2, -g".
+      if (flag != ",") flags.push_back(flag.substr(0, flag.size() - (flag.ends_with(',') ? 1 : 0)));
+    }
+  }
+  return join(flags, " ");
+}
+
+Macros read_defines(const YamlValue& node) {
+  Macros defines;
+  for (const YamlValue& item : node.list()) {
+    if (item.type == YamlValue::Type::kText) {
+      auto [name, value] = item.checked(parse_define);
+      if (!defines.emplace(name, value).second) throw item.error(fmt::format("'{}' is defined twice", name));
+      continue;
+    }
+    for (const auto& [key, value] : item.fields()) {
+      if (!defines.emplace(key.checked(checked_macro_name), value.text()).second) {
+        throw key.error(fmt::format("'{}' is defined twice", key.scalar));
+      }
+    }
+  }
+  return defines;
+}
+
+}  // namespace bld::config

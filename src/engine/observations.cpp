@@ -1,0 +1,114 @@
+#include "engine/observations.hpp"
+
+#include "engine/snapshot.hpp"
+#include "plan/spec_view.hpp"
+
+namespace bld::engine {
+namespace {
+
+// Every update of the host changes one of them.
+constexpr std::array kPackageLists{"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"};
+
+// Nothing of a shared library's code goes into the build's files, so a mended one needs no rebuild.
+bool is_shared_library(const fs::path& path) { return has_text(path.filename().string() + ".", ".so."); }
+
+}  // namespace
+
+bool Observations::is_exact() const {
+  return std::none_of(accesses_.begin(), accesses_.end(),
+                      [](const os::Access& access) { return access.kind == os::Access::Kind::kUnknown; });
+}
+
+bool Observations::is_in_a_root(const fs::path& path) const {
+  const auto holds = [&](const fs::path& root) { return os::is_within(path, root); };
+  const std::vector<fs::path>& upstreams = context_.settings.upstreams;
+  return holds(context_.store.root()) || std::any_of(upstreams.begin(), upstreams.end(), holds);
+}
+
+void Observations::add_host_reads(Reads& reads) const {
+  const platform::HostFiles host = context_.planner.host_files();
+  const fs::path real_root = fs::weakly_canonical(context_.store.root());
+  for (os::Access access : accesses_) {
+    if (access.writes() || access.kind == os::Access::Kind::kUnknown) continue;
+    if (!view_.specs.empty() && os::is_within(access.path, view_.specs)) continue;
+    bool of_host = sandbox::shows_host_path(view_.box, access.path);
+    for (const auto& [seen, tree] : view_.shim.second_mounts) {
+      if (!os::is_within(access.path, seen)) continue;
+      access.path.replace(0, seen.native().size(), tree);
+      of_host = true;
+    }
+    if (!of_host || is_in_a_root(access.path) || os::is_within(access.path, real_root)) continue;
+    const bool by_content = access.kind == os::Access::Kind::kRead && !is_shared_library(access.path);
+    add_read(reads, access.path, host.state_seen(access, by_content));
+  }
+  const auto through_link = [&](const os::Access& access) {
+    return access.kind == os::Access::Kind::kLink && os::is_within(access.path, view_.twin_links);
+  };
+  if (view_.twins.empty() || std::none_of(accesses_.begin(), accesses_.end(), through_link)) return;
+  for (const Twin& twin : view_.twins) add_read(reads, twin.host, state::kPresent);
+}
+
+void Observations::add_spec_reads(Reads& reads) const {
+  const plan::SpecView specs({context_.snapshot.specs_of(package_)});
+  const auto add = [&](const std::string& name, const std::string& state) {
+    add_read(reads, PackageRead{"specs", package_.name, name}.key(), state);
+  };
+  for (const auto& [name, state] : is_exact() ? Reads() : specs.states()) add(name, state);
+  std::set<std::pair<std::string, bool>> used;
+  for (const os::Access& access : accesses_) {
+    if (!os::is_within(access.path, view_.specs)) continue;
+    if (is_in_a_root(access.path) && !is_in_a_root(view_.specs)) continue;
+    used.emplace(fs::path(access.path).lexically_relative(view_.specs), access.kind == os::Access::Kind::kList);
+  }
+  for (const auto& [name, listed] : used) add(name, specs.state_like(name, listed ? state::kListing : ""));
+}
+
+// With the links that lead to it.
+void Observations::add_program(fs::path path, Reads& reads) const {
+  constexpr int kMostLinks = 40;
+  const platform::HostFiles host = context_.planner.host_files();
+  for (int links = 0; links < kMostLinks; ++links) {
+    path = fs::weakly_canonical(path.parent_path()) / path.filename();
+    if (is_in_a_root(path)) return;
+    add_read(reads, path, host.state_like(path, state::kLink));
+    if (!fs::is_symlink(path)) return;
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+}
+
+Reads Observations::reads(const std::set<std::string>& names) const {
+  Reads reads;
+  for (const auto& path : tested_) {
+    if (!path.starts_with('/') || is_in_a_root(path) || os::is_within(path, kSandboxWork)) continue;
+    add_read(reads, path, context_.planner.host_files().state_like(path, state::kPresent));
+  }
+  add_host_reads(reads);
+  if (!view_.specs.empty()) add_spec_reads(reads);
+  // The shim sees neither the search in PATH that led to it, nor a wrapper script on the way.
+  for (const auto& name : names) {
+    for (const auto& folder : split(sandbox::kHostPath, ':')) add_program(fs::path(folder) / name, reads);
+  }
+  for (const platform::Compiler& compiler : view_.shim.compilers) {
+    const bool wraps = !compiler.file.empty() && !fs::equivalent(compiler.host, compiler.file);
+    if (wraps && reads.contains(compiler.file)) add_program(compiler.host, reads);
+  }
+  for (const char* list : kPackageLists) {
+    if (!is_exact()) add_read(reads, list, context_.planner.host_files().state_like(list, ""));
+  }
+  return reads;
+}
+
+std::map<std::string, std::string> Observations::bypassed_headers() const {
+  std::set<std::string> used;
+  for (const os::Access& access : accesses_) {
+    if (access.kind == os::Access::Kind::kRead || access.kind == os::Access::Kind::kLink) used.insert(access.path);
+  }
+  std::map<std::string, std::string> bypassed;
+  for (const Twin& twin : view_.twins) {
+    if (!used.contains(twin.host) || used.contains(twin.own)) continue;
+    if (!used.contains(fs::weakly_canonical(twin.own))) bypassed.emplace(twin.host, twin.dependency);
+  }
+  return bypassed;
+}
+
+}  // namespace bld::engine

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/decision.hpp"
+#include "model/event.hpp"
+#include "plan/planner.hpp"
+
+namespace bld::engine {
+
+struct Request {
+  Strings targets;  // as the user wrote them
+  bool keep_going = false;
+  bool rebuild = false;
+  bool check_reproducible = false;  // goes with `rebuild`
+  bool keep_targets = true;         // from gc
+  bool force_relocation = false;    // of cache entries whose built-in paths cannot all be changed
+
+  // To build through Slurm: the command line with which a node plans the same.
+  Strings slurm_command;
+  // Inside such a job: the file that says what to build.
+  std::string slurm_job;
+};
+
+// Brings the root up to the plan, and tells `events` all that happens. Returns whether it got there.
+bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& planner, const store::Store& store,
+              const Request& request, EventStream& events);
+
+}  // namespace bld::engine

@@ -1,0 +1,110 @@
+#include "engine/slurm_client.hpp"
+
+#include <fmt/core.h>
+
+#include "isa/level_table.hpp"
+#include "os/interrupt.hpp"
+#include "os/process.hpp"
+
+namespace bld::engine::slurm {
+namespace {
+
+std::string ask(const Strings& argv) {
+  constexpr double kPatienceSeconds = 120;
+  os::Environment env = os::current_environment();
+  // The first three would hide jobs or nodes from us. Slurm stores a job's environment, and no job needs the last.
+  std::erase_if(env, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
+           name.starts_with("AWS_") || name == "SBATCH_WAIT";
+  });
+  const os::Result result = os::run({.argv = argv, .env = env, .timeout_seconds = kPatienceSeconds});
+  if (result.ok()) return result.out;
+  throw Error::failure(result.timed_out ? argv[0] + " gave no answer"
+                                        : fmt::format("{} failed: {}", argv[0], trim(result.err)));
+}
+
+}  // namespace
+
+bool JobState::has_ended() const {
+  static const Strings kEnds =
+      words("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED REVOKED TIMEOUT LOST");
+  return contains(kEnds, state);
+}
+
+void require_available() {
+  for (const char* program : {"sbatch", "squeue", "scancel", "sinfo"}) {
+    if (os::find_program(program)) continue;
+    throw Error::failure(fmt::format("--executor slurm needs {}, and it is not in PATH", program))
+        .hint("run bld on a login node of the cluster");
+  }
+}
+
+std::string submit(const SlurmSettings& settings, const Submission& submission) {
+  Strings argv{"sbatch"};
+  append(argv, settings.options);
+  append(argv, {"--parsable", "--job-name=" + submission.name, "--output=" + submission.output.string(),
+                "--error=" + submission.output.string(), "--nodes=1", "--ntasks=1",
+                fmt::format("--cpus-per-task={}", submission.cpus), "--export=ALL", "--no-requeue"});
+  if (!settings.partition.empty()) argv.push_back("--partition=" + settings.partition);
+  if (!submission.constraint.empty()) argv.push_back("--constraint=" + submission.constraint);
+  if (!submission.after.empty()) {
+    append(argv, {"--dependency=afterok:" + join(submission.after, ":"), "--kill-on-invalid-dep=yes"});
+  }
+  argv.push_back(
+      fmt::format("--wrap=cd {} && exec {}", shell_quote(fs::current_path().string()), shell_join(submission.command)));
+  os::throw_if_interrupted();
+  const os::Uninterrupted whole;
+  try {
+    // "ID" or "ID;CLUSTER", after whatever the site's filters print.
+    const std::string answer = ask(argv);
+    const Strings all = words(answer, "\n");
+    std::string id = all.empty() ? "" : split(all.back(), ';').front();
+    if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return id;
+    throw Error::failure(fmt::format("sbatch named no job: {}", trim(answer)));
+  } catch (const Error& error) {
+    throw error.hint(fmt::format("the job asks for {} CPUs{}; see 'slurm' in build.yaml", submission.cpus,
+                                 submission.constraint.empty() ? "" : " and the features " + submission.constraint));
+  }
+}
+
+std::map<std::string, JobState> list_jobs() {
+  std::map<std::string, JobState> jobs;
+  // By user, since naming a job that Slurm has forgotten is an error.
+  const std::string user = fmt::format("--user={}", ::getuid());
+  for (const auto& line : lines(ask({"squeue", "--noheader", "--all", "--states=all", user, "--format=%i|%T|%r"}))) {
+    const Strings fields = split(line, '|');
+    if (fields.size() >= 3) jobs[fields[0]] = {fields[1], fields[2]};
+  }
+  return jobs;
+}
+
+void cancel(const Strings& ids) {
+  if (ids.empty()) return;
+  const os::Uninterrupted whole;
+  Strings argv{"scancel", "--quiet"};
+  append(argv, ids);
+  ask(argv);
+}
+
+std::set<std::string> node_features(const SlurmSettings& settings) {
+  Strings argv{"sinfo", "--noheader", "--Node", "--format=%f"};
+  if (!settings.partition.empty()) argv.push_back("--partition=" + settings.partition);
+  const Strings features = words(ask(argv), ", \n");
+  return {features.begin(), features.end()};
+}
+
+std::string constraint_for(const std::string& level, bool baseline, const std::set<std::string>& features) {
+  Strings fit;
+  bool named = false;
+  for (const auto& feature : features) {
+    // Not the short "v4", which on many clusters is a generation of Xeon.
+    const Level* offered = find_level(replace_all(to_lower(feature), "_", "-"));
+    if (offered == nullptr || !find_level(level)->runs_on(offered->features)) continue;
+    fit.push_back(feature);
+    named |= offered->name == level;
+  }
+  return baseline && !named ? "" : join(fit, "|");
+}
+
+}  // namespace bld::engine::slurm

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/context.hpp"
+#include "sandbox/sandbox.hpp"
+#include "store/install.hpp"
+#include "store/root_files.hpp"
+
+namespace bld::engine {
+
+// The root as one variant's build sees it, under the padded alias: its dependencies, and room for its own tree.
+// In the sandbox it is a work folder mounted there. Without the sandbox it is a real folder of that name, under a
+// padding of its own, which becomes a link to the root at install. Either way the real prefix is not touched.
+class Stage {
+ public:
+  Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
+        const fs::path& folder);
+
+  const std::vector<fs::path>& upstreams() const { return upstreams_; }
+  const std::string& padding() const { return padding_; }
+  fs::path alias() const { return root_ / padding_; }
+  // %i: as the build sees it, where it is now, and where it will be.
+  fs::path seen_tree() const { return alias() / tree_; }
+  fs::path tree() const { return folder_ / tree_; }
+  fs::path final_tree() const { return root_ / tree_; }
+
+  std::vector<sandbox::Mount> mounts(bool writable) const;
+  // Throws if the build put a link on the way to its tree, which would lead our own work elsewhere.
+  void make_tree() const;
+  // Moves what the build installed into the artifact's folder.
+  void harvest(const store::StagedArtifact& artifact) const;
+  // Sets FileEntry::earlier_lines of its scanned root files. `appended` are those that the build only appended to.
+  void mark_appended(store::StagedArtifact& artifact, const Strings& appended) const;
+
+  // Removes a stage that was made in `folder`, wherever its files are.
+  static void discard(const fs::path& folder);
+
+ private:
+  bool is_unchanged(const std::string& path) const;
+
+  fs::path root_;
+  fs::path tree_;  // relative to the root
+  std::string padding_;
+  fs::path folder_;
+  const Dependencies& visible_;
+  std::vector<fs::path> upstreams_;
+  std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there
+  std::map<std::string, store::RootFile> given_;     // the dependencies' files of the root
+};
+
+}  // namespace bld::engine

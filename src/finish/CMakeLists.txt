@@ -1,0 +1,1 @@
+bld_library(finish bld_model)

@@ -1,0 +1,134 @@
+#include "finish/runpath.hpp"
+
+#include "elf/info.hpp"
+#include "isa/level_table.hpp"
+#include "os/process.hpp"
+
+namespace bld::finish {
+namespace {
+
+// All paths here are final ones: absolute, and with the plain root.
+class RunpathMaker {
+ public:
+  explicit RunpathMaker(const RunpathContext& context) : context_(context) {}
+
+  void add_own_library_dir(const fs::path& folder) { add_unique(own_dirs_, folder); }
+
+  Strings runpath(const fs::path& origin, const elf::Info& info) const {
+    std::vector<fs::path> folders;
+    for (const auto& entry : info.runpath) {
+      if (const auto folder = resolve(entry, origin)) add_unique(folders, *folder);
+    }
+    for (const auto& library : info.needed) {
+      const auto offers = [&](const fs::path& folder) { return fs::exists(on_disk(folder) / library); };
+      if (has_text(library, "/")) continue;
+      // A host folder that the build put first must not hide a declared dependency's library.
+      const auto found = std::find_if(folders.begin(), folders.end(), offers);
+      if (found != folders.end() && os::is_within(*found, context_.root)) continue;
+      const auto all = candidates();
+      const auto provider = std::find_if(all.begin(), all.end(), offers);
+      if (provider != all.end() && (found == folders.end() || *found != *provider)) folders.insert(found, *provider);
+    }
+    Strings entries;
+    for (const auto& folder : folders) {
+      const fs::path relative = folder.lexically_relative(origin);
+      const std::string from_origin = relative == "." ? "$ORIGIN" : "$ORIGIN/" + relative.string();
+      add_unique(entries, os::is_within(folder, context_.root) ? from_origin : folder.string());
+    }
+    return entries;
+  }
+
+ private:
+  std::optional<fs::path> resolve(const std::string& entry, const fs::path& origin) const {
+    const std::string text = replace_all(replace_all(entry, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
+    // A relative entry would load libraries from wherever the program is started.
+    if (!text.starts_with('/') || os::is_within(text, context_.build_folder)) return std::nullopt;
+    fs::path folder =
+        os::absolute_path(replace_all(text, (context_.root / context_.padding).string(), context_.root.string()));
+    for (const fs::path& upstream : context_.upstreams) {
+      if (os::is_within(folder, upstream)) folder = context_.root / folder.lexically_relative(upstream);
+    }
+    for (const Manifest* dependency : context_.dependencies) {
+      const fs::path built_against = dependency->tree(context_.root / dependency->directory(), context_.level);
+      if (!os::is_within(folder, built_against)) continue;
+      return os::absolute_path(entry_point(*dependency) / folder.lexically_relative(built_against));
+    }
+    return folder;
+  }
+
+  // The baseline, whose hwcaps links lead to the best level. A named level has none, so it is entered directly.
+  fs::path entry_point(const Manifest& dependency) const {
+    const fs::path prefix = context_.root / dependency.directory();
+    return find_level(context_.level)->hwcaps ? prefix : dependency.tree(prefix, context_.level);
+  }
+
+  fs::path on_disk(const fs::path& folder) const {
+    if (!os::is_within(folder, context_.final_tree)) return folder;
+    return context_.tree / folder.lexically_relative(context_.final_tree);
+  }
+
+  const std::vector<fs::path>& candidates() const {
+    if (!candidates_.empty()) return candidates_;
+    const auto add_tree = [&](const fs::path& tree) {
+      for (const char* name : {"lib", "lib64"}) add_unique(candidates_, tree / name);
+    };
+    add_tree(context_.final_tree);
+    append(candidates_, own_dirs_);
+    for (auto next = context_.dependencies.rbegin(); next != context_.dependencies.rend(); ++next) {
+      add_tree(entry_point(**next));
+      for (const auto& folder : (*next)->artifact_for(context_.level).library_dirs) {
+        // A stub library serves the linker, and fails at run time.
+        if (fs::path(folder).filename() != "stubs")
+          candidates_.push_back(os::absolute_path(entry_point(**next) / folder));
+      }
+    }
+    for (const auto& prefix : context_.system_prefixes) {
+      if (prefix != "/usr" && prefix != "/") add_tree(prefix);
+    }
+    return candidates_;
+  }
+
+  const RunpathContext& context_;
+  std::vector<fs::path> own_dirs_;
+  mutable std::vector<fs::path> candidates_;
+};
+
+// Works on a copy: the file may be read-only, or a hard link of one that needs another RUNPATH.
+void write_runpath(const fs::path& file, const Strings& entries) {
+  const fs::path copy = file.parent_path() / ".bld-runpath";
+  const fs::perms mode = fs::status(file).permissions();
+  os::copy_tree(file, copy);
+  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
+  if (entries.empty()) {
+    os::run_checked({{"patchelf", "--remove-rpath", copy}});
+  } else {
+    os::run_checked({{"patchelf", "--set-rpath", join(entries, ":"), copy}});
+  }
+  fs::permissions(copy, mode);
+  fs::rename(copy, file);
+}
+
+}  // namespace
+
+void set_runpaths(const RunpathContext& context) {
+  RunpathMaker maker(context);
+  std::vector<std::pair<std::string, elf::Info>> files;
+  for (const auto& name : os::list_tree(context.tree)) {
+    if (!fs::is_regular_file(fs::symlink_status(context.tree / name))) continue;
+    auto info = elf::inspect(context.tree / name);
+    if (!info || !info->dynamic || !info->x86_64) continue;
+    if (info->kind == elf::Info::Kind::kLibrary) maker.add_own_library_dir((context.final_tree / name).parent_path());
+    files.emplace_back(name, std::move(*info));
+  }
+  for (const auto& [name, info] : files) {
+    const Strings entries = maker.runpath((context.final_tree / name).parent_path(), info);
+    if (entries == info.runpath && !info.old_rpath) continue;
+    try {
+      write_runpath(context.tree / name, entries);
+    } catch (const Error& error) {
+      throw error.note("while setting the RUNPATH of " + name);
+    }
+  }
+}
+
+}  // namespace bld::finish

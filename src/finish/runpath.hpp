@@ -1,0 +1,24 @@
+#pragma once
+
+#include "model/manifest.hpp"
+#include "os/files.hpp"
+
+namespace bld::finish {
+
+struct RunpathContext {
+  std::string level;
+  fs::path tree;        // where the files are now
+  fs::path final_tree;  // where they will be installed
+  fs::path root;
+  std::string padding;
+  fs::path build_folder;                      // as the build saw it
+  std::vector<const Manifest*> dependencies;  // the installed part of the run closure, dependencies first
+  std::vector<fs::path> system_prefixes;      // the rest of it
+  std::vector<fs::path> upstreams;            // other names under which the build saw the root
+};
+
+// Gives every dynamic ELF file of the tree a RUNPATH under which it finds its libraries with nothing set in the
+// environment. Entries below the root become relative to $ORIGIN; entries in the build folder go.
+void set_runpaths(const RunpathContext& context);
+
+}  // namespace bld::finish

@@ -1,0 +1,1 @@
+bld_library(forge bld_fetch)

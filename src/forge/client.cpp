@@ -1,0 +1,153 @@
+#include "forge/client.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <memory>
+
+#include <curl/curl.h>
+#include "base/error.hpp"
+#include "fetch/http.hpp"
+#include "os/interrupt.hpp"
+
+namespace bld::forge {
+namespace {
+
+constexpr int kMostRequests = 6;
+constexpr int kMostFailures = 3;
+constexpr double kLongestWait = 3700;  // GitHub's limits are by the hour
+constexpr size_t kLargestReply = size_t{64} << 20U;
+constexpr size_t kWritesInABurst = 20;  // and then one a second: together GitHub's 80 a minute
+constexpr size_t kRepliesKept = 5000;
+
+size_t take_body(char* bytes, size_t /*one*/, size_t count, void* data) {
+  std::string& body = static_cast<Reply*>(data)->body;
+  body.append(bytes, count);
+  return body.size() > kLargestReply ? 0 : count;
+}
+
+size_t take_header(char* bytes, size_t /*one*/, size_t count, void* data) {
+  const std::string_view line(bytes, count);
+  if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+    static_cast<Reply*>(data)->headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+  }
+  return count;
+}
+
+int check_interrupt(void* /*data*/, curl_off_t /*total*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
+                    curl_off_t /*sent*/) {
+  return os::interrupt_signal();
+}
+
+// How long a rate limit asks us to wait. 0 if the reply is none: a 403 is also the answer to a lack of rights.
+double limit_seconds(const Reply& reply, int earlier_limits) {
+  if (reply.status != 403 && reply.status != 429) return 0;
+  const auto seconds = [&](const std::string& name) { return std::strtod(reply.header(name).c_str(), nullptr); };
+  if (seconds("retry-after") > 0) return seconds("retry-after");
+  if (reply.header("x-ratelimit-remaining") == "0") {
+    // By the server's clock, since ours may be off.
+    const std::time_t theirs = curl_getdate(reply.header("date").c_str(), nullptr);
+    return std::max(0.0, seconds("x-ratelimit-reset") - static_cast<double>(theirs > 0 ? theirs : std::time(nullptr))) +
+           1;
+  }
+  return reply.status == 429 || has_text(to_lower(reply.body), "rate limit") ? 60 << earlier_limits : 0;
+}
+
+}  // namespace
+
+std::string Reply::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+std::string Reply::next_query() const {
+  for (const auto& link : split(header("link"), '<')) {
+    const size_t start = link.find('?');
+    const size_t end = link.find('>');
+    if (start < end && has_text(link, "rel=\"next\"")) return link.substr(start, end - start);
+  }
+  return "";
+}
+
+Client::Client(std::string api, std::string token, bool paced, Say say)
+    : api_(std::move(api)), token_(std::move(token)), paced_(paced), say_(std::move(say)) {}
+
+std::string Client::without_token(std::string_view text) const { return replace_all(text, token_, "***"); }
+
+Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
+  CURL* curl = handle.get();
+  if (curl == nullptr) throw Error::failure("cannot start libcurl");
+  Strings lines{"Authorization: Bearer " + token_, "Accept: application/vnd.github+json, application/json",
+                "Content-Type: application/json", "Expect:"};
+  if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
+    lines.push_back("If-None-Match: " + old->second.header("etag"));
+  }
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
+  for (const auto& line : lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
+
+  Reply reply;
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
+  if (!body.empty()) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &reply);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interrupt);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  if (const auto file = os::get_env("SSL_CERT_FILE"); !file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+  }
+  const CURLcode code = curl_easy_perform(curl);
+  os::throw_if_interrupted();
+  if (code != CURLE_OK) return {0, curl_easy_strerror(code)};
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
+  return reply;
+}
+
+void Client::pace() {
+  while (!writes_.empty() && writes_.front().seconds() > 60) writes_.pop_front();
+  if (writes_.size() >= kWritesInABurst) os::pause_for(std::max(0.0, 1 - writes_.back().seconds()));
+  writes_.emplace_back();
+}
+
+Reply Client::send(const std::string& method, const std::string& path, const std::string& body) {
+  std::string url = api_ + path;
+  if (paced_ && method != "GET") pace();
+  for (int requests = 1, failures = 0, limits = 0;; ++requests) {
+    Reply reply = exchange(method, url, body);
+    if (reply.status == 304 && known_.contains(url)) return known_.at(url);
+    if (method == "GET" && reply.ok() && !reply.header("etag").empty()) {
+      if (known_.size() >= kRepliesKept) known_.clear();
+      known_[url] = reply;
+    }
+    if (const double wait = limit_seconds(reply, limits); wait > 0) {
+      if (wait > kLongestWait || requests == kMostRequests) {
+        throw Error::failure(fmt::format("{} {}: the forge's rate limit does not lift", method, path))
+            .hint("try again later, or with a longer --interval");
+      }
+      say_(fmt::format("waiting {} for the forge's rate limit", format_seconds(wait)));
+      os::pause_for(wait);
+      ++limits;
+      continue;
+    }
+    if (requests == kMostRequests) return reply;
+    if (reply.status / 100 == 3) {
+      url = fetch::resolve_link(url, reply.header("location"));
+      if (url.starts_with(api_ + "/")) continue;
+      throw Error::failure(
+          without_token(fmt::format("{} {} is redirected to '{}', which is outside the API", method, path, url)))
+          .hint("if the forge has moved, change --api");
+    }
+    // A POST that failed may have been carried out. The next look at the pull request finds out.
+    if ((reply.status != 0 && reply.status < 500) || method == "POST" || ++failures == kMostFailures) return reply;
+    os::pause_for(0.5 * failures * failures);
+  }
+}
+
+}  // namespace bld::forge

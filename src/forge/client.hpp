@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "base/text.hpp"
+#include "os/stopwatch.hpp"
+
+namespace bld::forge {
+
+using Say = std::function<void(const std::string&)>;
+
+struct Reply {
+  long status = 0;  // 0: no answer, and the body says why
+  std::string body;
+  std::map<std::string, std::string> headers;  // names in lower case
+
+  bool ok() const { return status / 100 == 2; }
+  // Empty if absent.
+  std::string header(const std::string& name) const;
+  // The query of the Link header's next page, from its "?" on. Empty on the last page.
+  std::string next_query() const;
+};
+
+// Requests to a forge's API, within its rate limits. The token goes to no URL outside `api`.
+class Client {
+ public:
+  // `paced`: the forge limits writes by the minute.
+  Client(std::string api, std::string token, bool paced, Say say);
+
+  // `path` starts with a slash. Waits out limits, and repeats what is safe to repeat. Any other refusal is a value.
+  Reply send(const std::string& method, const std::string& path, const std::string& body = {});
+  std::string without_token(std::string_view text) const;
+
+ private:
+  Reply exchange(const std::string& method, const std::string& url, const std::string& body) const;
+  void pace();
+
+  std::string api_;
+  std::string token_;
+  bool paced_;
+  Say say_;
+  std::deque<os::Stopwatch> writes_;    // of the last minute
+  std::map<std::string, Reply> known_;  // by URL; asking whether one has changed is free
+};
+
+}  // namespace bld::forge

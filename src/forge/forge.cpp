@@ -1,0 +1,219 @@
+#include "forge/forge.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "fetch/url.hpp"
+
+namespace bld::forge {
+namespace {
+
+const Json& value_at(const Json& value, const char* pointer) {
+  static const Json nothing;
+  const Json* here = &value;
+  for (const auto& key : words(pointer, "/")) here = here->contains(key) ? &here->at(key) : &nothing;
+  return *here;
+}
+
+Comment read_comment(const Json& item) {
+  return {.id = number_at(item, "/id"),
+          .author = to_lower(text_at(item, "/user/login")),
+          .body = text_at(item, "/body"),
+          .created = text_at(item, "/created_at"),
+          .edited = text_at(item, "/updated_at") != text_at(item, "/created_at"),
+          .url = text_at(item, "/html_url")};
+}
+
+std::string object_text(const std::map<std::string, std::string>& fields) {
+  Json object = Json::object();
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) object[name] = value;
+  }
+  return dump_json(std::move(object), -1);
+}
+
+bool is_hidden(const Reply& reply) { return reply.status == 403 || reply.status == 404; }
+
+}  // namespace
+
+std::string text_at(const Json& value, const char* pointer) {
+  const Json& found = value_at(value, pointer);
+  return found.is_string() ? found.get<std::string>() : "";
+}
+
+Id number_at(const Json& value, const char* pointer) {
+  const Json& found = value_at(value, pointer);
+  return found.is_number_integer() ? found.get<Id>() : 0;
+}
+
+Forge::Forge(Access access, const Say& say)
+    : access_(std::move(access)),
+      repo_("/repos/" + access_.repository),
+      say_(say),
+      client_(access_.api, access_.token, !access_.gitea, say) {}
+
+Json Forge::accepted(const Reply& reply, const std::string& request) const {
+  if (reply.ok()) return reply.body.empty() ? Json() : parse_json(without_token(reply.body), request);
+  if (reply.status == 0) throw Error::failure(fmt::format("cannot reach {}: {}", access_.api, reply.body));
+  const std::string message = without_token(text_at(Json::parse(reply.body, nullptr, false), "/message"));
+  const Error error = Error::failure(
+      fmt::format("{}: the forge answered HTTP {}{}{}", request, reply.status, message.empty() ? "" : ": ", message));
+  if (reply.status == 401) throw error.hint("the token is wrong or has expired");
+  if (reply.status == 403) throw error.hint("the token must be able to write pull requests and commit statuses");
+  if (reply.status == 404) throw error.hint("check --api, --repo and the number, and that the token may see them");
+  throw Error(error);
+}
+
+Json Forge::call(const std::string& method, const std::string& path, const std::string& body) {
+  return accepted(client_.send(method, path, body), method + " " + path);
+}
+
+// GitHub links to the next page. Some lists of Gitea do not, and some ignore the page: there we ask until nothing is
+// new.
+std::map<Id, Json> Forge::list(const std::string& path) {
+  std::map<Id, Json> items;
+  std::string query = "?per_page=100";
+  for (int page = 1; !query.empty(); ++page) {
+    if (access_.gitea) query = fmt::format("?limit=50&page={}", page);
+    const Reply reply = client_.send("GET", path + query);
+    const Json more = accepted(reply, "GET " + path);
+    if (!more.is_array() && !more.is_null()) throw Error::failure(fmt::format("GET {}: the answer is no list", path));
+    const size_t before = items.size();
+    for (const Json& item : more) items[number_at(item, "/id")] = item;
+    if (items.size() == before) break;
+    if (!access_.gitea) query = reply.next_query();
+  }
+  return items;
+}
+
+std::string Forge::login() {
+  const Reply reply = client_.send("GET", "/user");
+  // The token of a workflow belongs to no user.
+  if (reply.status == 403 && !access_.gitea) return "github-actions[bot]";
+  return to_lower(text_at(accepted(reply, "GET /user"), "/login"));
+}
+
+std::vector<Id> Forge::open_pulls() {
+  std::vector<Id> numbers;
+  for (const auto& item : list(repo_ + "/pulls")) {
+    if (text_at(item.second, "/state") == "open") numbers.push_back(number_at(item.second, "/number"));
+  }
+  return numbers;
+}
+
+Pull Forge::pull(Id number) {
+  const Json item = call("GET", fmt::format("{}/pulls/{}", repo_, number));
+  Pull pull{.number = number,
+            .open = text_at(item, "/state") == "open",
+            .head = text_at(item, "/head/sha"),
+            .head_branch = text_at(item, "/head/ref"),
+            .head_repository = text_at(item, "/head/repo/full_name"),
+            .base = text_at(item, "/base/ref"),
+            .clone_url = text_at(item, "/base/repo/clone_url")};
+  if (pull.head.size() < 40 || pull.head.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw Error::failure(fmt::format("the forge names no commit for pull request {}", number));
+  }
+  for (const Json& label : value_at(item, "/labels")) pull.labels[text_at(label, "/name")] = number_at(label, "/id");
+  return pull;
+}
+
+std::vector<Comment> Forge::comments(Id number) {
+  std::vector<Comment> all;
+  for (const auto& item : list(fmt::format("{}/issues/{}/comments", repo_, number))) {
+    all.push_back(read_comment(item.second));
+  }
+  return all;
+}
+
+std::vector<Status> Forge::statuses(const std::string& commit) {
+  std::vector<Status> all;
+  for (const auto& [id, item] : list(fmt::format("{}/commits/{}/statuses", repo_, commit))) {
+    all.push_back({id, to_lower(text_at(item, "/creator/login")), text_at(item, access_.gitea ? "/status" : "/state"),
+                   text_at(item, "/context"), text_at(item, "/description")});
+  }
+  return all;
+}
+
+std::vector<Push> Forge::pushes(const Pull& pull) {
+  std::vector<Push> all;
+  if (access_.gitea) {
+    for (const auto& [id, item] : list(fmt::format("{}/issues/{}/timeline", repo_, pull.number))) {
+      if (text_at(item, "/type") != "pull_push") continue;
+      const Json push = Json::parse(text_at(item, "/body"), nullptr, false);
+      const Json& commits = value_at(push, "/commit_ids");
+      const bool known = commits.is_array() && !commits.empty();
+      // A forced push deletes the records before it, and names the old head first.
+      if (known && value_at(push, "/is_force_push") == true) all.push_back({id, text_at(commits.front(), "")});
+      all.push_back({id, known ? text_at(commits.back(), "") : ""});
+    }
+    return all;
+  }
+  if (pull.head_repository.empty()) return all;
+  const std::string path =
+      fmt::format("/repos/{}/activity?per_page=5&direction=desc&ref=refs/heads/{}",
+                  fetch::percent_encode(pull.head_repository), fetch::percent_encode(pull.head_branch));
+  const Reply reply = client_.send("GET", path);
+  if (is_hidden(reply)) return all;
+  for (const Json& item : accepted(reply, "GET " + path)) {
+    all.insert(all.begin(), {number_at(item, "/id"), text_at(item, "/after"), text_at(item, "/timestamp")});
+    if (all.front().time.empty()) return {};
+  }
+  return all;
+}
+
+bool Forge::can_write(const std::string& login) {
+  if (login.empty()) return false;
+  const std::string path = fmt::format("{}/collaborators/{}/permission", repo_, fetch::percent_encode(login));
+  const Reply reply = client_.send("GET", path);
+  if (reply.status == 403) {
+    say_(fmt::format("warning: the token may not ask what {} can do, so only the lists of 'ci' count{}", login,
+                     access_.gitea ? "; make the bot an administrator of the repository" : ""));
+  }
+  return !is_hidden(reply) &&
+         contains(Strings{"write", "admin", "owner"}, text_at(accepted(reply, "GET " + path), "/permission"));
+}
+
+Id Forge::add_status(const std::string& commit, const Status& status) {
+  const std::string body = object_text({{"state", status.state},
+                                        {"context", status.context},
+                                        {"description", status.description},
+                                        {"target_url", status.url}});
+  return number_at(call("POST", fmt::format("{}/statuses/{}", repo_, commit), body), "/id");
+}
+
+Comment Forge::save_comment(Id number, Id id, const std::string& body) {
+  const std::string text = object_text({{"body", without_token(body)}});
+  return read_comment(id == 0 ? call("POST", fmt::format("{}/issues/{}/comments", repo_, number), text)
+                              : call("PATCH", fmt::format("{}/issues/comments/{}", repo_, id), text));
+}
+
+void Forge::delete_comment(Id id) {
+  const std::string path = fmt::format("{}/issues/comments/{}", repo_, id);
+  if (const Reply reply = client_.send("DELETE", path); reply.status != 404) accepted(reply, "DELETE " + path);
+}
+
+void Forge::add_label(Id number, const std::string& name, const std::string& colour) {
+  Json label = name;
+  // GitHub makes a label that it lacks. Gitea drops it without a word.
+  if (access_.gitea) {
+    Id id = 0;
+    for (const auto& known : list(repo_ + "/labels")) {
+      if (id == 0 && text_at(known.second, "/name") == name) id = known.first;
+    }
+    if (id == 0)
+      id = number_at(call("POST", repo_ + "/labels", object_text({{"name", name}, {"color", colour}})), "/id");
+    label = id;
+  }
+  call("POST", fmt::format("{}/issues/{}/labels", repo_, number), fmt::format(R"({{"labels": [{}]}})", label.dump()));
+}
+
+void Forge::remove_label(const Pull& pull, const std::string& name) {
+  const std::string path =
+      fmt::format("{}/issues/{}/labels/{}", repo_, pull.number,
+                  access_.gitea ? std::to_string(pull.labels.at(name)) : fetch::percent_encode(name));
+  if (const Reply reply = client_.send("DELETE", path); reply.status != 404) accepted(reply, "DELETE " + path);
+}
+
+}  // namespace bld::forge

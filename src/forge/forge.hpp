@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+
+#include "forge/client.hpp"
+#include "model/json.hpp"
+
+namespace bld::forge {
+
+using Id = std::int64_t;
+
+struct Access {
+  bool gitea = false;
+  std::string api;         // without a slash at the end
+  std::string repository;  // OWNER/NAME
+  std::string token;
+};
+
+struct Pull {
+  Id number = 0;
+  bool open = false;
+  std::string head;  // the commit
+  std::string head_branch;
+  std::string head_repository;  // empty if it is gone
+  std::string base;             // the branch
+  std::string clone_url;        // of the base
+  std::map<std::string, Id> labels;
+};
+
+struct Comment {
+  Id id = 0;  // a later comment has a higher one
+  std::string author;
+  std::string body;
+  std::string created;
+  bool edited = false;
+  std::string url;
+};
+
+struct Status {
+  Id id = 0;
+  std::string author;
+  std::string state;
+  std::string context;
+  std::string description;
+  std::string url;
+};
+
+// The forge's own record of a push. Unlike a commit's dates, it is not for the author to choose.
+struct Push {
+  Id id = 0;
+  std::string commit;
+  std::string time;  // empty on Gitea, which numbers pushes and comments in one series
+
+  bool precedes(const Comment& comment) const { return time.empty() ? id < comment.id : time < comment.created; }
+};
+
+// One repository on GitHub or Gitea. Lists come whole and oldest first, and logins in lower case. A refusal throws.
+class Forge {
+ public:
+  Forge(Access access, const Say& say);
+
+  // Whose token it is.
+  std::string login();
+  std::vector<Id> open_pulls();
+  Pull pull(Id number);
+  std::vector<Comment> comments(Id number);
+  std::vector<Status> statuses(const std::string& commit);
+  // The latest ones. Empty where the token may not see them.
+  std::vector<Push> pushes(const Pull& pull);
+  bool can_write(const std::string& login);
+
+  // Returns its id.
+  Id add_status(const std::string& commit, const Status& status);
+  // With id 0, a new comment.
+  Comment save_comment(Id number, Id id, const std::string& body);
+  void delete_comment(Id id);
+  void add_label(Id number, const std::string& name, const std::string& colour);
+  void remove_label(const Pull& pull, const std::string& name);
+
+  std::string without_token(std::string_view text) const { return client_.without_token(text); }
+
+ private:
+  Json call(const std::string& method, const std::string& path, const std::string& body = {});
+  Json accepted(const Reply& reply, const std::string& request) const;
+  std::map<Id, Json> list(const std::string& path);
+
+  Access access_;
+  std::string repo_;  // the start of its routes
+  Say say_;
+  Client client_;
+};
+
+// What a JSON pointer leads to. Empty, or 0, if that is absent or of another type: a deleted user is null.
+std::string text_at(const Json& value, const char* pointer);
+Id number_at(const Json& value, const char* pointer);
+
+}  // namespace bld::forge

@@ -1,0 +1,1 @@
+bld_library(gpu bld_elf)

@@ -1,0 +1,57 @@
+#include "gpu/arch.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+
+namespace bld::gpu {
+
+std::string parse_cuda_arch(std::string_view text) {
+  std::string number = to_lower(trim(text));
+  for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
+    if (number.starts_with(prefix)) number.erase(0, prefix.size());
+  }
+  std::string suffix;
+  if (number.ends_with('a') || number.ends_with('f')) {
+    suffix = number.back();
+    number.pop_back();
+  }
+  if (number.size() >= 3 && number[number.size() - 2] == '.') number.erase(number.size() - 2, 1);
+  if (number.size() < 2 || number.size() > 3 || number[0] == '0' ||
+      number.find_first_not_of("0123456789") != std::string::npos) {
+    throw Error::usage(fmt::format("'{}' is not a CUDA architecture", text))
+        .hint("write a compute capability such as 80, 90a or 100f");
+  }
+  return number + suffix;
+}
+
+Strings parse_cuda_archs(const Strings& texts) {
+  std::set<std::pair<int, std::string>> sorted;
+  for (const auto& text : texts) {
+    const std::string arch = parse_cuda_arch(text);
+    sorted.emplace(std::stoi(arch), arch);
+  }
+  Strings archs;
+  for (const auto& entry : sorted) archs.push_back(entry.second);
+  return archs;
+}
+
+std::string ptx_arch(const Strings& archs) { return archs.empty() ? "" : std::to_string(std::stoi(archs.back())); }
+
+std::string gencode_flags(const Strings& archs) {
+  Strings flags;
+  for (const auto& arch : archs) flags.push_back(fmt::format("-gencode arch=compute_{0},code=sm_{0}", arch));
+  if (!archs.empty()) flags.push_back(fmt::format("-gencode arch=compute_{0},code=compute_{0}", ptx_arch(archs)));
+  return join(flags, " ");
+}
+
+std::string cmake_cuda_archs(const Strings& archs) {
+  Strings entries;
+  for (const auto& arch : archs) entries.push_back(arch + "-real");
+  if (!archs.empty()) entries.push_back(ptx_arch(archs) + "-virtual");
+  return join(entries, ";");
+}
+
+}  // namespace bld::gpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/text.hpp"
+
+namespace bld::gpu {
+
+// "sm_90a", "compute_90a" and "9.0a" all give "90a". Throws a usage error for anything else.
+std::string parse_cuda_arch(std::string_view text);
+// Sorted from the oldest up, each once; "90" comes before "90a".
+Strings parse_cuda_archs(const Strings& texts);
+// The architecture that gets PTX: the newest, without its suffix, since suffixed PTX runs on no later GPU.
+std::string ptx_arch(const Strings& archs);
+// One -gencode for each architecture's machine code, and one for the PTX.
+std::string gencode_flags(const Strings& archs);
+// The same list in the form of CMake's CUDAARCHS.
+std::string cmake_cuda_archs(const Strings& archs);
+
+}  // namespace bld::gpu

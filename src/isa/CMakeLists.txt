@@ -1,0 +1,1 @@
+bld_library(isa bld_elf ${ZYDIS_LIBRARY})

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/text.hpp"
+
+namespace bld::isa {
+
+struct Cpu {
+  std::string vendor;  // "GenuineIntel"
+  std::string name;    // the brand string
+  unsigned family = 0;
+  unsigned model = 0;
+  Strings levels;  // those that it runs, from the lowest up
+};
+
+Cpu this_cpu();
+bool can_run(std::string_view level);
+
+}  // namespace bld::isa

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/text.hpp"
+#include "isa/level_table.hpp"
+
+namespace bld {
+
+// Also takes "x86_64_v3" and "v3", in any case. Throws a usage error for an unknown level.
+const Level& parse_level(std::string_view text);
+// The proper names, sorted from the baseline up, each once.
+Strings parse_levels(const Strings& texts);
+
+}  // namespace bld

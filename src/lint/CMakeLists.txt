@@ -1,0 +1,1 @@
+bld_library(lint bld_plan)

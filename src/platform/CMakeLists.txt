@@ -1,0 +1,1 @@
+bld_library(platform bld_model bld_sandbox)

@@ -1,0 +1,68 @@
+#include "platform/compilers.hpp"
+
+#include <unistd.h>
+
+namespace bld::platform {
+namespace {
+
+using shim_format::Family;
+
+constexpr int kMostWrappers = 3;
+
+// A wrapper script is followed if it names its compiler by an absolute path.
+fs::path program_behind(const fs::path& path, int wrappers = 0) {
+  std::error_code error;
+  fs::path file = fs::canonical(path, error);
+  if (error || !fs::is_regular_file(file) || ::access(file.c_str(), R_OK | X_OK) != 0) return {};
+  const os::MappedFile contents(file);
+  if (!contents.bytes().starts_with("#!")) return compiler_family(file.filename().string()) ? file : fs::path();
+  if (wrappers == kMostWrappers) return {};
+  for (const std::string& word : words(contents.bytes(), " \t\n\"'=;")) {
+    if (!word.starts_with('/') || !compiler_family(fs::path(word).filename().string())) continue;
+    if (fs::path target = program_behind(word, wrappers + 1); !target.empty()) return target;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Family> compiler_family(std::string_view name) {
+  const size_t dash = name.rfind('-');
+  if (dash != std::string_view::npos && name.find_first_not_of("0123456789.", dash + 1) == std::string_view::npos) {
+    name = name.substr(0, dash);
+  }
+  if (name.starts_with("x86_64-")) name.remove_prefix(name.rfind('-') + 1);
+  if (name == "gcc" || name == "g++" || name == "cc" || name == "c++") return Family::kGcc;
+  if (name == "gfortran" || name == "f77" || name == "f95") return Family::kFortran;
+  if (name == "clang" || name == "clang++") return Family::kClang;
+  if (name == "nvcc") return Family::kNvcc;
+  if (name == "as" || name == "ld" || name == "ld.bfd" || name == "ld.gold" || name == "gold") return Family::kBinutils;
+  return std::nullopt;
+}
+
+std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders) {
+  std::vector<Compiler> compilers;
+  std::vector<fs::path> searched;
+  for (const auto& [host, seen] : folders) {
+    std::error_code error;
+    const fs::path folder = fs::canonical(host, error);
+    if (error || contains(searched, folder)) continue;
+    searched.push_back(folder);
+    Strings names;
+    for (const auto& entry : fs::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename();
+      if (compiler_family(name) && entry.is_regular_file(error)) names.push_back(name);
+    }
+    std::sort(names.begin(), names.end());
+    for (const std::string& name : names) {
+      const fs::path file = program_behind(folder / name);
+      // cc may be clang.
+      const auto family = compiler_family(file.empty() ? name : file.filename().string());
+      if (::access((folder / name).c_str(), X_OK) == 0)
+        compilers.push_back({*family, seen / name, file, folder / name});
+    }
+  }
+  return compilers;
+}
+
+}  // namespace bld::platform

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/shim_format.hpp"
+#include "os/files.hpp"
+
+namespace bld::platform {
+
+// By the name alone: "x86_64-linux-gnu-g++-12" is gcc. The assembler and the linker count.
+// Nothing for other programs and for cross compilers.
+std::optional<shim_format::Family> compiler_family(std::string_view name);
+
+// A compiler's name in a folder of the build's PATH.
+struct Compiler {
+  shim_format::Family family;
+  fs::path seen;  // as the build sees it
+  fs::path file;  // on the host: the real program behind links and wrapper scripts; empty if we cannot tell
+  fs::path host;  // on the host: the name itself
+};
+
+// In PATH's order. A folder is {on the host, as the build sees it}.
+std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders);
+
+}  // namespace bld::platform

@@ -1,0 +1,126 @@
+#include "platform/platform.hpp"
+
+#include <fmt/core.h>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include "sandbox/sandbox.hpp"
+
+namespace bld::platform {
+namespace {
+
+// The vendor's part of `gcc --version` may hold another number first.
+constexpr std::string_view kCompilerProbe = "gcc -dumpfullversion -dumpversion; gcc --version";
+
+// "debian12", "almalinux9", "ubuntu2404"
+std::string host_distribution() {
+  std::optional<std::string> text = os::read_if_exists("/etc/os-release");
+  if (!text) text = os::read_if_exists("/usr/lib/os-release");
+  std::map<std::string, std::string> values{{"ID", "linux"}};
+  for (const auto& line : lines(text.value_or(""))) {
+    const Strings parts = words(line, "=\"'");
+    if (parts.size() == 2) values[parts[0]] = parts[1];
+  }
+  // Minor releases are compatible, except that Ubuntu's second number is a month.
+  const std::string& version = values["VERSION_ID"];
+  std::string name = to_lower(values["ID"] + (values["ID"] == "ubuntu" ? version : split(version, '.')[0]));
+  std::erase_if(name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; });
+  return name;
+}
+
+Error missing_system_package(const std::string& name, const SystemEntry& entry, const std::string& reason) {
+  return Error::usage(fmt::format("the system package '{}' is missing: {}", name, reason))
+      .at(entry.place)
+      .hint(entry.hint.empty() ? "install it, or correct its 'prefix' or 'probe' under 'system'" : entry.hint);
+}
+
+// With a prefix, the host's own copy must not answer for it.
+bool has_program(const std::string& name, const fs::path& prefix) {
+  return os::find_program(name, prefix.empty() ? std::string(sandbox::kHostPath) : (prefix / "bin").string())
+      .has_value();
+}
+
+std::string pkg_config_probe(const std::string& name, const fs::path& prefix) {
+  return fmt::format("{}pkg-config --modversion {} 2>/dev/null || pkg-config --modversion {}",
+                     prefix.empty() || prefix == "/usr" ? "" : "export PKG_CONFIG_LIBDIR=$PKG_CONFIG_PATH; ",
+                     shell_quote(name), shell_quote("lib" + name));
+}
+
+}  // namespace
+
+const Host& Platform::host() {
+  const std::lock_guard lock(mutex_);
+  if (host_) return *host_;
+
+  const auto listed = settings_.system.find("gcc");
+  const SystemEntry gcc = listed != settings_.system.end() ? listed->second : SystemEntry{};
+  Host host;
+  host.distribution = host_distribution();
+  utsname kernel{};
+  ::uname(&kernel);
+  host.machine = kernel.machine;
+  host.compiler.prefix = "/usr";
+  if (!gcc.prefix.empty() || !gcc.probe.empty() || !gcc.version.empty() || has_program("gcc", {})) {
+    host.compiler = system("gcc", gcc);
+  }
+  const auto version_from = [&](const char* command, const fs::path& prefix) {
+    return first_version(prober_.ask({fmt::format("{} 2>/dev/null || :", command), prefix, prefix.empty()}).out);
+  };
+  host.binutils = version_from("ld --version", gcc.prefix);
+  host.glibc = version_from("getconf GNU_LIBC_VERSION", {});
+  if (host.glibc.empty()) host.glibc = ::gnu_get_libc_version();
+  return host_.emplace(std::move(host));
+}
+
+SystemPackage Platform::system(const std::string& name, const SystemEntry& entry) {
+  const std::lock_guard lock(mutex_);
+  const std::string key = shell_join({name, entry.prefix, entry.probe, entry.version});
+  const auto known = systems_.find(key);
+  return known != systems_.end() ? known->second : systems_.emplace(key, probe_system(name, entry)).first->second;
+}
+
+SystemPackage Platform::probe_system(const std::string& name, const SystemEntry& entry) {
+  std::error_code ignored;
+  if (!entry.prefix.empty() && !fs::is_directory(entry.prefix, ignored)) {
+    throw missing_system_package(name, entry, "there is no folder " + entry.prefix.string());
+  }
+  Probe probe{entry.probe, entry.prefix};
+  if (name == "cuda" && probe.prefix.empty() && cuda()) probe.prefix = required_cuda().prefix;
+  const fs::path prefix = probe.prefix.empty() ? "/usr" : probe.prefix;
+
+  bool guessed = false;
+  if (probe.command.empty()) {
+    if (!entry.version.empty()) return {entry.version, entry.version, prefix};
+    if (name == "cuda") {
+      if (!cuda()) throw missing_system_package(name, entry, why_no_cuda_);
+      return {required_cuda().version, ask_nvcc(required_cuda().prefix, "--version").out, prefix};
+    }
+    guessed = !has_program(name, entry.prefix);
+    if (name == "gcc" && guessed) throw missing_system_package(name, entry, "there is no gcc in " + prefix.string());
+    probe.trusted = name == "gcc" && entry.prefix.empty();
+    probe.command = name == "gcc" ? std::string(kCompilerProbe)
+                    : guessed     ? pkg_config_probe(name, entry.prefix)
+                                  : shell_quote(name) + " --version";
+  }
+
+  const os::Result result = prober_.ask(probe);
+  const std::string printed(trim(result.out));
+  if (!result.ok()) {
+    constexpr size_t kShownBytes = 600;
+    const std::string reason = guessed ? "it is no program, and pkg-config does not know it"
+                               : result.timed_out
+                                   ? fmt::format("'{}' did not end", probe.command)
+                                   : fmt::format("'{}' ended with status {}", probe.command, result.status);
+    Error error = missing_system_package(name, entry, reason);
+    if (!guessed && !printed.empty()) error = error.note("it printed: " + printed.substr(0, kShownBytes));
+    if (!entry.probe.empty()) throw Error(error);
+    throw error.note(
+        fmt::format("if it is installed, write '{0}: {{probe: COMMAND}}' with a command that prints its "
+                    "version, or '{0}: {{version: NUMBER}}'",
+                    name));
+  }
+  const std::string version = entry.version.empty() ? first_version(printed) : entry.version;
+  return {version.empty() ? "system" : version, printed, prefix};
+}
+
+}  // namespace bld::platform

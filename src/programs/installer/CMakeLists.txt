@@ -1,0 +1,26 @@
+# The distribution's static libraries. Not every distribution has them, and only `bld export` needs the installer.
+foreach(name archive zstd elf z crypto)
+  find_library(BLD_STATIC_${name} lib${name}.a)
+  if(NOT BLD_STATIC_${name})
+    message(WARNING "There is no lib${name}.a, so this bld cannot export bundles.")
+    return()
+  endif()
+  list(APPEND static_libraries "${BLD_STATIC_${name}}")
+endforeach()
+
+bld_helper_program(installer)
+# By file, since the targets would bring their shared libraries along.
+foreach(name store env model isa gpu elf sched os base)
+  target_link_libraries(bld-installer PRIVATE $<TARGET_FILE:bld_${name}>)
+  add_dependencies(bld-installer bld_${name})
+endforeach()
+target_link_libraries(bld-installer PRIVATE ${static_libraries} Threads::Threads fmt::fmt-header-only)
+target_include_directories(bld-installer SYSTEM PRIVATE
+  ${OPENSSL_INCLUDE_DIR} $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
+# The work is done in the libraries. Without inlining, this unit also supplies them with fmt, which has no static form.
+target_compile_options(bld-installer PRIVATE -O0)
+# libcrypto can load modules and look up hosts, which a static program cannot, and SHA-256 does not need.
+foreach(name dlopen getaddrinfo gethostbyname)
+  target_link_options(bld-installer PRIVATE "LINKER:--wrap=${name},--defsym=__wrap_${name}=abort")
+endforeach()
+add_dependencies(bld bld-installer)

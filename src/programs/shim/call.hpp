@@ -1,0 +1,25 @@
+#pragma once
+
+#include "programs/shim/settings.hpp"
+
+namespace bld::shim {
+
+using shim_format::Mode;
+
+// One command line of a compiler, understood and edited.
+struct Call {
+  Mode mode = Mode::kLink;
+  Words arguments;  // without the dropped ones, and without `added`
+  Words added;      // before them
+  Words appended;   // after them
+  Words dropped;
+  Words options;  // those that reach the host compiler or the linker, each joined to its value
+  Words sources;
+  Words inputs;
+  std::string output;
+};
+
+// `arguments` come without the program's name, and with response files opened.
+Call read_call(const Words& arguments, const Settings& settings);
+
+}  // namespace bld::shim

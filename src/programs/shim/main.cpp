@@ -1,0 +1,139 @@
+// bld-shim stands in for a compiler. It edits the call, runs the compiler or replays it from the compile cache, and
+// records the call and the files that it used. Messages, exit statuses and signals stay the compiler's own.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "programs/shim/call.hpp"
+#include "programs/shim/compile_cache.hpp"
+#include "programs/shim/records.hpp"
+#include "programs/shim/response_file.hpp"
+#include "programs/shim/trace.hpp"
+
+namespace bld::shim {
+namespace {
+
+// Set for all that a compiler starts: nvcc's gcc, the gcc of an LTO link, the assembler and the linker.
+constexpr const char* kInside = "BLD_SHIM_INSIDE";
+// Longer command lines go into a response file again.
+constexpr size_t kLongestCommand = 100'000;
+
+[[noreturn]] void become(const std::string& program, Words argv) {
+  std::vector<char*> pointers;
+  for (std::string& word : argv) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  ::execv(program.c_str(), pointers.data());
+  std::fprintf(stderr, "bld-shim: cannot start %s: %s\n", program.c_str(), std::strerror(errno));
+  std::_Exit(127);
+}
+
+std::string working_folder() {
+  std::array<char, PATH_MAX> buffer;
+  return ::getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
+}
+
+// The edited arguments. Response files are left alone unless something was dropped.
+Words edited_arguments(const Settings& settings, const Words& given, const Call& call) {
+  Words result = call.added;
+  const Words& rest = call.dropped.empty() ? given : call.arguments;
+  result.insert(result.end(), rest.begin(), rest.end());
+  result.insert(result.end(), call.appended.begin(), call.appended.end());
+  if (call.dropped.empty()) return result;
+
+  const std::string text = response_text(result);
+  if (text.size() < kLongestCommand) return result;
+  const std::string file =
+      settings.folder + "/arguments-" + std::to_string(::getpid()) + "-" + std::to_string(std::time(nullptr));
+  ::unlink(file.c_str());
+  if (!append_to_file(file, text)) return result;
+  return settings.family == Family::kNvcc ? Words{"--options-file", file} : Words{"@" + file};
+}
+
+// gcc and nvcc find their parts from argv[0], so it must lead to their usual place. clang asks the kernel, and would
+// learn of the second mount that we start it from, unless told to trust argv[0] too.
+[[noreturn]] void become_compiler(const Settings& settings, const Words& arguments) {
+  const std::string& name = settings.name;
+  Words argv{name};
+  if (!settings.mounted) {
+    if (name != base_name(settings.real)) argv[0] = settings.real;
+  } else if (settings.family == Family::kClang && (arguments.empty() || !arguments[0].starts_with("-cc1"))) {
+    argv = {folder_name(settings.stand_in) + "/" + std::string(base_name(name)), "-no-canonical-prefixes"};
+    if (::access(argv[0].c_str(), X_OK) != 0) {
+      argv[0] = settings.stand_in;
+      if (base_name(name).find("++") != std::string::npos) argv.emplace_back("--driver-mode=g++");
+    }
+  }
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  become(settings.real, argv);
+}
+
+// A compiler that looks for itself in PATH must not find us.
+void leave_path(const Settings& settings) {
+  const char* old = std::getenv("PATH");
+  if (old == nullptr) return;
+  const std::string entry = ":" + settings.folder + "/bin:";
+  std::string path = ":" + std::string(old) + ":";
+  for (size_t at = 0; (at = path.find(entry)) != std::string::npos;) path.erase(at, entry.size() - 1);
+  ::setenv("PATH", path.size() < 2 ? "" : path.substr(1, path.size() - 2).c_str(), 1);
+}
+
+// Through the environment, since a flag would draw a warning from a call that reads no header.
+void search_first(const std::string& headers) {
+  for (const char* name : {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+    const char* const own = std::getenv(name);
+    ::setenv(name, (own != nullptr && *own != '\0' ? own + (":" + headers) : headers).c_str(), 1);
+  }
+}
+
+// The words are FOLDER PROGRAM [ARG...].
+[[noreturn]] void trace_program(const Words& words) {
+  ::fcntl(shim_format::kTraceDescriptor, F_SETFD, FD_CLOEXEC);
+  const auto see = [&](const Access& access) {
+    const bool wanted = access.kind == Access::Kind::kUnknown || access.path.starts_with(words[0]);
+    if (wanted) write_bytes(shim_format::kTraceDescriptor, os::encode(access));
+  };
+  end_like(run_traced([&] { become(words[1], {words.begin() + 1, words.end()}); }, {see}));
+}
+
+int run(const std::string& name, const Words& given) {
+  if (given.size() > 2 && given[0] == shim_format::kTraceOption) trace_program({given.begin() + 1, given.end()});
+  auto settings = load_settings(link_target("/proc/self/exe"));
+  if (!settings) {
+    std::fprintf(stderr, "bld-shim: '%s' stands in for a compiler, and works only in the build that bld made it for\n",
+                 name.c_str());
+    return 127;
+  }
+  settings->name = name;
+  leave_path(*settings);
+  if (std::getenv(kInside) != nullptr) become_compiler(*settings, given);
+  ::setenv(kInside, "1", 1);
+  if (!settings->headers.empty()) search_first(settings->headers);
+
+  const Call call = read_call(open_response_files(given, settings->family), *settings);
+  const std::string folder = working_folder();
+  const Words arguments = edited_arguments(*settings, given, call);
+  const auto start = [&](const Words& words) { become_compiler(*settings, words); };
+  CompileCache::Outcome outcome;
+  const bool cached = CompileCache::is_for(*settings, folder, call);
+  if (cached) {
+    outcome = CompileCache(*settings, folder, call, start).run(arguments);
+  } else {
+    outcome.status = run_compiler(
+        *settings, [&] { start(arguments); }, outcome.accesses);
+  }
+  record_call(*settings, folder, call, !cached ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
+  record_accesses(*settings, outcome.accesses);
+  end_like(outcome.status);
+}
+
+}  // namespace
+}  // namespace bld::shim
+
+int main(int argc, char** argv) { return argc < 1 ? 127 : bld::shim::run(argv[0], {argv + 1, argv + argc}); }

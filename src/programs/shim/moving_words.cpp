@@ -1,0 +1,65 @@
+#include "programs/shim/moving_words.hpp"
+
+#include <algorithm>
+
+namespace bld::shim {
+namespace {
+
+constexpr size_t kHashLength = 32;
+// Around a label. No path, argument or source text holds it.
+constexpr char kMark = '\1';
+
+bool is_hex_digit(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); }
+
+}  // namespace
+
+MovingWords::MovingWords(const Words& definitions) : definitions_(definitions.begin(), definitions.end()) {
+  for (const std::string& definition : definitions) {
+    const std::string label = definition.substr(0, definition.find('='));
+    const std::string word = definition.substr(label.size() + 1);
+    const bool hash = word.size() == kHashLength && std::all_of(word.begin(), word.end(), is_hex_digit);
+    (hash ? hashes_[word] : others_[word]) = label;
+    by_label_[label] = word;
+  }
+}
+
+std::string MovingWords::mask(std::string_view text, std::set<std::string>* met) const {
+  std::string masked;
+  size_t copied = 0;
+  const auto replace = [&](size_t at, const std::string& word, const std::string& label) {
+    masked.append(text.substr(copied, at - copied)).append(kMark + label + kMark);
+    copied = at + word.size();
+    if (met != nullptr) met->insert(label + "=" + word);
+  };
+  // There may be hundreds of hashes, so look for their form. From the end of a window, most of it is skipped.
+  for (size_t at = 0; at + kHashLength <= text.size();) {
+    size_t end = at + kHashLength;
+    while (end > at && is_hex_digit(text[end - 1])) --end;
+    const auto hash = end == at ? hashes_.find(text.substr(at, kHashLength)) : hashes_.end();
+    if (hash != hashes_.end()) replace(at, hash->first, hash->second);
+    at = hash != hashes_.end() ? copied : std::max(end, at + 1);
+  }
+  masked += text.substr(copied);
+  for (const auto& [word, label] : others_) {
+    if (masked.find(word) == std::string::npos) continue;
+    const std::string before = std::move(masked);
+    masked.clear();
+    text = before;
+    for (size_t at = copied = 0; (at = text.find(word, copied)) != std::string_view::npos;) replace(at, word, label);
+    masked += text.substr(copied);
+  }
+  return masked;
+}
+
+std::string MovingWords::unmask(std::string_view text) const {
+  std::string plain;
+  for (bool is_label = false;; is_label = !is_label) {
+    const std::string_view piece = text.substr(0, text.find(kMark));
+    const auto word = is_label ? by_label_.find(piece) : by_label_.end();
+    plain += word != by_label_.end() ? word->second : piece;
+    if (piece.size() == text.size()) return plain;
+    text.remove_prefix(piece.size() + 1);
+  }
+}
+
+}  // namespace bld::shim

@@ -1,0 +1,74 @@
+#include "programs/shim/records.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "programs/shim/trace.hpp"
+
+namespace bld::shim {
+namespace {
+
+bool is_foreign(const Settings& settings, const Access& access) {
+  return std::any_of(settings.foreign.begin(), settings.foreign.end(),
+                     [&](const std::string& start) { return access.path.starts_with(start); });
+}
+
+}  // namespace
+
+int run_compiler(const Settings& settings, const std::function<void()>& start, std::vector<Access>& accesses) {
+  // The inode and the size: other builds make links to our file, which moves its ctime.
+  std::string self = os::stamp_of("/proc/self/exe");
+  self.resize(self.find('.', self.find('.') + 1) + 1);
+  const std::string own_settings = settings.folder + "/" + std::string(shim_format::kSettingsFile);
+  const auto see = [&](Access access) {
+    if (!access.stamp.starts_with(self) && access.path != own_settings) accesses.push_back(std::move(access));
+  };
+  return run_traced(start, {see, true});
+}
+
+void record_call(const Settings& settings, const std::string& folder, const Call& call, std::string_view cache,
+                 const std::vector<Access>& accesses) {
+  using shim_format::Field;
+  using shim_format::put;
+  // The NUL ends a field that a killed writer may have left open.
+  std::string bytes(1, '\0');
+  const auto put_all = [&](Field field, const Words& words) {
+    for (const std::string& word : words) put(bytes, field, word);
+  };
+  put(bytes, Field::kBegin, shim_format::kVersion);
+  put(bytes, Field::kCompiler, base_name(settings.name));
+  put(bytes, Field::kFolder, folder);
+  put(bytes, Field::kMode, std::string(1, static_cast<char>(call.mode)));
+  put_all(Field::kArgument, call.added);
+  put_all(Field::kArgument, call.arguments);
+  put_all(Field::kOption, call.options);
+  put_all(Field::kSource, call.sources);
+  put_all(Field::kInput, call.inputs);
+  put_all(Field::kDropped, call.dropped);
+  put(bytes, Field::kOutput, call.output);
+  put(bytes, Field::kCache, cache);
+  for (const Access& access : accesses) {
+    if (access.kind != Access::Kind::kRead || !access.found_file() || !access.path.ends_with(".a")) continue;
+    if (is_foreign(settings, access)) put(bytes, Field::kArchive, access.path);
+  }
+  put(bytes, Field::kEnd, "");
+  append_to_file(settings.folder + "/" + std::string(shim_format::kLogFile), bytes);
+}
+
+void record_accesses(const Settings& settings, const std::vector<Access>& accesses) {
+  const std::string file = settings.folder + "/" + std::string(shim_format::kAccessFile);
+  // Thousands of compiles use the same headers.
+  const std::string log = read_regular_file(file).value_or("");
+  std::unordered_set<std::string_view> known(log.size() / 32);
+  for (size_t start = 0, end = 0; (end = log.find('\0', start)) != std::string::npos; start = end + 1) {
+    known.insert(std::string_view(log).substr(start, end + 1 - start));
+  }
+  std::string bytes;
+  for (const Access& access : accesses) {
+    if (access.kind != Access::Kind::kUnknown && (access.writes() || !is_foreign(settings, access))) continue;
+    if (const std::string field = os::encode(access); !known.contains(field)) bytes += field;
+  }
+  if (!bytes.empty()) append_to_file(file, '\0' + bytes);
+}
+
+}  // namespace bld::shim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/shim_format.hpp"
+#include "programs/shim/files.hpp"
+
+namespace bld::shim {
+
+using shim_format::Family;
+
+// What prepare_shim left for us, narrowed to the compiler that we stand in for.
+struct Settings {
+  std::string folder;
+  std::string level;
+  Words drop;
+  std::string weak_flag;
+  Words added_link_flags;
+  std::string headers;
+  Words caches;
+  Words words;
+  Words foreign;
+  std::string name;      // our argv[0]
+  std::string stand_in;  // our own path
+  bool mounted = false;  // we lie over the compiler's file, rather than before it in PATH
+  Family family = Family::kGcc;
+  std::string real;
+};
+
+// Nothing if no settings name `self`.
+std::optional<Settings> load_settings(const std::string& self);
+
+}  // namespace bld::shim

@@ -1,0 +1,1 @@
+bld_library(rpmspec bld_model)

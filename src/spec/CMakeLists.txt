@@ -1,1 +1,0 @@
-bld_library(spec bld_model bld_os)
