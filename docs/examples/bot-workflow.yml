@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/ in the repository of your specs. See ../bot.md.
+# Copy this to .github/workflows/ in the repository of your specs. See ../ci.md.
 name: bld
 
 # For these events the workflow and the checkout are the repository's own, never the change's.
