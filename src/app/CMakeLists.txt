@@ -1,4 +1,4 @@
-bld_library(app bld_engine bld_export bld_lint bld_report bld_bench)
+bld_library(app bld_exec bld_export bld_lint bld_report bld_bench)
 
 file(RELATIVE_PATH bin_to_libexec "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}")
 file(RELATIVE_PATH bin_to_data "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}")

@@ -38,7 +38,7 @@ std::string check_levels(const Strings& levels) {
 
 std::vector<Checkup> examine(Project& project) {
   const Settings& settings = project.settings();
-  platform::Platform& probe = project.planner().probe();
+  platform::Platform& probe = project.planner().platform();
   std::vector<Checkup> results;
   const auto check = [&](const std::string& name, bool needed, const std::function<std::string()>& test) {
     const std::string status = needed ? "problem" : "absent";

@@ -6,13 +6,16 @@
 #include "app/source_listing.hpp"
 #include "engine/downloads.hpp"
 #include "engine/workspace.hpp"
+#include "exec/local.hpp"
 #include "os/interrupt.hpp"
+#include "plan/reading.hpp"
+#include "plan/spec_view.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::app {
 namespace {
 
-Settings load(config::Options options) {
+config::Config load(config::Options options) {
   options.installed_config = Installation::find().config;
   options.libexec = Installation::find().libexec;
   return config::load_settings(options);
@@ -33,40 +36,38 @@ Project::Project(config::Options options, std::string command) : Project(load(st
   command_ = std::move(command);
 }
 
-Project::Project(Settings settings)
+Project::Project(config::Config settings)
     : installation_(Installation::find()),
       settings_(std::move(settings)),
       store_(settings_.root, settings_.upstreams),
       planner_(settings_) {}
 
-engine::Decisions Project::decide(const Plan& plan) const {
-  engine::Witness witness(settings_, plan, planner_.host_files());
+engine::Decisions Project::decide(const Plan& plan) {
+  engine::Witness witness(settings_, plan, planner_.platform().files());
   return engine::decide_all(plan, store_, witness, false);
 }
 
-engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) const {
-  engine::Witness witness(settings_, plan, planner_.host_files());
+engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
+  engine::Witness witness(settings_, plan, planner_.platform().files());
   engine::Decisions decisions = engine::decide_all(plan, store_, witness, false);
   engine::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
   return decisions;
 }
 
-bool Project::build(const engine::Request& request, EventStream& events) {
+bool Project::build(engine::Request request, EventStream& events) {
+  if (!request.executor) request.executor = exec::local(request.keep_going);
   // Shared, since the stream and its listeners outlive this call.
   const auto plan = std::make_shared<const Plan>(planner_.plan(request.targets));
 
-  // A job's events are saved by the run that submitted it.
-  if (request.slurm_job.empty()) {
-    events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
-    events.listen([store = store_, plan](const Event& event) {
-      const auto* started = event.as<event::PhaseStarted>();
-      const Package* package = started != nullptr && started->phase == "fetch" ? plan->find(started->package) : nullptr;
-      if (package != nullptr) save_source_listing(store, *package);
-    });
-  }
+  events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+  events.listen([store = store_, plan](const Event& event) {
+    const auto* started = event.as<event::PhaseStarted>();
+    const Package* package = started != nullptr && started->phase == "fetch" ? plan->find(started->package) : nullptr;
+    if (package != nullptr) save_source_listing(store, *package);
+  });
   events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
   try {
-    const bool ok = engine::run_plan(settings_, *plan, planner_, store_, request, events);
+    const bool ok = engine::run_plan(settings_, *plan, planner_.platform(), store_, request, events);
     events.emit(event::RunFinished{ok});
     return ok;
   } catch (...) {
@@ -79,7 +80,7 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   // The plain root in place of its padded alias keeps the text readable, and true to what is installed.
   const fs::path prefix = store_.root() / plan.directory(package);
   const fs::path tree = &variant == package.variants.data() ? prefix : variant_tree(prefix, variant.level);
-  sandbox::Box box{.enabled = settings_.sandbox};
+  sandbox::Box box = planner_.platform().box();
   const os::TempDir specs;
   if (package.sees_specs) {
     plan::SpecView::of(settings_, package).copy_to(specs.path());
@@ -91,8 +92,8 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
     if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
   }
   sandbox::Shell shell(box);
-  Recipe recipe =
-      planner_.recipe(plan, package, variant, engine::paths_below(engine::kSandboxWork, store_.root(), tree), shell);
+  Recipe recipe = plan::make_recipe(settings_, plan, package, variant.level,
+                                    engine::paths_below(engine::kSandboxWork, store_.root(), tree), shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;
 }

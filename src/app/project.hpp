@@ -2,7 +2,9 @@
 
 #include "app/installation.hpp"
 #include "config/config.hpp"
+#include "engine/decision.hpp"
 #include "engine/run.hpp"
+#include "plan/planner.hpp"
 
 namespace bld::app {
 
@@ -11,19 +13,20 @@ class Project {
  public:
   // `command` starts the command lines that hints suggest.
   explicit Project(config::Options options, std::string command = "bld");
-  explicit Project(Settings settings);
+  explicit Project(config::Config settings);
 
-  const Settings& settings() const { return settings_; }
+  const config::Config& settings() const { return settings_; }
   const Installation& installation() const { return installation_; }
   const store::Store& store() const { return store_; }
   plan::Planner& planner() { return planner_; }
 
   // What a build would do with the plan, by the root alone.
-  engine::Decisions decide(const Plan& plan) const;
+  engine::Decisions decide(const Plan& plan);
   // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
-  engine::Decisions decide_with_caches(const Plan& plan, EventStream& events) const;
-  // Plans and builds. The events of a run that has work to do are saved in the root. Returns whether all went well.
-  bool build(const engine::Request& request, EventStream& events);
+  engine::Decisions decide_with_caches(const Plan& plan, EventStream& events);
+  // Plans and builds, here unless the request names an executor.
+  // The events of a run that has work to do are saved in the root. Returns whether all went well.
+  bool build(engine::Request request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
   Recipe expand(const Plan& plan, const Package& package, const Variant& variant);
 
@@ -35,7 +38,7 @@ class Project {
  private:
   std::string command_ = "bld";
   Installation installation_;
-  Settings settings_;
+  config::Config settings_;
   store::Store store_;
   plan::Planner planner_;
 };

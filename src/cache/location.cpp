@@ -115,9 +115,4 @@ std::string archive_path(const store::Entry& entry) {
   return fmt::format("v1/{}/{}", entry.manifest.name, entry.archive_name());
 }
 
-bool from_same_archives(const Artifact& a, const Artifact& b) {
-  return std::equal(a.sources.begin(), a.sources.end(), b.sources.begin(), b.sources.end(),
-                    [](const UsedSource& x, const UsedSource& y) { return x.sha256 == y.sha256; });
-}
-
 }  // namespace bld::cache

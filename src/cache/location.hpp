@@ -37,9 +37,6 @@ class Location {
 std::string manifest_path(const std::string& package, const std::string& key);
 std::string archive_path(const store::Entry& entry);
 
-// A key covers a source's alternates, and not which of them a build got.
-bool from_same_archives(const Artifact& a, const Artifact& b);
-
 constexpr std::uint64_t kLargestManifest = std::uint64_t{1} << 29U;
 
 }  // namespace bld::cache

@@ -13,7 +13,7 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, c
 // The base or the change: a project, and as much of it as can be planned.
 class Side {
  public:
-  explicit Side(Settings settings) : project_(std::move(settings)) {}
+  explicit Side(Settings settings) : project_(config::Config{std::move(settings)}) {}
 
   app::Project& project() { return project_; }
   const Settings& settings() const { return project_.settings(); }

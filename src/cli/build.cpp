@@ -5,6 +5,7 @@
 #include "app/advice.hpp"
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
+#include "exec/slurm_queue.hpp"
 #include "report/console.hpp"
 #include "report/html.hpp"
 #include "report/summary.hpp"
@@ -12,14 +13,6 @@
 
 namespace bld::cli {
 namespace {
-
-Strings command_for_nodes(Cli& cli, const Strings& targets) {
-  Strings command{fs::read_symlink("/proc/self/exe"), "build"};
-  append(command, targets);
-  append(command, cli.project_arguments());
-  if (cli.project().settings().offline) command.emplace_back("--offline");
-  return command;
-}
 
 // Only the packages that were named and built just now get warnings: those are the specs that the user works on.
 Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& events) {
@@ -53,7 +46,8 @@ Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& eve
 int build_packages(Cli& cli, engine::Request request, const std::string& executor, const std::string& report_file) {
   if (executor == "slurm") {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
-    request.slurm_command = command_for_nodes(cli, request.targets);
+    const Strings command{fs::read_symlink("/proc/self/exe"), "slurm-job"};
+    request.executor = exec::slurm::queue(cli.project().settings().slurm, command, request.keep_going);
   } else if (executor != "local") {
     throw Error::usage("--executor takes 'local' or 'slurm', not '" + executor + "'");
   }
@@ -74,7 +68,7 @@ int build_packages(Cli& cli, engine::Request request, const std::string& executo
     });
     cli.project().build(request, events);
   }
-  Json advice = request.slurm_job.empty() ? give_advice(cli, request.targets, all) : Json::array();
+  Json advice = give_advice(cli, request.targets, all);
   if (cli.json()) {
     Json result = summary.json();
     result["advice"] = std::move(advice);
@@ -102,7 +96,7 @@ void add_build(Cli& cli) {
   command.flag("--check-reproducible", request->check_reproducible,
                "Build the named packages twice, and name the files that differ");
   command.option("--executor", *executor, "slurm", "Build each variant in a Slurm job");
-  command.option("--slurm-job", request->slurm_job, "FILE", "How such a job starts bld; not for use by hand");
+
   command.flag("--force-relocation", request->force_relocation,
                "Take a cache's entry even if its built-in paths cannot all be changed");
 }

@@ -125,22 +125,16 @@ app::Project& Cli::project() {
   return *project_;
 }
 
-Strings Cli::project_arguments() const {
-  Strings words;
-  for (const auto& name : project_options_) {
-    for (const auto& value : parser_.shared().given(name)) append(words, {name, value});
-  }
-  return words;
-}
-
 std::string Cli::invocation() const {
   Strings words{program_};
-  for (const auto& word : project_arguments()) {
-    // The project may not be loaded yet.
-    if (const size_t equals = word.find('='); equals != std::string::npos && words.back() == "--define") {
-      learn_secret_define(word.substr(0, equals), word.substr(equals + 1));
+  for (const auto& name : project_options_) {
+    for (const auto& value : parser_.shared().given(name)) {
+      // The project may not be loaded yet.
+      if (const size_t equals = value.find('='); equals != std::string::npos && name == "--define") {
+        learn_secret_define(value.substr(0, equals), value.substr(equals + 1));
+      }
+      append(words, {name, without_secrets(value)});
     }
-    words.push_back(without_secrets(word));
   }
   return shell_join(words);
 }

@@ -25,10 +25,8 @@ class Cli {
   bool json() const { return json_; }
   // The words after "--".
   const Strings& trailing() const { return trailing_; }
-  // The start of a command line that gives this same project again.
+  // The start of a command line that gives this same project again, without the caches: their URLs may hold passwords.
   std::string invocation() const;
-  // Its options, as pairs of name and value. Those of the caches are left out: their URLs may hold passwords.
-  Strings project_arguments() const;
 
  private:
   Parser parser_;
@@ -77,5 +75,6 @@ void add_ci_bot(Cli& cli);
 void add_doctor(Cli& cli);
 void add_completion(Cli& cli);
 void add_manual(Cli& cli);
+void add_slurm_job(Cli& cli);
 
 }  // namespace bld::cli

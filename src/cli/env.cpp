@@ -25,7 +25,7 @@ void add_env(Cli& cli) {
       });
   command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH");
   command.option("--shell", arguments->shell, "SHELL", "sh (the default), csh or fish");
-  command.option("--level", arguments->level, "L", "Pin programs and libraries to this level");
+  command.option("--level", arguments->level, "L", "Force this level on programs and libraries");
 }
 
 }  // namespace bld::cli

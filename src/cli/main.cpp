@@ -39,6 +39,7 @@ int run_command(const bld::Strings& argv) {
   add_doctor(cli);
   add_completion(cli);
   add_manual(cli);
+  add_slurm_job(cli);
   return cli.main(argv);
 }
 

@@ -42,7 +42,7 @@ void add_run(Cli& cli) {
       "bld run xxhash --level x86-64-v3 -- xxhsum -b5",
       [&cli, arguments] { return run_in_environment(cli, *arguments); }, Trailing::kTaken);
   command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH");
-  command.option("--level", arguments->level, "L", "Pin programs and libraries to this level");
+  command.option("--level", arguments->level, "L", "Force this level on programs and libraries");
 }
 
 }  // namespace bld::cli

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/secrets.hpp"
 #include "config/file.hpp"
 #include "gpu/arch.hpp"
 #include "isa/level.hpp"
@@ -84,6 +83,7 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
   if (!options.cuda_archs.empty()) {
     settings.cuda_archs = gpu::parse_cuda_archs(option_words(options.cuda_archs, "--cuda-archs"));
+    settings.cuda_archs_place = {};
   }
   for (const auto& text : options.defines) {
     const auto [name, value] = parse_define(text);
@@ -118,16 +118,16 @@ void keep_upstreams_apart(Settings& settings) {
 
 }  // namespace
 
-fs::path find_config_file(const Options& options) { return config::config_file_from(options, fs::current_path()); }
+fs::path find_config_file(const Options& options) { return config_file_from(options, fs::current_path()); }
 
-Settings load_settings(const Options& options) {
+Config load_settings(const Options& options) {
   const fs::path here = fs::current_path();
   std::error_code ignored;
-  Settings settings;
-  settings.file = config::config_file_from(options, here);
+  Config settings;
+  settings.file = config_file_from(options, here);
   settings.installed = fs::equivalent(settings.file, options.installed_config, ignored);
   settings.levels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
-  settings.cache_dir = config::xdg_folder("XDG_CACHE_HOME", ".cache");
+  settings.cache_dir = xdg_folder("XDG_CACHE_HOME", ".cache");
   settings.caches = {settings.cache_dir / "binaries"};
 
   const fs::path base = settings.file.parent_path();
@@ -135,18 +135,15 @@ Settings load_settings(const Options& options) {
   if (!settings.file.empty()) {
     if (fs::is_directory(base / "specs", ignored)) settings.specs = {base / "specs"};
     if (fs::is_directory(base / "toolfiles", ignored)) settings.toolfiles = {base / "toolfiles"};
-    config::read_config_file(settings);
+    read_config_file(settings);
   }
-  config::apply_options(options, here, settings);
+  apply_options(options, here, settings);
   if (settings.root.empty()) {
-    settings.root = config::checked_root(config::xdg_folder("XDG_DATA_HOME", ".local/share"), here);
+    settings.root = checked_root(xdg_folder("XDG_DATA_HOME", ".local/share"), here);
   }
-  config::keep_upstreams_apart(settings);
+  keep_upstreams_apart(settings);
   settings.libexec = options.libexec;
-  for (const auto& [name, value] : settings.defines) learn_secret_define(name, value);
-  for (const auto& package : settings.packages) {
-    for (const auto& [name, value] : package.second.defines) learn_secret_define(name, value);
-  }
+  learn_secret_defines(settings);
   return settings;
 }
 

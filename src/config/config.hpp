@@ -4,6 +4,19 @@
 
 namespace bld::config {
 
+// The key `slurm`.
+struct SlurmSettings {
+  std::string partition;
+  int cpus = 0;                                    // of each job; 0: as -j
+  Strings options;                                 // more words for sbatch
+  std::map<std::string, std::string> constraints;  // by level
+};
+
+// build.yaml and the command line, merged and checked.
+struct Config : Settings {
+  SlurmSettings slurm;
+};
+
 // The command line, raw.
 struct Options {
   std::optional<fs::path> config;
@@ -28,6 +41,6 @@ struct Options {
 // The build.yaml that applies. Empty if there is none.
 fs::path find_config_file(const Options& options);
 // The defaults, then build.yaml, then the command line. Writes nothing.
-Settings load_settings(const Options& options);
+Config load_settings(const Options& options);
 
 }  // namespace bld::config

@@ -108,7 +108,7 @@ std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
   return mirrors;
 }
 
-void read_setting(const YamlValue& key, const YamlValue& value, Settings& settings) {
+void read_setting(const YamlValue& key, const YamlValue& value, Config& settings) {
   const fs::path base = settings.file.parent_path();
   const std::string& name = key.scalar;
   if (name == "specs") {
@@ -131,6 +131,8 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
     settings.levels = read_levels(value);
   } else if (name == "cuda_archs") {
     settings.cuda_archs = read_cuda_archs(value);
+    settings.cuda_archs_place = value.place;
+    settings.cuda_archs_line = value.source_line();
   } else if (name == "flags") {
     settings.flags = read_flags(value);
   } else if (name == "defines") {
@@ -163,7 +165,7 @@ void read_setting(const YamlValue& key, const YamlValue& value, Settings& settin
 
 }  // namespace
 
-void read_config_file(Settings& settings) {
+void read_config_file(Config& settings) {
   const std::string file = settings.file.string();
   if (fs::file_size(settings.file) > kLargestFile) {
     throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
@@ -177,14 +179,6 @@ void read_config_file(Settings& settings) {
     // A key whose lines are all commented out keeps its default.
     if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings);
   }
-}
-
-std::optional<YamlValue> find_in_config_file(const Settings& settings, const std::string& key) {
-  if (settings.file.empty()) return std::nullopt;
-  for (const Field& field : parse_yaml(os::read_file(settings.file), settings.file).fields()) {
-    if (field.key.scalar == key) return field.value;
-  }
-  return std::nullopt;
 }
 
 }  // namespace bld::config

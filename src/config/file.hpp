@@ -1,13 +1,13 @@
 #pragma once
 
+#include "config/config.hpp"
 #include "config/yaml.hpp"
 
 namespace bld::config {
 
 // Reads settings.file over the defaults in `settings`.
-void read_config_file(Settings& settings);
-// Reads the file again, for an error that is found later and needs the line of a top-level key.
-std::optional<YamlValue> find_in_config_file(const Settings& settings, const std::string& key);
+void read_config_file(Config& settings);
+
 // One entry of `packages`.
 PackageSettings read_package_settings(const Field& entry);
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base);

@@ -6,11 +6,11 @@
 namespace bld::engine {
 namespace {
 
-fs::path shared_compile_cache(const Settings& settings) { return settings.cache_dir / "ccache"; }
+fs::path shared_compile_cache(const BuildSettings& settings) { return settings.cache_dir / "ccache"; }
 
 }  // namespace
 
-std::vector<fs::path> compile_caches(const Settings& settings, const Package& package) {
+std::vector<fs::path> compile_caches(const BuildSettings& settings, const Package& package) {
   if (!settings.compile_cache) return {};
   const fs::path shared = shared_compile_cache(settings) / package.name;
   const fs::path own = settings.private_compile_cache.empty() ? shared : settings.private_compile_cache / package.name;
@@ -22,7 +22,7 @@ std::vector<fs::path> compile_caches(const Settings& settings, const Package& pa
   return own != shared && fs::is_directory(shared) ? std::vector{own, shared} : std::vector{own};
 }
 
-void trim_compile_cache(const Settings& settings, std::uint64_t most_bytes) {
+void trim_compile_cache(const BuildSettings& settings, std::uint64_t most_bytes) {
   const fs::path folder = shared_compile_cache(settings);
   const fs::path mark = folder / ".trimmed";
   if (!settings.private_compile_cache.empty() || ::access(folder.c_str(), W_OK) != 0) return;

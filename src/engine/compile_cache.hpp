@@ -6,9 +6,9 @@ namespace bld::engine {
 
 // The folders of a package's compile cache, for audit::ShimRequest. Each package has its own, so that no build can
 // plant an entry for another.
-std::vector<fs::path> compile_caches(const Settings& settings, const Package& package);
+std::vector<fs::path> compile_caches(const BuildSettings& settings, const Package& package);
 
 // Deletes the longest unused entries until `most_bytes` are left. Looks at most once a day.
-void trim_compile_cache(const Settings& settings, std::uint64_t most_bytes = 5'000'000'000);
+void trim_compile_cache(const BuildSettings& settings, std::uint64_t most_bytes = 5'000'000'000);
 
 }  // namespace bld::engine

@@ -29,11 +29,7 @@ std::optional<Manifest> find_upstream(const Plan& plan, const Package& package, 
     auto found = next->find(directory);
     if (!found || has_retired_levels(*found, package) || !reason_to_discard(*found, package, *next, witness).empty())
       continue;
-    const auto has = [&](const Variant& variant) {
-      const Artifact* artifact = found->find(variant.level);
-      return artifact != nullptr && artifact->key == variant.key;
-    };
-    if (std::all_of(package.variants.begin(), package.variants.end(), has)) return found;
+    if (has_all_variants(*found, package)) return found;
   }
   return std::nullopt;
 }
@@ -47,6 +43,15 @@ std::string action_name(Action action) {
 
 bool Decision::has(Action wanted) const {
   return std::any_of(variants.begin(), variants.end(), [&](const auto& variant) { return variant.action == wanted; });
+}
+
+bool has_variant(const Manifest& manifest, const Variant& variant) {
+  const Artifact* artifact = manifest.find(variant.level);
+  return artifact != nullptr && artifact->key == variant.key;
+}
+
+bool has_all_variants(const Manifest& manifest, const Package& package) {
+  return std::ranges::all_of(package.variants, [&](const Variant& variant) { return has_variant(manifest, variant); });
 }
 
 bool has_retired_levels(const Manifest& installed, const Package& package) {

@@ -25,6 +25,9 @@ struct Decision {
 };
 using Decisions = std::map<std::string, Decision>;
 
+// By its key, and whatever it was seen to read.
+bool has_variant(const Manifest& manifest, const Variant& variant);
+bool has_all_variants(const Manifest& manifest, const Package& package);
 // Levels that a package no longer has must go, or the launcher would still choose them.
 bool has_retired_levels(const Manifest& installed, const Package& package);
 

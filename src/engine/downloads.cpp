@@ -1,7 +1,5 @@
 #include "engine/downloads.hpp"
 
-#include "engine/describe.hpp"
-#include "engine/phases.hpp"
 #include "env/toolfiles.hpp"
 #include "os/stopwatch.hpp"
 #include "sched/graph.hpp"
@@ -68,7 +66,7 @@ void Downloads::apply(const Package& package, Decision& decision) const {
     if (i == 0 && search.hit) baseline = &search.hit->artifact();
     if (!search.hit || baseline == nullptr) {
       decision.variants[i] = {Action::kBuild, search.refusal.empty() ? wanted.reason : search.refusal};
-    } else if (!cache::from_same_archives(*baseline, search.hit->artifact())) {
+    } else if (!are_same_archives(baseline->sources, search.hit->artifact().sources)) {
       decision.variants[i] = {Action::kBuild, "the cache has it from other archives than the baseline"};
     } else {
       decision.variants[i] = {Action::kDownload, "it is in the cache " + reader_.name(search)};
@@ -155,25 +153,17 @@ const Manifest* Downloads::baseline(const Package& package, const Decision& deci
   return &wanted_.at(package.name)[0].search.hit->manifest;
 }
 
-void Downloads::install(const Package& package, Decision& decision, const env::ToolfileTemplates& toolfiles) {
-  const Manifest* downloaded = baseline(package, decision);
-  Manifest manifest = downloaded != nullptr ? *downloaded : decision.installed.value();
-  manifest.toolfiles = toolfiles.fillable(manifest);
-  std::vector<store::StagedArtifact> artifacts;
+std::vector<Arrival> Downloads::take(const Package& package, Decision& decision) {
+  std::vector<Arrival> arrivals;
   for (size_t i = 0; i < decision.variants.size(); ++i) {
     if (decision.variants[i].action != Action::kDownload) continue;
-    auto& artifact = wanted_.at(package.name)[i].artifact;
-    if (!artifact) throw Error::failure("another run has just changed this package").hint("run bld again");
-    artifacts.push_back(std::move(*artifact));
-  }
-  decision.installed = store::install_beside(store_, decision.installed, manifest, std::move(artifacts),
-                                             settings_.libexec / "bld-launcher", warner(events_, package.name));
-  for (size_t i = 0; i < decision.variants.size(); ++i) {
-    if (decision.variants[i].action != Action::kDownload) continue;
+    const Wanted& wanted = wanted_.at(package.name)[i];
+    if (!wanted.artifact) throw Error::failure("another run has just changed " + package.name).hint("run bld again");
+    arrivals.push_back(Arrival::of(wanted.search.hit.value().manifest, *wanted.artifact));
     decision.variants[i].action = Action::kReuse;
-    events_.emit(ready_event(package.name, *decision.installed->find(package.variants[i].level)));
   }
   sum_up_actions(decision);
+  return arrivals;
 }
 
 }  // namespace bld::engine

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cache/reader.hpp"
+#include "engine/assemble.hpp"
 #include "engine/decision.hpp"
-#include "env/toolfiles.hpp"
 #include "model/event.hpp"
 #include "store/incoming.hpp"
 
@@ -31,8 +31,8 @@ class Downloads {
 
   // The manifest that goes with the package's downloaded baseline, or null.
   const Manifest* baseline(const Package& package, const Decision& decision) const;
-  // Installs the package's downloads, which the decision then counts as reused. The caller holds the package's lock.
-  void install(const Package& package, Decision& decision, const env::ToolfileTemplates& toolfiles);
+  // The package's downloads, which the decision then counts as reused.
+  std::vector<Arrival> take(const Package& package, Decision& decision);
 
  private:
   struct Wanted {

@@ -11,13 +11,13 @@ namespace {
 
 constexpr int kHistoryFormat = 1;
 
-fs::path history_file(const Settings& settings, const std::string& package) {
+fs::path history_file(const BuildSettings& settings, const std::string& package) {
   return settings.cache_dir / "history" / (package + ".json");
 }
 
 }  // namespace
 
-History read_history(const Settings& settings, const std::string& package) {
+History read_history(const BuildSettings& settings, const std::string& package) {
   try {
     const fs::path file = history_file(settings, package);
     const auto text = os::read_if_exists(file);
@@ -29,7 +29,7 @@ History read_history(const Settings& settings, const std::string& package) {
   }
 }
 
-void write_history(const Settings& settings, const std::string& package, const History& history) {
+void write_history(const BuildSettings& settings, const std::string& package, const History& history) {
   try {
     os::write_file(history_file(settings, package),
                    dump_json({{"format", kHistoryFormat}, {"seconds", history.seconds}, {"memory", history.memory}}));
@@ -38,7 +38,7 @@ void write_history(const Settings& settings, const std::string& package, const H
   }
 }
 
-int jobs_that_fit(const Settings& settings, const History& history) {
+int jobs_that_fit(const BuildSettings& settings, const History& history) {
   if (history.memory == 0) return settings.jobs;
   // Asked once, before our own builds take their share.
   static const std::uint64_t available = os::available_memory();

@@ -11,10 +11,10 @@ struct History {
 };
 
 // Both fail silently: the record only guides the order and the number of jobs.
-History read_history(const Settings& settings, const std::string& package);
-void write_history(const Settings& settings, const std::string& package, const History& history);
+History read_history(const BuildSettings& settings, const std::string& package);
+void write_history(const BuildSettings& settings, const std::string& package, const History& history);
 
 // How many of the run's jobs fit into memory, if each is as large as that package's largest.
-int jobs_that_fit(const Settings& settings, const History& history);
+int jobs_that_fit(const BuildSettings& settings, const History& history);
 
 }  // namespace bld::engine

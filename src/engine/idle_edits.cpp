@@ -1,4 +1,8 @@
 #include "engine/idle_edits.hpp"
+#include <fmt/core.h>
+#include <set>
+#include <utility>
+#include "rpmspec/syntax.hpp"
 
 namespace bld::engine {
 
@@ -11,18 +15,36 @@ Strings idle_edits(std::string_view record, std::string_view script, const std::
     if (next != candidates.end() && next->text == line) places[number] = (next++)->place;
   }
 
-  // A loop may run an edit on many files, and mean only some.
-  std::map<size_t, bool> changed;
+  Strings rewriting;
+  std::set<std::string> changing;  // a loop may run an edit on many files, and mean only some
+  std::map<std::string, std::string> identities;
+  std::map<std::string, std::string> checksums;
+  std::set<std::string> contents;  // a backup is a new file with an old content
+  std::string place;
+  bool after = false;
   for (const auto& entry : lines(record)) {
-    // Of a command on several lines, bash may name a later one.
-    const auto after = places.upper_bound(std::strtoull(entry.c_str(), nullptr, 10));
-    if (after != places.begin()) changed[std::prev(after)->first] |= entry.ends_with(" changed");
+    const auto [kind, rest] = rpmspec::first_word(entry);
+    const auto [value, path] = rpmspec::first_word(rest);
+    if (kind == "after") {
+      after = true;
+    } else if (kind == "before" || kind == "unseen") {
+      // Of a command on several lines, bash may name a later one.
+      const auto later = places.upper_bound(std::strtoull(std::string(value).c_str(), nullptr, 10));
+      place = later == places.begin() ? "" : std::prev(later)->second;
+      if (kind == "unseen") changing.insert(place);
+      after = false;
+    } else if (kind == "file") {
+      const std::string earlier = std::exchange(identities[std::string(path)], value);
+      if (after && !earlier.empty() && earlier != value) add_unique(rewriting, place);
+    } else {
+      const std::string sum = fmt::format("{} {}", kind, value);
+      const std::string earlier = std::exchange(checksums[std::string(path)], sum);
+      const bool is_new = contents.insert(sum).second;
+      if (after && (earlier.empty() ? is_new : earlier != sum)) changing.insert(place);
+    }
   }
-  Strings idle;
-  for (const auto& [line, any] : changed) {
-    if (!any) add_unique(idle, places.at(line));
-  }
-  return idle;
+  std::erase_if(rewriting, [&](const std::string& at) { return at.empty() || changing.contains(at); });
+  return rewriting;
 }
 
 }  // namespace bld::engine

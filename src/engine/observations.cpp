@@ -1,13 +1,11 @@
 #include "engine/observations.hpp"
 
 #include "engine/snapshot.hpp"
+#include "engine/stage.hpp"
 #include "plan/spec_view.hpp"
 
 namespace bld::engine {
 namespace {
-
-// Every update of the host changes one of them.
-constexpr std::array kPackageLists{"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"};
 
 // Nothing of a shared library's code goes into the build's files, so a mended one needs no rebuild.
 bool is_shared_library(const fs::path& path) { return has_text(path.filename().string() + ".", ".so."); }
@@ -21,13 +19,13 @@ bool Observations::is_exact() const {
 
 bool Observations::is_in_a_root(const fs::path& path) const {
   const auto holds = [&](const fs::path& root) { return os::is_within(path, root); };
-  const std::vector<fs::path>& upstreams = context_.settings.upstreams;
-  return holds(context_.store.root()) || std::any_of(upstreams.begin(), upstreams.end(), holds);
+  const std::vector<fs::path>& upstreams = job_.settings.upstreams;
+  return holds(machine_.store.root()) || std::any_of(upstreams.begin(), upstreams.end(), holds);
 }
 
 void Observations::add_host_reads(Reads& reads) const {
-  const platform::HostFiles host = context_.planner.host_files();
-  const fs::path real_root = fs::weakly_canonical(context_.store.root());
+  const platform::HostFiles host = machine_.platform.files();
+  const fs::path real_root = fs::weakly_canonical(machine_.store.root());
   for (os::Access access : accesses_) {
     if (access.writes() || access.kind == os::Access::Kind::kUnknown) continue;
     if (!view_.specs.empty() && os::is_within(access.path, view_.specs)) continue;
@@ -49,7 +47,7 @@ void Observations::add_host_reads(Reads& reads) const {
 }
 
 void Observations::add_spec_reads(Reads& reads) const {
-  const plan::SpecView specs({context_.snapshot.specs_of(package_)});
+  const plan::SpecView specs({job_.specs});
   const auto add = [&](const std::string& name, const std::string& state) {
     add_read(reads, PackageRead{"specs", package_.name, name}.key(), state);
   };
@@ -66,7 +64,7 @@ void Observations::add_spec_reads(Reads& reads) const {
 // With the links that lead to it.
 void Observations::add_program(fs::path path, Reads& reads) const {
   constexpr int kMostLinks = 40;
-  const platform::HostFiles host = context_.planner.host_files();
+  const platform::HostFiles host = machine_.platform.files();
   for (int links = 0; links < kMostLinks; ++links) {
     path = fs::weakly_canonical(path.parent_path()) / path.filename();
     if (is_in_a_root(path)) return;
@@ -80,20 +78,20 @@ Reads Observations::reads(const std::set<std::string>& names) const {
   Reads reads;
   for (const auto& path : tested_) {
     if (!path.starts_with('/') || is_in_a_root(path) || os::is_within(path, kSandboxWork)) continue;
-    add_read(reads, path, context_.planner.host_files().state_like(path, state::kPresent));
+    add_read(reads, path, machine_.platform.files().state_like(path, state::kPresent));
   }
   add_host_reads(reads);
   if (!view_.specs.empty()) add_spec_reads(reads);
   // The shim sees neither the search in PATH that led to it, nor a wrapper script on the way.
   for (const auto& name : names) {
-    for (const auto& folder : split(sandbox::kHostPath, ':')) add_program(fs::path(folder) / name, reads);
+    for (const auto& folder : machine_.platform.program_folders()) add_program(fs::path(folder) / name, reads);
   }
   for (const platform::Compiler& compiler : view_.shim.compilers) {
     const bool wraps = !compiler.file.empty() && !fs::equivalent(compiler.host, compiler.file);
     if (wraps && reads.contains(compiler.file)) add_program(compiler.host, reads);
   }
-  for (const char* list : kPackageLists) {
-    if (!is_exact()) add_read(reads, list, context_.planner.host_files().state_like(list, ""));
+  for (const auto& list : machine_.platform.package_lists()) {
+    if (!is_exact()) add_read(reads, list, machine_.platform.files().state_like(list, ""));
   }
   return reads;
 }

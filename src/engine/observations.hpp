@@ -19,10 +19,10 @@ class Observations {
   };
 
   // `tested` are the paths that %{exists:} asked the host about.
-  Observations(const Context& context, const Package& package, View view, std::vector<os::Access> accesses,
-               Strings tested)
-      : context_(context),
-        package_(package),
+  Observations(const Job& job, Machine& machine, View view, std::vector<os::Access> accesses, Strings tested)
+      : job_(job),
+        machine_(machine),
+        package_(job.package()),
         view_(std::move(view)),
         accesses_(std::move(accesses)),
         tested_(std::move(tested)) {}
@@ -40,7 +40,8 @@ class Observations {
   void add_spec_reads(Reads& reads) const;
   void add_program(fs::path path, Reads& reads) const;
 
-  const Context& context_;
+  const Job& job_;
+  Machine& machine_;
   const Package& package_;
   View view_;
   std::vector<os::Access> accesses_;

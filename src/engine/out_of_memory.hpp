@@ -5,12 +5,6 @@
 
 namespace bld::engine {
 
-// A section failed in a way that fewer jobs may cure.
-class OutOfMemory : public Error {
- public:
-  explicit OutOfMemory(const Error& error) : Error(error) {}
-};
-
 // By what compilers, linkers and make print after that offset. The kernel's own log is closed to ordinary users.
 bool shows_lack_of_memory(const fs::path& log, std::uintmax_t offset);
 

@@ -14,9 +14,15 @@ constexpr std::string_view kFailureMark = "bld: failed in ";
 
 }  // namespace
 
-bool Phases::run(const std::string& phase, const std::function<void()>& work) { return attempt(phase, work, false); }
+Outcome Phases::run(const std::string& phase, const std::function<void()>& work) {
+  const auto step = [&] {
+    work();
+    return Outcome();
+  };
+  return attempt(phase, step, false);
+}
 
-bool Phases::run_logged(const std::string& phase, const std::function<void()>& work) {
+Outcome Phases::run_logged(const std::string& phase, const std::function<Outcome()>& work) {
   return attempt(phase, work, true);
 }
 
@@ -26,13 +32,14 @@ std::function<void(const std::string&)> Phases::on_wait() {
   return [this](const std::string& holder) { note(fmt::format("waiting for {}, which is building it", holder)); };
 }
 
-bool Phases::attempt(const std::string& phase, const std::function<void()>& work, bool show_tail) {
+Outcome Phases::attempt(const std::string& phase, const std::function<Outcome()>& work, bool show_tail) {
   os::throw_if_interrupted();
   const int id = events_.emit(event::PhaseStarted{package_, level_, phase});
   const os::Stopwatch clock;
   std::optional<Error> error;
+  Outcome outcome;
   try {
-    work();
+    outcome = work();
   } catch (const Error& thrown) {
     error = thrown;
   } catch (const std::system_error& thrown) {
@@ -40,7 +47,7 @@ bool Phases::attempt(const std::string& phase, const std::function<void()>& work
   }
   seconds_[phase] += clock.seconds();
   events_.emit(event::PhaseFinished{!error, clock.seconds()}, id);
-  if (!error) return true;
+  if (!error) return outcome;
 
   std::string message = error->render();
   if (message.starts_with("error: ")) message.erase(0, message.find(' ') + 1);
@@ -48,7 +55,7 @@ bool Phases::attempt(const std::string& phase, const std::function<void()>& work
                              has_shell_, error->kind() == Error::Kind::kUsage},
                id);
   if (!log_.empty()) mark_log_as_failed(log_, message, phase);
-  return false;
+  return {Outcome::kFailed};
 }
 
 void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase) {
@@ -57,10 +64,6 @@ void mark_log_as_failed(const fs::path& log, const std::string& message, const s
   } catch (const std::exception&) {
     // The disk may be full, and the event has told it all.
   }
-}
-
-std::function<void(const std::string&)> warner(EventStream& events, const std::string& package) {
-  return [&events, package](const std::string& text) { events.emit(event::Note{package, "", true, text}); };
 }
 
 bool log_shows_failure(const fs::path& log) {

@@ -7,6 +7,14 @@
 
 namespace bld::engine {
 
+// How a step of a build has ended. A failure has been reported, and a lack of memory is left to a retry.
+struct Outcome {
+  enum Kind { kDone, kFailed, kOutOfMemory };
+  Kind kind = kDone;
+
+  bool ok() const { return kind == kDone; }
+};
+
 // Runs the phases of a variant, or with no level those of a whole package: it times them, and turns an error
 // into an event.
 class Phases {
@@ -14,10 +22,10 @@ class Phases {
   Phases(EventStream& events, std::string package, std::string level = {}, fs::path log = {})
       : events_(events), package_(std::move(package)), level_(std::move(level)), log_(std::move(log)) {}
 
-  // False if `work` threw. Only os::Interrupted passes through.
-  bool run(const std::string& phase, const std::function<void()>& work);
+  // An error of `work` is the phase's failure. Only os::Interrupted passes through.
+  Outcome run(const std::string& phase, const std::function<void()>& work);
   // For a phase that writes to the log: its failure shows the log's end.
-  bool run_logged(const std::string& phase, const std::function<void()>& work);
+  Outcome run_logged(const std::string& phase, const std::function<Outcome()>& work);
   // For a package's lock: notes who holds it.
   std::function<void(const std::string&)> on_wait();
   void note(const std::string& text, bool warning = false);
@@ -30,7 +38,7 @@ class Phases {
   const std::map<std::string, double>& seconds() const { return seconds_; }
 
  private:
-  bool attempt(const std::string& phase, const std::function<void()>& work, bool show_tail);
+  Outcome attempt(const std::string& phase, const std::function<Outcome()>& work, bool show_tail);
 
   EventStream& events_;
   std::string package_;
@@ -43,8 +51,5 @@ class Phases {
 void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase);
 // Whether the build that wrote this log failed.
 bool log_shows_failure(const fs::path& log);
-
-// Turns a text into a warning about the package.
-std::function<void(const std::string&)> warner(EventStream& events, const std::string& package);
 
 }  // namespace bld::engine

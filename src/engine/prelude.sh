@@ -50,33 +50,34 @@ bld_sed() (
   exit 1
 )
 
-# bld_watch_edit PROGRAM OPTION_LETTERS [ARG...]: runs it, and if it edits in place, records whether a file changed.
-bld_watch_edit() (
-  program=$1 letters=$2
-  shift 2
-  in_place=
-  files=()
-  for word; do
-    [[ $word =~ ^(-[$letters]*i|--in-place) ]] && in_place=1
-    [ -f "$word" ] && files+=("$word")
-  done
-  [ -n "$in_place" ] || exec "$program" "$@"
-  before=$(cksum -- "${files[@]}" </dev/null 2>&1) || true
-  (exec "$program" "$@") || exit
-  after=$(cksum -- "${files[@]}" </dev/null 2>&1) || true
-  [ "$before" = "$after" ] && outcome=same || outcome=changed
-  echo "${BASH_LINENO[1]} $outcome" >>"$BLD_EDITS"
-)
+# bld_look LABEL: records the identity and checksum of each file of the build that is newer than the last look.
+bld_look() {
+  local since=0
+  [[ ! -s $BLD_EDITS.time ]] || read -r since <"$BLD_EDITS.time"
+  printf '%(%s)T\n' -1 >|"$BLD_EDITS.time"
+  echo "$1"
+  command -p find "$BLD_BUILD_FOLDER" -type f -newerct "@$((since - 1))" -printf 'file %i:%C@ %p\n' -exec cksum {} + || :
+} >>"$BLD_EDITS"
 
-if [ -n "$BLD_EDITS" ]; then
-  sed() { { local - && set +x; } 2>/dev/null && bld_watch_edit sed Ernsz "$@"; }
-  perl() { { local - && set +x; } 2>/dev/null && bld_watch_edit perl 0alnpw "$@"; }
-  # A script that asks where those two are must learn of the programs.
-  type() ({ set +x; } 2>/dev/null && unset -f sed perl && builtin type "$@")
-  command() {
-    if [[ $1 == -[vV] ]]; then (unset -f sed perl && builtin command "$@"); else builtin command "$@"; fi
-  }
-fi
+# bld_watch_edits LINE LAST_WORD, before each command: looks at the files before and after one that may edit them.
+# The open look is kept in a file, since that command may be the last of a subshell.
+bld_watch_edits() {
+  local depth
+  if [[ -s $BLD_EDITS.open ]]; then
+    read -r depth <"$BLD_EDITS.open"
+    ((BASH_SUBSHELL <= depth)) || return 0
+    : >|"$BLD_EDITS.open"
+    bld_look after
+  fi
+  [[ ${BASH_SOURCE[1]-} == "$0" && " $BASH_COMMAND" == *[\ /]@(sed|perl)[[:space:]]*-*i* ]] || return 0
+  # Each look walks the tree, so a long loop is let go.
+  if ((++bld_looks[$1] > 25)); then
+    echo "unseen $1" >>"$BLD_EDITS"
+  else
+    bld_look "before $1"
+    echo "$BASH_SUBSHELL" >|"$BLD_EDITS.open"
+  fi
+}
 
 # A configure script takes its own flags only if CFLAGS is unset, which it never is here.
 bld_follow_configure() {
@@ -91,15 +92,15 @@ bld_follow_configure() {
 
 # pipefail alone would turn `if program | grep -q bad` round whenever grep leaves first and SIGPIPE ends the program.
 # So it is off for a pipe with such a reader, whose statuses are judged here once it has ended.
-# bld_watch_pipes STATUSES LAST_WORD, before each command.
+# bld_watch_pipes STATUSES LAST_WORD, before each command. A regular expression would overwrite BASH_REMATCH.
 bld_watch_pipes() {
   [[ $BASH_COMMAND != set\ *pipefail* ]] || bld_before_pipe=
   if [[ $bld_before_pipe && $bld_before_pipe != "$*" ]]; then
     bld_before_pipe=
     set -o pipefail
-    [[ ($- != *e* && $BASH_SUBSHELL == 0) || $1 != *\ 0 || " $1" =~ ^(\ 0|\ 141)+$ ]] || exit 1
+    [[ ($- != *e* && $BASH_SUBSHELL == 0) || $1 != *\ 0 || " $1" == +(\ 0|\ 141) ]] || exit 1
   fi
-  [[ -o pipefail && $BASH_COMMAND =~ ^([^\ ]*/)?([ef]?grep|head|sed|[gm]?awk|cmp|read)(\ |$) ]] || return 0
+  [[ -o pipefail && /${BASH_COMMAND%% *} == */@(?([ef])grep|head|sed|?([gm])awk|cmp|read) ]] || return 0
   bld_before_pipe=$*
   set +o pipefail
   # A subshell may end with the pipe, and then needs a further command.
@@ -111,6 +112,11 @@ bld_begin() {
   # With a trap there, BASH_COMMAND names subshells too.
   trap '#' ERR
   [[ $1 != build ]] || bld_follow_configure
+  if [[ $BLD_EDITS ]]; then
+    bld_looks=()
+    set -T
+    trap '{ bld_watch_edits "$LINENO" "$_"; } 2>/dev/null' DEBUG
+  fi
   [[ $1 == check ]] || return 0
   set -T -o pipefail
   trap '{ bld_watch_pipes "${PIPESTATUS[*]}" "$_"; } 2>/dev/null' DEBUG RETURN

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/decision.hpp"
+#include "engine/executor.hpp"
 #include "model/event.hpp"
-#include "plan/planner.hpp"
 
 namespace bld::engine {
 
@@ -14,14 +14,11 @@ struct Request {
   bool keep_targets = true;         // from gc
   bool force_relocation = false;    // of cache entries whose built-in paths cannot all be changed
 
-  // To build through Slurm: the command line with which a node plans the same.
-  Strings slurm_command;
-  // Inside such a job: the file that says what to build.
-  std::string slurm_job;
+  MakeExecutor executor;
 };
 
 // Brings the root up to the plan, and tells `events` all that happens. Returns whether it got there.
-bool run_plan(const Settings& settings, const Plan& plan, const plan::Planner& planner, const store::Store& store,
+bool run_plan(const Settings& settings, const Plan& plan, platform::Platform& platform, const store::Store& store,
               const Request& request, EventStream& events);
 
 }  // namespace bld::engine

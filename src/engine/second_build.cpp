@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/package_build.hpp"
+#include "engine/job_build.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
 #include "store/first_lines.hpp"
@@ -37,59 +37,33 @@ void require_same_files(const Artifact& first, const fs::path& first_tree, const
       .hint(fmt::format("compare {} with {}", first_tree.string(), second.tree().string()));
 }
 
-bool build_again(const Context& context, const Package& package, const Decisions& decisions) {
-  const Manifest& first = decisions.at(package.name).installed.value();
-  const fs::path work_folder = context.store.work_folder(package.name);
-  Phases phases(context.events, package.name);
-  phases.note("building a second time, to compare");
-  const os::FileLock lock(context.store.lock_file(package.name), phases.on_wait());
-  const Dependencies visible = installed_of(context.plan, context.plan.build_closure(package), decisions);
-  const Dependencies linked = installed_of(context.plan, context.plan.run_closure(package), decisions);
-  std::optional<Sources> sources;
-  std::list<VariantBuild> builds;
-  const bool set_up = phases.run("setup", [&] {
-    if (package.hash != first.hash) throw Error::failure("its inputs have changed since the first build");
-    Workspace::discard_all(work_folder);
-    fetch::Fetcher fetcher(context.settings, [&](const std::string& text) { phases.note(text); });
-    sources.emplace(package, context.snapshot, fetcher, &first);
-    for (const Variant& variant : package.variants)
-      builds.emplace_back(context, package, variant, visible, linked, *sources);
-  });
-  if (!set_up || !prepare_all(context, builds) || !build_all(context, builds)) return false;
-
-  bool same = true;
-  auto build = builds.begin();
-  for (const Variant& variant : package.variants) {
-    Phases comparison(context.events, package.name, variant.level);
-    same &= comparison.run("reproduce", [&] {
-      store::StagedArtifact second = (build++)->take_artifact();
-      store::shorten_first_lines(second, first, context.store.root());
-      require_same_files(first.artifact_for(variant.level), first.tree(context.store.prefix(first), variant.level),
-                         second);
-      comparison.note(fmt::format("reproducible: both builds gave the same {} entries", second.artifact.files.size()));
-    });
-  }
-  if (same) Workspace::discard_all(work_folder);
-  return same;
-}
-
 }  // namespace
 
-bool builds_the_same_again(const Context& first, const Strings& targets, const Decisions& decisions) {
-  Settings settings = first.settings;
-  settings.compile_cache = false;
-  // The scripts see this number. The jobserver stays the same, and keeps the user's limit.
-  ++settings.jobs;
-  plan::Planner planner(settings);
-  const Plan plan = planner.plan(targets);
-  const Context second{settings,      plan,         planner,    first.store,     first.snapshot,
-                       first.witness, first.events, first.jobs, first.keep_going};
+bool builds_the_same_again(Job job, Machine& machine, const Manifest& first, bool keep_going) {
+  job.settings.compile_cache = false;
+  // The scripts see this number. The slots stay the same, and keep the user's limit.
+  ++job.settings.jobs;
+  Phases phases(machine.events, first.name);
+  phases.note("building a second time, to compare");
   // A time in seconds must not come out equal by luck.
   os::pause_for(1);
+  const os::FileLock lock(machine.store.lock_file(first.name), phases.on_wait());
+  JobBuild build(job, machine);
+  if (!build.run(keep_going)) return false;
+
   bool same = true;
-  for (const auto& name : plan.targets) {
-    if (!plan.at(name).system) same = build_again(second, plan.at(name), decisions) && same;
+  for (const Arrival& arrival : build.arrivals()) {
+    const std::string& level = arrival.artifact.level;
+    Phases comparison(machine.events, first.name, level);
+    const auto compare = [&] {
+      store::StagedArtifact second = arrival.take(arrival.artifact);
+      store::shorten_first_lines(second, first, machine.store.root());
+      require_same_files(first.artifact_for(level), first.tree(machine.store.prefix(first), level), second);
+      comparison.note(fmt::format("reproducible: both builds gave the same {} entries", second.artifact.files.size()));
+    };
+    same = comparison.run("reproduce", compare).ok() && same;
   }
+  if (same) build.discard_workspaces();
   return same;
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/context.hpp"
+#include "engine/job.hpp"
+#include "engine/machine.hpp"
 
 namespace bld::engine {
 
-// --check-reproducible: builds the plan's targets, which this run has just installed, once more with another job
-// count and no compile cache. It installs nothing, and reports each variant whose files differ as a failure.
-// `targets` are as the user wrote them.
-bool builds_the_same_again(const Context& first, const Strings& targets, const Decisions& decisions);
+// --check-reproducible: runs the job that made `first` once more, with another job count and no compile cache.
+// It installs nothing, and reports each variant whose files differ as a failure.
+bool builds_the_same_again(Job job, Machine& machine, const Manifest& first, bool keep_going);
 
 }  // namespace bld::engine

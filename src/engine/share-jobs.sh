@@ -53,8 +53,6 @@ given=("$@")
 set -- "${given[@]}"
 [[ -p $BLD_JOBSERVER ]] || exec -a "$name" "$real" "$@"
 
-handover=$BLD_STEP_ASIDE
-unset BLD_STEP_ASIDE
 # What ninja 1.13 looks for. Its commands inherit it, and make 4.3 would stop at it, but for the "--" before it.
 fifo_form=" -- --jobserver-auth=fifo:$BLD_JOBSERVER"
 
@@ -101,18 +99,6 @@ fi
 exec 200<>"$BLD_JOBSERVER"
 exec 201>"$BLD_JOBSERVER"
 
-# Lends the build's own slot to a variant that waits to start, and takes the next that falls free.
-lend_slot() {
-  printf + >&202
-  for _ in {1..50}; do
-    read -r -t 0 -u 202 || break
-    sleep 0.01
-  done
-  # Still there if nobody waits any more.
-  [[ $(dd bs=1 count=1 iflag=nonblock status=none if="$handover" 2>/dev/null) ]] ||
-    dd bs=1 count=1 status=none if="$BLD_JOBSERVER" of=/dev/null
-}
-
 can_join() {
   [[ $BLD_JOBSERVER != *[[:space:]]* && $("$real" --version) =~ ^([0-9]+)\.([0-9]+) ]] &&
     ((BASH_REMATCH[1] * 1000 + BASH_REMATCH[2] >= 1013))
@@ -120,7 +106,6 @@ can_join() {
 
 if ((wanted == BLD_JOBS)); then
   if [[ $name != ninja ]]; then
-    [[ -p $handover ]] && lend_slot 202<>"$handover"
     # As "make", it calls us again for $(MAKE), which catches a -j inside a makefile too.
     exec -a "$name" "$real" --jobserver-auth=200,201 "${rest[@]}"
   fi

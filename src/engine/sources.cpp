@@ -54,34 +54,32 @@ std::vector<const Source*> remote_sources(const Package& package) {
   return remote;
 }
 
-Sources::Sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher, const Manifest* installed) {
+Sources gather_sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher,
+                       const Manifest* installed) {
+  Sources sources;
   for (const Source* source : all_sources(package)) {
     if (!source->local.empty()) {
-      files_.push_back({source, snapshot.copy_of(*source), source->overridden});
+      sources.files.push_back({*source, snapshot.copy_of(*source), source->overridden});
       continue;
     }
     const Source wanted = restricted_to(*source, installed);
     fetch::Fetched fetched = fetcher.fetch(wanted);
-    files_.push_back({source, fetched.file, fetched.alternate || wanted.url != source->url});
+    sources.files.push_back({*source, fetched.file, fetched.alternate || wanted.url != source->url});
     fetched.used.declared = fetch::recorded_url(source->url);
-    if (!fetched.file.empty()) used_.push_back(fetched.used);
+    if (!fetched.file.empty()) sources.used.push_back(fetched.used);
   }
-}
-
-bool Sources::match(const Artifact& artifact) const {
-  return std::equal(used_.begin(), used_.end(), artifact.sources.begin(), artifact.sources.end(),
-                    [](const UsedSource& a, const UsedSource& b) { return a.sha256 == b.sha256; });
+  return sources;
 }
 
 void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpackings) const {
-  for (const File& file : files_) {
+  for (const File& file : files) {
     if (file.path.empty()) continue;
-    const fs::path target = folder / file.source->file_name;
-    if (!file.source->overridden || !fs::is_directory(file.path)) {
+    const fs::path target = folder / file.source.file_name;
+    if (!file.source.overridden || !fs::is_directory(file.path)) {
       // A copy, not a link: a build must not be able to change the download cache.
       os::copy_tree(file.path, target);
     } else if (std::none_of(unpackings.begin(), unpackings.end(),
-                            [&](const Unpacking& unpacking) { return unpacking.source == file.source->number; })) {
+                            [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; })) {
       // The spec unpacks it by hand, so it needs an archive.
       fetch::pack(file.path, file.path.filename(), target);
     }
@@ -92,9 +90,9 @@ void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpa
 void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
   const fs::path target = folder / std::to_string(unpacking.source);
   if (os::is_present(target)) return;
-  const auto file = std::find_if(files_.begin(), files_.end(),
-                                 [&](const File& candidate) { return candidate.source->number == unpacking.source; });
-  if (file == files_.end() || file->path.empty()) {
+  const auto file = std::find_if(files.begin(), files.end(),
+                                 [&](const File& candidate) { return candidate.source.number == unpacking.source; });
+  if (file == files.end() || file->path.empty()) {
     throw Error::usage(fmt::format("%setup unpacks Source{}, and there is none", unpacking.source))
         .hint("add the Source line, or write an empty %prep");
   }
@@ -104,12 +102,12 @@ void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
   if (fs::is_directory(file->path)) {
     const fs::path top = has_name ? target / *expected.begin() : target;
     os::copy_tree(file->path, top);
-    return finish::settle_sources(target, file->source->overridden ? finish::Settle::kModes : finish::Settle::kAll);
+    return finish::settle_sources(target, file->source.overridden ? finish::Settle::kModes : finish::Settle::kAll);
   }
   try {
     fetch::unpack(file->path, target);
   } catch (const Error& error) {
-    throw error.note(fmt::format("Source{} is declared at {}", unpacking.source, file->source->place.str()));
+    throw error.note(fmt::format("Source{} is declared at {}", unpacking.source, file->source.place.str()));
   }
   if (file->substitute && has_name) give_top_folder(target, expected);
   finish::settle_sources(target, finish::Settle::kFolders);

@@ -13,29 +13,24 @@ bool is_use_of(const UsedSource& used, const Source& source);
 std::vector<const Source*> remote_sources(const Package& package);
 
 // A package's sources and patches, at hand.
-class Sources {
- public:
-  // Downloads what is missing. A level that joins `installed` gets the very archives that the others were built from.
-  Sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher, const Manifest* installed);
+struct Sources {
+  struct File {
+    Source source;
+    fs::path path;            // empty for an optional one that could not be had
+    bool substitute = false;  // not the archive that the spec was written for
+  };
 
-  const std::vector<UsedSource>& used() const { return used_; }
-  // Whether these are the archives that the artifact was built from.
-  bool match(const Artifact& artifact) const;
+  std::vector<File> files;  // the sources first
+  std::vector<UsedSource> used;
 
   // Fills a %{_sourcedir}. `unpackings` are the sources that the build takes unpacked.
   void copy_to(const fs::path& folder, const std::vector<Unpacking>& unpackings) const;
   // Makes folder/N, unless it is there.
   void unpack(const Unpacking& unpacking, const fs::path& folder) const;
-
- private:
-  struct File {
-    const Source* source;
-    fs::path path;            // empty for an optional one that could not be had
-    bool substitute = false;  // not the archive that the spec was written for
-  };
-
-  std::vector<File> files_;  // the sources first
-  std::vector<UsedSource> used_;
 };
+
+// Downloads what is missing. A level that joins `installed` gets the very archives that the others were built from.
+Sources gather_sources(const Package& package, const Snapshot& snapshot, fetch::Fetcher& fetcher,
+                       const Manifest* installed);
 
 }  // namespace bld::engine

@@ -20,16 +20,16 @@ bool lies_in_prefix(const fs::path& root, fs::path relative) {
 
 }  // namespace
 
-Stage::Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
+Stage::Stage(const Job& job, Machine& machine, const std::string& level, const Dependencies& visible,
              const fs::path& folder)
-    : root_(context.store.root()),
-      tree_(context.plan.directory(package)),
+    : root_(machine.store.root()),
+      tree_(job.plan.directory(job.package())),
       folder_(folder),
       visible_(visible),
-      upstreams_(store::upstream_roots(context.store, visible.packages)) {
-  const bool sandboxed = context.settings.sandbox;
-  if (level != package.variants.front().level) tree_ = variant_tree(tree_, level);
-  padding_ = store::make_padding(root_, package.padding, sandboxed ? "" : std::to_string(std::random_device()()));
+      upstreams_(store::upstream_roots(machine.store, visible.packages)) {
+  const bool sandboxed = job.settings.sandbox;
+  if (level != job.package().variants.front().level) tree_ = variant_tree(tree_, level);
+  padding_ = store::make_padding(root_, job.package().padding, sandboxed ? "" : std::to_string(std::random_device()()));
   if (!sandboxed) {
     folder_ = alias();
     fs::create_directory_symlink(folder_, folder);
@@ -38,12 +38,12 @@ Stage::Stage(const Context& context, const Package& package, const std::string& 
   for (const Manifest* dependency : visible.packages) {
     const fs::path place = folder_ / dependency->directory();
     fs::create_directories(sandboxed ? place : place.parent_path());
-    if (!sandboxed) fs::create_directory_symlink(context.store.prefix(*dependency), place);
-    const fs::path prefix = context.store.prefix(*dependency);
+    if (!sandboxed) fs::create_directory_symlink(machine.store.prefix(*dependency), place);
+    const fs::path prefix = machine.store.prefix(*dependency);
     if (fs::is_symlink(prefix)) upstream_stamps_[prefix] = os::stamp_of(prefix / store::kManifestFile);
   }
   // Not the root's own, which users and unrelated packages may have added to.
-  given_ = store::compose_root_files(context.store, visible.packages);
+  given_ = store::compose_root_files(machine.store, visible.packages);
   for (const auto& [path, file] : given_) file.write(folder_, path);
 }
 

@@ -1,18 +1,22 @@
 #pragma once
 
-#include "engine/context.hpp"
+#include "engine/job.hpp"
+#include "engine/machine.hpp"
 #include "sandbox/sandbox.hpp"
 #include "store/install.hpp"
 #include "store/root_files.hpp"
 
 namespace bld::engine {
 
+// The same for every root and level, so that the compile cache hits and the results do not depend on them.
+constexpr const char* kSandboxWork = "/bld-work";
+
 // The root as one variant's build sees it, under the padded alias: its dependencies, and room for its own tree.
 // In the sandbox it is a work folder mounted there. Without the sandbox it is a real folder of that name, under a
 // padding of its own, which becomes a link to the root at install. Either way the real prefix is not touched.
 class Stage {
  public:
-  Stage(const Context& context, const Package& package, const std::string& level, const Dependencies& visible,
+  Stage(const Job& job, Machine& machine, const std::string& level, const Dependencies& visible,
         const fs::path& folder);
 
   const std::vector<fs::path>& upstreams() const { return upstreams_; }

@@ -3,8 +3,6 @@
 namespace bld::engine {
 namespace {
 
-constexpr std::array kHostHeaders{"/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"};
-
 struct DependencyTree {
   std::string name;
   fs::path host;
@@ -13,10 +11,10 @@ struct DependencyTree {
 
 // The run closure and the direct build dependencies, the nearest first. What a build tool needs for itself is not the
 // package's choice.
-std::vector<DependencyTree> declared_trees(const Context& context, const Package& package, const Dependencies& visible,
+std::vector<DependencyTree> declared_trees(const Job& job, Machine& machine, const Dependencies& visible,
                                            const std::string& level, const fs::path& alias) {
-  Strings names = package.build_requires;
-  for (const Package* dependency : context.plan.run_closure(package)) names.push_back(dependency->name);
+  Strings names = job.package().build_requires;
+  for (const Package* dependency : job.plan.run_closure(job.package())) names.push_back(dependency->name);
   std::vector<DependencyTree> trees;
   for (const Dependency& system : visible.system) {
     const fs::path prefix = fs::weakly_canonical(system.system_prefix);
@@ -26,7 +24,7 @@ std::vector<DependencyTree> declared_trees(const Context& context, const Package
   for (const Manifest* dependency : visible.packages) {
     const fs::path tree = dependency->tree(dependency->directory(), level);
     if (contains(names, dependency->name))
-      trees.push_back({dependency->name, context.store.root() / tree, alias / tree});
+      trees.push_back({dependency->name, machine.store.root() / tree, alias / tree});
   }
   std::reverse(trees.begin(), trees.end());
   return trees;
@@ -64,12 +62,12 @@ void link_tree(const DependencyTree& tree, const fs::path& folder) {
 
 }  // namespace
 
-std::vector<Twin> link_twins(const Context& context, const Package& package, const Dependencies& visible,
-                             const std::string& level, const fs::path& alias, const fs::path& folder) {
+std::vector<Twin> link_twins(const Job& job, Machine& machine, const Dependencies& visible, const std::string& level,
+                             const fs::path& alias, const fs::path& folder) {
   std::vector<Twin> twins;
-  for (const DependencyTree& tree : declared_trees(context, package, visible, level, alias)) {
+  for (const DependencyTree& tree : declared_trees(job, machine, visible, level, alias)) {
     const size_t before = twins.size();
-    for (const char* host : kHostHeaders) find_twins(tree, host, "include", twins);
+    for (const auto& host : machine.platform.header_folders()) find_twins(tree, host, "include", twins);
     if (twins.size() == before) continue;
     for (const char* part : {"include", "lib"}) fs::create_directories(folder / part);
     link_tree(tree, folder);

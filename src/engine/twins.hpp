@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/context.hpp"
+#include "engine/job.hpp"
+#include "engine/machine.hpp"
 
 namespace bld::engine {
 
@@ -13,7 +14,7 @@ struct Twin {
 
 // Makes the declared dependencies win over the host. Of each that has a twin, all headers get a link in
 // `folder`/include, and the libraries in `folder`/lib. The shim has compilers search those before the host's folders.
-std::vector<Twin> link_twins(const Context& context, const Package& package, const Dependencies& visible,
-                             const std::string& level, const fs::path& alias, const fs::path& folder);
+std::vector<Twin> link_twins(const Job& job, Machine& machine, const Dependencies& visible, const std::string& level,
+                             const fs::path& alias, const fs::path& folder);
 
 }  // namespace bld::engine

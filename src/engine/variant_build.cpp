@@ -7,8 +7,8 @@
 #include "audit/secrets.hpp"
 #include "engine/describe.hpp"
 #include "engine/history.hpp"
-#include "engine/out_of_memory.hpp"
 #include "engine/verdict.hpp"
+#include "engine/witness.hpp"
 #include "env/profile.hpp"
 #include "finish/debug_info.hpp"
 #include "finish/repeatable_files.hpp"
@@ -18,122 +18,106 @@
 
 namespace bld::engine {
 
-VariantBuild::VariantBuild(const Context& context, const Package& package, const Variant& variant,
-                           const Dependencies& visible, const Dependencies& linked, const Sources& sources)
-    : context_(context),
-      package_(package),
+VariantBuild::VariantBuild(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible,
+                           const Dependencies& linked, bool apart)
+    : job_(job),
+      machine_(machine),
+      package_(job.package()),
       variant_(variant),
       visible_(visible),
       linked_(linked),
-      sources_(sources),
-      workspace_(context, package, variant, visible),
-      phases_(context.events, package.name, variant.level, workspace_.log()),
-      artifact_{{.level = variant.level,
-                 .key = variant.key,
-                 .inputs = variant.inputs,
-                 .flags = variant.flags,
-                 .padding = workspace_.stage().padding(),
-                 .sandbox = context.settings.sandbox ? "bubblewrap" : "none",
-                 .check = "none",
-                 .sources = sources.used(),
-                 .observed = true},
-                workspace_.folder() / "artifact"} {}
 
-bool VariantBuild::prepare() {
+      workspace_(job, machine, variant, visible, apart),
+      phases_(machine.events, job.package().name, variant.level, workspace_.log()),
+      sections_(job, machine, workspace_, recipe_, phases_),
+      artifact_{.level = variant.level,
+                .key = variant.key,
+                .inputs = variant.inputs,
+                .flags = variant.flags,
+                .padding = workspace_.stage().padding(),
+                .sandbox = job.settings.sandbox ? "bubblewrap" : "none",
+                .check = "none",
+                .sources = job.sources.used,
+                .observed = true} {}
+
+Outcome VariantBuild::prepare() {
   return phases_.run("unpack", [&] {
     recipe_ = workspace_.expand();
-    artifact_.artifact.network = recipe_.network;
+    artifact_.network = recipe_.network;
     // Its mistakes should not wait for the end of the build.
-    context_.snapshot.toolfiles_of(package_).fillable(manifest_with_own_tree());
-    sources_.copy_to(workspace_.source_folder(), recipe_.unpackings);
+    job_.toolfiles.fillable(manifest_with_own_tree());
+    job_.sources.copy_to(workspace_.source_folder(), recipe_.unpackings);
     for (const Unpacking& unpacking : recipe_.unpackings) {
-      sources_.unpack(unpacking, workspace_.unpacked_folder());
+      job_.sources.unpack(unpacking, workspace_.unpacked_folder());
     }
     workspace_.prepare(recipe_);
     phases_.offer_shell();
   });
 }
 
-bool VariantBuild::prep_for(const std::vector<VariantBuild*>& others) {
-  prep_done_ = true;
-  return phases_.run_logged("prep", [&] {
-    workspace_.run_shared_prep(recipe_.prep);
-    warn_of_idle_edits("prep");
-    for (VariantBuild* other : others) {
-      other->workspace_.take_prep_of(workspace_);
-      other->prep_done_ = true;
-    }
-  });
-}
-
-void VariantBuild::warn_of_idle_edits(const std::string& section) {
-  for (const auto& place : workspace_.idle_edits_of(section)) {
-    phases_.note(place + ": this edit in place changed no file; the sources may no longer hold its pattern", true);
-  }
-}
-
-bool VariantBuild::section(const std::string& name, const std::string& script, const std::string& epilogue) {
-  const bool ok = script.empty() || phases_.run_logged(name, [&] {
+Outcome VariantBuild::section(const std::string& name, const std::string& script, const std::string& epilogue) {
+  if (script.empty()) return {};
+  return phases_.run_logged(name, [&] {
     if (name == "install") workspace_.stage().make_tree();
-    try {
-      memory_ = std::max(memory_, workspace_.run_section(name, script, epilogue));
-      warn_of_idle_edits(name);
-    } catch (const OutOfMemory& error) {
-      if (most_jobs_ == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
-      wants_retry_ = true;
-    }
+    return sections_.run(name, script, epilogue);
   });
-  return ok && !wants_retry_;
 }
 
-bool VariantBuild::attempt(Siblings& siblings) {
-  const sched::Jobserver::Limit limit(context_.jobs, most_jobs_);
-  const sched::Jobserver::Slot slot(context_.jobs);
-  const int jobs = context_.settings.jobs;
-  workspace_.set_job_manners({.share = siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count,
-                              .step_aside = ++siblings.started <= siblings.count - jobs});
-  const std::vector<std::function<bool()>> steps{
-      [&] { return prep_done_ || section("prep", recipe_.prep); },
+Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
+  const sched::Jobserver::Limit limit(machine_.slots, most_jobs);
+  const sched::Jobserver::Slot slot(machine_.slots);
+  const int jobs = job_.settings.jobs;
+  sections_.set_slots({most_jobs, siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count});
+  const std::vector<std::function<Outcome()>> steps{
+      [&] { return section("prep", recipe_.prep); },
       [&] { return section("build", recipe_.build); },
       [&] { return section("install", recipe_.install, recipe_.clean_up); },
       [&] { return post(); },
       [&] { return phases_.run("audit", [&] { audit(); }); },
       [&] { return check(); },
   };
-  return std::all_of(steps.begin(), steps.end(), [&](const auto& step) { return !siblings.abandoned && step(); });
+  for (const auto& step : steps) {
+    if (siblings.abandoned) return {Outcome::kFailed};
+    if (const Outcome outcome = step(); !outcome.ok()) return outcome;
+  }
+  return {};
 }
 
-bool VariantBuild::build(Siblings& siblings) {
-  const Settings& settings = context_.settings;
+Outcome VariantBuild::build(Siblings& siblings) {
+  const BuildSettings& settings = job_.settings;
   const History earlier = read_history(settings, package_.name);
-  most_jobs_ = jobs_that_fit(settings, earlier);
-  if (most_jobs_ < settings.jobs) {
-    phases_.note(fmt::format("going down to -j{}: one process took {} at its latest build", most_jobs_,
+  int most_jobs = jobs_that_fit(settings, earlier);
+  if (most_jobs < settings.jobs) {
+    phases_.note(fmt::format("going down to -j{}: one process took {} at its latest build", most_jobs,
                              format_bytes(earlier.memory)));
   }
-  while (!attempt(siblings)) {
-    if (!std::exchange(wants_retry_, false)) return false;
-    most_jobs_ /= 2;
-    phases_.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", most_jobs_), true);
-    prep_done_ = false;
-    if (!phases_.run("unpack", [&] { workspace_.start_over(); })) return false;
+  Outcome outcome = attempt(siblings, most_jobs);
+  while (outcome.kind == Outcome::kOutOfMemory) {
+    most_jobs /= 2;
+    phases_.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", most_jobs), true);
+    outcome = phases_.run("unpack", [&] { workspace_.start_over(); });
+    if (outcome.ok()) outcome = attempt(siblings, most_jobs);
   }
-  History now{.memory = memory_};
-  for (const auto& phase : phases_.seconds()) now.seconds += phase.second;
+  if (!outcome.ok()) return outcome;
+
+  artifact_.seconds = phases_.seconds();
+  History now{.memory = std::max({sections_.memory("prep"), sections_.memory("build"), sections_.memory("install")})};
+  for (const auto& phase : artifact_.seconds) now.seconds += phase.second;
   // What came from the compile cache says nothing of what a compiler needs.
-  if (artifact_.artifact.audit.cache_hits > 0) now.memory = std::max(now.memory, earlier.memory);
+  if (artifact_.audit.cache_hits > 0) now.memory = std::max(now.memory, earlier.memory);
   write_history(settings, package_.name, now);
-  return true;
+  return outcome;
 }
 
 // A %post may edit the profile scripts, so it finds them in place. Those that it leaves alone stay derived files.
-bool VariantBuild::post() {
-  return recipe_.post.empty() || phases_.run_logged("post", [&] {
+Outcome VariantBuild::post() {
+  if (recipe_.post.empty()) return {};
+  return phases_.run_logged("post", [&] {
     const Stage& stage = workspace_.stage();
     stage.make_tree();
     std::map<std::string, std::string> lent;
     if (has_text(recipe_.post, "profile.d")) {
-      artifact_.artifact.files = store::scan_tree(stage.tree(), context_.store.root());
+      artifact_.files = store::scan_tree(stage.tree(), machine_.store.root());
       lent = env::profile_files(manifest_with_own_tree(), stage.alias());
       std::erase_if(lent, [&](const auto& file) {
         return !file.first.starts_with("etc/profile.d/") || os::is_present(stage.tree() / file.first);
@@ -141,22 +125,23 @@ bool VariantBuild::post() {
       store::make_real_folders(stage.tree(), "etc/profile.d");
     }
     for (const auto& [path, text] : lent) os::write_file(stage.tree() / path, text);
-    workspace_.run_section("post", recipe_.post);
+    const Outcome outcome = sections_.run("post", recipe_.post);
     stage.make_tree();
     for (const auto& [path, text] : lent) {
       store::make_real_folders(stage.tree(), fs::path(path).parent_path());
       if (os::read_if_exists(stage.tree() / path) == text) fs::remove(stage.tree() / path);
     }
+    return outcome;
   });
 }
 
 void VariantBuild::finish_tree() {
   const Stage& stage = workspace_.stage();
-  const fs::path& root = context_.store.root();
+  const fs::path& root = machine_.store.root();
   stage.make_tree();
   store::normalize_modes(stage.tree());
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
-  artifact_.artifact.audit.debug = finish::apply_debug_policy(stage.tree(), recipe_.debug_info);
+  artifact_.audit.debug = finish::apply_debug_policy(stage.tree(), recipe_.debug_info);
   finish::settle_archives(stage.tree(), {workspace_.source_folder(), workspace_.unpacked_folder()});
   finish::RunpathContext runpaths{variant_.level,           stage.tree(),    stage.final_tree(), root, stage.padding(),
                                   workspace_.paths().build, linked_.packages};
@@ -164,11 +149,11 @@ void VariantBuild::finish_tree() {
   runpaths.upstreams = stage.upstreams();
   finish::set_runpaths(runpaths);
   for (const fs::path& upstream : stage.upstreams()) {
-    store::rename_root(stage.tree(), stage.final_tree(), upstream / context_.plan.arch, root / context_.plan.arch);
+    store::rename_root(stage.tree(), stage.final_tree(), upstream / job_.plan.arch, root / job_.plan.arch);
   }
   store::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
-  artifact_.artifact.files = store::scan_tree(stage.tree(), root);
-  artifact_.artifact.library_dirs = store::library_dirs(artifact_.artifact.files);
+  artifact_.files = store::scan_tree(stage.tree(), root);
+  artifact_.library_dirs = store::library_dirs(artifact_.files);
 }
 
 void VariantBuild::audit() {
@@ -178,7 +163,7 @@ void VariantBuild::audit() {
                             .cuda_archs = package_.cuda_archs,
                             .tree = stage.tree(),
                             .final_tree = stage.final_tree(),
-                            .root = context_.store.root(),
+                            .root = machine_.store.root(),
                             .padding = stage.padding(),
                             .shim_folder = workspace_.shim_folder(),
                             .build_dir = workspace_.build_folder(),
@@ -186,87 +171,91 @@ void VariantBuild::audit() {
                             .host_libraries = package_.host_libraries,
                             .dispatches = recipe_.dispatches,
                             .expect = recipe_.expect,
-                            .bypassed_headers = workspace_.observations().bypassed_headers()};
+                            .bypassed_headers = sections_.observations().bypassed_headers()};
   for (const Manifest* dependency : linked_.packages) {
-    const fs::path prefix = context_.store.prefix(*dependency);
+    const fs::path prefix = machine_.store.prefix(*dependency);
     input.dependencies.push_back({dependency->name, prefix, dependency->tree(prefix, variant_.level),
                                   dependency->artifact_for(variant_.level).library_dirs});
   }
   for (const Dependency& system : linked_.system) {
     input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
   }
-  const auto debug = artifact_.artifact.audit.debug;
-  artifact_.artifact.audit = audit::audit_variant(input);
-  artifact_.artifact.audit.debug = debug;
-  append(artifact_.artifact.audit.findings, audit::find_secrets(stage.tree(), artifact_.artifact.files));
-  audit::hide_secrets(artifact_.artifact.audit);
-  Verdict(phases_, artifact_.artifact).require_clean();
+  const auto debug = artifact_.audit.debug;
+  artifact_.audit = audit::audit_variant(input);
+  artifact_.audit.debug = debug;
+  append(artifact_.audit.findings, audit::find_secrets(stage.tree(), artifact_.files));
+  audit::hide_secrets(artifact_.audit);
+  artifact_.seconds = phases_.seconds();
+  require_clean(phases_, artifact_);
 }
 
-bool VariantBuild::check() {
-  if (recipe_.check.empty()) return true;
+Outcome VariantBuild::check() {
+  if (recipe_.check.empty()) return {};
   if (!isa::can_run(variant_.level)) {
-    artifact_.artifact.check = "skipped";
+    artifact_.check = "skipped";
     phases_.note(fmt::format("%check is skipped: this machine cannot run {}", variant_.level));
-    return true;
+    return {};
   }
-  artifact_.artifact.check = "passed";
-  return phases_.run_logged("check", [&] {
-    artifact_.artifact.check_memory = workspace_.run_check(recipe_.check, manifest_with_own_tree());
-  });
-}
-
-bool VariantBuild::compare(const fs::path& baseline_tree) {
-  return Verdict(phases_, artifact_.artifact).compare(baseline_tree, tree());
+  const Outcome outcome = phases_.run_logged("check", [&] { return sections_.run_check(manifest_with_own_tree()); });
+  artifact_.check = "passed";
+  artifact_.check_memory = sections_.memory("check");
+  return outcome;
 }
 
 // With those of the dependencies, so that an artifact answers for itself wherever it goes.
-void VariantBuild::record_reads() {
+void VariantBuild::record_reads(Artifact& artifact) {
   std::set<std::string> names;
   for (const audit::Call& call : audit::read_calls(workspace_.shim_folder())) names.insert(call.compiler);
-  const Observations observations = workspace_.observations();
+  const Observations observations = sections_.observations();
   if (!observations.is_exact()) {
     phases_.note(
         "ptrace is denied here, so there is no compile cache, and any update of the host or edit in the spec "
         "folder may rebuild this package",
         true);
   }
-  Reads& reads = artifact_.artifact.reads = observations.reads(names);
-  reads.merge(source_reads(package_, artifact_.artifact));
+  Reads& reads = artifact.reads = observations.reads(names);
+  reads.merge(source_reads(package_, artifact));
   for (const Manifest* dependency : visible_.packages) {
-    const Artifact& artifact = dependency->artifact_for(variant_.level);
-    const Reads of_sources = source_reads(context_.plan.at(dependency->name), artifact);
-    for (const auto& [key, state] : artifact.observed ? artifact.reads : of_sources) add_read(reads, key, state);
+    const Artifact& used = dependency->artifact_for(variant_.level);
+    const Reads of_sources = source_reads(job_.plan.at(dependency->name), used);
+    for (const auto& [key, state] : used.observed ? used.reads : of_sources) add_read(reads, key, state);
   }
 }
 
-store::StagedArtifact VariantBuild::take_artifact() {
-  const fs::path& root = context_.store.root();
-  record_reads();
-  workspace_.stage().harvest(artifact_);
+store::StagedArtifact VariantBuild::take(Artifact artifact) {
+  const fs::path& root = machine_.store.root();
+  record_reads(artifact);
+  store::StagedArtifact staged{std::move(artifact), workspace_.folder() / "artifact"};
+  workspace_.stage().harvest(staged);
   // Only the sandbox keeps %check from writing.
-  if (!context_.settings.sandbox) artifact_.artifact.files = store::scan_tree(artifact_.tree(), root);
-  store::unpad_paths(artifact_.root_files(), root, root, artifact_.artifact.padding);
-  artifact_.artifact.root_files = store::scan_tree(artifact_.root_files(), root);
-  workspace_.stage().mark_appended(artifact_, workspace_.appended_files());
-  for (const Finding& finding : audit::find_secrets(artifact_.root_files(), artifact_.artifact.root_files)) {
+  if (!job_.settings.sandbox) staged.artifact.files = store::scan_tree(staged.tree(), root);
+  store::unpad_paths(staged.root_files(), root, root, staged.artifact.padding);
+  staged.artifact.root_files = store::scan_tree(staged.root_files(), root);
+  workspace_.stage().mark_appended(staged, sections_.appended_files());
+  for (const Finding& finding : audit::find_secrets(staged.root_files(), staged.artifact.root_files)) {
     if (finding.severity == Finding::Severity::kError) throw Error::failure("<root>/" + describe(finding));
-    artifact_.artifact.audit.findings.push_back(finding);
+    staged.artifact.audit.findings.push_back(finding);
   }
-  artifact_.artifact.seconds = phases_.seconds();
-  return artifact_;
+  return staged;
 }
 
-Manifest VariantBuild::manifest() const {
-  return describe_package(context_.plan, package_, recipe_, workspace_.paths());
+Arrival VariantBuild::arrival() {
+  return {.manifest = manifest(),
+          .artifact = artifact_,
+          .tree = workspace_.stage().tree(),
+          .log = workspace_.log(),
+          .has_shell = true,
+          .take = [this](const Artifact& artifact) { return take(artifact); }};
 }
+
+Manifest VariantBuild::manifest() const { return describe_package(job_.plan, package_, recipe_, workspace_.paths()); }
 
 // As if it were installed with this variant, which is all that an environment for this level looks at.
 Manifest VariantBuild::manifest_with_own_tree() const {
   Manifest own = manifest();
-  own.variants = {artifact_.artifact};
+  own.variants = {artifact_};
   own.variants.front().level = package_.variants.front().level;
-  if (own.variants.front().level != variant_.level) own.variants.push_back(artifact_.artifact);
+  if (own.variants.front().level != variant_.level) own.variants.push_back(artifact_);
   return own;
 }
 

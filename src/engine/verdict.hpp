@@ -5,21 +5,11 @@
 
 namespace bld::engine {
 
-// The end of a variant's audit: it tells the findings to the log and the events. It needs no workspace.
-class Verdict {
- public:
-  Verdict(Phases& phases, Artifact& artifact) : phases_(phases), artifact_(artifact) {}
-
-  // Reports the variant, and throws, if its audit has found an error.
-  void require_clean();
-  // Holds the tree against the baseline's, unless it is that tree, and reports the variant.
-  bool compare(const fs::path& baseline_tree, const fs::path& tree);
-
- private:
-  void report();
-
-  Phases& phases_;
-  Artifact& artifact_;
-};
+// Tells an artifact's findings to the log, if there is one, and to the events.
+void report_variant(Phases& phases, const Artifact& artifact);
+// If its audit has found an error: reports the variant, and throws.
+void require_clean(Phases& phases, const Artifact& artifact);
+// The first few of that severity, one in each line.
+std::string list_findings(const AuditReport& report, Finding::Severity severity);
 
 }  // namespace bld::engine

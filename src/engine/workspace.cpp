@@ -2,26 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "base/secrets.hpp"
 #include "engine/compile_cache.hpp"
-#include "engine/idle_edits.hpp"
-#include "engine/out_of_memory.hpp"
 #include "env/script.hpp"
 #include "finish/repeatable_files.hpp"
 #include "gpu/arch.hpp"
+#include "plan/reading.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::engine {
 namespace {
-
-constexpr const char* kSeenJobserver = "/bld-work/jobs";
-constexpr const char* kSeenHandover = "/bld-work/handover";
-constexpr std::uintmax_t kLogLimit = std::uintmax_t{1} << 30U;
-constexpr const char* kSeenMeter = "/bld-work/meter";
-// Only in a redirection does BASH_COMMAND still name the command before.
-constexpr const char* kSectionEnd = R"({ bld_end "$?"; } 9>&2 2>/dev/null <<<"$BASH_COMMAND")";
 
 fs::path made(const fs::path& folder) {
   fs::create_directories(folder);
@@ -34,32 +24,13 @@ fs::path guarded(const fs::path& folder) {
   return folder;
 }
 
-// The trace of a section shows the passwords in its commands. Others may read the log only while it has none.
-class LogGuard {
- public:
-  explicit LogGuard(const fs::path& log) : log_(log) {
-    if (knows_secrets()) fs::permissions(log_, fs::perms{0600});
-  }
-  LogGuard(const LogGuard&) = delete;
-  LogGuard& operator=(const LogGuard&) = delete;
-  ~LogGuard() {
-    try {
-      if (knows_secrets()) os::write_file(log_, without_secrets(os::MappedFile(log_).bytes()));
-    } catch (const std::exception&) {
-      // The disk is full, and the log stays private.
-    }
-  }
-
- private:
-  const fs::path& log_;
-};
-
 // The build's PATH in order, as the host and as the build see it.
-std::vector<std::pair<fs::path, fs::path>> program_dirs(const Dependencies& visible, const fs::path& root,
-                                                        const fs::path& alias, const std::string& level) {
+std::vector<std::pair<fs::path, fs::path>> program_dirs(const Strings& of_host, const Dependencies& visible,
+                                                        const fs::path& root, const fs::path& alias,
+                                                        const std::string& level) {
   constexpr std::string_view kOwnTree = "${BLD_PREFIX}/";
   std::vector<std::pair<fs::path, fs::path>> folders;
-  for (const auto& folder : split(sandbox::kHostPath, ':')) folders.emplace_back(folder, folder);
+  for (const auto& folder : of_host) folders.emplace_back(folder, folder);
   for (const Dependency& system : visible.system) {
     const fs::path bin = fs::path(system.system_prefix) / "bin";
     if (system.system_prefix != "/usr") folders.emplace(folders.begin(), bin, bin);
@@ -74,14 +45,6 @@ std::vector<std::pair<fs::path, fs::path>> program_dirs(const Dependencies& visi
     for (const auto& name : names) folders.emplace(folders.begin(), root / tree / name, alias / tree / name);
   }
   return folders;
-}
-
-// The build could have put anything there.
-std::string take_record(const fs::path& file) {
-  if (!fs::is_regular_file(fs::symlink_status(file))) return "";
-  std::string text = os::read_file(file);
-  fs::remove(file);
-  return text;
 }
 
 bool has_default_flags(const Variant& variant) {
@@ -103,16 +66,17 @@ BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::pat
   return {root, tree, work / "build", work / "sources", work / "tmp"};
 }
 
-Workspace::Workspace(const Context& context, const Package& package, const Variant& variant,
-                     const Dependencies& visible)
-    : context_(context),
-      package_(package),
+Workspace::Workspace(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible, bool apart)
+    : job_(job),
+      machine_(machine),
+      package_(job.package()),
       variant_(variant),
       visible_(visible),
-      folder_(made(guarded(context.store.work_folder(package.name)) / variant.level)),
-      log_(log_file(context.store, package, variant.level)),
-      stage_(context, package, variant.level, visible, folder_ / "stage") {
-  const bool sandboxed = context.settings.sandbox;
+      folder_(made(guarded(machine.store.work_folder(package_.name)) / variant.level)),
+      shared_(apart ? folder_ : folder_.parent_path()),
+      log_(log_file(machine.store, package_, variant.level)),
+      stage_(job, machine, variant.level, visible, folder_ / "stage") {
+  const bool sandboxed = job.settings.sandbox;
   const fs::path unpacked = made(unpacked_folder());
   seen_files_ = sandboxed ? kSandboxWork : folder_ / "files";
   seen_scripts_ = sandboxed ? seen_files_ / "scripts" : folder_ / "scripts";
@@ -121,27 +85,27 @@ Workspace::Workspace(const Context& context, const Package& package, const Varia
   for (const char* name : {"files/build", "files/sources", "files/tmp", "files/shim", "scripts/bin"})
     made(folder_ / name);
   finish::settle_sources(folder_ / "files", finish::Settle::kFolders);
-  if (package.sees_specs) lay_out_specs();
+  if (package_.sees_specs) lay_out_specs();
   os::write_file(
-      log_, fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, variant.level, package.hash));
+      log_, fmt::format("bld: {} {} for {}, hash {}\n", package_.name, package_.version, variant.level, package_.hash));
   fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
 }
 
 void Workspace::lay_out_specs() {
-  const fs::path copy = shared_folder() / "specs";
+  const fs::path copy = shared_ / "specs";
   const fs::path& folder = package_.spec_folder;
   if (!os::is_present(copy)) {
-    os::copy_tree(context_.snapshot.specs_of(package_), copy);
+    os::copy_tree(job_.specs, copy);
     // Nothing can make a place for a mount in it later.
     std::vector<fs::path> mounted = stage_.upstreams();
-    mounted.push_back(context_.store.root());
+    mounted.push_back(machine_.store.root());
     for (const fs::path& path : mounted) {
       if (os::is_within(path, folder)) made(copy / path.lexically_relative(folder));
     }
     finish::settle_sources(copy, finish::Settle::kAll);
   }
   // A trace names paths without their links.
-  paths_.specs = !context_.settings.sandbox             ? fs::canonical(copy)
+  paths_.specs = !job_.settings.sandbox                 ? fs::canonical(copy)
                  : sandbox::shows_host_path({}, folder) ? fs::weakly_canonical(folder)
                                                         : folder;
 }
@@ -170,18 +134,20 @@ os::Environment Workspace::level_variables() const {
   return env;
 }
 
-sandbox::Box Workspace::make_box(bool writable_stage) const {
+sandbox::Box Workspace::box(bool writable_stage) const {
   using Kind = sandbox::Mount::Kind;
-  sandbox::Box box{.enabled = context_.settings.sandbox, .network = network_, .cwd = paths_.build};
+  sandbox::Box box = machine_.platform.box();
+  box.network = network_;
+  box.cwd = paths_.build;
   for (const Dependency& system : visible_.system) {
     const bool shown_anyway = system.system_prefix == "/" || os::is_within(system.system_prefix, "/usr");
     if (!shown_anyway) box.mounts.push_back(sandbox::Mount::read_only(system.system_prefix));
   }
-  for (const fs::path& folder : context_.settings.specs) {
+  for (const fs::path& folder : job_.settings.specs) {
     if (fs::is_directory(folder) && sandbox::shows_host_path(box, folder))
       box.mounts.push_back({Kind::kEmpty, {}, folder});
   }
-  if (package_.sees_specs) box.mounts.push_back({Kind::kReadOnly, shared_folder() / "specs", paths_.specs});
+  if (package_.sees_specs) box.mounts.push_back({Kind::kReadOnly, shared_ / "specs", paths_.specs});
   append(box.mounts, stage_.mounts(writable_stage));
   append(box.mounts, {{Kind::kWritable, folder_ / "files", seen_files_},
                       {Kind::kReadOnly, folder_ / "scripts", seen_scripts_},
@@ -204,7 +170,7 @@ sandbox::Box Workspace::make_box(bool writable_stage) const {
                   {"RPM_INSTALL_PREFIX", paths_.root},
                   {"CMS_INSTALL_PREFIX", paths_.root},
                   {"BLD_UNPACKED", seen_unpacked_},
-                  {"BLD_JOBS", std::to_string(context_.settings.jobs)}});
+                  {"BLD_JOBS", std::to_string(job_.settings.jobs)}});
   if (network_) pass_network_settings(box.env);
   if (has_default_flags(variant_)) box.env["BLD_DEFAULT_FLAGS"] = variant_.flags;
   return box;
@@ -212,9 +178,9 @@ sandbox::Box Workspace::make_box(bool writable_stage) const {
 
 Recipe Workspace::expand() {
   std::optional<sandbox::Watch> watch;
-  if (package_.sees_specs) watch.emplace(context_.settings.libexec / "bld-shim", paths_.specs);
-  sandbox::Shell shell(make_box(false), std::move(watch));
-  Recipe recipe = context_.planner.recipe(context_.plan, package_, variant_, paths_, shell);
+  if (package_.sees_specs) watch.emplace(job_.settings.libexec / "bld-shim", paths_.specs);
+  sandbox::Shell shell(box(false), std::move(watch));
+  Recipe recipe = plan::make_recipe(job_.settings, job_.plan, package_, variant_.level, paths_, shell);
   accesses_ = shell.take_accesses();
   tested_paths_ = recipe.tested_paths;
   guarded(folder_.parent_path());
@@ -229,17 +195,18 @@ Strings Workspace::moving_words() const {
 }
 
 void Workspace::prepare(const Recipe& recipe) {
-  const Settings& settings = context_.settings;
+  const BuildSettings& settings = job_.settings;
   if (recipe.network && !settings.network_builds) {
     throw Error::failure("the spec has ## NETWORK, and a change under test gets no network")
         .hint("declare its downloads as sources; or read the change, and test it with --allow-network");
   }
   network_ = recipe.network && !settings.offline;
   source_subfolder_ = recipe.source_folder;
-  edit_lines_ = recipe.edit_lines;
-  const auto folders = program_dirs(visible_, context_.store.root(), stage_.alias(), variant_.level);
+
+  const auto folders = program_dirs(machine_.platform.program_folders(), visible_, machine_.store.root(),
+                                    stage_.alias(), variant_.level);
   const fs::path scripts = folder_ / "scripts";
-  twins_ = link_twins(context_, package_, visible_, variant_.level, stage_.alias(), scripts / "first");
+  twins_ = link_twins(job_, machine_, visible_, variant_.level, stage_.alias(), scripts / "first");
   const fs::path first = seen_scripts_ / "first";
   Strings recorded;
   // A trace names paths without their links.
@@ -250,7 +217,7 @@ void Workspace::prepare(const Recipe& recipe) {
   for (const Dependency& system : visible_.system) {
     if (!os::is_within("/usr", system.system_prefix)) recorded.push_back(fs::path(system.system_prefix) / "");
   }
-  shim_ = platform::prepare_shim({.program = context_.settings.libexec / "bld-shim",
+  shim_ = platform::prepare_shim({.program = job_.settings.libexec / "bld-shim",
                                   .folder = shim_folder(),
                                   .seen_folder = seen_files_ / "shim",
                                   .program_dirs = folders,
@@ -264,12 +231,12 @@ void Workspace::prepare(const Recipe& recipe) {
                                   .recorded = recorded,
                                   .sandboxed = settings.sandbox});
 
-  os::copy_tree(context_.settings.libexec / "prelude.sh", scripts / "prelude.sh");
+  os::copy_tree(job_.settings.libexec / "prelude.sh", scripts / "prelude.sh");
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
     const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
     if (std::none_of(folders.begin(), folders.end(), has_tool)) continue;
-    os::write_file(scripts / "bin" / tool, os::read_file(context_.settings.libexec / "share-jobs.sh"), 0755);
+    os::write_file(scripts / "bin" / tool, os::read_file(job_.settings.libexec / "share-jobs.sh"), 0755);
   }
   os::write_file(scripts / "env.sh", environment_script(nullptr));
   write_shell_script("env.sh");
@@ -277,7 +244,7 @@ void Workspace::prepare(const Recipe& recipe) {
 
 std::string Workspace::environment_script(const Manifest* own) const {
   env::Selection selection{visible_.packages, visible_.system, paths_.root, variant_.level, true};
-  selection.plain_root = context_.store.root();
+  selection.plain_root = machine_.store.root();
   if (own != nullptr) selection.packages.push_back(own);
   return env::script(env::Shell::kSh, selection) + fmt::format("export PATH={}:{}:\"$PATH\"\n",
                                                                shell_quote((seen_scripts_ / "bin").string()),
@@ -298,7 +265,7 @@ void Workspace::write_shell_script(const std::string& environment) const {
                              shell_quote((paths_.build / source_subfolder_).string()), shell_quote(prompt)));
   // With arguments it runs them in place of a prompt.
   const std::string start = R"([ $# = 0 ] && exec /bin/bash --rcfile "$0" -i; . "$0" && exec "$@")";
-  const os::Command command = sandbox::wrap(make_box(true), {"/bin/bash", "-c", start, seen_scripts_ / "shell.sh"});
+  const os::Command command = sandbox::wrap(box(true), {"/bin/bash", "-c", start, seen_scripts_ / "shell.sh"});
   Strings argv{"env", "-i"};
   for (const auto& [name, value] : *command.env) argv.push_back(name + "=" + value);
   Strings program = command.argv;
@@ -309,110 +276,22 @@ void Workspace::write_shell_script(const std::string& environment) const {
                  0755);
 }
 
-os::Result Workspace::run_watched(const std::string& name, const sandbox::Box& box, const Strings& argv) {
-  std::optional<sandbox::Watch> watch;
-  const bool post = name == "post";
-  if (post || package_.sees_specs) watch.emplace(context_.settings.libexec / "bld-shim", post ? "/" : paths_.specs);
-  os::Command command = watch ? watch->wrap(box, argv) : sandbox::wrap(box, argv);
-  command.log = log_;
-  command.timeout_seconds = context_.settings.timeout_seconds;
-  const LogGuard guard(log_);
-  os::Result result = os::run(command);
-  const std::string alias_end = "/" + stage_.padding() + "/";
-  for (const os::Access& access : watch ? watch->take() : std::vector<os::Access>()) {
-    const bool unknown = access.kind == os::Access::Kind::kUnknown;
-    if (package_.sees_specs && (unknown || os::is_within(access.path, paths_.specs))) accesses_.push_back(access);
-    const size_t at = access.path.find(alias_end);
-    if (!post || !access.writes() || at == std::string::npos) continue;
-    bool& only = only_appended_.try_emplace(access.path.substr(at + alias_end.size()), true).first->second;
-    only = only && access.kind == os::Access::Kind::kAppend;
-  }
-  return result;
-}
-
-std::uint64_t Workspace::run(const std::string& name, const std::string& text, sandbox::Box box) {
-  box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.fifo(), kSeenJobserver});
-  box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, context_.settings.libexec / "bld-meter", kSeenMeter});
-  const fs::path meter = box.enabled ? kSeenMeter : context_.settings.libexec / "bld-meter";
-  box.env["BLD_JOBSERVER"] = box.enabled ? kSeenJobserver : context_.jobs.fifo().string();
-  box.env["BLD_JOB_SHARE"] = std::to_string(manners_.share);
-  if (manners_.step_aside && name == "build") {
-    box.mounts.push_back({sandbox::Mount::Kind::kWritable, context_.jobs.handover(), kSeenHandover});
-    box.env["BLD_STEP_ASIDE"] = box.enabled ? kSeenHandover : context_.jobs.handover().string();
-  }
-  if (edit_lines_.contains(name)) box.env["BLD_EDITS"] = seen_files_ / ("edits-" + name);
-  os::write_file(folder_ / "scripts" / (name + ".sh"), "set -e\n" + text);
-  os::append_file(log_, fmt::format("bld: %{}\n", name));
-  const auto log_start = fs::file_size(log_);
-  const os::Result result = run_watched(
-      name, box, {meter, seen_files_ / "peak", std::to_string(kLogLimit), "/bin/bash", seen_scripts_ / (name + ".sh")});
-  if (result.timed_out) {
-    throw Error::failure(
-        fmt::format("%{} was ended after {}, its time limit", name, format_seconds(context_.settings.timeout_seconds)))
-        .hint("if it does not hang, raise --time-limit, or 'time_limit' in build.yaml");
-  }
-  if (fs::file_size(log_) > kLogLimit) {
-    throw Error::failure(fmt::format("%{} was ended: its log has grown past 1 GiB", name))
-        .hint("look for a loop at the log's end, or send the noisy command's output to a file");
-  }
-  if (!result.ok()) {
-    const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));
-    const bool killed = result.status == 128 + SIGKILL || shows_lack_of_memory(log_, log_start);
-    if (killed && name != "check") throw OutOfMemory(error);
-    throw Error(error);
-  }
-  return std::strtoull(take_record(folder_ / "files/peak").c_str(), nullptr, 10);
-}
-
-Strings Workspace::idle_edits_of(const std::string& name) const {
-  if (!edit_lines_.contains(name)) return {};
-  return idle_edits(take_record(folder_ / "files" / ("edits-" + name)),
-                    os::read_file(folder_ / "scripts" / (name + ".sh")), edit_lines_.at(name));
-}
-
-std::uint64_t Workspace::run_section(const std::string& name, const std::string& script, const std::string& epilogue) {
-  const std::string start = opening("env.sh", name == "build" || name == "install");
-  return run(name, fmt::format("{}bld_begin {}; set -x\n{}\n\n{}\n{}", start, name, script, kSectionEnd, epilogue),
-             make_box(true));
-}
-
-void Workspace::take_prep_of(const Workspace& other) {
-  os::copy_tree(other.build_folder(), build_folder());
-  os::append_file(log_, fmt::format("bld: %prep is shared: see the log of {}\n", other.variant_.level));
-  append(accesses_, other.accesses_);
-}
-
-void Workspace::run_shared_prep(const std::string& script) {
-  std::string unset = "unset";
-  for (const auto& variable : level_variables()) unset += " " + variable.first;
-  run_section("prep", unset + "\n" + script);
-}
-
-std::uint64_t Workspace::run_check(const std::string& script, const Manifest& own) {
+void Workspace::load_own_tree(const Manifest& own) const {
   os::write_file(folder_ / "scripts/check-env.sh", environment_script(&own));
   write_shell_script("check-env.sh");
-  return run("check", opening("check-env.sh", true) + "bld_begin check; set -x\n" + script + "\n", make_box(false));
 }
 
-Observations Workspace::observations() const {
+Observations Workspace::observations(const std::vector<os::Access>& of_sections) const {
   std::vector<os::Access> accesses =
       os::decode_accesses(os::read_if_exists(shim_folder() / shim_format::kAccessFile).value_or(""));
   append(accesses, accesses_);
+  append(accesses, of_sections);
   const fs::path first = seen_scripts_ / "first";
-  return {
-      context_,
-      package_,
-      {make_box(false), shim_, paths_.specs, context_.settings.sandbox ? first : fs::weakly_canonical(first), twins_},
-      std::move(accesses),
-      tested_paths_};
-}
-
-Strings Workspace::appended_files() const {
-  Strings files;
-  for (const auto& [path, only] : only_appended_) {
-    if (only) files.push_back(path);
-  }
-  return files;
+  return {job_,
+          machine_,
+          {box(false), shim_, paths_.specs, job_.settings.sandbox ? first : fs::weakly_canonical(first), twins_},
+          std::move(accesses),
+          tested_paths_};
 }
 
 void Workspace::start_over() const {

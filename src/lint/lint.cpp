@@ -251,7 +251,7 @@ const Strings& warning_rules() {
 
 std::vector<Problem> find_problems(plan::Planner& planner, const Strings& targets, const PinTest& is_pinned) {
   std::vector<Problem> problems;
-  sandbox::Shell shell(plan::planning_box(planner.settings()));
+  sandbox::Shell shell(plan::planning_box(planner.platform(), planner.settings()));
   const auto faults = planner.survey(targets, [&](const Draft& draft, const SpecReader& reader) {
     Linter linter(draft);
     linter.check_text();

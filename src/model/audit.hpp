@@ -16,6 +16,8 @@ struct Finding {
   std::string message;
   // Parts of the message, for scripts: "function", "instruction", "needs", "call", "flag". Each may be absent.
   std::map<std::string, std::string> details;
+
+  bool operator==(const Finding&) const = default;
 };
 
 // In bytes, over a variant's programs, libraries, objects and archives.

@@ -83,14 +83,17 @@ fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
   return &artifact_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
 }
 
+bool are_same_archives(const std::vector<UsedSource>& a, const std::vector<UsedSource>& b) {
+  return std::ranges::equal(a, b, {}, &UsedSource::sha256, &UsedSource::sha256);
+}
+
 bool is_from_same_inputs(const Artifact& a, const Artifact& b) {
   const auto agrees = [&](const auto& read) {
     const auto other = b.reads.find(read.first);
     return other == b.reads.end() || states_agree(read.second, other->second);
   };
   return a.observed == b.observed && std::all_of(a.reads.begin(), a.reads.end(), agrees) &&
-         std::equal(a.sources.begin(), a.sources.end(), b.sources.begin(), b.sources.end(),
-                    [](const UsedSource& x, const UsedSource& y) { return x.sha256 == y.sha256; });
+         are_same_archives(a.sources, b.sources);
 }
 
 fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / layout::kVariants / level; }

@@ -50,6 +50,8 @@ struct Artifact {
   std::uint64_t size() const;
 };
 
+// A key covers a source's alternates, and not which of them a build got.
+bool are_same_archives(const std::vector<UsedSource>& a, const std::vector<UsedSource>& b);
 // Of two artifacts with one key: whether they were also built from the same archives and read the same.
 bool is_from_same_inputs(const Artifact& a, const Artifact& b);
 

@@ -1,5 +1,6 @@
 #include "model/plan.hpp"
 
+#include <set>
 #include <unordered_map>
 
 namespace bld {
@@ -39,6 +40,37 @@ const Variant& Package::variant_for(std::string_view level) const {
     if (variant.level == level) return variant;
   }
   return variants.at(0);
+}
+
+Strings Package::direct_dependencies() const {
+  Strings names;
+  std::set<std::string_view> seen;
+  for (const Strings* list : {&implicit_requires, &run_requires, &implicit_build_requires, &build_requires}) {
+    for (const auto& other : *list) {
+      if (seen.insert(other).second) names.push_back(other);
+    }
+  }
+  return names;
+}
+
+Plan Plan::part_for(const Package& package) const {
+  Plan part;
+  part.arch = arch;
+  part.targets = {package.name};
+  part.host = host;
+  part.host_macros = host_macros;
+  part.preamble = preamble;
+  const auto closure = build_closure(package);
+  const std::set<const Package*> seen(closure.begin(), closure.end());
+  for (const Package& other : packages_) {
+    if (!seen.contains(&other)) continue;
+    Package brief = other;
+    brief.inputs = {};
+    brief.spec = {};
+    part.add(std::move(brief));
+  }
+  part.add(package);
+  return part;
 }
 
 void Plan::add(Package package) {

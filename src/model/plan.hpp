@@ -15,6 +15,14 @@ struct Variant {
   std::string key;  // hash_inputs(inputs)
 };
 
+// A file of a spec, as it was hashed.
+struct SpecFile {
+  std::string included_as;  // the name in the directive; empty for the spec itself
+  std::string path;         // for messages
+  std::string text;
+};
+using SpecFiles = std::vector<SpecFile>;
+
 struct Package {
   std::string name;
   std::string group;
@@ -27,7 +35,9 @@ struct Package {
   fs::path spec_folder;                 // the `specs` folder that it came from
   bool sees_specs = false;              // its text names that folder; from any other package it is hidden
   bool vectorized = false;              // if not, its prefix keeps no further level
-  Macros source_checksums;              // cmsBuild's macros for a package with a generated source
+  SpecFiles spec;
+
+  Macros source_checksums;  // cmsBuild's macros for a package with a generated source
 
   // Direct and as written, each once.
   Strings run_requires;
@@ -47,15 +57,21 @@ struct Package {
   int padding = kDefaultPadding;
   Strings notes;  // what the spec said with %{echo:} and %{warn:}
 
+  // Of all four kinds, each once.
+  Strings direct_dependencies() const;
   // The variant that a dependent of that level is built against: the same level, or else the baseline.
   const Variant& variant_for(std::string_view level) const;
 };
 
-// What the specs and settings ask for. It knows nothing of what is installed, and does not change once made.
+// What the specs and settings ask for. It is closed: whoever has it needs no spec and no probe.
+// It knows nothing of what is installed, and does not change once made.
 class Plan {
  public:
   std::string arch;
   Strings targets;
+  Host host;
+  Macros host_macros;  // gccver and its kin, as far as the specs can reach them
+  SpecFiles preamble;
 
   // Its dependencies must have been added before it.
   void add(Package package);
@@ -70,6 +86,9 @@ class Plan {
   std::vector<const Package*> run_closure(const Package& package) const;
   // What its build sees: the run closure, and each build dependency with its run and build closures.
   std::vector<const Package*> build_closure(const Package& package) const;
+
+  // All that its build needs of the plan, with the package as the last one and the target.
+  Plan part_for(const Package& package) const;
 
  private:
   std::vector<Package> packages_;

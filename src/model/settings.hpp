@@ -54,14 +54,6 @@ struct Mirror {
   Strings replacements;
 };
 
-// The key `slurm`.
-struct SlurmSettings {
-  std::string partition;
-  int cpus = 0;                                    // of each job; 0: as -j
-  Strings options;                                 // more words for sbatch
-  std::map<std::string, std::string> constraints;  // by level
-};
-
 // The key `ci`. Thresholds are in percent.
 struct CiSettings {
   Strings packages;  // what `ci run` plans; empty: every spec
@@ -76,40 +68,53 @@ struct CiSettings {
   std::string url;
 };
 
-// build.yaml and the command line, merged and checked. Paths are absolute.
-struct Settings {
-  fs::path file;           // empty if there is none
-  bool installed = false;  // the file came with bld: nothing is written beside it
+// What a build is told of build.yaml and the command line. Paths are absolute.
+struct BuildSettings {
   std::vector<fs::path> specs;
-  std::vector<fs::path> toolfiles;
   fs::path root;
+  std::vector<fs::path> upstreams;
   fs::path cache_dir;  // downloads, the compile cache, and what planning remembers
-  fs::path lock_file;
-  fs::path libexec;  // bld's helper programs
-  std::string arch;  // empty: the host's
-  Strings levels;    // the baseline first
+  fs::path libexec;    // bld's helper programs
+
   Strings cuda_archs;
-  std::string flags = kDefaultFlags;
   Macros defines;
   std::map<std::string, SystemEntry> system;
-  Strings host_libraries;
   std::map<std::string, PackageSettings> packages;
-  std::vector<Mirror> mirrors;
-  std::map<std::string, fs::path> source_overrides;
-  Strings caches;               // binary caches, as URLs or folders, in the order of search
-  std::vector<fs::path> trust;  // public keys
-  std::vector<fs::path> upstreams;
-  SlurmSettings slurm;
-  CiSettings ci;
+
   bool sandbox = true;
   bool network_builds = true;  // false refuses a spec with ## NETWORK
   bool compile_cache = true;
   fs::path private_compile_cache;  // if set, it gets the new entries, and the usual cache is only read
-  // By package: further inputs, which keep a change's build out of the prefix of the base's.
-  std::map<std::string, HashInputs> extra_inputs;
   bool offline = false;
   int timeout_seconds = 0;  // for each section of a build; 0: none
   int jobs = 1;
+};
+
+// Makes the passwords and tokens among the defines known, so that nothing prints them.
+void learn_secret_defines(const BuildSettings& settings);
+
+// With what only planning, fetching and sharing need.
+struct Settings : BuildSettings {
+  fs::path file;           // empty if there is none
+  bool installed = false;  // the file came with bld: nothing is written beside it
+  std::vector<fs::path> toolfiles;
+  fs::path lock_file;
+
+  std::string arch;  // empty: the host's
+  Strings levels;    // the baseline first
+  std::string flags = kDefaultFlags;
+  Strings host_libraries;
+  // Where build.yaml has `cuda_archs`, and that line. Empty if the list is that of the command line.
+  Place cuda_archs_place;
+  std::string cuda_archs_line;
+  std::map<std::string, fs::path> source_overrides;
+  // By package: further inputs, which keep a change's build out of the prefix of the base's.
+  std::map<std::string, HashInputs> extra_inputs;
+
+  std::vector<Mirror> mirrors;
+  Strings caches;               // binary caches, as URLs or folders, in the order of search
+  std::vector<fs::path> trust;  // public keys
+  CiSettings ci;
 };
 
 }  // namespace bld

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "config/file.hpp"
 #include "rpmspec/syntax.hpp"
 
 namespace bld::plan {
@@ -12,10 +11,7 @@ Error at_cuda_archs(const Error& error, const Settings& settings, const std::str
   if (const PackageSettings& own = settings_of(settings, package); own.cuda_archs) {
     return error.at(own.place).note(fmt::format("the list is that of '{}' under 'packages', which wins", package));
   }
-  const auto written = config::find_in_config_file(settings, "cuda_archs");
-  if (written && config::read_cuda_archs(*written) == settings.cuda_archs) {
-    return error.at(written->place, written->source_line());
-  }
+  if (!settings.cuda_archs_place.file.empty()) return error.at(settings.cuda_archs_place, settings.cuda_archs_line);
   return error.note("the list is that of --cuda-archs");
 }
 

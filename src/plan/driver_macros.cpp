@@ -59,13 +59,30 @@ Facts planning_facts(const std::string& name, const std::string& level) {
   return {.name = name, .level = level, .paths = paths};
 }
 
-const PackageSettings& settings_of(const Settings& settings, const std::string& package) {
+Facts build_facts(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
+                  const BuildPaths& paths) {
+  Facts facts{package.name,
+              package.group,
+              package.version,
+              package.full_version,
+              package.revision,
+              package.hash,
+              paths.specs.empty() ? package.spec_folder : paths.specs,
+              level,
+              paths,
+              settings.jobs,
+              dependency_lists(plan, package)};
+  facts.values.insert(package.source_checksums.begin(), package.source_checksums.end());
+  return facts;
+}
+
+const PackageSettings& settings_of(const BuildSettings& settings, const std::string& package) {
   static const PackageSettings none;
   const auto entry = settings.packages.find(package);
   return entry == settings.packages.end() ? none : entry->second;
 }
 
-const Strings& cuda_archs_of(const Settings& settings, const std::string& package) {
+const Strings& cuda_archs_of(const BuildSettings& settings, const std::string& package) {
   const auto& own = settings_of(settings, package).cuda_archs;
   return own ? *own : settings.cuda_archs;
 }
@@ -109,7 +126,7 @@ bool is_level_macro(std::string_view name) {
          name == "override_microarch_name";
 }
 
-void define_package(rpmspec::MacroTable& table, const Settings& settings, const Facts& facts) {
+void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, const Facts& facts) {
   define_places(table, facts);
   if (!facts.name.empty()) {
     define_identity(table, facts);
@@ -137,7 +154,7 @@ void define_package(rpmspec::MacroTable& table, const Settings& settings, const 
   }
 }
 
-void check_defines(const Settings& settings) {
+void check_defines(const BuildSettings& settings) {
   const auto check = [](const Macros& defines, const Place& place) {
     static const Strings own = words(
         "i n v pkginstroot pkgrel cmsroot instroot cmsplatf _builddir _sourcedir _tmppath pkgname pkgcategory "

@@ -26,20 +26,23 @@ struct Facts {
 // Facts for planning, with stand-ins for all that a hash must not depend on.
 Facts planning_facts(const std::string& name, const std::string& level);
 
+Facts build_facts(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
+                  const BuildPaths& paths);
+
 // The entry under `packages`, or an empty one.
-const PackageSettings& settings_of(const Settings& settings, const std::string& package);
-const Strings& cuda_archs_of(const Settings& settings, const std::string& package);
+const PackageSettings& settings_of(const BuildSettings& settings, const std::string& package);
+const Strings& cuda_archs_of(const BuildSettings& settings, const std::string& package);
 
 // Throws if the architecture names another kind of machine.
 void require_native(const std::string& arch);
 
 void define_platform(rpmspec::MacroTable& table, const std::string& arch);
-void define_package(rpmspec::MacroTable& table, const Settings& settings, const Facts& facts);
+void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, const Facts& facts);
 // The part of that which differs between the packages of a plan, unless build.yaml names them.
 void define_identity(rpmspec::MacroTable& table, const Facts& facts);
 const Strings& identity_macros();
 // Throws if the user defines a macro that says where things are or what the package is called.
-void check_defines(const Settings& settings);
+void check_defines(const BuildSettings& settings);
 bool is_level_macro(std::string_view name);
 // The digits of the compiler's version in "el8_amd64_gcc12".
 std::string compiler_digits(const std::string& arch);

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.hpp"
-#include "plan/quick_start.hpp"
 
 namespace bld::plan {
 namespace {
@@ -39,11 +38,12 @@ Error generator_error(const std::string& what, const os::Result& result, const f
 
 }  // namespace
 
-Generators::Generators(const Settings& settings, const std::string& arch, platform::Memo& memo)
+Generators::Generators(const Settings& settings, const std::string& arch, platform::Platform& platform)
     : settings_(settings),
       arch_(arch),
-      recall_(memo),
-      pool_(planning_box(settings), settings.jobs, settings.libexec / "bld-shim") {}
+      box_(planning_box(platform, settings)),
+      recall_(platform.memo()),
+      pool_(box_, settings.jobs, settings.libexec / "bld-shim") {}
 
 void Generators::load() {
   if (loaded_) return;
@@ -84,7 +84,7 @@ void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
   if (due.empty()) return;
   std::vector<std::vector<os::Access>> used(due.size());
   pool_.run(due.size(), [&](size_t index, sandbox::Shell& shell) {
-    os::Result result = shell.run(with_fewer_processes(due[index]->command));
+    os::Result result = shell.run(due[index]->command);
     if (!result.ok()) due[index]->error = generator_error(due[index]->what, result, generator);
     due[index]->output = std::move(result.out);
     used[index] = shell.take_accesses();
@@ -95,7 +95,7 @@ void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
     if (!due[index]->error) outputs[key(*due[index])] = due[index]->output;
     append(accesses, used[index]);
   }
-  recall_.store(outputs, accesses, planning_box(settings_));
+  recall_.store(outputs, accesses, box_);
 }
 
 Strings Generators::names() {

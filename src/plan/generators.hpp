@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/shell_pool.hpp"
-#include "platform/memo.hpp"
+#include "platform/platform.hpp"
 #include "platform/recall.hpp"
 #include "rpmspec/file.hpp"
 
@@ -18,7 +18,7 @@ struct GeneratedSpec {
 // are remembered with all that they read. For one thread.
 class Generators {
  public:
-  Generators(const Settings& settings, const std::string& arch, platform::Memo& memo);
+  Generators(const Settings& settings, const std::string& arch, platform::Platform& platform);
 
   Strings names();
   // The specs of those among the names that a generator offers.
@@ -44,6 +44,7 @@ class Generators {
 
   const Settings& settings_;
   std::string arch_;
+  sandbox::Box box_;
   platform::Recall recall_;
   ShellPool pool_;
   bool loaded_ = false;

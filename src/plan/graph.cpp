@@ -44,7 +44,7 @@ Graph::Graph(SpecReader& reader, Generators& generators, std::vector<Error>* pro
       reader_(reader),
       generators_(generators),
       problems_(problems),
-      pool_(planning_box(settings_), settings_.jobs) {}
+      pool_(planning_box(reader.platform(), settings_), settings_.jobs) {}
 
 void Graph::guarded(const std::function<void()>& action) {
   try {
@@ -72,7 +72,7 @@ void Graph::discover(const Strings& targets, const Versions& versions) {
     read_wave(names, versions);
     for (const auto& name : names) {
       const Draft& draft = vertices_.at(name).draft;
-      for (const auto& next : direct_dependencies(draft.package)) want(next, &draft);
+      for (const auto& next : draft.package.direct_dependencies()) want(next, &draft);
       for (const auto& next : draft.package.companions) want(next, &draft);
       append(roots_, draft.package.companions);
     }
@@ -139,11 +139,11 @@ void Graph::add_system_package(const std::string& name, const std::string& versi
 
 SystemPackage Graph::probe_system(const std::string& name) {
   const auto entry = settings_.system.find(name);
-  if (entry != settings_.system.end()) return reader_.probe().system(name, entry->second);
+  if (entry != settings_.system.end()) return reader_.platform().system(name, entry->second);
   const char* hint = name == kCompilerName
                          ? "install gcc, or add a spec for it"
                          : "install the CUDA toolkit, and set CUDA_HOME to the folder that holds bin/nvcc";
-  return reader_.probe().system(name, {.hint = hint});
+  return reader_.platform().system(name, {.hint = hint});
 }
 
 bool Graph::is_known(const std::string& name) {
@@ -176,7 +176,7 @@ void Graph::free_the_compiler() {
     Package& package = vertices_.at(pending.back()).draft.package;
     pending.pop_back();
     std::erase(package.implicit_requires, kCompilerName);
-    for (const auto& name : direct_dependencies(package)) {
+    for (const auto& name : package.direct_dependencies()) {
       if (seen.insert(name).second) pending.push_back(name);
     }
   }
@@ -206,7 +206,7 @@ void Graph::place(const std::string& root, std::vector<Draft*>& order) {
     if (vertex.state == State::kOnPath) guarded([&] { refuse_cycle(name); });
     if (vertex.state != State::kRead || vertex.draft.package.name.empty()) return;
     vertex.state = State::kOnPath;
-    path.push_back({&vertex, direct_dependencies(vertex.draft.package)});
+    path.push_back({&vertex, vertex.draft.package.direct_dependencies()});
   };
   enter(root);
   while (!path.empty()) {

@@ -19,18 +19,6 @@ std::string for_host_compiler(const std::string& flag) {
 
 }  // namespace
 
-Strings direct_dependencies(const Package& package) {
-  Strings names;
-  std::set<std::string_view> seen;
-  for (const Strings* list :
-       {&package.implicit_requires, &package.run_requires, &package.implicit_build_requires, &package.build_requires}) {
-    for (const auto& name : *list) {
-      if (seen.insert(name).second) names.push_back(name);
-    }
-  }
-  return names;
-}
-
 void Identifier::add(Draft draft) {
   Package& package = draft.package;
   HashInputs inputs{{"format", std::string(kHashFormat)}, {"name", package.name}, {"version", package.version}};
@@ -69,7 +57,7 @@ void Identifier::add(Draft draft) {
   if (const auto extra = settings_.extra_inputs.find(package.name); extra != settings_.extra_inputs.end()) {
     append(inputs, extra->second);
   }
-  dependencies_ = direct_dependencies(package);
+  dependencies_ = package.direct_dependencies();
   for (const auto& name : dependencies_) {
     const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);
     inputs.push_back({(at_run_time ? "dependency " : "build dependency ") + name, plan_.at(name).hash});

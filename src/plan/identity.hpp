@@ -29,7 +29,4 @@ class Identifier {
   Strings dependencies_;                        // of the package that is being added
 };
 
-// Direct, written or not, each once.
-Strings direct_dependencies(const Package& package);
-
 }  // namespace bld::plan

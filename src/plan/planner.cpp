@@ -41,26 +41,21 @@ void check_source_overrides(const Settings& settings, Graph& graph) {
   }
 }
 
-fs::path memo_file(const Settings& settings) {
-  const Strings folders(settings.specs.begin(), settings.specs.end());
-  return settings.cache_dir / "plan" / (sha256(platform::pack_fields(folders)).substr(0, 16) + ".memo");
-}
-
 }  // namespace
 
 struct Planner::Parts {
   SpecReader reader;
   Generators generators;
 
-  Parts(const Settings& settings, platform::Platform& probe, platform::Memo& memo)
-      : reader(settings, probe, memo), generators(settings, reader.arch(), memo) {}
+  Parts(const Settings& settings, platform::Platform& platform)
+      : reader(settings, platform), generators(settings, reader.arch(), platform) {}
 };
 
-Planner::Planner(const Settings& settings) : settings_(settings), memo_(memo_file(settings)), probe_(settings, memo_) {}
+Planner::Planner(const Settings& settings) : settings_(settings), platform_(settings) {}
 Planner::~Planner() = default;
 
 Planner::Parts& Planner::parts() {
-  if (!parts_) parts_ = std::make_unique<Parts>(settings_, probe_, memo_);
+  if (!parts_) parts_ = std::make_unique<Parts>(settings_, platform_);
   return *parts_;
 }
 
@@ -72,25 +67,23 @@ Plan Planner::plan(const Strings& targets) {
   Graph graph(parts().reader, parts().generators);
   check_source_overrides(settings_, graph);
   graph.discover(plan.targets, versions);
-  Identifier identifier(settings_, probe_.host(), plan);
+  plan.host = platform_.host();
+  plan.host_macros = parts().reader.asked_macros();
+  plan.preamble = rpmspec::files_of(parts().reader.preamble());
+  Identifier identifier(settings_, plan.host, plan);
   for (Draft* draft : graph.ordered()) {
     // A toolkit that a spec installs cannot be asked yet.
     const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;
-    if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, probe_);
+    if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, platform_);
     identifier.add(std::move(*draft));
   }
-  memo_.save();
+  platform_.memo().save();
   return plan;
-}
-
-Recipe Planner::recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
-                       sandbox::Shell& shell) const {
-  return parts_->reader.recipe(plan, package, variant, paths, shell);
 }
 
 std::string Planner::evaluate(const std::string& text, const std::string& package) {
   const Plan planned = package.empty() ? Plan() : plan({package});
-  sandbox::Shell shell(planning_box(settings_));
+  sandbox::Shell shell(planning_box(platform_, settings_));
   return parts().reader.evaluate(text, planned, package.empty() ? nullptr : &planned.at(planned.targets[0]), shell);
 }
 

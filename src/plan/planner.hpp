@@ -3,9 +3,7 @@
 #include <memory>
 
 #include "model/plan.hpp"
-#include "model/recipe.hpp"
 #include "platform/platform.hpp"
-#include "sandbox/shell.hpp"
 
 namespace bld::plan {
 
@@ -21,9 +19,7 @@ class Planner {
 
   // Each target is "PKG" or "PKG@VERSION".
   Plan plan(const Strings& targets);
-  // Safe between threads, after plan(). `shell` runs %(...), and should see the dependencies.
-  Recipe recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
-                sandbox::Shell& shell) const;
+
   // Expands macros: with those of the package's header, unless `package` is empty.
   std::string evaluate(const std::string& text, const std::string& package);
 
@@ -37,16 +33,14 @@ class Planner {
   // Of the spec files, sorted.
   Strings spec_names();
   const Settings& settings() const { return settings_; }
-  platform::Platform& probe() { return probe_; }
-  platform::HostFiles host_files() const { return platform::HostFiles(memo_); }
+  platform::Platform& platform() { return platform_; }
 
  private:
   struct Parts;
   Parts& parts();
 
   const Settings& settings_;
-  mutable platform::Memo memo_;
-  platform::Platform probe_;
+  platform::Platform platform_;
   std::unique_ptr<Parts> parts_;  // made at the first use, since that asks the host
 };
 

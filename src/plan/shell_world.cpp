@@ -2,22 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "plan/pure_command.hpp"
-#include "plan/quick_start.hpp"
-
 namespace bld::plan {
 
-sandbox::Box planning_box(const Settings& settings) {
-  sandbox::Box box{.enabled = settings.sandbox};
-  box.env.merge(quick_path_tools());
+sandbox::Box planning_box(const platform::Platform& platform, const Settings& settings) {
+  sandbox::Box box = platform.box();
   for (const fs::path& folder : settings.specs) box.mounts.push_back(sandbox::Mount::read_only(folder));
   return box;
 }
 
 std::string ShellWorld::shell(const std::string& command) {
-  if (const auto printed = output_without_shell(command)) return answers.emplace_back(*printed);
-  const bool pure = is_pure_command(command);
-  if (const auto known = pure ? memo_.find("shell " + command) : std::nullopt) return answers.emplace_back(*known);
   const os::Result result = shell_.run(command);
   if (result.timed_out) {
     throw Error::usage("this shell command did not end within 60 s, or printed more than 16 MiB");
@@ -26,7 +19,7 @@ std::string ShellWorld::shell(const std::string& command) {
   if (!result.ok() && !result.err.empty()) {
     say(fmt::format("%({}) ended with status {}: {}", command, result.status, lines(result.err).at(0)));
   }
-  if (pure && result.ok() && result.err.empty()) memo_.store("shell " + command, result.out);
+
   return answers.emplace_back(result.out);
 }
 

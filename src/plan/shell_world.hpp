@@ -1,19 +1,19 @@
 #pragma once
 
 #include "model/settings.hpp"
-#include "platform/memo.hpp"
+#include "platform/platform.hpp"
 #include "rpmspec/expander.hpp"
 #include "sandbox/shell.hpp"
 
 namespace bld::plan {
 
 // The sandbox of planning: the host's programs, and the spec folders read-only.
-sandbox::Box planning_box(const Settings& settings);
+sandbox::Box planning_box(const platform::Platform& platform, const Settings& settings);
 
 // Answers a spec's questions through a shell, and keeps the answers for the hash.
 class ShellWorld : public rpmspec::World {
  public:
-  ShellWorld(sandbox::Shell& shell, platform::Memo& memo) : shell_(shell), memo_(memo) {}
+  explicit ShellWorld(sandbox::Shell& shell) : shell_(shell) {}
 
   std::string shell(const std::string& command) override;
   bool exists(const std::string& path) override;
@@ -27,7 +27,6 @@ class ShellWorld : public rpmspec::World {
 
  private:
   sandbox::Shell& shell_;
-  platform::Memo& memo_;
 };
 
 }  // namespace bld::plan

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/secrets.hpp"
 #include "isa/level.hpp"
 #include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
@@ -58,87 +57,51 @@ void apply_plain_directives(Draft& draft) {
 
 }  // namespace
 
-// One pass over a spec, as it stands after the preamble.
-struct SpecReader::Reading {
-  ShellWorld world;
-  rpmspec::MacroTable macros;
-  rpmspec::MacroTable own{&macros};  // what the spec itself defines
-  rpmspec::Expander expander{own, world};
-  rpmspec::Header header;
-  const std::vector<DirectiveSetting>& directives;
-  bool used_identity = false;  // by the preamble
-
-  // With `shared`, the preamble is not read again.
-  Reading(const SpecReader& reader, const Facts& facts, sandbox::Shell& shell, const Reading* shared = nullptr)
-      : world(shell, reader.memo_),
-        macros(shared != nullptr ? &shared->macros : &reader.platform_),
-        directives(settings_of(reader.settings_, facts.name).directives) {
-    if (!facts.name.empty()) expander.use_shorthands();
-    if (shared != nullptr) {
-      define_identity(macros, facts);
-      header = shared->header;
-      world.notes = shared->world.notes;
-      return;
-    }
-    define_package(macros, reader.settings_, facts);
-    rpmspec::Expander first(macros, world);
-    first.use_shorthands();
-    first.watch([&](std::string_view name) { used_identity = used_identity || contains(identity_macros(), name); });
-    rpmspec::Stream stream(reader.preamble_, first);
-    header.read(reader.preamble_, stream, first, directives);
-    // What the preamble learnt counts through the macros that the spec reaches.
-    world.answers.clear();
-  }
-
-  // Whether the preamble would have done the same for any other package.
-  bool suits_all() const {
-    return !used_identity && std::all_of(identity_macros().begin(), identity_macros().end(), [&](const auto& name) {
-      const auto stack = macros.definitions(name);
-      return stack.size() == 1 && stack[0]->literal;
-    });
-  }
-
-  void read(const rpmspec::SpecText& text) {
-    rpmspec::Stream stream(text, expander);
-    header.read(text, stream, expander, directives);
-    header.add_settings(expander, directives);
-  }
-};
-
-SpecReader::SpecReader(const Settings& settings, platform::Platform& probe, platform::Memo& memo)
+SpecReader::SpecReader(const Settings& settings, platform::Platform& platform)
     : settings_(settings),
-      probe_(probe),
-      memo_(memo),
-      arch_(settings.arch.empty() ? probe.host().default_arch() : settings.arch),
+      platform_(platform),
+      arch_(settings.arch.empty() ? platform.host().default_arch() : settings.arch),
       tree_(settings.specs),
-      platform_(&rpmspec::default_macros()) {
+      base_(&rpmspec::default_macros()) {
   check_defines(settings);
-  define_platform(platform_, arch_);
-  platform_.set_fallback([this](std::string_view name) { return costly_macro(name); });
+  define_platform(base_, arch_);
+  base_.set_fallback([this](std::string_view name) { return costly_macro(name); });
   if (const auto found = tree_.find({"rpm-preamble.file"}))
-    preamble_ = rpmspec::assemble_macros(tree_, tree_.load(*found));
+    preamble_ = rpmspec::assemble_macros(rpmspec::includes_of(tree_), tree_.load(*found));
 }
 
 SpecReader::~SpecReader() = default;
 
 // Reading the preamble for each package would take half the time of a large plan.
-const SpecReader::Reading* SpecReader::shared_preamble(const Facts& facts, sandbox::Shell& shell) const {
+const Reading* SpecReader::shared_preamble(const Facts& facts, sandbox::Shell& shell) const {
   if (settings_.packages.contains(facts.name) || facts.level != settings_.levels.at(0) || !facts.values.empty()) {
     return nullptr;
   }
   const std::lock_guard lock(shared_mutex_);
-  if (!shared_) shared_ = std::make_unique<Reading>(*this, facts, shell);
+  if (!shared_) shared_ = std::make_unique<Reading>(settings_, base_, preamble_, facts, shell);
   return shared_->suits_all() ? shared_.get() : nullptr;
 }
 
 std::optional<std::string> SpecReader::costly_macro(std::string_view name) const {
   if (!contains(costly_macro_names(), name)) return std::nullopt;
+  std::optional<std::string> value = find_costly_macro(name);
+  const std::lock_guard lock(mutex_);
+  if (value) asked_.emplace(name, *value);
+  return value;
+}
+
+Macros SpecReader::asked_macros() const {
+  const std::lock_guard lock(mutex_);
+  return asked_;
+}
+
+std::optional<std::string> SpecReader::find_costly_macro(std::string_view name) const {
   if (name == "host_cuda_root") {
-    const auto& toolkit = probe_.cuda();
+    const auto& toolkit = platform_.cuda();
     return toolkit ? std::optional(toolkit->prefix.string()) : std::nullopt;
   }
   const rpmspec::SpecText* text = settings_.system.contains(kCompilerName) ? nullptr : find(kCompilerName);
-  const std::string version = text == nullptr                ? probe_.host().compiler.version
+  const std::string version = text == nullptr                ? platform_.host().compiler.version
                               : has_text(text->version, "%") ? compiler_digits(arch_)
                                                              : split(text->version, '-')[0];
   return name == "compilerv" ? replace_all(version, ".", "") : version;
@@ -154,7 +117,7 @@ const rpmspec::SpecText* SpecReader::find(const std::string& name) const {
     if (!found) return nullptr;
     source = {name, tree_.load(*found), found->folder};
   }
-  rpmspec::SpecText text = rpmspec::assemble(tree_, name, source.file, source.folder);
+  rpmspec::SpecText text = rpmspec::assemble(rpmspec::includes_of(tree_), name, source.file, source.folder);
 
   lock.lock();
   return &texts_.try_emplace(name, std::move(text)).first->second;
@@ -175,8 +138,8 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
   std::string version = text.version;
   if (version.find_first_of("%$`'\"#") != std::string::npos) {
     facts.version = facts.full_version = "1.0";
-    Reading reading(*this, facts, shell, shared_preamble(facts, shell));
-    reading.read(text);
+    Reading reading(settings_, base_, preamble_, facts, shell, shared_preamble(facts, shell));
+    reading.read_header(text);
     text.at(*text.title, text.version, [&] {
       version = reading.expander.expand(version);
       if (version.find_first_of("$`'\"#") != std::string::npos) version = reading.world.shell("echo " + version);
@@ -188,11 +151,11 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
 }
 
 Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
-  Reading reading(*this, facts, shell, shared_preamble(facts, shell));
+  Reading reading(settings_, base_, preamble_, facts, shell, shared_preamble(facts, shell));
   const bool preamble_directs = reading.header.directives.count > 0;
   bool reads_level = false;
   reading.expander.watch([&](std::string_view name) { reads_level = reads_level || is_level_macro(name); });
-  reading.read(text);
+  reading.read_header(text);
 
   Draft draft{.package = {.name = text.name,
                           .group = text.group,
@@ -217,8 +180,8 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
   for (size_t index = 1; reads_level && index < draft.levels.size(); ++index) {
     Facts other_facts = facts;
     other_facts.level = draft.levels[index];
-    Reading other(*this, other_facts, shell);
-    other.read(text);
+    Reading other(settings_, base_, preamble_, other_facts, shell);
+    other.read_header(text);
     const auto planned = [](const rpmspec::Header& h) {
       return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);
     };
@@ -235,6 +198,7 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
                                      reading.world.answers, settings_.specs);
   draft.package.sees_specs = names_spec_folder(draft.package.inputs, text.folder);
   draft.package.source_checksums = facts.values;
+
   return draft;
 }
 
@@ -275,39 +239,8 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
   append(draft.package.notes, misplaced);
   append(draft.package.notes, slips_in(text));
   finish_sources(draft, settings_, tree_);
+  draft.package.spec = rpmspec::files_of(text);
   return draft;
-}
-
-Facts SpecReader::build_facts(const Plan& plan, const Package& package, const std::string& level,
-                              const BuildPaths& paths) const {
-  Facts facts{package.name,
-              package.group,
-              package.version,
-              package.full_version,
-              package.revision,
-              package.hash,
-              paths.specs.empty() ? package.spec_folder : paths.specs,
-              level,
-              paths,
-              settings_.jobs,
-              dependency_lists(plan, package)};
-  facts.values.insert(package.source_checksums.begin(), package.source_checksums.end());
-  return facts;
-}
-
-Recipe SpecReader::recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
-                          sandbox::Shell& shell) const {
-  const rpmspec::SpecText* text = package.system ? nullptr : find(package.name);
-  if (text == nullptr) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
-  Reading reading(*this, build_facts(plan, package, variant.level, paths), shell);
-  reading.world.specs = paths.specs;
-  Recipe recipe = rpmspec::expand_recipe(*text, reading.expander, reading.header, reading.directives);
-  recipe.tested_paths = reading.world.tested_paths;
-  for (const auto* script : {&recipe.prep, &recipe.build, &recipe.install, &recipe.post, &recipe.check}) {
-    learn_secrets_in(*script);
-  }
-  if (package.name == kCompilerName) recipe.env.insert(recipe.env.begin(), {"+PATH", "PATH", paths.tree / "bin-real"});
-  return recipe;
 }
 
 Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const {
@@ -315,7 +248,8 @@ Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watc
   alone.full_version = alone.version;
   alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
   const std::string& level = draft.levels.at(0);
-  Reading reading(*this, build_facts({}, alone, level, planning_facts(alone.name, level).paths), shell);
+  Reading reading(settings_, base_, preamble_,
+                  build_facts(settings_, {}, alone, level, planning_facts(alone.name, level).paths), shell);
   return rpmspec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
 }
 
@@ -329,10 +263,10 @@ std::string SpecReader::evaluate(const std::string& text, const Plan& plan, cons
     if (package->system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package->name));
     spec = find(package->name);
     facts.paths.tree = settings_.root / plan.directory(*package);
-    facts = build_facts(plan, *package, package->variants.at(0).level, facts.paths);
+    facts = build_facts(settings_, plan, *package, package->variants.at(0).level, facts.paths);
   }
-  Reading reading(*this, facts, shell);
-  if (spec != nullptr) reading.read(*spec);
+  Reading reading(settings_, base_, preamble_, facts, shell);
+  if (spec != nullptr) reading.read_header(*spec);
   try {
     return reading.expander.expand(text);
   } catch (const Error& error) {

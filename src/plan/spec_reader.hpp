@@ -1,9 +1,8 @@
 #pragma once
 
-#include "plan/driver_macros.hpp"
 #include "plan/generators.hpp"
 #include "plan/implicit.hpp"
-#include "plan/shell_world.hpp"
+#include "plan/reading.hpp"
 #include "platform/platform.hpp"
 #include "rpmspec/scripts.hpp"
 
@@ -21,13 +20,17 @@ struct Draft {
 // Reads specs, with the macros that the settings give. Safe between threads, each with a shell of its own.
 class SpecReader {
  public:
-  SpecReader(const Settings& settings, platform::Platform& probe, platform::Memo& memo);
+  SpecReader(const Settings& settings, platform::Platform& platform);
   ~SpecReader();
 
   const Settings& settings() const { return settings_; }
-  platform::Platform& probe() const { return probe_; }
+  platform::Platform& platform() const { return platform_; }
   const std::string& arch() const { return arch_; }
   const rpmspec::Tree& tree() const { return tree_; }
+
+  const rpmspec::SpecText& preamble() const { return preamble_; }
+  // The macros that cost a probe, as far as the specs that were read can reach them.
+  Macros asked_macros() const;
 
   // Null if the package has no spec.
   const rpmspec::SpecText* find(const std::string& name) const;
@@ -35,34 +38,31 @@ class SpecReader {
   void add(GeneratedSpec spec);
   // `version`, if not empty, replaces the spec's own.
   Draft read(const rpmspec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
-  Recipe recipe(const Plan& plan, const Package& package, const Variant& variant, const BuildPaths& paths,
-                sandbox::Shell& shell) const;
+
   // Expands the baseline's sections without a plan, for `watcher` to see. Paths and dependencies are stand-ins.
   Recipe rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const;
   // Expands the text as if it stood after the header of the package, which may be null.
   std::string evaluate(const std::string& text, const Plan& plan, const Package* package, sandbox::Shell& shell) const;
 
  private:
-  struct Reading;
-
   // For planning. Null if the preamble must be read for this package.
   const Reading* shared_preamble(const Facts& facts, sandbox::Shell& shell) const;
   std::optional<std::string> costly_macro(std::string_view name) const;
+  std::optional<std::string> find_costly_macro(std::string_view name) const;
   std::string read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
   Draft read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
   Draft read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
-  Facts build_facts(const Plan& plan, const Package& package, const std::string& level, const BuildPaths& paths) const;
 
   const Settings& settings_;
-  platform::Platform& probe_;
-  platform::Memo& memo_;
+  platform::Platform& platform_;
   std::string arch_;
   rpmspec::Tree tree_;
-  rpmspec::MacroTable platform_;
+  rpmspec::MacroTable base_;
   rpmspec::SpecText preamble_;
   mutable std::mutex shared_mutex_;
   mutable std::unique_ptr<const Reading> shared_;  // only its results are used: its shell may be gone
   mutable std::mutex mutex_;
+  mutable Macros asked_;
   mutable std::unordered_map<std::string, rpmspec::SpecText> texts_;
   std::unordered_map<std::string, GeneratedSpec> generated_;
 };

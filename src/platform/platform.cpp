@@ -12,6 +12,11 @@ namespace {
 // The vendor's part of `gcc --version` may hold another number first.
 constexpr std::string_view kCompilerProbe = "gcc -dumpfullversion -dumpversion; gcc --version";
 
+fs::path memo_file(const BuildSettings& settings) {
+  const Strings folders(settings.specs.begin(), settings.specs.end());
+  return settings.cache_dir / "plan" / (sha256(pack_fields(folders)).substr(0, 16) + ".memo");
+}
+
 // "debian12", "almalinux9", "ubuntu2404"
 std::string host_distribution() {
   std::optional<std::string> text = os::read_if_exists("/etc/os-release");
@@ -47,6 +52,29 @@ std::string pkg_config_probe(const std::string& name, const fs::path& prefix) {
 }
 
 }  // namespace
+
+Platform::Platform(const BuildSettings& settings)
+    : settings_(settings), memo_(memo_file(settings)), prober_(settings, memo_) {}
+
+void Platform::require_same(const Plan& plan) {
+  Strings differences;
+  const auto compare = [&](const std::string& what, const std::string& planned, const std::string& found) {
+    if (planned != found) differences.push_back(what);
+  };
+  compare("the distribution", plan.host.distribution + plan.host.machine, host().distribution + host().machine);
+  compare("glibc", plan.host.glibc, host().glibc);
+  compare("binutils", plan.host.binutils, host().binutils);
+  compare("the compiler", plan.host.compiler.identity, host().compiler.identity);
+  for (const Package& package : plan.packages()) {
+    if (!package.system) continue;
+    const auto listed = settings_.system.find(package.name);
+    const SystemEntry entry = listed != settings_.system.end() ? listed->second : SystemEntry{};
+    compare(package.name, package.system->identity, system(package.name, entry).identity);
+  }
+  if (differences.empty()) return;
+  throw Error::failure("this machine differs from the one that planned the build, in " + join(differences, ", "))
+      .hint("use nodes with the compiler and system of the submitting host");
+}
 
 const Host& Platform::host() {
   const std::lock_guard lock(mutex_);

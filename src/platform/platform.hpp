@@ -3,15 +3,32 @@
 #include <mutex>
 
 #include "model/host.hpp"
+#include "model/plan.hpp"
 #include "platform/prober.hpp"
 
 namespace bld::platform {
 
-// What the machine offers. Each answer is found on first use and remembered on disk. Safe between threads.
+// What builds run on: the system that they see, its identity, and its answers to probes. Each answer is found on first
+// use and remembered on disk. Safe between threads.
 class Platform {
  public:
-  // The arguments must outlive it.
-  Platform(const Settings& settings, Memo& memo) : settings_(settings), prober_(settings, memo) {}
+  // `settings` must outlive it.
+  explicit Platform(const BuildSettings& settings);
+
+  // A sandbox with nothing but the system in it.
+  sandbox::Box box() const { return {.enabled = settings_.sandbox, .system = sandbox::host_system()}; }
+  // Its folders of programs, in the order of search, and those of headers that a compiler searches unasked.
+  Strings program_folders() const { return split(sandbox::kHostPath, ':'); }
+  Strings header_folders() const { return {"/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"}; }
+  // Files of which every update of the system changes one.
+  Strings package_lists() const {
+    return {"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"};
+  }
+  HostFiles files() { return HostFiles(memo_); }
+  Memo& memo() { return memo_; }
+
+  // Throws unless the plan could have been made here.
+  void require_same(const Plan& plan);
 
   const Host& host();
   // Throws if the package is missing.
@@ -30,8 +47,9 @@ class Platform {
   os::Result ask_nvcc(const fs::path& prefix, const std::string& arguments);
   bool offers_cuda_suffix(const std::string& arch);
 
-  const Settings& settings_;
+  const BuildSettings& settings_;
   std::recursive_mutex mutex_;
+  Memo memo_;
   Prober prober_;
   std::optional<Host> host_;
   std::map<std::string, SystemPackage> systems_;  // by name and entry

@@ -16,14 +16,14 @@ struct Probe {
 // Runs probes, and remembers what those that succeed have printed.
 class Prober {
  public:
-  Prober(const Settings& settings, Memo& memo) : settings_(settings), recall_(memo) {}
+  Prober(const BuildSettings& settings, Memo& memo) : settings_(settings), recall_(memo) {}
 
   os::Result ask(const Probe& probe);
 
  private:
   static sandbox::Box box_for(const Probe& probe, bool sandboxed);
 
-  const Settings& settings_;
+  const BuildSettings& settings_;
   Recall recall_;
 };
 

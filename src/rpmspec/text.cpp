@@ -12,7 +12,7 @@ using LineList = std::vector<const Line*>;
 
 class Splicer {
  public:
-  Splicer(const Tree& tree, SpecText& text) : tree_(tree), text_(text) {}
+  Splicer(const Includes& includes, SpecText& text) : includes_(includes), text_(text) {}
 
   void splice(const FilePtr& file, const Line* from, int depth, bool follow) {
     // A file can be imported any number of times.
@@ -65,7 +65,7 @@ class Splicer {
 
  private:
   FilePtr load(const Line& line, const std::string& name) const {
-    return text_.at(line, name, [&] { return tree_.load(tree_.find_for(text_.name, name, ".file")); });
+    return text_.included[name] = text_.at(line, name, [&] { return includes_(text_.name, name); });
   }
 
   void include(const Line& line, std::string_view name, int depth) {
@@ -77,10 +77,22 @@ class Splicer {
     if (std::none_of(text_.parts.begin(), text_.parts.end(), same)) splice(file, &line, depth, true);
   }
 
-  const Tree& tree_;
+  const Includes& includes_;
   SpecText& text_;
   size_t bytes_ = 0;
 };
+
+Includes includes_of(const SpecFiles& files) {
+  // A file is included once, whichever of its names is used.
+  std::map<std::string, FilePtr> by_path;
+  std::map<std::string, FilePtr> by_name;
+  for (const SpecFile& file : files) {
+    FilePtr& read = by_path[file.path];
+    if (!read) read = std::make_shared<const File>(file.path, file.included_as, file.text);
+    by_name[file.included_as] = read;
+  }
+  return [by_name](const std::string&, const std::string& name) { return by_name.at(name); };
+}
 
 void read_title(SpecText& text) {
   const std::string form = fmt::format("write it as '### RPM external {} 1.0'", text.name);
@@ -189,9 +201,15 @@ Error SpecText::locate(const Error& error, const Line& line, int column) const {
   return located;
 }
 
-SpecText assemble(const Tree& tree, const std::string& name, const FilePtr& file, const fs::path& folder) {
+Includes includes_of(const Tree& tree) {
+  return [&tree](const std::string& package, const std::string& name) {
+    return tree.load(tree.find_for(package, name, ".file"));
+  };
+}
+
+SpecText assemble(const Includes& includes, const std::string& name, const FilePtr& file, const fs::path& folder) {
   SpecText text{.name = name, .folder = folder};
-  Splicer splicer(tree, text);
+  Splicer splicer(includes, text);
   splicer.splice(file, nullptr, 0, true);
   read_title(text);
   splicer.add_imports();
@@ -200,11 +218,28 @@ SpecText assemble(const Tree& tree, const std::string& name, const FilePtr& file
   return text;
 }
 
-SpecText assemble_macros(const Tree& tree, const FilePtr& file) {
+SpecText assemble_macros(const Includes& includes, const FilePtr& file) {
   SpecText text{.name = "all"};
-  Splicer(tree, text).splice(file, nullptr, 0, true);
+  Splicer(includes, text).splice(file, nullptr, 0, true);
   text.header_size = text.lines.size();
   return text;
+}
+
+SpecFiles files_of(const SpecText& text) {
+  if (text.parts.empty()) return {};
+  SpecFiles files{{"", text.parts[0].file->path, text.parts[0].file->text}};
+  for (const auto& [name, file] : text.included) files.push_back({name, file->path, file->text});
+  return files;
+}
+
+SpecText reassemble(const Package& package) {
+  const Includes includes = includes_of(package.spec);
+  return assemble(includes, package.name, includes("", ""), package.spec_folder);
+}
+
+SpecText reassemble_macros(const SpecFiles& files) {
+  const Includes includes = includes_of(files);
+  return files.empty() ? SpecText() : assemble_macros(includes, includes("", ""));
 }
 
 }  // namespace bld::rpmspec

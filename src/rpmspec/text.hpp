@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <functional>
+#include "model/plan.hpp"
 #include "rpmspec/tree.hpp"
 
 namespace bld::rpmspec {
@@ -54,7 +56,8 @@ struct SpecText {
   std::string version;  // may hold macros
   const Line* title = nullptr;
   fs::path folder;
-  std::vector<Part> parts;  // the spec itself first
+  std::vector<Part> parts;                  // the spec itself first
+  std::map<std::string, FilePtr> included;  // by the name in the directive
   std::vector<const Line*> lines;
   size_t header_size = 0;  // the lines before the first section that stands in no %if
   std::vector<PlainDirective> directives;
@@ -76,9 +79,18 @@ struct SpecText {
   }
 };
 
+// Gives the file that a directive of that package names, or throws.
+using Includes = std::function<FilePtr(const std::string& package, const std::string& name)>;
+Includes includes_of(const Tree& tree);
+
 // `file` is the spec of the package `name`, from the spec folder `folder`.
-SpecText assemble(const Tree& tree, const std::string& name, const FilePtr& file, const fs::path& folder);
+SpecText assemble(const Includes& includes, const std::string& name, const FilePtr& file, const fs::path& folder);
 // A file of macros, such as the preamble, with its includes.
-SpecText assemble_macros(const Tree& tree, const FilePtr& file);
+SpecText assemble_macros(const Includes& includes, const FilePtr& file);
+
+// The files of a text, from which these give the same text again without the spec folders.
+SpecFiles files_of(const SpecText& text);
+SpecText reassemble(const Package& package);
+SpecText reassemble_macros(const SpecFiles& files);
 
 }  // namespace bld::rpmspec

@@ -8,21 +8,18 @@
 namespace bld::sandbox {
 namespace {
 
-constexpr std::array kHostFolders{"/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
-
-Strings host_arguments() {
-  Strings arguments;
-  for (const char* folder : kHostFolders) {
+std::vector<Mount> find_host_system() {
+  std::vector<Mount> mounts;
+  for (const char* folder : {"/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
     const auto status = fs::symlink_status(folder);
-    if (fs::is_symlink(status)) append(arguments, {"--symlink", fs::read_symlink(folder), folder});
-    if (fs::is_directory(status)) append(arguments, {"--ro-bind", folder, folder});
+    if (fs::is_symlink(status)) mounts.push_back({Mount::Kind::kLink, fs::read_symlink(folder), folder});
+    if (fs::is_directory(status)) mounts.push_back(Mount::read_only(folder));
   }
   // A mount follows links, so this replaces the shell that /bin/sh leads to.
   const fs::path sh = fs::weakly_canonical("/bin/sh");
   const fs::path bash = fs::weakly_canonical("/bin/bash");
-  if (sh != bash) append(arguments, {"--ro-bind", bash, sh});
-  append(arguments, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
-  return arguments;
+  if (sh != bash) mounts.push_back({Mount::Kind::kReadOnly, bash, sh});
+  return mounts;
 }
 
 Strings mount_arguments(const Mount& mount) {
@@ -81,6 +78,11 @@ std::optional<Error> probe() {
 
 }  // namespace
 
+const std::vector<Mount>& host_system() {
+  static const std::vector<Mount> mounts = find_host_system();
+  return mounts;
+}
+
 os::Environment base_environment() {
   return {{"PATH", std::string(kHostPath)}, {"HOME", "/nonexistent"}, {"LC_ALL", "C"}, {"TZ", "UTC"},
           {"SHELL", "/bin/bash"},           {"USER", "bld"}};
@@ -93,8 +95,8 @@ os::Command wrap(const Box& box, const Strings& argv) {
   Strings command{"bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"};
   // Whoever builds is "nobody" inside: every host knows that id, and the files of other users show it too.
   append(command, {"--uid", "65534", "--gid", "65534"});
-  static const Strings host = host_arguments();
-  append(command, host);
+  for (const Mount& mount : box.system) append(command, mount_arguments(mount));
+  append(command, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
   if (box.network) {
     command.emplace_back("--share-net");
     // With systemd-resolved this is a link into /run.
@@ -115,8 +117,10 @@ bool shows_host_path(const Box& box, const fs::path& path) {
   for (auto mount = box.mounts.rbegin(); mount != box.mounts.rend(); ++mount) {
     if (lies_in(mount->target)) return mount->kind != Mount::Kind::kLink && mount->source == mount->target;
   }
-  static const fs::path sh = fs::weakly_canonical("/bin/sh");
-  return path != sh && (lies_in("/proc") || std::any_of(kHostFolders.begin(), kHostFolders.end(), lies_in));
+  for (auto mount = box.system.rbegin(); mount != box.system.rend(); ++mount) {
+    if (lies_in(mount->target)) return mount->kind == Mount::Kind::kLink || mount->source == mount->target;
+  }
+  return lies_in("/proc");
 }
 
 void require_available() {

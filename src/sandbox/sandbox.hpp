@@ -20,10 +20,13 @@ struct Mount {
 // PATH, a fixed locale and time zone, and a HOME that does not exist.
 os::Environment base_environment();
 
-// What a command may see. Beyond `mounts`, that is the host's /usr, /etc, /sys and library folders read-only,
-// an empty /tmp, and bash as /bin/sh.
+// The host's /usr, /etc, /sys and library folders read-only, with bash as /bin/sh.
+const std::vector<Mount>& host_system();
+
+// What a command may see: `system`, then /proc, /dev and an empty /tmp, then `mounts`.
 struct Box {
-  bool enabled = true;        // if not, only `env` and `cwd` apply
+  bool enabled = true;  // if not, only `env` and `cwd` apply
+  std::vector<Mount> system = host_system();
   std::vector<Mount> mounts;  // in order: a later one may lie inside an earlier one
   bool network = false;
   os::Environment env = base_environment();

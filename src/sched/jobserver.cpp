@@ -25,9 +25,7 @@ void drain(const os::Fd& fifo) {
 
 }  // namespace
 
-Jobserver::Jobserver(int jobs) : jobs_(jobs), fd_(make_fifo(fifo())), handover_fd_(make_fifo(handover())) {
-  give(jobs_);
-}
+Jobserver::Jobserver(int jobs) : jobs_(jobs), fd_(make_fifo(fifo())) { give(jobs_); }
 
 void Jobserver::give(int count) {
   const std::string tokens(static_cast<size_t>(count), '+');
@@ -40,15 +38,14 @@ void Jobserver::wait_until(const std::function<bool()>& done) {
   for (;;) {
     os::throw_if_interrupted();
     if (const std::lock_guard lock(counting_); done()) return;
-    std::array<pollfd, 3> watched{
-        {{fd_.get(), POLLIN, 0}, {handover_fd_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
+    std::array<pollfd, 2> watched{{{fd_.get(), POLLIN, 0}, {os::interrupt_fd(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), -1);
   }
 }
 
 bool Jobserver::take(int& count) {
   char token = 0;
-  if (::read(handover_fd_.get(), &token, 1) != 1 && ::read(fd_.get(), &token, 1) != 1) return false;
+  if (::read(fd_.get(), &token, 1) != 1) return false;
   ++count;
   return true;
 }
@@ -84,7 +81,7 @@ void Jobserver::release() {
   if (--holders_ > 0) return give(1);
   // A killed make takes its slots with it. With no build running, the right count is known.
   drain(fd_);
-  drain(handover_fd_);
+
   give(jobs_ - withheld_);
 }
 

@@ -41,8 +41,6 @@ class Jobserver {
   };
 
   fs::path fifo() const { return folder_ / "jobs"; }
-  // Where a build puts a slot that is meant for one that waits to start. In the pool, a busy make would be quicker.
-  fs::path handover() const { return folder_ / "handover"; }
 
  private:
   // Asks `done`, under the lock, each time that a slot falls free.
@@ -56,7 +54,7 @@ class Jobserver {
   int jobs_;
   os::TempDir folder_;
   os::Fd fd_;
-  os::Fd handover_fd_;
+
   std::mutex waiting_;
   std::mutex counting_;
   int holders_ = 0;

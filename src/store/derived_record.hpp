@@ -9,7 +9,7 @@ namespace bld::store {
 // The text of an installed manifest.
 std::string manifest_with_record(const Manifest& manifest, const std::vector<FileEntry>& derived);
 
-// What those files of the prefix should be. A launcher that was not recorded is left out.
-std::vector<FileEntry> expected_derived_files(const Manifest& manifest, const fs::path& prefix);
+// What those files of the prefix should be.
+std::vector<FileEntry> expected_derived_files(const fs::path& prefix);
 
 }  // namespace bld::store

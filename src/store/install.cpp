@@ -59,7 +59,7 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
   fs::create_directories(folder);
   try {
     link_entries(artifact.files, manifest.tree(prefix, artifact.level), staged.tree(),
-                 &artifact == manifest.variants.data() ? manifest.launchers : Strings{});
+                 artifact.level == manifest.variants.front().level ? manifest.launchers : Strings{});
     link_entries(artifact.root_files, kept_root_files(prefix, artifact.level), staged.root_files(), {});
   } catch (const Error& error) {
     throw error.hint(fmt::format("the installed files are damaged: remove {} and build again", prefix.string()));
@@ -72,6 +72,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   std::sort(artifacts.begin(), artifacts.end(), [](const StagedArtifact& a, const StagedArtifact& b) {
     return find_level(a.artifact.level) < find_level(b.artifact.level);
   });
+  manifest.variants.clear();
   const os::TempDir scratch(store.work_folder(manifest.name));
   const fs::path staged = scratch / "prefix";
   for (StagedArtifact& next : artifacts) {
@@ -104,23 +105,6 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   install_root_files(store, manifest, staged, warn);
   rescue_foreign_files(store, manifest.directory(), warn);
   swap_in(store, staged, manifest.directory());
-  return manifest;
-}
-
-Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedArtifact> artifacts, const fs::path& launcher, const Warn& warn) {
-  std::optional<os::TempDir> kept(store.work_folder(manifest.name));
-  for (size_t i = 0; installed && i < installed->variants.size(); ++i) {
-    const Artifact& artifact = installed->variants[i];
-    const auto replaces = [&](const StagedArtifact& staged) { return staged.artifact.level == artifact.level; };
-    if (std::any_of(artifacts.begin(), artifacts.end(), replaces)) continue;
-    artifacts.push_back(extract_artifact(store, *installed, artifact, *kept / artifact.level));
-  }
-  manifest.variants.clear();
-  manifest = install(store, std::move(manifest), std::move(artifacts), launcher, warn);
-  kept.reset();
-  // It stays if it holds a failed build.
-  ::rmdir(store.work_folder(manifest.name).c_str());
   return manifest;
 }
 

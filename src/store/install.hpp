@@ -24,12 +24,8 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
                                 const fs::path& folder);
 
 // Makes a prefix of the artifacts, which it uses up, and puts it in place of any earlier one in a single step.
-// The caller holds a lease and the package's lock. `manifest` comes without variants, and is returned with them.
+// The caller holds a lease and the package's lock. `manifest` is returned with the artifacts as its variants.
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn);
-
-// The same, for artifacts that came from elsewhere. They join the other levels of `installed`, if that is given.
-Manifest install_beside(const Store& store, const std::optional<Manifest>& installed, Manifest manifest,
-                        std::vector<StagedArtifact> artifacts, const fs::path& launcher, const Warn& warn);
 
 }  // namespace bld::store

@@ -63,7 +63,7 @@ class ExpectedPrefix {
     }
     for (const auto& [link, target] : hwcaps_links(manifest))
       add(link, {.type = FileEntry::Type::kLink, .target = target});
-    for (const FileEntry& file : expected_derived_files(manifest, prefix)) add(file.path, file);
+    for (const FileEntry& file : expected_derived_files(prefix)) add(file.path, file);
     if (manifest.variants.size() > 1) add_launchers(manifest, prefix);
     add(kManifestFile, {.mode = 0644});
   }

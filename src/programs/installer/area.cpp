@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
 #include "env/script.hpp"
 #include "os/interrupt.hpp"
 #include "sched/graph.hpp"
@@ -105,8 +106,15 @@ void install_part(Part& part, const store::Store& store, const fs::path& launche
                           store::say_waiting("building " + part.described->name));
   store::recover(store, part.described->directory());
   // A bld may have added a level meanwhile.
-  part.installed = store::install_beside(store, find_installed(store, *part.described), *part.described,
-                                         std::move(part.artifacts), launcher, print_warning);
+  const std::optional<Manifest> installed = find_installed(store, *part.described);
+  const store::Incoming kept(store);
+  for (const Artifact& artifact : installed ? installed->variants : std::vector<Artifact>()) {
+    const auto replaces = [&](const store::StagedArtifact& staged) { return staged.artifact.level == artifact.level; };
+    if (std::ranges::any_of(part.artifacts, replaces)) continue;
+    part.artifacts.push_back(store::extract_artifact(store, *installed, artifact, kept / artifact.level));
+  }
+  part.installed = store::install(store, *part.described, std::move(part.artifacts), launcher, print_warning);
+  ::rmdir(store.work_folder(part.described->name).c_str());
 }
 
 // A copy of what was written tells the next install whether the user has edited the file.

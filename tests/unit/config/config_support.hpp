@@ -27,7 +27,7 @@ class Workplace {
 
   std::string path(const std::string& name) const { return fs::canonical(temp_.path()) / name; }
 
-  Settings load(const std::string& yaml, const Options& options = {}) const {
+  Config load(const std::string& yaml, const Options& options = {}) const {
     os::write_file(path("build.yaml"), yaml);
     return load_settings(options);
   }

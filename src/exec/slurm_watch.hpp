@@ -1,10 +1,11 @@
 #pragma once
 
-#include "engine/context.hpp"
-#include "engine/slurm_client.hpp"
+#include "engine/machine.hpp"
+#include "exec/slurm_client.hpp"
+#include "exec/slurm_files.hpp"
 #include "os/stopwatch.hpp"
 
-namespace bld::engine::slurm {
+namespace bld::exec::slurm {
 
 // One submitted job, seen from outside. It passes the job's events on as this run's own. Only the job's last event
 // counts as a success: Slurm's word for how it ended never does.
@@ -12,7 +13,7 @@ class Watch {
  public:
   enum class Outcome { kOpen, kSucceeded, kFailed, kWithdrawn };
 
-  Watch(const Context& context, const Package& package, std::string level, std::string id, fs::path order_file);
+  Watch(engine::Machine& machine, const Package& package, std::string level, std::string id, Order order);
 
   const std::string& id() const { return id_; }
   Outcome outcome() const { return outcome_; }
@@ -25,7 +26,6 @@ class Watch {
   void poll();
   // For a job that we have cancelled because another failed.
   void withdraw();
-  void remove_files() const;
 
  private:
   struct OpenPhase {
@@ -39,11 +39,11 @@ class Watch {
   void close_phases(bool ok);
   void report_end();
 
-  const Context& context_;
-  const Package& package_;
+  engine::Machine& machine_;
+  Package package_;
   std::string level_;
   std::string id_;
-  fs::path order_file_;
+  Order order_;
   JobState state_;
   Outcome outcome_ = Outcome::kOpen;
   size_t bytes_read_ = 0;
@@ -53,4 +53,4 @@ class Watch {
   bool told_failure_ = false;
 };
 
-}  // namespace bld::engine::slurm
+}  // namespace bld::exec::slurm

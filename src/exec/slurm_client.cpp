@@ -1,4 +1,4 @@
-#include "engine/slurm_client.hpp"
+#include "exec/slurm_client.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "os/interrupt.hpp"
 #include "os/process.hpp"
 
-namespace bld::engine::slurm {
+namespace bld::exec::slurm {
 namespace {
 
 std::string ask(const Strings& argv) {
@@ -40,7 +40,7 @@ void require_available() {
   }
 }
 
-std::string submit(const SlurmSettings& settings, const Submission& submission) {
+std::string submit(const config::SlurmSettings& settings, const Submission& submission) {
   Strings argv{"sbatch"};
   append(argv, settings.options);
   append(argv, {"--parsable", "--job-name=" + submission.name, "--output=" + submission.output.string(),
@@ -51,8 +51,7 @@ std::string submit(const SlurmSettings& settings, const Submission& submission) 
   if (!submission.after.empty()) {
     append(argv, {"--dependency=afterok:" + join(submission.after, ":"), "--kill-on-invalid-dep=yes"});
   }
-  argv.push_back(
-      fmt::format("--wrap=cd {} && exec {}", shell_quote(fs::current_path().string()), shell_join(submission.command)));
+  argv.push_back("--wrap=exec " + shell_join(submission.command));
   os::throw_if_interrupted();
   const os::Uninterrupted whole;
   try {
@@ -87,7 +86,7 @@ void cancel(const Strings& ids) {
   ask(argv);
 }
 
-std::set<std::string> node_features(const SlurmSettings& settings) {
+std::set<std::string> node_features(const config::SlurmSettings& settings) {
   Strings argv{"sinfo", "--noheader", "--Node", "--format=%f"};
   if (!settings.partition.empty()) argv.push_back("--partition=" + settings.partition);
   const Strings features = words(ask(argv), ", \n");
@@ -107,4 +106,4 @@ std::string constraint_for(const std::string& level, bool baseline, const std::s
   return baseline && !named ? "" : join(fit, "|");
 }
 
-}  // namespace bld::engine::slurm
+}  // namespace bld::exec::slurm

@@ -1,12 +1,11 @@
-#include "engine/slurm_watch.hpp"
+#include "exec/slurm_watch.hpp"
 
 #include <fmt/core.h>
 
 #include "engine/phases.hpp"
-#include "engine/slurm_files.hpp"
 #include "engine/workspace.hpp"
 
-namespace bld::engine::slurm {
+namespace bld::exec::slurm {
 namespace {
 
 // The wait before the job's first event, as a phase. No event of the job has this id.
@@ -14,34 +13,34 @@ constexpr int kQueuePhase = -1;
 
 }  // namespace
 
-Watch::Watch(const Context& context, const Package& package, std::string level, std::string id, fs::path order_file)
-    : context_(context),
-      package_(package),
+Watch::Watch(engine::Machine& machine, const Package& package, std::string level, std::string id, Order order)
+    : machine_(machine),
+      package_{.name = package.name, .hash = package.hash},
       level_(std::move(level)),
       id_(std::move(id)),
-      order_file_(std::move(order_file)) {}
+      order_(std::move(order)) {}
 
 bool Watch::has_started() const {
   // The files of a job that succeeded may be gone.
-  return bytes_read_ > 0 || !os::read_file(Order::events_file(order_file_)).empty();
+  return bytes_read_ > 0 || !os::read_file(order_.events_file(level_)).empty();
 }
 
 void Watch::set_state(JobState state) {
   static const Strings kOrdinary = words("None Priority Resources Dependency DependencyNeverSatisfied");
   if (state.state == "PENDING" && state.reason != state_.reason && !contains(kOrdinary, state.reason)) {
-    context_.events.emit(event::Note{package_.name, level_, false, fmt::format("job {} waits: {}", id_, state.reason)});
+    machine_.events.emit(event::Note{package_.name, level_, false, fmt::format("job {} waits: {}", id_, state.reason)});
   }
   state_ = std::move(state);
 }
 
 void Watch::start_phase(int their_id, const event::PhaseStarted& phase) {
-  ids_[their_id] = context_.events.emit(phase);
+  ids_[their_id] = machine_.events.emit(phase);
   phases_.emplace(their_id, OpenPhase{ids_[their_id], phase.phase});
 }
 
 void Watch::close_phases(bool ok) {
   for (const auto& [their_id, phase] : phases_) {
-    context_.events.emit(event::PhaseFinished{ok, phase.clock.seconds()}, phase.id);
+    machine_.events.emit(event::PhaseFinished{ok, phase.clock.seconds()}, phase.id);
   }
   phases_.clear();
 }
@@ -56,14 +55,14 @@ void Watch::replay(const Event& event) {
   } else {
     if (event.as<event::PhaseFinished>() != nullptr) phases_.erase(event.parent);
     told_failure_ |= event.as<event::Failed>() != nullptr;
-    context_.events.emit(event.body, ids_.contains(event.parent) ? ids_.at(event.parent) : 0);
+    machine_.events.emit(event.body, ids_.contains(event.parent) ? ids_.at(event.parent) : 0);
   }
 }
 
 void Watch::poll() {
   if (outcome_ != Outcome::kOpen) return;
   if (ids_.empty()) start_phase(kQueuePhase, {package_.name, level_, "queue"});
-  const fs::path file = Order::events_file(order_file_);
+  const fs::path file = order_.events_file(level_);
   const std::string text = os::read_file(file);
   const std::string_view fresh = std::string_view(text).substr(std::min(bytes_read_, text.size()));
   // NFS can show zeros where another host's bytes have yet to arrive.
@@ -82,26 +81,27 @@ void Watch::report_end() {
                             ? fmt::format("Slurm no longer knows job {}, which had not finished", id_)
                             : fmt::format("Slurm job {} ended as {}", id_, state_.state);
   if (told_failure_) {
-    if (state_.state != "FAILED") context_.events.emit(event::Note{package_.name, level_, true, message});
+    if (state_.state != "FAILED") machine_.events.emit(event::Note{package_.name, level_, true, message});
     return;
   }
-  const fs::path work = context_.store.work_folder(package_.name);
-  const fs::path output = Order::output_file(order_file_);
-  look_afresh(context_.store.root(), work / level_);
-  look_afresh(context_.store.root(), output.parent_path());
+  const fs::path work = machine_.store.work_folder(package_.name);
+  const fs::path output = order_.output_file(level_);
+  look_afresh(machine_.store.root(), work / level_);
+  look_afresh(machine_.store.root(), output.parent_path());
   const bool cut_short = !signed_off_ || state_.state != "FAILED";
-  const bool has_log = cut_short && os::is_present(Workspace::log_link(work, level_));
-  const fs::path log = has_log ? Workspace::log_file(context_.store, package_, level_) : output;
+  const bool has_log = cut_short && os::is_present(engine::Workspace::log_link(work, level_));
+  const fs::path log = has_log ? engine::Workspace::log_file(machine_.store, package_, level_) : output;
   if (!os::is_present(output) && state_.state == "FAILED") {
     message += "\nhint: it left no output; each node must see the root at the same path, and be able to write to it";
   } else {
     message += "\nhint: the same command goes on from here";
   }
   const std::string phase = phases_.empty() ? "job" : phases_.rbegin()->second.name;
-  context_.events.emit(event::Failed{package_.name, level_, phase, message + "\n", os::is_present(log) ? log : "",
-                                     os::tail(log, kLinesShown), os::is_present(Workspace::shell_script(work, level_))},
-                       phases_.empty() ? 0 : phases_.rbegin()->second.id);
-  if (has_log) mark_log_as_failed(log, message + "\n", phase);
+  machine_.events.emit(
+      event::Failed{package_.name, level_, phase, message + "\n", os::is_present(log) ? log : "",
+                    os::tail(log, kLinesShown), os::is_present(engine::Workspace::shell_script(work, level_))},
+      phases_.empty() ? 0 : phases_.rbegin()->second.id);
+  if (has_log) engine::mark_log_as_failed(log, message + "\n", phase);
 }
 
 void Watch::withdraw() {
@@ -109,12 +109,4 @@ void Watch::withdraw() {
   close_phases(false);
 }
 
-void Watch::remove_files() const {
-  std::error_code ignored;
-  for (const auto& file : {order_file_, Order::events_file(order_file_), Order::output_file(order_file_)}) {
-    fs::remove(file, ignored);
-  }
-  ::rmdir(order_file_.parent_path().c_str());
-}
-
-}  // namespace bld::engine::slurm
+}  // namespace bld::exec::slurm

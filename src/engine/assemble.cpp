@@ -1,0 +1,102 @@
+#include "engine/assemble.hpp"
+
+#include <unistd.h>
+
+#include "audit/levels.hpp"
+#include "engine/decision.hpp"
+#include "engine/verdict.hpp"
+#include "os/files.hpp"
+
+namespace bld::engine {
+namespace {
+
+// Levels that this run did not ask for stay too, while the package has levels and they are of the same archives.
+bool stays(const Artifact& artifact, const Package& package, const std::vector<Arrival>& arrivals) {
+  const auto replaces = [&](const Arrival& arrival) { return arrival.artifact.level == artifact.level; };
+  const Variant& planned = package.variant_for(artifact.level);
+  if (std::ranges::any_of(arrivals, replaces) || (planned.level != artifact.level && !package.vectorized)) return false;
+  if (arrivals.empty() || are_same_archives(artifact.sources, arrivals[0].artifact.sources)) return true;
+  if (planned.key != artifact.key) return false;
+  throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
+}
+
+bool agrees(const Assembly& assembly, Arrival& arrival, const fs::path& baseline_tree) {
+  Artifact& artifact = arrival.artifact;
+  Phases phases(assembly.events, assembly.package.name, artifact.level, arrival.log);
+  if (arrival.has_shell) phases.offer_shell();
+  const auto compare = [&] {
+    for (const Finding& finding : audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level)) {
+      add_unique(artifact.audit.findings, finding);
+    }
+    require_clean(phases, artifact);
+  };
+  if (arrival.tree != baseline_tree && !phases.run("compare", compare).ok()) return false;
+  artifact.seconds.insert(phases.seconds().begin(), phases.seconds().end());
+  if (!arrival.log.empty() && artifact.audit.count(Finding::Severity::kWarning) > 0) {
+    phases.note(list_findings(artifact.audit, Finding::Severity::kWarning), true);
+  }
+  report_variant(phases, artifact);
+  return true;
+}
+
+std::optional<Manifest> assemble_in(const fs::path& scratch, const Assembly& assembly,
+                                    const std::optional<Manifest>& installed, std::vector<Arrival>& arrivals) {
+  const Package& package = assembly.package;
+  Phases phases(assembly.events, package.name);
+  const bool new_baseline = !arrivals.empty() && arrivals[0].artifact.level == package.variants[0].level;
+  const auto differs = [&](const Arrival& arrival) {
+    return !are_same_archives(arrival.artifact.sources, arrivals[0].artifact.sources);
+  };
+  const bool mixed = std::ranges::any_of(arrivals, differs);
+
+  std::vector<store::StagedArtifact> artifacts;
+  const auto gather = [&] {
+    if (mixed) throw Error::failure("its levels were built from different archives").hint("pin them with 'bld lock'");
+    if (!installed) throw Error::failure("it was removed during this run").hint("run bld again");
+    for (const Artifact& artifact : installed->variants) {
+      if (!stays(artifact, package, arrivals)) continue;
+      artifacts.push_back(store::extract_artifact(assembly.store, *installed, artifact, scratch / artifact.level));
+    }
+  };
+  if ((installed || mixed || !new_baseline) && !phases.run("gather", gather).ok()) return std::nullopt;
+
+  const fs::path baseline_tree = new_baseline ? arrivals[0].tree : artifacts.at(0).tree();
+  bool alike = true;
+  for (Arrival& arrival : arrivals) alike = agrees(assembly, arrival, baseline_tree) && alike;
+  if (!alike) return std::nullopt;
+
+  Manifest manifest = new_baseline ? arrivals[0].manifest : installed.value();
+  const auto install = [&] {
+    for (const Arrival& arrival : arrivals) artifacts.push_back(arrival.take(arrival.artifact));
+    manifest.variants = {new_baseline ? arrivals[0].artifact : artifacts[0].artifact};
+    Strings notes;
+    manifest.toolfiles = assembly.toolfiles.fillable(manifest, &notes);
+    for (const auto& note : notes) phases.note(note);
+    manifest = store::install(assembly.store, manifest, std::move(artifacts), assembly.libexec / "bld-launcher",
+                              [&](const std::string& text) { phases.note(text, true); });
+  };
+  return phases.run("store", install).ok() ? std::optional(std::move(manifest)) : std::nullopt;
+}
+
+}  // namespace
+
+Arrival Arrival::of(Manifest manifest, const store::StagedArtifact& staged, fs::path log) {
+  return {.manifest = std::move(manifest),
+          .artifact = staged.artifact,
+          .tree = staged.tree(),
+          .log = std::move(log),
+          .take = [folder = staged.folder](const Artifact& artifact) {
+            return store::StagedArtifact{artifact, folder};
+          }};
+}
+
+std::optional<Manifest> assemble(const Assembly& assembly, const std::optional<Manifest>& installed,
+                                 std::vector<Arrival> arrivals) {
+  const fs::path work_folder = assembly.store.work_folder(assembly.package.name);
+  std::optional<Manifest> manifest = assemble_in(os::TempDir(work_folder).path(), assembly, installed, arrivals);
+  // It stays if it holds a build.
+  ::rmdir(work_folder.c_str());
+  return manifest;
+}
+
+}  // namespace bld::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/phases.hpp"
+#include "engine/workspace.hpp"
+
+namespace bld::engine {
+
+// Runs the sections of a recipe in a prepared workspace, each as a phase, and keeps what it sees them do.
+class Sections {
+ public:
+  // How many slots a section may use.
+  struct Slots {
+    int most = 1;
+    int share = 1;  // for a tool outside the jobserver. It keeps them, so the first to start must leave some.
+  };
+
+  // The arguments outlive it.
+  Sections(const Job& job, Machine& machine, const Workspace& workspace, const Recipe& recipe, Phases& phases)
+      : job_(job), machine_(machine), workspace_(workspace), recipe_(recipe), phases_(phases) {}
+
+  void set_slots(const Slots& slots) { slots_ = slots; }
+  // Each is the work of a phase. `epilogue` runs if the script has succeeded.
+  Outcome run(const std::string& name, const std::string& script, const std::string& epilogue = {});
+  // With the package itself in the environment, and read-only.
+  Outcome run_check(const Manifest& own);
+
+  // The peak of a section's largest process, in bytes.
+  std::uint64_t memory(const std::string& name) const { return memory_.contains(name) ? memory_.at(name) : 0; }
+  Observations observations() const { return workspace_.observations(accesses_); }
+  // The files below the root that %post has only appended to, relative to it.
+  Strings appended_files() const;
+
+ private:
+  Outcome execute(const std::string& name, const std::string& text, sandbox::Box box);
+  os::Result run_watched(const std::string& name, const sandbox::Box& box, const Strings& argv);
+
+  const Job& job_;
+  Machine& machine_;
+  const Workspace& workspace_;
+  const Recipe& recipe_;
+  Phases& phases_;
+  Slots slots_;
+  std::map<std::string, std::uint64_t> memory_;
+  std::vector<os::Access> accesses_;
+  std::map<std::string, bool> only_appended_;
+};
+
+}  // namespace bld::engine

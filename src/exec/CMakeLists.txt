@@ -1,0 +1,1 @@
+bld_library(exec bld_engine bld_config)

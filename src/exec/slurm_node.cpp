@@ -1,0 +1,115 @@
+#include "exec/slurm_node.hpp"
+
+#include <unistd.h>
+
+#include "engine/decision.hpp"
+#include "engine/job_build.hpp"
+#include "engine/retention.hpp"
+#include "os/interrupt.hpp"
+#include "store/lease.hpp"
+#include "store/swap.hpp"
+
+namespace bld::exec::slurm {
+namespace {
+
+class NodeRun {
+ public:
+  NodeRun(const engine::Job& job, const std::string& level, engine::Machine& machine)
+      : job_(job),
+        package_(job.package()),
+        level_(level),
+        machine_(machine),
+        store_(machine.store),
+        lease_(store_, engine::planned_directories(job.plan)) {}
+
+  bool run() {
+    engine::Phases phases(machine_.events, package_.name, level_);
+    if (const std::string node = os::get_env("SLURMD_NODENAME"); !node.empty()) phases.note("started on " + node);
+    // The levels of a package share its lock, which keeps local builds out.
+    const os::FileLock of_package(store_.lock_file(package_.name), phases.on_wait(), os::FileLock::Mode::kShared);
+    const os::FileLock of_level(store_.lock_file(package_.name + "@" + level_), phases.on_wait());
+    const auto check_node = [&] {
+      engine::require_build_tools(job_.settings);
+      machine_.platform.require_same(job_.plan);
+    };
+    if (!phases.run("node", check_node).ok()) return false;
+
+    for (const Package& package : job_.plan.packages()) {
+      if (!package.system) look_afresh(store_.root(), store_.root() / job_.plan.directory(package));
+    }
+    if (contains(missing_levels(installed()), level_) && !shelf(level_).is_filled()) {
+      engine::JobBuild build(job_, machine_, level_);
+      if (!build.run(false) || !phases.run("shelve", [&] { shelf(level_).put(build.arrivals().at(0)); }).ok())
+        return false;
+      build.discard_workspaces();
+    }
+    return install_if_complete();
+  }
+
+ private:
+  Shelf shelf(const std::string& level) const { return {store_, package_, package_.variant_for(level)}; }
+
+  // Whether the package has been installed since the job was made, by its other levels or by another run.
+  bool has_moved_on() const { return engine::installed_mark(job_) != job_.replaces; }
+
+  std::optional<Manifest> installed() const {
+    std::optional<Manifest> found = store_.find(job_.plan.directory(package_));
+    return found && found->hash == package_.hash && (job_.joins || has_moved_on()) ? found : std::nullopt;
+  }
+
+  Strings missing_levels(const std::optional<Manifest>& present) const {
+    Strings levels = job_.levels;
+    if (!present || !has_moved_on()) return levels;
+    std::erase_if(levels,
+                  [&](const auto& level) { return engine::has_variant(*present, package_.variant_for(level)); });
+    return levels;
+  }
+
+  bool install_if_complete() {
+    const os::FileLock alone(store_.lock_file(package_.name + "@install"));
+    const fs::path directory = job_.plan.directory(package_);
+    look_afresh(store_.root(), store_.root() / directory);
+    store::recover(store_, directory);
+    const std::optional<Manifest> present = installed();
+    const Strings levels = missing_levels(present);
+    if (!std::ranges::all_of(levels, [&](const auto& level) { return shelf(level).is_filled(); })) return true;
+
+    std::vector<engine::Arrival> arrivals;
+    for (const auto& level : levels)
+      arrivals.push_back(shelf(level).arrival(engine::Workspace::log_file(store_, package_, level)));
+    // With none, another level has installed them while this one was still clearing its workspace.
+    const bool ok = arrivals.empty() || engine::install_arrivals(job_, machine_, present, std::move(arrivals));
+    // Artifacts that were refused are built again by the next run.
+    for (const auto& level : levels) shelf(level).clear();
+    ::rmdir(store_.work_folder(package_.name).c_str());
+    return ok;
+  }
+
+  const engine::Job& job_;
+  const Package& package_;
+  const std::string& level_;
+  engine::Machine& machine_;
+  const store::Store& store_;
+  store::Lease lease_;
+};
+
+}  // namespace
+
+bool run_on_node(const Order& order, const std::string& level, EventStream& events) {
+  events.listen([file = order.events_file(level)](const Event& event) { os::append_file(file, write_event(event)); });
+  try {
+    const engine::Job job = order.job();
+    if (!contains(job.levels, level)) throw Error::usage("the job has no level " + level);
+    const store::Store store(job.settings.root, job.settings.upstreams);
+    platform::Platform platform(job.settings);
+    engine::Machine machine(store, platform, events, job.settings.jobs);
+    const bool ok = NodeRun(job, level, machine).run();
+    events.emit(event::RunFinished{ok});
+    return ok;
+  } catch (...) {
+    events.emit(event::RunFinished{false, os::interrupt_signal() != 0});
+    throw;
+  }
+}
+
+}  // namespace bld::exec::slurm

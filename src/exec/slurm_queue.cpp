@@ -1,0 +1,234 @@
+#include "exec/slurm_queue.hpp"
+
+#include <fmt/core.h>
+
+#include <list>
+#include <ranges>
+#include "base/secrets.hpp"
+#include "engine/phases.hpp"
+#include "engine/workspace.hpp"
+#include "exec/slurm_files.hpp"
+#include "exec/slurm_watch.hpp"
+#include "os/interrupt.hpp"
+
+namespace bld::exec::slurm {
+namespace {
+
+constexpr double kReadEverySeconds = 0.2;
+// The controller is shared by all, so it is asked less often the longer nothing ends.
+constexpr double kShortestQueryGap = 1;
+constexpr double kLongestQueryGap = 20;
+constexpr double kLongestSilence = 900;
+
+bool is_open(const Watch& job) { return job.outcome() == Watch::Outcome::kOpen; }
+bool has_succeeded(const Watch& job) { return job.outcome() == Watch::Outcome::kSucceeded; }
+
+class Queue : public engine::Executor {
+ public:
+  Queue(config::SlurmSettings settings, Strings command, bool keep_going, engine::Machine& machine)
+      : settings_(std::move(settings)), command_(std::move(command)), keep_going_(keep_going), machine_(machine) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() override;
+
+  Launch launch(const engine::Job& job, engine::Witness* witness) override;
+
+ private:
+  Strings levels_to_submit(const engine::Job& job, engine::Witness* witness) const;
+  std::string constraint(const std::string& level, bool baseline);
+  void submit_levels(engine::Job job, const Strings& levels, const Strings& after);
+  void refresh_states();
+  void withdraw_waiting_jobs(const std::string& failed);
+  bool follow(const std::string& package);
+
+  config::SlurmSettings settings_;  // its constraints grow by those that were found
+  Strings command_;
+  bool keep_going_;
+  engine::Machine& machine_;
+
+  std::mutex mutex_;
+  std::map<std::string, Order> orders_;           // by package
+  std::map<std::string, std::list<Watch>> jobs_;  // likewise
+  std::optional<std::set<std::string>> features_;
+  bool stopped_ = false;
+  os::Stopwatch since_change_;  // of any job's state
+  os::Stopwatch since_query_;
+  std::optional<os::Stopwatch> since_silence_;
+};
+
+Queue::~Queue() {
+  Strings open;
+  for (const auto& [name, jobs] : jobs_) {
+    for (const Watch& job : jobs) {
+      if (is_open(job)) open.push_back(job.id());
+    }
+  }
+  try {
+    cancel(open);
+    if (!open.empty()) machine_.events.emit(event::Note{.text = "cancelled the Slurm jobs " + join(open, " ")});
+    for (const auto& entry : orders_) entry.second.remove_inputs();
+  } catch (const std::exception& error) {
+    const std::string next = open.empty() ? "bld gc" : "scancel " + join(open, " ");
+    machine_.events.emit(event::Note{.warning = true, .text = fmt::format("{}; run '{}'", error.what(), next)});
+  }
+}
+
+Strings Queue::levels_to_submit(const engine::Job& job, engine::Witness* witness) const {
+  const Package& package = job.package();
+  Strings missing;
+  for (const auto& level : job.levels) {
+    const Shelf shelf(machine_.store, package, package.variant_for(level));
+    if (witness != nullptr && shelf.is_sound() && witness->objection(shelf.manifest(), package).empty()) {
+      machine_.events.emit(event::Note{package.name, level, false, "an earlier job has built it"});
+    } else {
+      shelf.clear();
+      missing.push_back(level);
+    }
+  }
+  // With all of them ready, a job is still needed to install them.
+  return missing.empty() ? Strings{job.levels.back()} : missing;
+}
+
+std::string Queue::constraint(const std::string& level, bool baseline) {
+  if (settings_.constraints.contains(level)) return settings_.constraints.at(level);
+  if (!features_) features_ = node_features(settings_);
+  const std::string& found = settings_.constraints[level] = constraint_for(level, baseline, *features_);
+  if (found.empty() && !baseline) {
+    machine_.events.emit(event::Note{
+        .warning = true,
+        .text =
+            fmt::format("no node has the feature {}, so its jobs go to any node; see 'slurm: constraints'", level)});
+  }
+  return found;
+}
+
+void Queue::submit_levels(engine::Job job, const Strings& levels, const Strings& after) {
+  const Package& package = job.package();
+  if (settings_.cpus > 0) job.settings.jobs = settings_.cpus;
+  const Order& order = orders_.emplace(package.name, Order::place(job, machine_.store)).first->second;
+  for (const auto& level : levels) {
+    os::write_file(order.events_file(level), "");
+    Submission submission{.name = fmt::format("bld:{}:{}", package.name, level),
+                          .command = command_,
+                          .output = order.output_file(level),
+                          .constraint = constraint(level, level == package.variants[0].level),
+                          .after = after,
+                          .cpus = job.settings.jobs};
+    append(submission.command, {order.folder(), level});
+    const std::string id = submit(settings_, submission);
+    jobs_[package.name].emplace_back(machine_, package, level, id, order);
+    machine_.events.emit(event::Note{package.name, level, false, "submitted as Slurm job " + id});
+  }
+}
+
+engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* witness) {
+  const std::string& name = job.package().name;
+  engine::Phases phases(machine_.events, name);
+  Strings levels;
+  const engine::Outcome set_up = phases.run("setup", [&] {
+    engine::Workspace::discard_all(machine_.store.work_folder(name));
+    levels = levels_to_submit(job, witness);
+  });
+
+  const std::lock_guard lock(mutex_);
+  // Also through a dependency that needs no job itself.
+  std::set<std::string> awaited;
+  const auto await_those_of = [&](const Package& package) {
+    for (const auto& dependency : package.direct_dependencies()) awaited.insert(dependency);
+  };
+  await_those_of(job.package());
+  Strings after;
+  for (const Package& package : job.plan.packages() | std::views::reverse) {
+    if (!awaited.contains(package.name)) continue;
+    if (!jobs_.contains(package.name)) {
+      await_those_of(package);
+      continue;
+    }
+    for (const Watch& earlier : jobs_.at(package.name)) {
+      if (has_succeeded(earlier)) continue;
+      if (!is_open(earlier)) return {};
+      after.push_back(earlier.id());
+    }
+  }
+  if (stopped_) return {};
+  if (!set_up.ok() || !phases.run("submit", [&] { submit_levels(job, levels, after); }).ok()) {
+    withdraw_waiting_jobs(name);
+    return {};
+  }
+  return {true, [this, name, prefix = machine_.store.root() / job.plan.directory(job.package())] {
+            const bool ok = follow(name);
+            look_afresh(machine_.store.root(), prefix);
+            return ok;
+          }};
+}
+
+void Queue::refresh_states() {
+  if (since_query_.seconds() < std::clamp(since_change_.seconds() / 5, kShortestQueryGap, kLongestQueryGap)) return;
+  std::map<std::string, JobState> states;
+  try {
+    states = list_jobs();
+    since_silence_.reset();
+  } catch (const Error& error) {
+    // Jobs go on while the controller restarts, and their events still arrive.
+    if (!since_silence_) {
+      since_silence_.emplace();
+      machine_.events.emit(event::Note{.warning = true, .text = fmt::format("{}; asking again", error.what())});
+    }
+  }
+  since_query_ = {};
+  if (since_silence_ && since_silence_->seconds() < kLongestSilence) return;
+  for (auto& [name, jobs] : jobs_) {
+    for (Watch& job : jobs) {
+      if (is_open(job)) job.set_state(states.contains(job.id()) ? states.at(job.id()) : JobState{"LOST"});
+    }
+  }
+}
+
+// As on one machine, what is under way may finish. Running levels of the failed package do too, for the next run.
+void Queue::withdraw_waiting_jobs(const std::string& failed) {
+  if (keep_going_ || stopped_) return;
+  stopped_ = true;
+  std::vector<Watch*> waiting;
+  Strings ids;
+  for (auto& [name, jobs] : jobs_) {
+    const bool under_way = std::any_of(jobs.begin(), jobs.end(), [](const Watch& job) { return job.has_started(); });
+    if (under_way && name != failed) continue;
+    for (Watch& job : jobs) {
+      if (!is_open(job) || job.has_started()) continue;
+      waiting.push_back(&job);
+      ids.push_back(job.id());
+    }
+  }
+  cancel(ids);
+  for (Watch* job : waiting) job->withdraw();
+}
+
+bool Queue::follow(const std::string& package) {
+  for (;; os::pause_for(kReadEverySeconds)) {
+    const std::lock_guard lock(mutex_);
+    refresh_states();
+    std::list<Watch>& jobs = jobs_.at(package);
+    for (Watch& job : jobs) {
+      if (!is_open(job)) continue;
+      job.poll();
+      if (job.has_signed_off() || !is_open(job)) since_change_ = {};
+      if (job.outcome() == Watch::Outcome::kFailed) withdraw_waiting_jobs(package);
+    }
+    if (std::ranges::any_of(jobs, is_open)) continue;
+    if (!std::ranges::all_of(jobs, has_succeeded)) return false;
+    orders_.at(package).remove();
+    return true;
+  }
+}
+
+}  // namespace
+
+engine::MakeExecutor queue(config::SlurmSettings settings, Strings command, bool keep_going) {
+  return [settings = std::move(settings), command = std::move(command), keep_going](const BuildSettings&,
+                                                                                    engine::Machine& machine) {
+    require_available();
+    return std::make_unique<Queue>(settings, command, keep_going, machine);
+  };
+}
+
+}  // namespace bld::exec::slurm
