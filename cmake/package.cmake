@@ -14,7 +14,7 @@ bld_generated(bld.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
 bld_generated(bld ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
 bld_generated(_bld ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
 bld_generated(bld.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES cmake/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -17,12 +17,6 @@ Strings only_in(const Strings& these, const Strings& others) {
   return difference;
 }
 
-std::string some_of(const Strings& names) {
-  constexpr int kShown = 5;
-  if (names.size() <= kShown + 1) return join(names, ", ");
-  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
-}
-
 const std::string* matching_glob(const Strings& patterns, const std::string& file) {
   for (const auto& pattern : patterns) {
     if (glob_match(pattern, file)) return &pattern;

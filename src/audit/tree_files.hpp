@@ -8,8 +8,7 @@ namespace bld::audit {
 bool is_readable_file(const fs::path& path);
 // Both are sorted.
 Strings only_in(const Strings& these, const Strings& others);
-// "a, b, c and 4 more", for a message.
-std::string some_of(const Strings& names);
+
 // The first of `patterns` that covers the file, or null.
 const std::string* matching_glob(const Strings& patterns, const std::string& file);
 

@@ -165,4 +165,10 @@ std::string format_seconds(double seconds) {
   return fmt::format("{}h {:02}m", whole / 3600, whole % 3600 / 60);
 }
 
+std::string some_of(const Strings& names) {
+  constexpr int kShown = 5;
+  if (names.size() <= kShown + 1) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
+}
+
 }  // namespace bld

@@ -53,4 +53,7 @@ void append(std::vector<Item>& list, const std::vector<Item>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+// "a, b, c and 4 more", for a message.
+std::string some_of(const Strings& names);
+
 }  // namespace bld

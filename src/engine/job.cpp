@@ -31,7 +31,10 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
 
 namespace bld {
 
-BLD_TRAVELS(HashInput, label, value)
+// As in manifests, since a type can have only one form in a program.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
+
 BLD_TRAVELS(Place, file, line, column)
 BLD_TRAVELS(SystemEntry, prefix, probe, version, hint, place)
 BLD_TRAVELS(DirectiveSetting, name, argument, enabled, place)
@@ -42,7 +45,7 @@ BLD_TRAVELS(SystemPackage, version, identity, prefix)
 BLD_TRAVELS(Host, distribution, machine, glibc, binutils, compiler)
 BLD_TRAVELS(Alternate, url, sha256)
 BLD_TRAVELS(Source, number, url, file_name, sha256, alternates, local, content, overridden, optional, place, release)
-BLD_TRAVELS(UsedSource, declared, url, sha256)
+
 BLD_TRAVELS(SpecFile, included_as, path, text)
 BLD_TRAVELS(Variant, level, flags, nvcc_flags, inputs, key)
 BLD_TRAVELS(Package, name, group, version, full_version, revision, inputs, hash, system, spec_folder, sees_specs,

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include <regex>
 #include "base/error.hpp"
 
 namespace bld::gpu {
@@ -52,6 +53,26 @@ std::string cmake_cuda_archs(const Strings& archs) {
   for (const auto& arch : archs) entries.push_back(arch + "-real");
   if (!archs.empty()) entries.push_back(ptx_arch(archs) + "-virtual");
   return join(entries, ";");
+}
+
+std::string nvcc_flags(const std::string& host_flags, const Strings& archs) {
+  Strings flags;
+  for (const auto& flag : words(host_flags)) {
+    // nvcc cuts the value of -Xcompiler at commas.
+    flags.push_back(flag.starts_with("-Wl,")   ? "-Xlinker=" + flag.substr(4)
+                    : flag.starts_with("-Wp,") ? "-Xcompiler=" + flag.substr(4)
+                                               : "-Xcompiler=" + replace_all(flag, ",", "\\,"));
+  }
+  if (!archs.empty()) flags.push_back(gencode_flags(archs));
+  return join(flags, " ");
+}
+
+std::map<std::string, std::string> spelt_archs(std::string_view line) {
+  static const std::regex kArch(R"(\b(?:sm|compute)_(\d{2,3})[af]?\b)");
+  std::map<std::string, std::string> archs;
+  for (std::cregex_iterator match(line.begin(), line.end(), kArch), end; match != end; ++match)
+    archs.emplace(match->str(), match->str(1));
+  return archs;
 }
 
 }  // namespace bld::gpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "base/text.hpp"
 
 namespace bld::gpu {
@@ -14,5 +15,10 @@ std::string ptx_arch(const Strings& archs);
 std::string gencode_flags(const Strings& archs);
 // The same list in the form of CMake's CUDAARCHS.
 std::string cmake_cuda_archs(const Strings& archs);
+
+// $NVCCFLAGS: the host compiler's flags as nvcc takes them, and those for the architectures, if there are any.
+std::string nvcc_flags(const std::string& host_flags, const Strings& archs);
+// Each sm_NN or compute_NN of a line, and its number.
+std::map<std::string, std::string> spelt_archs(std::string_view line);
 
 }  // namespace bld::gpu

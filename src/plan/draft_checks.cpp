@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gpu/arch.hpp"
 #include "rpmspec/syntax.hpp"
 
 namespace bld::plan {
@@ -13,22 +14,6 @@ Error at_cuda_archs(const Error& error, const Settings& settings, const std::str
   }
   if (!settings.cuda_archs_place.file.empty()) return error.at(settings.cuda_archs_place, settings.cuda_archs_line);
   return error.note("the list is that of --cuda-archs");
-}
-
-// Each sm_NN or compute_NN of a line, and its number.
-Macros spelt_cuda_archs(std::string_view line) {
-  Macros archs;
-  for (const std::string_view prefix : {"sm_", "compute_"}) {
-    for (size_t at = 0; (at = line.find(prefix, at)) != rpmspec::kNowhere; ++at) {
-      const std::string_view word = rpmspec::leading_name(line.substr(at));
-      const std::string_view rest = word.substr(prefix.size());
-      const std::string_view digits = rest.substr(0, rest.find_last_not_of("af") + 1);
-      const bool whole = at == 0 || !rpmspec::is_name_char(line[at - 1]);
-      if (whole && digits.size() >= 2 && digits.size() <= 3 && rpmspec::parse_number(digits))
-        archs.emplace(word, digits);
-    }
-  }
-  return archs;
 }
 
 bool is_misplaced_section(std::string_view line) {
@@ -97,7 +82,7 @@ void check_against_toolkit(Draft& draft, const Settings& settings, platform::Pla
   }
   for (const rpmspec::Line* line : draft.text->lines) {
     if (trim(line->text).starts_with('#')) continue;
-    for (const auto& [word, number] : spelt_cuda_archs(line->text)) {
+    for (const auto& [word, number] : gpu::spelt_archs(line->text)) {
       if (contains(offered, number)) continue;
       draft.package.notes.push_back(fmt::format("{}: this nvcc does not offer {}; $NVCCFLAGS holds the configured list",
                                                 line->place().str(), word));

@@ -44,7 +44,7 @@ Graph::Graph(SpecReader& reader, Generators& generators, std::vector<Error>* pro
       reader_(reader),
       generators_(generators),
       problems_(problems),
-      pool_(planning_box(reader.platform(), settings_), settings_.jobs) {}
+      pool_(planning_box(reader.platform(), settings_), settings_.jobs, settings_.libexec / "bld-shim") {}
 
 void Graph::guarded(const std::function<void()>& action) {
   try {

@@ -10,13 +10,6 @@ namespace {
 // Raised when the same inputs would give another build.
 constexpr std::string_view kHashFormat = "1";
 
-// nvcc cuts the value of -Xcompiler at commas.
-std::string for_host_compiler(const std::string& flag) {
-  if (flag.starts_with("-Wl,")) return "-Xlinker=" + flag.substr(4);
-  if (flag.starts_with("-Wp,")) return "-Xcompiler=" + flag.substr(4);
-  return "-Xcompiler=" + replace_all(flag, ",", "\\,");
-}
-
 }  // namespace
 
 void Identifier::add(Draft draft) {
@@ -65,18 +58,14 @@ void Identifier::add(Draft draft) {
   package.inputs = std::move(inputs);
   package.hash = hash_inputs(package.inputs);
   package.full_version = draft.hash_in_version ? package.version + "-" + package.hash : package.version;
-  for (const auto& level : draft.levels) package.variants.push_back(make_variant(package, level, flags, cuda));
+  for (const auto& level : draft.levels) package.variants.push_back(make_variant(package, level, flags));
   record_views(package);
   plan_.add(std::move(package));
 }
 
-Variant Identifier::make_variant(const Package& package, const std::string& level, const std::string& flags,
-                                 bool cuda) const {
+Variant Identifier::make_variant(const Package& package, const std::string& level, const std::string& flags) const {
   Variant variant{.level = level, .flags = std::string(trim(flags + " -march=" + level))};
-  Strings nvcc;
-  for (const auto& flag : words(variant.flags)) nvcc.push_back(for_host_compiler(flag));
-  if (cuda) nvcc.push_back(gpu::gencode_flags(package.cuda_archs));
-  variant.nvcc_flags = join(nvcc, " ");
+  variant.nvcc_flags = gpu::nvcc_flags(variant.flags, package.cuda_archs);
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
   for (const auto& name : dependencies_) {
     if (!plan_.at(name).system) variant.inputs.push_back({"dependency " + name, view(name, level)});

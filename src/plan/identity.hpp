@@ -15,7 +15,7 @@ class Identifier {
   void add(Draft draft);
 
  private:
-  Variant make_variant(const Package& package, const std::string& level, const std::string& flags, bool cuda) const;
+  Variant make_variant(const Package& package, const std::string& level, const std::string& flags) const;
   // Names the variants that a dependent of that level sees of the package and of all below it.
   std::string view(const std::string& name, const std::string& level) const;
   void record_views(const Package& package);

@@ -8,8 +8,8 @@
 namespace bld::plan {
 
 Reading::Reading(const BuildSettings& settings, const rpmspec::MacroTable& base, const rpmspec::SpecText& preamble,
-                 const Facts& facts, sandbox::Shell& shell, const Reading* shared)
-    : world(shell),
+                 const Facts& facts, ShellWorld of_shell, const Reading* shared)
+    : world(std::move(of_shell)),
       macros(shared != nullptr ? &shared->macros : &base),
       directives(settings_of(settings, facts.name).directives) {
   if (!facts.name.empty()) expander.use_shorthands();
@@ -51,7 +51,7 @@ Recipe make_recipe(const BuildSettings& settings, const Plan& plan, const Packag
   const rpmspec::SpecText preamble = rpmspec::reassemble_macros(plan.preamble);
   const rpmspec::SpecText text = rpmspec::reassemble(package);
 
-  Reading reading(settings, base, preamble, build_facts(settings, plan, package, level, paths), shell);
+  Reading reading(settings, base, preamble, build_facts(settings, plan, package, level, paths), {shell, nullptr});
   reading.world.specs = paths.specs;
   Recipe recipe = rpmspec::expand_recipe(text, reading.expander, reading.header, reading.directives);
   recipe.tested_paths = reading.world.tested_paths;

@@ -20,7 +20,7 @@ struct Reading {
 
   // `base` holds the macros of the architecture. With `shared`, the preamble is not read again.
   Reading(const BuildSettings& settings, const rpmspec::MacroTable& base, const rpmspec::SpecText& preamble,
-          const Facts& facts, sandbox::Shell& shell, const Reading* shared = nullptr);
+          const Facts& facts, ShellWorld of_shell, const Reading* shared = nullptr);
 
   // Whether the preamble would have done the same for any other package.
   bool suits_all() const;

@@ -15,9 +15,7 @@ ShellPool::ShellPool(sandbox::Box box, int jobs, fs::path tracer)
       most_threads_(static_cast<size_t>(std::clamp(jobs, 1, kMostPoolThreads))),
       own_(make_shell()) {}
 
-sandbox::Shell ShellPool::make_shell() const {
-  return tracer_.empty() ? sandbox::Shell(box_) : sandbox::Shell(box_, sandbox::Watch(tracer_, "/"));
-}
+sandbox::Shell ShellPool::make_shell() const { return sandbox::Shell(box_, sandbox::Watch(tracer_, "/")); }
 
 ShellPool::~ShellPool() {
   {

@@ -13,8 +13,8 @@ class ShellPool {
  public:
   using Task = std::function<void(size_t index, sandbox::Shell& shell)>;
 
-  // With a `tracer`, the shells have a sandbox::Watch on all paths.
-  ShellPool(sandbox::Box box, int jobs, fs::path tracer = {});
+  // The shells have a sandbox::Watch on all paths.
+  ShellPool(sandbox::Box box, int jobs, fs::path tracer);
   ShellPool(const ShellPool&) = delete;
   ShellPool& operator=(const ShellPool&) = delete;
   ~ShellPool();

@@ -4,6 +4,26 @@
 
 namespace bld::plan {
 
+namespace {
+
+// The clock and chance are in no file, so the files that a command used do not always decide its output. They do for
+// nearly all that specs ask: fixed words, passed through programs that know neither.
+bool only_filtered_text(const std::string& command, const std::vector<os::Access>& accesses) {
+  static const Strings kHarmless =
+      words("cut tr sed grep head tail rev basename dirname bash passwd nsswitch.conf ld.so.cache null tty");
+  const auto is_harmless = [](const os::Access& access) {
+    const std::string name = fs::path(access.path).filename();
+    return access.kind != os::Access::Kind::kRead || contains(kHarmless, name) || has_text(name, ".so.") ||
+           contains(Strings{"/proc/filesystems", "/proc/mounts", "/proc/self/maps"}, access.path);
+  };
+  // bash itself has both: in printf's %(...)T, and in variables.
+  const bool asks_bash = std::ranges::any_of(words("RANDOM SECONDS EPOCH PID $$ $! %("),
+                                             [&](const auto& word) { return has_text(command, word); });
+  return !asks_bash && std::ranges::all_of(accesses, is_harmless);
+}
+
+}  // namespace
+
 sandbox::Box planning_box(const platform::Platform& platform, const Settings& settings) {
   sandbox::Box box = platform.box();
   for (const fs::path& folder : settings.specs) box.mounts.push_back(sandbox::Mount::read_only(folder));
@@ -11,6 +31,8 @@ sandbox::Box planning_box(const platform::Platform& platform, const Settings& se
 }
 
 std::string ShellWorld::shell(const std::string& command) {
+  const std::string key = "shell " + command;
+  if (const auto known = recall_ != nullptr ? recall_->find(key) : std::nullopt) return answers.emplace_back(*known);
   const os::Result result = shell_.run(command);
   if (result.timed_out) {
     throw Error::usage("this shell command did not end within 60 s, or printed more than 16 MiB");
@@ -20,6 +42,12 @@ std::string ShellWorld::shell(const std::string& command) {
     say(fmt::format("%({}) ended with status {}: {}", command, result.status, lines(result.err).at(0)));
   }
 
+  if (recall_ != nullptr) {
+    const std::vector<os::Access> accesses = shell_.take_accesses();
+    // grep ends with 1 where it finds nothing.
+    if (result.status <= 1 && result.err.empty() && only_filtered_text(command, accesses))
+      recall_->store({{key, result.out}}, accesses, shell_.box());
+  }
   return answers.emplace_back(result.out);
 }
 

@@ -13,7 +13,8 @@ sandbox::Box planning_box(const platform::Platform& platform, const Settings& se
 // Answers a spec's questions through a shell, and keeps the answers for the hash.
 class ShellWorld : public rpmspec::World {
  public:
-  explicit ShellWorld(sandbox::Shell& shell) : shell_(shell) {}
+  // With `recall`, the shell is that of planning.
+  ShellWorld(sandbox::Shell& shell, platform::Recall* recall) : shell_(shell), recall_(recall) {}
 
   std::string shell(const std::string& command) override;
   bool exists(const std::string& path) override;
@@ -27,6 +28,7 @@ class ShellWorld : public rpmspec::World {
 
  private:
   sandbox::Shell& shell_;
+  platform::Recall* recall_;
 };
 
 }  // namespace bld::plan

@@ -60,6 +60,7 @@ void apply_plain_directives(Draft& draft) {
 SpecReader::SpecReader(const Settings& settings, platform::Platform& platform)
     : settings_(settings),
       platform_(platform),
+      recall_(platform.memo()),
       arch_(settings.arch.empty() ? platform.host().default_arch() : settings.arch),
       tree_(settings.specs),
       base_(&rpmspec::default_macros()) {
@@ -78,7 +79,7 @@ const Reading* SpecReader::shared_preamble(const Facts& facts, sandbox::Shell& s
     return nullptr;
   }
   const std::lock_guard lock(shared_mutex_);
-  if (!shared_) shared_ = std::make_unique<Reading>(settings_, base_, preamble_, facts, shell);
+  if (!shared_) shared_ = std::make_unique<Reading>(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_));
   return shared_->suits_all() ? shared_.get() : nullptr;
 }
 
@@ -138,7 +139,7 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
   std::string version = text.version;
   if (version.find_first_of("%$`'\"#") != std::string::npos) {
     facts.version = facts.full_version = "1.0";
-    Reading reading(settings_, base_, preamble_, facts, shell, shared_preamble(facts, shell));
+    Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
     reading.read_header(text);
     text.at(*text.title, text.version, [&] {
       version = reading.expander.expand(version);
@@ -151,7 +152,7 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
 }
 
 Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
-  Reading reading(settings_, base_, preamble_, facts, shell, shared_preamble(facts, shell));
+  Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
   const bool preamble_directs = reading.header.directives.count > 0;
   bool reads_level = false;
   reading.expander.watch([&](std::string_view name) { reads_level = reads_level || is_level_macro(name); });
@@ -180,7 +181,7 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
   for (size_t index = 1; reads_level && index < draft.levels.size(); ++index) {
     Facts other_facts = facts;
     other_facts.level = draft.levels[index];
-    Reading other(settings_, base_, preamble_, other_facts, shell);
+    Reading other(settings_, base_, preamble_, other_facts, ShellWorld(shell, &recall_));
     other.read_header(text);
     const auto planned = [](const rpmspec::Header& h) {
       return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);
@@ -249,7 +250,7 @@ Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watc
   alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
   const std::string& level = draft.levels.at(0);
   Reading reading(settings_, base_, preamble_,
-                  build_facts(settings_, {}, alone, level, planning_facts(alone.name, level).paths), shell);
+                  build_facts(settings_, {}, alone, level, planning_facts(alone.name, level).paths), {shell, nullptr});
   return rpmspec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
 }
 
@@ -265,7 +266,7 @@ std::string SpecReader::evaluate(const std::string& text, const Plan& plan, cons
     facts.paths.tree = settings_.root / plan.directory(*package);
     facts = build_facts(settings_, plan, *package, package->variants.at(0).level, facts.paths);
   }
-  Reading reading(settings_, base_, preamble_, facts, shell);
+  Reading reading(settings_, base_, preamble_, facts, {shell, nullptr});
   if (spec != nullptr) reading.read_header(*spec);
   try {
     return reading.expander.expand(text);

@@ -55,6 +55,7 @@ class SpecReader {
 
   const Settings& settings_;
   platform::Platform& platform_;
+  mutable platform::Recall recall_;
   std::string arch_;
   rpmspec::Tree tree_;
   rpmspec::MacroTable base_;

@@ -27,6 +27,7 @@ bool is_of_the_moment(const std::string& path) {
 std::optional<std::string> Recall::find(const std::string& command) {
   const Strings known = unpack_fields(memo_.find(recall_key(command)).value_or(""));
   if (known.size() != 2) return std::nullopt;
+  const std::lock_guard lock(mutex_);
   const auto [checked, first] = checked_.try_emplace(known[0], false);
   if (first) {
     const Strings reads = unpack_fields(memo_.find("reads " + known[0]).value_or(""));

@@ -5,7 +5,7 @@
 
 namespace bld::platform {
 
-// What commands have printed, each with the content of every file that it used. For one thread.
+// What commands have printed, each with the content of every file that it used. Safe between threads.
 class Recall {
  public:
   explicit Recall(Memo& memo) : memo_(memo), files_(memo) {}
@@ -19,6 +19,7 @@ class Recall {
  private:
   Memo& memo_;
   HostFiles files_;
+  std::mutex mutex_;
   std::map<std::string, bool> checked_;  // by the digest of a list of files
 };
 

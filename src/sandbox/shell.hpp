@@ -16,6 +16,7 @@ class Shell {
 
   // A command that outlasts the limit, or prints without end, is killed and counts as timed out.
   os::Result run(const std::string& command, double timeout_seconds = 60);
+  const Box& box() const { return box_; }
   // As Watch::take; nothing without a watch.
   std::vector<os::Access> take_accesses() { return watch_ ? watch_->take() : std::vector<os::Access>(); }
 

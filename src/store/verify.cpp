@@ -64,7 +64,7 @@ class ExpectedPrefix {
     for (const auto& [link, target] : hwcaps_links(manifest))
       add(link, {.type = FileEntry::Type::kLink, .target = target});
     for (const FileEntry& file : expected_derived_files(prefix)) add(file.path, file);
-    if (manifest.variants.size() > 1) add_launchers(manifest, prefix);
+    for (const auto& path : manifest.launchers) add(path, entries_[std::string(kLevelChooser)]);
     add(kManifestFile, {.mode = 0644});
   }
 
@@ -77,18 +77,6 @@ class ExpectedPrefix {
     for (path = path.parent_path(); path.has_relative_path(); path = path.parent_path()) {
       if (!entries_.emplace(path, FileEntry{.type = FileEntry::Type::kFolder}).second) break;
     }
-  }
-
-  // Where the launcher was not recorded, its copies are held against one another.
-  void add_launchers(const Manifest& manifest, const fs::path& prefix) {
-    add(layout::kLevelList, derived_entry(layout::kLevelList, level_list(manifest)));
-    FileEntry launcher;
-    if (::access((prefix / kLevelChooser).c_str(), R_OK) == 0 && fs::is_regular_file(prefix / kLevelChooser)) {
-      launcher = look_at(prefix / kLevelChooser);
-    }
-    launcher.mode = 0755;
-    add(kLevelChooser, launcher);
-    for (const auto& path : manifest.launchers) add(path, entries_.at(std::string(kLevelChooser)));
   }
 
   std::map<std::string, FileEntry> entries_;

@@ -7,7 +7,6 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 import urllib.request
 
 from bot_site import REPO, USERS
@@ -138,8 +137,11 @@ class Gitea:
 
     def edit(self, comment, text):
         # Its times are in whole seconds.
-        time.sleep(1.1)
-        self.call("PATCH", f"issues/comments/{comment}", user="walt", body=text)
+        def shows_as_edited():
+            edited = self.call("PATCH", f"issues/comments/{comment}", user="walt", body=text)
+            return edited["updated_at"] != edited["created_at"]
+
+        wait_until(shows_as_edited, "the next second")
 
     def add_status(self, head, user, **fields):
         self.call("POST", f"statuses/{head}", user=user, **fields)

@@ -67,22 +67,38 @@ def test_an_installed_bld_finds_its_parts_and_the_starter_specs(project):
     assert project.json("list")["packages"][0]["prefix"].startswith(f"{project.folder}/home/.local/share/bld/")
 
 
-def test_each_folder_includes_only_the_rows_above_its_own():
-    rows = ["base", "os model", "spec elf fetch sandbox sched env report", "plan store audit bench", "cache", "build",
-            "app", "ci", "cli installer"]
-    allowed = {"shim": {"base", "os"}, "launcher": {"base", "os"}, "meter": set()}
-    for number, row in enumerate(rows):
-        allowed.update({folder: set(" ".join(rows[:number]).split()) for folder in row.split()})
-    files = list((CHECKOUT / "src").glob("*/*.[ch]pp"))
+def rows_of_the_map():
+    """Each folder of src, with its row and the files to start at."""
+    rows, number = {}, 0
+    for row, folders, files in re.findall(r"^\|([ \d]*)\| (`.*?) \|.*\| (`.*) \|$",
+                                          (CHECKOUT / "docs/dev/code.md").read_text(), re.M):
+        number = int(row) if row.strip() else number
+        rows.update({folder: (number, re.findall("`(.*?)`", files)) for folder in re.findall(r"[\w/]+", folders)})
+    return rows
+
+
+def sources():
+    files = {file: str(file.parent.relative_to(CHECKOUT / "src")) for file in (CHECKOUT / "src").rglob("*.[ch]pp")}
     assert files
-    for file in files:
-        included = set(re.findall(r'^#include "(\w+)/', file.read_text(), re.M))
-        assert included <= allowed[file.parent.name] | {file.parent.name}, file
+    return files
+
+
+def test_each_folder_includes_only_the_rows_above_its_own():
+    rows = rows_of_the_map()
+    # These are static, and start with each compiler call or program.
+    small = {"programs/shim": {"base", "os"}, "programs/launcher": {"base", "isa"}, "programs/meter": set()}
+    for file, folder in sources().items():
+        allowed = small.get(folder, {other for other in rows if rows[other][0] < rows[folder][0]})
+        assert set(re.findall(r'^#include "([\w/]+)/', file.read_text(), re.M)) <= allowed | {folder}, file
 
 
 def test_the_map_of_the_code_names_each_folder_and_files_that_exist():
-    rows = re.findall(r"^\|[ \d]*\| (`.*?) \|.*\| (`.*) \|$", (CHECKOUT / "docs/code.md").read_text(), re.M)
-    starts = {folder: re.findall("`(.*?)`", files) for folders, files in rows for folder in re.findall(r"\w+", folders)}
-    assert set(starts) == {path.parent.name for path in (CHECKOUT / "src").glob("*/CMakeLists.txt")}
-    assert [file for folder, files in starts.items() for file in files
+    rows = rows_of_the_map()
+    assert set(rows) == set(sources().values())
+    assert [file for folder, (_, files) in rows.items() for file in files
             if not (CHECKOUT / "src" / folder / file).exists()] == []
+
+
+def test_only_three_folders_name_slurm():
+    assert {folder for file, folder in sources().items() if "slurm" in file.read_text().lower()} == {
+        "cli", "config", "exec"}

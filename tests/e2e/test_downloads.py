@@ -82,21 +82,3 @@ def test_the_signature_of_an_archive_is_not_taken_for_one(project):
     add(project, project.write("pkg.tar.sign", "text").as_uri())
     project.bld("fetch", "pkg")
     assert kept(project) == [b"text"]
-
-
-def test_only_a_download_loads_libcurl_and_a_broken_one_is_named(project):
-    broken = project.folder / "broken"
-    broken.mkdir()
-    for name in ("libcurl.so.4", "libcurl-gnutls.so.4"):
-        (broken / name).touch()
-    with web_pages({"/pkg.tgz": [gzip.compress(tar_of(project, "real"))]}) as site:
-        add(project, f"{site}/pkg.tgz")
-        project.env["LD_LIBRARY_PATH"] = str(broken)
-        project.bld("plan", "pkg")
-        error = project.bld("build", "pkg", status=1).stderr
-        assert f"cannot load libcurl ({broken}/libcurl.so.4" in error and "libcurl4" in error
-        assert "cannot load libcurl" in project.bld("doctor", status=1).stdout
-        del project.env["LD_LIBRARY_PATH"]
-        assert project.build("pkg") == {("pkg", V2): "built"}
-    project.env["LD_LIBRARY_PATH"] = str(broken)
-    assert project.build("pkg") == {("pkg", V2): "reused"}

@@ -19,6 +19,7 @@ CHECKS = {
     "word=$(yes | head -1 | cat)\ntest $word = y": 0,
     "false | tee log || true": 0,
     "set +o pipefail\nfalse | head": 0,
+    "[[ ab =~ a(b) ]]\ntest ${BASH_REMATCH[1]} = b": 0,
     "mkdir -p sub && cd $_ && test ${PWD##*/} = sub": 0,
 }
 ENDS = {

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import V2, V3, V4, needs
+from harness import V2, V3, needs
 
 # Each job notes when it ran. Clocks are shared across sandboxes, and folders are not.
 JOB = "s=$$(date +%s%N); sleep 0.25; echo $$s $$(date +%s%N) >> spans"
@@ -115,49 +115,3 @@ def test_an_old_ninja_leaves_its_siblings_their_share(project):
     add_jobs(project, "pkg", "ninja", "## VECTORIZE")
     project.build("pkg", "-j6")
     assert peak(project, ["pkg"], f"variants/{V3}") == 3
-
-
-def test_the_last_variant_starts_before_the_first_has_compiled(project):
-    project.configure(levels=[V2, V3, V4])
-    project.spec("pkg", "## VECTORIZE", FILES, install="cp started spans %i", build="""
-        date +%%s%%N > started
-        test "$BLD_STEP_ASIDE" || sleep 1
-        make %{makeprocesses}
-    """)
-    project.build("pkg", "-j2")
-    prefix = project.prefix("pkg")
-    last_start = max(int(file.read_text()) for file in prefix.rglob("started"))
-    assert last_start < min(max(map(int, file.read_text().split())) for file in prefix.rglob("spans"))
-    assert peak(project, ["pkg"]) == 2
-
-
-def test_a_lent_slot_goes_to_the_waiting_variant_and_not_to_a_running_make(project):
-    project.configure(levels=[V2, V3, V4])
-    # The others wait at the pool as a busy make does, and note when they get a slot from it.
-    project.spec("pkg", "## VECTORIZE", FILES, install="cp started got %i", build="""
-        date +%%s%%N > started
-        touch got
-        exec 9<>$BLD_JOBSERVER
-        if test "$BLD_STEP_ASIDE"; then
-          sleep 0.3
-          make %{makeprocesses}
-        elif read -t 2 -n 1 -u 9; then
-          date +%%s%%N > got
-          printf + >&9
-        fi
-    """)
-    project.build("pkg", "-j2")
-    times = {name: [int(word) for file in project.prefix("pkg").rglob(name) for word in file.read_text().split()]
-             for name in ("started", "got")}
-    assert len(times["started"]) == 3
-    assert [got for got in times["got"] if got < max(times["started"])] == []
-
-
-def test_a_slot_that_nobody_waits_for_goes_back_to_its_lender(project):
-    project.configure(levels=[V2, V3, V4])
-    project.spec("pkg", "## VECTORIZE", FILES, install="cp spans %i", build="""
-        touch spans
-        if test "$BLD_STEP_ASIDE"; then sleep 1; make %{makeprocesses}; fi
-    """)
-    project.build("pkg", "-j2")
-    assert peak(project, ["pkg"]) == 2

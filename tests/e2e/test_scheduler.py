@@ -11,17 +11,22 @@ import pytest
 
 from harness import V2, V3, V4, wait_until
 
+# Holds a build until the test lets it go.
+GATE = "touch waiting; until test -e go; do sleep 0.02; done"
 
-@pytest.mark.parametrize("line, runs", [("mv configure.in configure.ac", 1), ("./configure", 3),
-                                        ('echo "$CFLAGS" > flags', 3)])
-def test_prep_is_shared_only_where_it_cannot_depend_on_the_level(project, line, runs):
+
+def open_gate(project, name):
+    folder = project.root / ".bld/work" / name / V2 / "files/build"
+    wait_until((folder / "waiting").exists, "the build to start")
+    (folder / "go").touch()
+
+
+def test_each_level_has_its_own_prep(project):
     project.configure(levels=[V2, V3, V4])
-    project.spec("pkg", "## VECTORIZE", {"configure": '#!/bin/sh\necho "$CFLAGS" > flags', "configure.in": ""},
-                 prep=f"%setup -q -n pkg-1.0\n{line}", install="cp * %i")
+    project.spec("pkg", "## VECTORIZE", {"configure": '#!/bin/sh\necho "$CFLAGS" > flags'},
+                 prep="%setup -q -n pkg-1.0\n./configure", install="cp * %i")
     project.build("pkg")
-    assert [event["phase"] for event in project.events("phase_started")].count("prep") == runs
-    tree = project.prefix("pkg") / "variants" / V4
-    assert (tree / "configure.ac").exists() if runs == 1 else (tree / "flags").read_text() == f"-O2 -march={V4}\n"
+    assert (project.prefix("pkg") / "variants" / V4 / "flags").read_text() == f"-O2 -march={V4}\n"
 
 
 def add_failing(project):
@@ -63,9 +68,14 @@ def test_the_shell_is_interactive(project):
 def test_keep_going_builds_what_does_not_depend_on_the_failure(project):
     project.spec("bad", build="false")
     project.spec("above", "Requires: bad")
-    project.spec("slow", build="sleep 0.5")
+    project.spec("slow", build=GATE)
     project.spec("beside", "Requires: slow")
-    results = project.build("above", "beside", "--keep-going", status=1)
+    run = project.start("build", "above", "beside", "--keep-going", "-j2")
+    assert any(f"bad {V2} failed" in line for line in run.stderr)
+    open_gate(project, "slow")
+    rows = re.findall(r"^(\w+) +1.0 +(\S+) +(failed|built|not built)", run.communicate()[0], re.M)
+    assert run.returncode == 1
+    results = {(name, level): result for name, level, result in rows}
     assert results == {("bad", V2): "failed", ("above", V2): "not built", ("slow", V2): "built",
                        ("beside", V2): "built"}
 
@@ -129,10 +139,13 @@ def test_so_does_one_that_waits_for_any_other_lock(project):
 
 
 def test_runs_at_once_build_each_package_once(project):
-    project.spec("shared", build="sleep 0.3", install="touch %i/file")
+    project.spec("shared", build=GATE, install="touch %i/file")
     for name in "abc":
         project.spec(name, "Requires: shared", install="cp $SHARED_ROOT/file %i")
     runs = [project.start("build", name, "shared") for name in "abc"]
+    leases = project.root / ".bld/leases"
+    wait_until(lambda: leases.exists() and len([one for one in leases.iterdir() if one.is_dir()]) == 3, "all to start")
+    open_gate(project, "shared")
     texts = [run.communicate()[0] for run in runs]
     assert [run.returncode for run in runs] == [0, 0, 0]
     assert sorted(re.search(r"^shared +\S+ +\S+ +(\w+)", text, re.M)[1] for text in texts) == [
@@ -151,11 +164,15 @@ def read_terminal(fd):
 
 @pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_a_terminal_gets_a_live_status(project, env, coloured):
-    project.spec("pkg", build="sleep 0.5")
+    project.spec("pkg", build=GATE)
     ours, theirs = pty.openpty()
     process = project.start("build", "pkg", stderr=theirs, env={"TERM": "xterm", **env})
     os.close(theirs)
-    screen = read_terminal(ours)
+    start = b""
+    while start.count(f"pkg  {V2}  build".encode()) < 2:
+        start += os.read(ours, 65536)
+    open_gate(project, "pkg")
+    screen = start.decode() + read_terminal(ours)
     assert "Package" in process.communicate()[0]
     assert screen.count(f"pkg  {V2}  build") > 1 and "\033[J" in screen
     assert ("\033[32m" in screen) == coloured

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -195,7 +196,7 @@ def test_a_killed_job_fails_the_run_and_the_next_run_resumes(site, project, stat
     if state == "NODE_FAIL":
         site.cluster.ask("scontrol", "update", "nodename=n2", "state=resume")
     elif state == "FAILED":
-        # An image that was left for the next run is used only if it is intact.
+        # An artifact that was left for the next run is used only if it is intact.
         next((project.root / ".bld/jobs/low").glob("*/tree/file")).write_text("damaged")
     run = site.start("top")
     site.gate("low", V4).touch()
@@ -227,14 +228,23 @@ def test_jobs_outlive_a_killed_bld_and_a_second_run_waits_for_them(site, project
     assert "reused" in second.communicate()[0] and second.returncode == 0
 
 
-def test_a_node_that_plans_otherwise_builds_nothing(site, project):
-    project.configure(slurm={"options": ["--hold"]})
-    project.spec("pkg")
+def test_a_node_builds_what_was_submitted_and_reads_nothing_of_the_project(site, project):
+    project.configure(slurm={"options": ["--hold"]}, defines={"word": "define"})
+    project.write("specs/part.file", "%define other include")
+    project.write("specs/beside.txt", "beside\n")
+    project.spec("pkg", "## INCLUDE part", {"file": "source\n"},
+                 install="echo %{word} %{other} | cat - file %{cmsdist_directory}/beside.txt > %i/all")
+    prefix = Path(project.json("plan", "pkg")["packages"][-1]["prefix"])
     run = site.start("pkg")
     site.wait_for({("pkg", V2): "PENDING"})
-    project.spec("pkg", build="edited")
+    [job] = project.root.glob(".bld/jobs/pkg/*/job.json")
+    assert job.stat().st_mode & 0o077 == 0
+    run.kill()
+    shutil.rmtree(project.folder / "specs")
+    project.write("build.yaml", "[broken")
     site.cluster.ask("scontrol", "release", site.jobs()["pkg", V2]["id"])
-    assert re.search("plans another build.*these inputs differ: .*spec", failure_of(run))
+    site.wait_for({("pkg", V2): "COMPLETED"})
+    assert (prefix / "all").read_text() == "define include\nsource\nbeside\n"
 
 
 def test_settings_and_options_reach_the_jobs(site, project):

@@ -155,6 +155,36 @@ def test_a_plain_edit_that_changes_nothing_is_named_with_its_line(project):
     assert "bld_watch_edit" not in project.bld("log", "pkg").stdout
 
 
+def test_an_idle_edit_is_seen_however_it_is_started(project):
+    spec = project.spec("pkg", files={"a": "one\n", "b": "two\n"}, prep="""
+        %setup -n pkg-1.0
+        find . -type f -exec sed -i s/one/uno/ {} +
+        find . -type f -exec sed -i s/one/uno/ {} +  # idle
+        ls | xargs /usr/bin/sed -i s/gone//  # idle
+        find . -name a \\
+          -exec sed -i s/gone// {} \\;
+        sed -i s/gone// $(ls)  # idle
+        for n in $(seq 40); do sed -i "s/^two$((40 - n))/x/" b; sed -i s/two/two0/ b; done
+        [[ ab =~ a(b) ]] && test "${BASH_REMATCH[1]}" = b
+        sed -i s/gone// a  # idle
+        false
+    """)
+    expected = [number for number, line in enumerate(spec.read_text().splitlines(), 1)
+                if line.endswith(("# idle", "\\"))]
+    error = project.bld("build", "pkg", status=1).stderr
+    assert list(map(int, re.findall(r"pkg\.spec:(\d+): this edit in place changed no file", error))) == expected
+
+
+@pytest.mark.parametrize("command", ["date +%%N", "echo $RANDOM$RANDOM", "head -c 9 /dev/urandom | base32",
+                                     "head -c 900 /dev/urandom | tr -dc a-z", "cut -c1-8 /proc/sys/kernel/random/uuid"])
+def test_planning_does_not_remember_what_chance_or_the_clock_gave(project, command):
+    for name in ("one", "two"):
+        project.spec(name, f"%global word %({command} | cut -c1-30 # {name})")
+    first, second = ({package["hash"] for package in project.json("plan", "one", "two")["packages"][-2:]}
+                     for _ in range(2))
+    assert len(first | second) == 4
+
+
 def test_an_indented_directive_that_comes_too_late_gets_a_note(project):
     spec = project.spec("pkg", build="true\n  ## VECTORIZE")
     assert project.json("plan", "pkg")["packages"][-1]["notes"] == [

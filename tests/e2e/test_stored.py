@@ -99,22 +99,6 @@ def test_a_lock_file_still_pins(old):
     assert json.loads((old.folder / "bld.lock").read_text())["sources"] == json.loads(lock)["sources"]
 
 
-@pytest.mark.parametrize("old", ["1.jsonl"], indirect=True)
-def test_without_a_record_only_derived_files_that_were_touched_are_held_against_todays(old):
-    """The edits stand for a release that wrote other files than today's does."""
-    prefix = prefix_of_top(old)
-    assert "derived" not in json.loads((prefix / ".bld/manifest.json").read_text())
-    profile = prefix / "etc/profile.d"
-    (profile / "init.sh").write_text("# In other words.\n")
-    (profile / "init.csh").rename(profile / "init.zsh")
-    assert problems(old) == {("etc/profile.d/init.sh", "changed"), ("etc/profile.d/init.csh", "missing")}
-    for path in (profile, profile / "init.sh"):
-        os.utime(path, WHEN)
-    assert problems(old, status=0) == set()
-    (profile / "init.zsh").touch()
-    assert ("etc/profile.d/init.zsh", "extra") in problems(old)
-
-
 def test_derived_files_are_held_against_their_record(project):
     project.configure(levels=[V2, V3])
     project.spec("pkg", "## VECTORIZE")

@@ -27,7 +27,7 @@ TEST_F(DeviceAudit, EveryUnitNeedsEveryArchitectureAndPtx) {
     gcc -shared a.o b.o -o tree/lib/mixed.so; ar rc tree/lib/mixed.a a.o b.o host.o; cp b.o tree/lib/vendor.o
     echo junk > junk; objcopy --add-section .nv_fatbin=junk host.o tree/lib/damaged.o)sh");
   const std::string lacks = "no machine code for sm_80, sm_90a and no PTX for compute_90";
-  expect_findings(audit_device_code(input.tree, regular_files(input.tree), archs, {"lib/vendor*"}),
+  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), archs, {"lib/vendor*"}),
                   {"error lib/damaged.o: cannot be read", "error lib/mixed.a: " + lacks + " in b.o (found: sm_90)",
                    "error lib/mixed.so: " + lacks + " in 1 of its 2 units", "allowed lib/vendor.o: ## DISPATCHES"});
   expect_findings(audit_device_code(input.tree / "lib", {"good.so"}, {"80", "100"}, {}),
@@ -38,9 +38,9 @@ TEST_F(DeviceAudit, EveryUnitNeedsEveryArchitectureAndPtx) {
 
 TEST_F(DeviceAudit, NoDeviceCodeAtAllIsAWarning) {
   sh("lib tree/lib/a.so ''");
-  expect_findings(audit_device_code(input.tree, regular_files(input.tree), {"90"}, {}),
+  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), {"90"}, {}),
                   {"warning : no file holds device code"});
-  expect_findings(audit_device_code(input.tree, regular_files(input.tree), {}, {}), {});
+  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), {}, {}), {});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ TEST_F(Levels, MayDifferInCodeOwnPathAndDebugFiles) {
       mkdir $1/include; echo "#define PREFIX \"$3\"" > $1/include/a.h; echo "$2" > $1/lib/a.pc
     }
     make base -O0 /root/pkg; make tree -O2 /root/pkg/variants/x86-64-v3)sh");
-  for (const char* tree : {"base", "tree"}) apply_debug_policy(dir / tree, DebugInfo::kSplit);
+  for (const char* tree : {"base", "tree"}) finish::apply_debug_policy(dir / tree, DebugInfo::kSplit);
   expect_findings(compare_with_baseline(dir / "base", input.tree, input.level), {});
 }
 
@@ -56,14 +56,14 @@ class DebugPolicy : public FreshTree {
 
 TEST_F(DebugPolicy, KeepChangesNothing) {
   const std::string before = os::sha256_tree(input.tree);
-  const DebugSizes sizes = apply_debug_policy(input.tree, DebugInfo::kKeep);
+  const DebugSizes sizes = finish::apply_debug_policy(input.tree, DebugInfo::kKeep);
   EXPECT_EQ(os::sha256_tree(input.tree), before);
   EXPECT_EQ(std::to_string(sizes.after), sh("cat tree/bin/p tree/lib/lib* | wc -c"));
   EXPECT_TRUE(sizes.debug > 0 && sizes.before == sizes.after);
 }
 
 TEST_F(DebugPolicy, StripKeepsLinksModesAndUsableArchives) {
-  const DebugSizes sizes = apply_debug_policy(input.tree, DebugInfo::kStrip);
+  const DebugSizes sizes = finish::apply_debug_policy(input.tree, DebugInfo::kStrip);
   for (const char* name : {"tree/bin/same", "tree/lib/liba.so", "tree/lib/libs.a"})
     EXPECT_FALSE(has_debug(name)) << name;
   EXPECT_TRUE(has_debug("build/outside"));
@@ -76,8 +76,8 @@ TEST_F(DebugPolicy, StripKeepsLinksModesAndUsableArchives) {
 TEST_F(DebugPolicy, SplitIsFoundByGdbAlsoThroughHwcaps) {
   BLD_NEEDS(os::find_program("gdb"), "needs gdb");
   sh("lib v2/lib/liba.so 'int f(int in_variant) { return 0; }' -g");
-  EXPECT_GT(apply_debug_policy(input.tree, DebugInfo::kSplit).split, 0U);
-  apply_debug_policy(dir / "v2", DebugInfo::kSplit);
+  EXPECT_GT(finish::apply_debug_policy(input.tree, DebugInfo::kSplit).split, 0U);
+  finish::apply_debug_policy(dir / "v2", DebugInfo::kSplit);
   EXPECT_FALSE(has_debug("tree/bin/p") || has_debug("tree/lib/liba.so") || has_debug("v2/lib/liba.so"));
   EXPECT_TRUE(has_debug("tree/lib/libs.a"));
   sh("id=$(readelf -n v2/lib/liba.so | sed -n 's/.*Build ID: //p'); test -f "

@@ -1,8 +1,6 @@
 #include <random>
 
 #include "base/hash.hpp"
-#include "gpu/arch.hpp"
-#include "isa/level.hpp"
 #include "os/process.hpp"
 #include "support/testing.hpp"
 
@@ -33,23 +31,6 @@ TEST(Text, QuotedWordsReachTheShellUnchanged) {
   }
   const std::string out = os::run_checked({{"/bin/sh", "-c", "printf '%s|' " + shell_join(given)}});
   EXPECT_EQ(out, join(given, "|") + "|");
-}
-
-TEST(Level, SpellingsAreSortedFromTheBaseline) {
-  EXPECT_EQ(parse_levels({"V4", "x86_64_v2", "haswell", "x86-64-v2"}), (Strings{"x86-64-v2", "haswell", "x86-64-v4"}));
-  EXPECT_THAT(error_of([] { parse_level("native"); }), HasSubstr("the levels are x86-64, "));
-}
-
-TEST(CudaArch, SuffixesSurviveAndPtxIsForTheNewest) {
-  const Strings archs = gpu::parse_cuda_archs({"12.0a", "sm_90", "100f", "9.0a", "90"});
-  EXPECT_EQ(archs, (Strings{"90", "90a", "100f", "120a"}));
-  EXPECT_EQ(gpu::gencode_flags({"75", "90a"}),
-            "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_90a,code=sm_90a "
-            "-gencode arch=compute_90,code=compute_90");
-  EXPECT_EQ(gpu::cmake_cuda_archs({"75", "90a"}), "75-real;90a-real;90-virtual");
-  for (const char* bad : {"90x", "9", "", "a", "1000", "9.00", "-90"}) {
-    EXPECT_THAT(error_of([&] { gpu::parse_cuda_arch(bad); }), HasSubstr("not a CUDA architecture")) << bad;
-  }
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "plan/config_support.hpp"
+#include "support/config.hpp"
 
 namespace bld::config {
 namespace {

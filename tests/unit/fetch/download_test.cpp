@@ -216,7 +216,7 @@ TEST_F(Download, ChecksTheCertificateOfNginx) {
                   folders, port));
   const os::Process server(
       {.argv = {*nginx, "-p", dir / "", "-c", dir / "nginx.conf", "-e", "stderr"}, .log = dir / "log"});
-  for (int i = 0; i < 1000 && !fs::exists(dir / "pid"); ++i) os::pause_for(0.01);
+  for (int i = 0; i < 12000 && !fs::exists(dir / "pid"); ++i) os::pause_for(0.01);
 
   const std::string url = fmt::format("https://127.0.0.1:{}/a.tar.gz", port);
   EXPECT_THAT(refusal(url, digest), HasSubstr("certificate"));

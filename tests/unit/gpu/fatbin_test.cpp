@@ -97,17 +97,17 @@ TEST(SectionReader, StaysInsideADamagedFile) {
                             "echo 'int f;' > a.c; echo 'V { global: f; local: *; };' > v; gcc -c a.c; ar rc a.a a.o;"
                             "gcc -shared -nostdlib -Wl,-N,--build-id,--version-script=v a.o -o a.so"},
                    .cwd = dir.path()});
-  ASSERT_EQ(exported_symbols(dir / "a.so"), (Strings{"V@V", "f@V"}));
+  ASSERT_EQ(elf::exported_symbols(dir / "a.so"), (Strings{"V@V", "f@V"}));
   std::mt19937 random(1);
   for (int round = 0; round < 2000; ++round) {
     std::string bytes = os::read_file(dir / (round % 2 == 0 ? "a.so" : "a.a"));
     scramble(bytes, random);
     os::write_file(dir / "bad", bytes);
-    visit_parts(dir / "bad", [&](const Part& part) {
-      build_id(part);
+    elf::visit_parts(dir / "bad", [&](const elf::Part& part) {
+      elf::build_id(part);
       for (const auto& section : part.sections) ASSERT_TRUE(has_text(bytes, section.bytes)) << round;
     });
-    exported_symbols(dir / "bad");
+    elf::exported_symbols(dir / "bad");
   }
 }
 

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <gnu/libc-version.h>
 
-#include "plan/config_support.hpp"
 #include "sandbox/sandbox.hpp"
+#include "support/config.hpp"
 
 namespace bld::config {
 namespace {
+
+using namespace platform;
 
 bool can_sandbox() { return error_of(sandbox::require_available) == "(no error)"; }
 
@@ -17,12 +19,11 @@ void write_program(const std::string& path, const std::string& body) {
 
 struct Remembered {
   Settings settings;
-  Memo memo{settings.cache_dir / "memo"};
 };
 
 // As a new process would ask.
 struct FreshProbe : Remembered, Platform {
-  explicit FreshProbe(Settings given) : Remembered{with_helpers(std::move(given))}, Platform(settings, memo) {}
+  explicit FreshProbe(Settings given) : Remembered{with_helpers(std::move(given))}, Platform(settings) {}
   static Settings with_helpers(Settings given) {
     given.libexec = BLD_BINARY_DIR "/libexec";
     return given;

@@ -39,18 +39,5 @@ TEST(Jobserver, SlotsThatAKilledMakeTookComeBack) {
   EXPECT_EQ(::read(make.get(), tokens.data(), tokens.size()), 3);
 }
 
-TEST(Jobserver, ASlotThatAKilledBuildOfferedIsNotCountedTwice) {
-  Jobserver server(2);
-  const os::Fd make = os::open_file(server.fifo(), O_RDONLY | O_NONBLOCK);
-  const os::Fd handover = os::open_file(server.handover(), O_RDWR | O_NONBLOCK);
-  std::array<char, 8> tokens{};
-  {
-    const Jobserver::Slot slot(server);
-    ASSERT_EQ(::write(handover.get(), "+", 1), 1);
-  }
-  EXPECT_EQ(::read(handover.get(), tokens.data(), tokens.size()), -1);
-  EXPECT_EQ(::read(make.get(), tokens.data(), tokens.size()), 2);
-}
-
 }  // namespace
 }  // namespace bld::sched

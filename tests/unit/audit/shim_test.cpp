@@ -3,7 +3,7 @@
 #include "audit/workshop.hpp"
 #include "platform/compilers.hpp"
 
-namespace bld::platform {
+namespace bld::audit {
 namespace {
 
 using testing::HasSubstr;
@@ -18,10 +18,10 @@ void add_echoing_compiler(Workshop& shop, const std::string& name) {
 
 TEST(Shim, KnowsCompilersByName) {
   for (const char* name : {"cc", "g++-12", "x86_64-conda-linux-gnu-gfortran", "clang++-14.0", "nvcc"}) {
-    EXPECT_TRUE(compiler_family(name)) << name;
+    EXPECT_TRUE(platform::compiler_family(name)) << name;
   }
   for (const char* name : {"gcc-ar", "gcc-ar-12", "c++filt", "clang-tidy-14", "aarch64-linux-gnu-gcc", "ccache", ""}) {
-    EXPECT_FALSE(compiler_family(name)) << name;
+    EXPECT_FALSE(platform::compiler_family(name)) << name;
   }
 }
 
@@ -189,4 +189,4 @@ TEST(Shim, CacheHitsSurviveAnotherWorkFolderButNotAnotherLevel) {
 }
 
 }  // namespace
-}  // namespace bld::platform
+}  // namespace bld::audit
