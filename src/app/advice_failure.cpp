@@ -27,7 +27,7 @@ Strings places_of_cuda_arch(const fs::path& folder, const std::string& arch) {
     const std::string text = os::read_file(file);
     if (!has_text(text, arch) || text.find('\0') != std::string::npos) continue;
     const Strings all = lines(text);
-    const auto hit = std::find_if(all.begin(), all.end(), [&](auto& line) { return names_cuda_arch(line, arch); });
+    const auto hit = std::ranges::find_if(all, [&](auto& line) { return names_cuda_arch(line, arch); });
     if (hit != all.end()) found.emplace(fs::last_write_time(file), fmt::format("{}:{}", name, hit - all.begin() + 1));
   }
   Strings places;
@@ -125,7 +125,7 @@ class Adviser {
         return has_text(failed_.message, fmt::format(": needs {}, ", fs::path(file.path).filename().string()));
       };
       const auto& files = tool->variants.front().files;
-      if (std::none_of(files.begin(), files.end(), is_needed)) continue;
+      if (std::ranges::none_of(files, is_needed)) continue;
       hints.push_back(fmt::format("{} has that library; move it from BuildRequires to Requires", name));
     }
   }
@@ -147,7 +147,7 @@ class Adviser {
  private:
   bool says(std::initializer_list<std::string_view> phrases) const {
     const std::string text = join(failed_.tail, "\n");
-    return std::any_of(phrases.begin(), phrases.end(), [&](auto phrase) { return has_text(text, phrase); });
+    return std::ranges::any_of(phrases, [&](auto phrase) { return has_text(text, phrase); });
   }
 
   std::optional<Manifest> installed(const std::string& name) const {
@@ -173,7 +173,7 @@ class Adviser {
     const Artifact& artifact = dependency.variants.front();
     if (artifact.library_dirs.empty()) return;
     const auto is_pc = [](const FileEntry& file) { return file.path.ends_with(".pc"); };
-    if (std::none_of(artifact.files.begin(), artifact.files.end(), is_pc)) {
+    if (std::ranges::none_of(artifact.files, is_pc)) {
       hints.push_back(fmt::format("{} has no .pc file; if it installs one, its spec needs '%define keep_pkgconfig 1'",
                                   dependency.name));
     }
@@ -207,8 +207,8 @@ Strings failure_hints(Project& project, const Strings& targets, const event::Fai
   if (failed.log.empty() || failed.bad_input) return {};
   try {
     const Plan plan = project.planner().plan(targets);
-    const auto versioned = std::find_if(targets.begin(), targets.end(),
-                                        [&](const auto& target) { return target.starts_with(failed.package + "@"); });
+    const auto versioned =
+        std::ranges::find_if(targets, [&](const auto& target) { return target.starts_with(failed.package + "@"); });
     Adviser adviser(project, plan, failed);
     adviser.check_spec(versioned != targets.end() ? *versioned : failed.package);
     adviser.check_prep();

@@ -13,16 +13,15 @@ Strings layout_warnings(const Manifest& manifest) {
   if (files.empty()) {
     // A package without sources often only gathers others.
     const auto is_source = [](const HashInput& input) { return input.label.starts_with("Source"); };
-    if (!artifact.root_files.empty() || std::none_of(manifest.inputs.begin(), manifest.inputs.end(), is_source))
-      return {};
+    if (!artifact.root_files.empty() || std::ranges::none_of(manifest.inputs, is_source)) return {};
     return {"it installed no file; %install must write straight into %{i}, as there is no %{buildroot}"};
   }
 
   Strings warnings;
   const std::string own_prefix = "/" + manifest.directory().string() + "/";
-  if (std::any_of(files.begin(), files.end(), [&](const auto& file) { return has_text(file, own_prefix); })) {
+  if (std::ranges::any_of(files, [&](const auto& file) { return has_text(file, own_prefix); })) {
     warnings.emplace_back("its prefix holds its own path once more; install without DESTDIR");
-  } else if (std::all_of(files.begin(), files.end(), [](const auto& file) { return file.starts_with("usr/"); })) {
+  } else if (std::ranges::all_of(files, [](const auto& file) { return file.starts_with("usr/"); })) {
     warnings.emplace_back(
         "all its files are below usr/, where no search path leads; make %{i} the prefix, not DESTDIR");
   }

@@ -8,7 +8,7 @@ namespace {
 void add_with_dependencies(const Project& project, const Manifest& manifest, std::vector<Manifest>& packages) {
   for (Manifest& next : project.with_dependencies(manifest)) {
     const auto same = [&](const Manifest& known) { return known.hash == next.hash; };
-    if (std::none_of(packages.begin(), packages.end(), same)) packages.push_back(std::move(next));
+    if (std::ranges::none_of(packages, same)) packages.push_back(std::move(next));
   }
 }
 

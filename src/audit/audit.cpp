@@ -33,8 +33,7 @@ void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches)
 std::vector<Finding> idle_dispatches(const Strings& dispatches, const Strings& names) {
   std::vector<Finding> findings;
   for (const std::string& glob : dispatches) {
-    if (std::any_of(names.begin(), names.end(), [&](const std::string& name) { return glob_match(glob, name); }))
-      continue;
+    if (std::ranges::any_of(names, [&](const std::string& name) { return glob_match(glob, name); })) continue;
     findings.push_back({Finding::Severity::kWarning, "instructions", glob,
                         "## DISPATCHES names it, and it matches no file; links do not count"});
   }
@@ -51,7 +50,7 @@ Strings files_and_closed_folders(const fs::path& top) {
     if (closed) walk.disable_recursion_pending();
     if (closed || fs::is_regular_file(walk->symlink_status())) names.push_back(walk->path().lexically_relative(top));
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 

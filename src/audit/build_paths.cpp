@@ -43,8 +43,8 @@ class BuildPathAudit {
 
  private:
   bool names_build_folder(std::string_view text) const {
-    return std::any_of(folders_.begin(), folders_.end(),
-                       [&](const std::string& folder) { return find_path(text, folder) != std::string_view::npos; });
+    return std::ranges::any_of(
+        folders_, [&](const std::string& folder) { return find_path(text, folder) != std::string_view::npos; });
   }
 
   bool refuse_if_named(const std::string& name, const std::string& what, const std::string& text) {

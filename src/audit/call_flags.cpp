@@ -47,8 +47,8 @@ std::string CallFlags::enabler_of(Features wanted) const {
   if ((wanted & ~turned_on_) != 0) return march_;
   const auto covers_all = [&](const std::string& option) { return (wanted & ~turned_on_by(option)) == 0; };
   const auto covers_any = [&](const std::string& option) { return (wanted & turned_on_by(option)) != 0; };
-  const auto best = std::find_if(others_.begin(), others_.end(), covers_all);
-  return best != others_.end() ? *best : *std::find_if(others_.begin(), others_.end(), covers_any);
+  const auto best = std::ranges::find_if(others_, covers_all);
+  return best != others_.end() ? *best : *std::ranges::find_if(others_, covers_any);
 }
 
 std::string CallFlags::disabler_of(Features wanted) const {
@@ -67,7 +67,7 @@ Strings CallFlags::in_effect() const {
 }
 
 bool only_assembles(const Call& call) {
-  return std::all_of(call.sources.begin(), call.sources.end(), [](const std::string& source) {
+  return std::ranges::all_of(call.sources, [](const std::string& source) {
     return source.ends_with(".s") || source.ends_with(".S") || source.ends_with(".sx");
   });
 }

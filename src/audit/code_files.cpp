@@ -42,7 +42,7 @@ CodeFile read_code_file(const fs::path& folder, const std::string& name, const L
     if (!code) return file;
     const auto is_code = [](const auto& region) { return region.kind == isa::Code::Region::Kind::kCode; };
     file.unread = code->unread;
-    file.is_code = !file.unread.empty() || std::any_of(code->regions.begin(), code->regions.end(), is_code);
+    file.is_code = !file.unread.empty() || std::ranges::any_of(code->regions, is_code);
     if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
     for (const isa::Excess& excess : isa::scan_code(*code, file.allowed, decoder)) {
       file.excesses.push_back(

@@ -1,7 +1,5 @@
 #include "audit/device_code.hpp"
 
-#include <fmt/core.h>
-
 #include "audit/tree_files.hpp"
 #include "gpu/coverage.hpp"
 

@@ -24,7 +24,7 @@ bool HostInputs::is_declared(const fs::path& archive) const {
   const bool of_host = archive.string().starts_with("/usr/") || archive.string().starts_with("/lib");
   if (!of_host || has_text(archive.string(), "/lib/gcc/") || os::is_within(archive, input_.root)) return true;
   return matching_glob(allowed_, archive.filename()) != nullptr ||
-         std::any_of(input_.dependencies.begin(), input_.dependencies.end(), [&](const Provider& provider) {
+         std::ranges::any_of(input_.dependencies, [&](const Provider& provider) {
            return provider.has_own_prefix() && os::is_within(archive, fs::weakly_canonical(provider.prefix));
          });
 }

@@ -16,7 +16,7 @@ std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tre
       return finding.check == "levels" && finding.file == file.path;
     };
     const auto& known = artifact.audit.findings;
-    if (file.type != FileEntry::Type::kLibrary || std::any_of(known.begin(), known.end(), is_known)) continue;
+    if (file.type != FileEntry::Type::kLibrary || std::ranges::any_of(known, is_known)) continue;
     append(findings, check_stand_in(prefix / file.path, tree / file.path, file.path));
   }
   return findings;

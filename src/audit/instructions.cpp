@@ -180,7 +180,7 @@ class InstructionJudge {
     finding.details["reason"] = reason.key;
     if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc || verdict == isa::Verdict::kGoAssembly)
       return;
-    if (std::any_of(excesses.begin(), excesses.end(), [](const NamedExcess* excess) { return excess->in_bare_code; })) {
+    if (std::ranges::any_of(excesses, [](const NamedExcess* excess) { return excess->in_bare_code; })) {
       finding.severity = Finding::Severity::kWarning;
       finding.message +=
           "\n  that is no proof: without symbols and unwind tables, code cannot be told from data"

@@ -81,7 +81,7 @@ class LinkAudit {
 
   bool is_declared(const fs::path& library) const {
     return os::is_within(library, loader_.own_tree()) ||
-           std::any_of(input_.dependencies.begin(), input_.dependencies.end(), [&](const Provider& provider) {
+           std::ranges::any_of(input_.dependencies, [&](const Provider& provider) {
              if (!provider.has_own_prefix()) return false;
              // A system prefix may be a farm of links, as /usr/local/cuda often is.
              return os::is_within(library, fs::weakly_canonical(provider.prefix)) ||
@@ -112,7 +112,7 @@ class LinkAudit {
       const auto fulfils = [&](const std::string& name) {
         return glob_match(pattern, name) && loader_.resolve(loader_.own_tree() / name);
       };
-      if (std::any_of(names.begin(), names.end(), fulfils)) continue;
+      if (std::ranges::any_of(names, fulfils)) continue;
       findings_.push_back(
           {Finding::Severity::kError, "expect", pattern,
            "## EXPECT names it, and the build installed no such file; the log may tell why it was left out"});

@@ -86,7 +86,7 @@ Origin Origins::of(const fs::path& file) {
   Origin origin;
   std::set<const Call*> seen;
   add_parts(file, origin, seen);
-  std::sort(origin.units.begin(), origin.units.end());
+  std::ranges::sort(origin.units);
   return origin;
 }
 

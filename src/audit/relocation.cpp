@@ -56,7 +56,7 @@ class RootFinder {
       // Code from a dependency that has moved here has its alias as the root and slashes, which a move replaces too.
       if (bytes.substr(at + root_.size()).starts_with(std::string(alias_.size() - root_.size(), '/'))) continue;
       std::string path(bytes.substr(at, 300));
-      path.erase(std::find_if(path.begin(), path.end(), [](char c) { return c <= ' ' || c > '~'; }), path.end());
+      path.erase(std::ranges::find_if(path, [](char c) { return c <= ' ' || c > '~'; }), path.end());
       // The build folder may lie under the root, and has a check of its own.
       if (input_.build_dir.empty() || !os::is_within(path, input_.build_dir)) return path;
     }

@@ -1,7 +1,5 @@
 #include "audit/tree_files.hpp"
 
-#include <fmt/core.h>
-
 #include <iterator>
 
 namespace bld::audit {

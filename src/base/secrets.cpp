@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <shared_mutex>
 
@@ -83,7 +82,7 @@ bool is_secret_define(std::string_view name) {
   static const Strings endings = words("token apikey api_key access_key private_key auth_key license_key licence_key");
   return is_password_name(lower) || contains(parts, "token") ||
          std::find_first_of(parts.begin(), parts.end(), whole.begin(), whole.end()) != parts.end() ||
-         std::any_of(endings.begin(), endings.end(), [&](const std::string& end) { return lower.ends_with(end); });
+         std::ranges::any_of(endings, [&](const std::string& end) { return lower.ends_with(end); });
 }
 
 // An address from after its "://".
@@ -180,9 +179,9 @@ std::string without_credentials(std::string_view text) {
 
 bool holds_secret(std::string_view bytes) {
   const std::shared_lock lock(known().mutex);
-  return std::any_of(known().words.begin(), known().words.end(), [&](const auto& entry) {
+  return std::ranges::any_of(known().words, [&](const auto& entry) {
     const std::string& secret = entry.first;
-    const bool plain = std::all_of(secret.begin(), secret.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+    const bool plain = std::ranges::all_of(secret, [](char c) { return c >= 'a' && c <= 'z'; });
     return secret.size() >= (plain ? 2 : 1) * kShortestTelling && find_word(bytes, secret, 0) != kNotFound;
   });
 }
@@ -196,7 +195,7 @@ HashInputs without_secrets(HashInputs inputs) {
     const auto names_it = [&](const HashInput& other) { return find_word(other.value, name, 0) != kNotFound; };
     const std::shared_lock lock(known().mutex);
     return known().values.contains(macro.value) ||
-           (known().defines.contains(name) && std::none_of(inputs.begin(), inputs.end(), names_it));
+           (known().defines.contains(name) && std::ranges::none_of(inputs, names_it));
   };
   HashInputs shown;
   for (const HashInput& input : inputs) {

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <fmt/format.h>
 #include <cctype>
 #include <cmath>
 #include <numeric>
@@ -63,12 +63,7 @@ Strings lines(std::string_view text) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (i > 0) text += separator;
-    text += pieces[i];
-  }
-  return text;
+  return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -98,7 +93,7 @@ std::string variable_stem(std::string_view name) {
 }
 
 std::string shell_quote(std::string_view text) {
-  const bool plain = !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
+  const bool plain = !text.empty() && std::ranges::all_of(text, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("_-+=/.,:@%", {&c, 1});
   });
   return plain ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
@@ -111,22 +106,13 @@ std::string shell_join(const Strings& argv) {
 }
 
 std::string xml_escape(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (c == '&') {
-      result += "&amp;";
-    } else if (c == '<') {
-      result += "&lt;";
-    } else if (c == '>') {
-      result += "&gt;";
-    } else if (c == '"') {
-      result += "&quot;";
-    } else if (c == '\'') {
-      result += "&#39;";
-    } else {
-      // XML 1.0 has no way to write the other control characters.
-      result += static_cast<unsigned char>(c) < 0x20 && c != '\t' && c != '\n' && c != '\r' ? '?' : c;
-    }
+  std::string result(text);
+  // XML 1.0 has no way to write the other control characters.
+  std::ranges::replace_if(
+      result, [](unsigned char c) { return c < 0x20 && c != '\t' && c != '\n' && c != '\r'; }, '?');
+  for (const auto& [mark, entity] :
+       {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}}) {
+    result = replace_all(result, mark, entity);
   }
   return result;
 }

@@ -33,18 +33,17 @@ std::string status_name(Status status) {
 
 bool Gate::covers(const Measurement& row) const {
   // As plain text too, since the names of cases hold brackets.
-  return patterns.empty() || std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
            return has_text(row.name(), pattern) || glob_match("*" + pattern + "*", row.name());
          });
 }
 
 size_t Comparison::count(Status status) const {
-  return static_cast<size_t>(
-      std::count_if(rows.begin(), rows.end(), [&](const Row& row) { return row.status == status; }));
+  return static_cast<size_t>(std::ranges::count_if(rows, [&](const Row& row) { return row.status == status; }));
 }
 
 bool Comparison::passed() const {
-  return std::none_of(rows.begin(), rows.end(), [](const Row& row) { return row.fails; });
+  return std::ranges::none_of(rows, [](const Row& row) { return row.fails; });
 }
 
 Comparison compare(const Results& ref, const Results& cmp, const Gate& gate) {

@@ -25,7 +25,7 @@ struct Estimate {
 
 Estimate estimate(std::vector<double> times) {
   if (times.empty()) return {};
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   const auto slower = times.begin() + static_cast<std::ptrdiff_t>((times.size() + 1) / 2);
   const std::vector<double> faster(times.begin(), slower);
   Estimate result{faster.size(), mean_of(faster)};
@@ -79,7 +79,7 @@ double Samples::resolution(const Case& measured) {
 }
 
 bool Samples::noise_is_known() const {
-  return std::all_of(cases_.begin(), cases_.end(), [](const Case& measured) {
+  return std::ranges::all_of(cases_, [](const Case& measured) {
     double enough = kFineEnough;
     for (const Series& series : measured.series) enough = std::max(enough, estimate(series.seconds).spread);
     return resolution(measured) <= enough;

@@ -93,7 +93,7 @@ Strings shared_options(const Site& site) {
 
 bool is_in_system(const fs::path& path) {
   const Strings folders{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
-  return std::any_of(folders.begin(), folders.end(), [&](const auto& folder) { return os::is_within(path, folder); });
+  return std::ranges::any_of(folders, [&](const auto& folder) { return os::is_within(path, folder); });
 }
 
 std::vector<fs::path> shared_folders(const Settings& settings) {
@@ -205,8 +205,8 @@ os::Command SealedRun::boxed_command(const Site& site) const {
     box.mounts.push_back({Mount::Kind::kReadOnly, copy, key});
   }
   // A folder before what is mounted inside it. The clone thus also hides a checkout within a shared folder.
-  std::stable_sort(box.mounts.begin(), box.mounts.end(),
-                   [](const Mount& a, const Mount& b) { return a.target.native().size() < b.target.native().size(); });
+  std::ranges::stable_sort(
+      box.mounts, [](const Mount& a, const Mount& b) { return a.target.native().size() < b.target.native().size(); });
 
   Strings argv{inside / "program/bld", "ci", "run", "--base", "refs/heads/base", "--head", task_.pull.head};
   append(argv, {"--out", task_.out, "--root", inside / "root"});

@@ -38,7 +38,7 @@ std::string read_token(const Given& given, const Settings& settings) {
       given.token_file.empty() ? os::get_env("BLD_FORGE_TOKEN") : read_token_file(given.token_file, settings);
   std::string token(trim(text));
   if (token.empty()) throw Error::usage("the bot has no token").hint("set BLD_FORGE_TOKEN, or give --token-file");
-  if (std::any_of(token.begin(), token.end(), [](char c) { return c <= ' ' || c > '~'; })) {
+  if (std::ranges::any_of(token, [](char c) { return c <= ' ' || c > '~'; })) {
     throw Error::usage("the token must be one word of ASCII characters");
   }
   return token;

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kRefusalsShown = 5;
 
 bool is_listed(const Strings& logins, const std::string& login) {
-  return std::any_of(logins.begin(), logins.end(), [&](const std::string& name) { return to_lower(name) == login; });
+  return std::ranges::any_of(logins, [&](const std::string& name) { return to_lower(name) == login; });
 }
 
 class Replay {
@@ -75,8 +75,7 @@ class Replay {
     if (contains(order.with, pull_.number)) return refuse(comment, "`with` takes other pull requests");
     if (!order.arch.empty()) {
       const Strings& known = rules_.settings.archs;
-      const auto found =
-          std::find_if(known.begin(), known.end(), [&](const auto& arch) { return to_lower(arch) == order.arch; });
+      const auto found = std::ranges::find_if(known, [&](const auto& arch) { return to_lower(arch) == order.arch; });
       if (found == known.end()) {
         return refuse(comment, known.empty() ? "`build.yaml` lists no `archs` under `ci`"
                                              : fmt::format("`for` takes `{}`", join(known, "`, `")));

@@ -1,9 +1,9 @@
 #include "cache/keys.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <openssl/pem.h>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace bld::cache {
@@ -17,11 +17,7 @@ using Bytes = std::vector<unsigned char>;
 constexpr size_t kKeyBytes = 32;
 constexpr size_t kSignatureBytes = 64;
 
-std::string to_hex(const Bytes& bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
+std::string to_hex(const Bytes& bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 // Empty unless to_hex gives this very text.
 Bytes from_hex(const std::string& hex) {

@@ -1,7 +1,5 @@
 #include "cache/push.hpp"
 
-#include <fmt/core.h>
-
 #include "cache/keys.hpp"
 #include "cache/location.hpp"
 #include "cache/publish.hpp"

@@ -35,9 +35,8 @@ std::string write_junit(const Outcome& outcome) {
   };
   std::vector<Failure> left = outcome.failures;
   for (const Job& job : outcome.jobs) {
-    const auto own = std::find_if(left.begin(), left.end(), [&](const Failure& failure) {
-      return failure.package == job.package && failure.level == job.level;
-    });
+    const auto own = std::ranges::find_if(
+        left, [&](const Failure& failure) { return failure.package == job.package && failure.level == job.level; });
     std::string body;
     if (own != left.end()) {
       body = failure_element(*own);

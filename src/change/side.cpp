@@ -29,9 +29,9 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, c
   Settings settings = config::load_settings(options);
   const auto input = [&](fs::path& path) { path = checkouts.in_copy(side, checkouts.real(side, path)); };
   const auto outside = [&](fs::path& path) { path = checkouts.real(side, path); };
-  std::for_each(settings.specs.begin(), settings.specs.end(), input);
-  std::for_each(settings.toolfiles.begin(), settings.toolfiles.end(), input);
-  std::for_each(settings.upstreams.begin(), settings.upstreams.end(), outside);
+  std::ranges::for_each(settings.specs, input);
+  std::ranges::for_each(settings.toolfiles, input);
+  std::ranges::for_each(settings.upstreams, outside);
   outside(settings.root);
   for (auto& cache : settings.caches) cache = checkouts.real(side, cache);
   // A prefix is hashed, and must be the same on both sides.

@@ -70,7 +70,7 @@ class ChangeTest {
     }
     const auto in_copy = [&](const fs::path& folder) { return checkouts_.real(kBase, folder) != folder; };
     const Settings& settings = base_->settings();
-    if (in_copy(settings.file) || std::any_of(settings.specs.begin(), settings.specs.end(), in_copy)) return;
+    if (in_copy(settings.file) || std::ranges::any_of(settings.specs, in_copy)) return;
     throw Error::usage("the base has no build.yaml, and no folder of specs lies in this repository")
         .hint("commit a build.yaml, or name the folder with --specs");
   }

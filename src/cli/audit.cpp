@@ -26,7 +26,7 @@ constexpr std::array<std::string_view, 3> kSeverityLabels{"error", "warning", "n
 std::string findings_text(const AuditReport& report) {
   std::vector<Finding> findings = report.findings;
   // The worst last, where a terminal still shows them.
-  std::stable_sort(findings.begin(), findings.end(), [](auto& a, auto& b) { return a.severity > b.severity; });
+  std::ranges::stable_sort(findings, [](auto& a, auto& b) { return a.severity > b.severity; });
   std::string text;
   for (const Finding& finding : findings) {
     text += fmt::format("{}: {}\n", kSeverityLabels.at(static_cast<size_t>(finding.severity)), describe(finding));
@@ -64,11 +64,7 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
     if (is_package) append(rows.back(), {std::to_string(report.compiler_calls), debug_text(report.debug)});
   }
   subject["ok"] = ok;
-  if (cli.json()) {
-    print_json(std::move(subject));
-  } else {
-    print(text + report::format_table(rows));
-  }
+  cli.answer(std::move(subject), text + report::format_table(rows));
   return ok ? 0 : 1;
 }
 

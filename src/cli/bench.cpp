@@ -111,9 +111,9 @@ int run_bench(Cli& cli, BenchArguments& arguments) {
   // A slow variant is advice to its maintainer, not a failure.
   for (bench::Row& row : comparison.rows) row.fails &= gated;
   const auto benefits = gated ? std::vector<bench::Benefit>{} : bench::benefits(levels, outcome.results, gate);
-  const bool ok = comparison.passed() && !measured.rows.empty() &&
-                  std::all_of(outcome.problems.begin(), outcome.problems.end(),
-                              [](const app::BenchProblem& problem) { return problem.skipped; });
+  const bool ok =
+      comparison.passed() && !measured.rows.empty() &&
+      std::ranges::all_of(outcome.problems, [](const app::BenchProblem& problem) { return problem.skipped; });
 
   Json json = bench::results_json(measured);
   json.update(bench::comparison_json(comparison));

@@ -13,14 +13,10 @@ namespace {
 int make_cache_keys(const Cli& cli, const std::string& name) {
   const cache::KeyFiles files = cache::generate_keys(name);
   const std::string key = cache::read_public_key(files.open);
-  if (cli.json()) {
-    print_json({{"secret_file", files.secret}, {"public_file", files.open}, {"public_key", key}});
-  } else {
-    print(
-        fmt::format("Made the key {}.\nKeep secret, for 'bld cache push --key': {}\nHand out, for '--trust':"
-                    "                  {}\n",
-                    key.substr(0, 16), files.secret.string(), files.open.string()));
-  }
+  cli.answer({{"secret_file", files.secret}, {"public_file", files.open}, {"public_key", key}},
+             fmt::format("Made the key {}.\nKeep secret, for 'bld cache push --key': {}\nHand out, for '--trust':"
+                         "                  {}\n",
+                         key.substr(0, 16), files.secret.string(), files.open.string()));
   return 0;
 }
 
@@ -37,11 +33,8 @@ int push_packages(Cli& cli, const Strings& targets, const cache::PushRequest& re
                         {"size", pushed.size},
                         {"result", outcome}});
   }
-  if (cli.json()) {
-    print_json({{"cache", result.cache}, {"variants", std::move(variants)}});
-  } else {
-    print(report::format_table(rows) + "\nThey are in the cache " + result.cache + "\n");
-  }
+  cli.answer({{"cache", result.cache}, {"variants", std::move(variants)}},
+             report::format_table(rows) + "\nThey are in the cache " + result.cache + "\n");
   return 0;
 }
 

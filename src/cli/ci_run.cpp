@@ -13,11 +13,7 @@ int run_ci_test(Cli& cli, const change::Request& request) {
     report::Console console(cli.invocation());
     outcome = change::test_change(cli.options(), request, [&](const Event& event) { console.show(event); });
   }
-  if (cli.json()) {
-    print_json(change::outcome_json(outcome));
-  } else {
-    print(change::write_summary(outcome));
-  }
+  cli.answer(change::outcome_json(outcome), change::write_summary(outcome));
   return outcome.passed() ? 0 : 1;
 }
 

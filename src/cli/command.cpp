@@ -20,7 +20,7 @@ void mention_unseen_specs(const Settings& settings) {
     const fs::directory_iterator entries(folder, missing);
     const auto is_spec = [](const fs::directory_entry& entry) { return entry.path().extension() == ".spec"; };
     const auto is_folder = [&](const fs::path& searched) { return fs::equivalent(searched, folder, missing); };
-    if (std::any_of(settings.specs.begin(), settings.specs.end(), is_folder)) return;
+    if (std::ranges::any_of(settings.specs, is_folder)) return;
     if (std::none_of(fs::begin(entries), fs::end(entries), is_spec)) continue;
     fmt::print(
         stderr,
@@ -138,6 +138,8 @@ std::string Cli::invocation() const {
   }
   return shell_join(words);
 }
+
+void Cli::answer(Json value, std::string_view text) const { json_ ? print_json(std::move(value)) : print(text); }
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the output"); }
 

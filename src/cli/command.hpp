@@ -23,6 +23,8 @@ class Cli {
   // As given, without build.yaml.
   const config::Options& options() const { return options_; }
   bool json() const { return json_; }
+  // Prints the one that was asked for.
+  void answer(Json value, std::string_view text) const;
   // The words after "--".
   const Strings& trailing() const { return trailing_; }
   // The start of a command line that gives this same project again, without the caches: their URLs may hold passwords.

@@ -32,11 +32,7 @@ int compare_files(const Cli& cli, const CompareArguments& arguments) {
     fmt::print(stderr, "warning: the results come from different machines, {}\n", both);
   }
   const bench::Comparison comparison = bench::compare(ref, cmp, gate);
-  if (cli.json()) {
-    print_json(bench::comparison_json(comparison));
-  } else {
-    print(bench::comparison_text(comparison));
-  }
+  cli.answer(bench::comparison_json(comparison), bench::comparison_text(comparison));
   require_gated_rows(comparison);
   if (!cli.json()) print(bench::gate_text(comparison));
   arguments.gate.write_report(fmt::format("{} against {}", arguments.cmp, arguments.ref), comparison);

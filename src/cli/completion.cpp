@@ -54,7 +54,7 @@ Typed read_typed(const Cli& cli, const Strings& words) {
       if (contains(option.names, word) && !option.form.empty()) typed.awaiting = option;
     }
     const auto& inner = typed.command.commands;
-    const auto next = std::find_if(inner.begin(), inner.end(), [&](const auto& sub) { return sub.name == word; });
+    const auto next = std::ranges::find_if(inner, [&](const auto& sub) { return sub.name == word; });
     if (next == inner.end()) continue;
     typed.command = CommandHelp(*next);
     append(typed.options, typed.command.options);

@@ -15,19 +15,17 @@ void add_cpu(Cli& cli) {
     const isa::Cpu cpu = isa::this_cpu();
     std::string best = cpu.levels.front();
     for (const auto& level : cpu.levels) best = find_level(level)->hwcaps ? level : best;
-    if (cli.json()) {
-      print_json({{"vendor", cpu.vendor},
-                  {"name", cpu.name},
-                  {"family", cpu.family},
-                  {"model", cpu.model},
-                  {"levels", cpu.levels},
-                  {"best", best}});
-    } else {
-      print(report::format_table({{"vendor", cpu.vendor},
-                                  {"model", fmt::format("{} (family {}, model {})", cpu.name, cpu.family, cpu.model)},
-                                  {"levels", join(cpu.levels, ", ")},
-                                  {"best", best}}));
-    }
+    cli.answer(
+        {{"vendor", cpu.vendor},
+         {"name", cpu.name},
+         {"family", cpu.family},
+         {"model", cpu.model},
+         {"levels", cpu.levels},
+         {"best", best}},
+        report::format_table({{"vendor", cpu.vendor},
+                              {"model", fmt::format("{} (family {}, model {})", cpu.name, cpu.family, cpu.model)},
+                              {"levels", join(cpu.levels, ", ")},
+                              {"best", best}}));
     return 0;
   });
 }

@@ -20,11 +20,7 @@ int show_checkups(Cli& cli) {
     rows.push_back({checkup.status, checkup.name, detail[0]});
     for (size_t i = 1; i < detail.size(); ++i) rows.push_back({"", "", detail[i]});
   }
-  if (cli.json()) {
-    print_json({{"ok", healthy}, {"checks", std::move(checks)}});
-  } else {
-    print(report::format_table(rows));
-  }
+  cli.answer({{"ok", healthy}, {"checks", std::move(checks)}}, report::format_table(rows));
   return healthy ? 0 : 1;
 }
 

@@ -16,11 +16,7 @@ void add_env(Cli& cli) {
       "env", "Print the commands that set up an installed package", "eval \"$(bld env ucx)\"", [&cli, arguments] {
         const env::Shell shell = env::parse_shell(arguments->shell);
         const std::string script = app::environment_script(cli.project(), arguments->target, shell, arguments->level);
-        if (cli.json()) {
-          print_json({{"script", script}});
-        } else {
-          print(script);
-        }
+        cli.answer({{"script", script}}, script);
         return 0;
       });
   command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH");

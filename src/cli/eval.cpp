@@ -16,11 +16,7 @@ void add_eval(Cli& cli) {
         if (arguments->package.empty() && has_text(value, "%{") && !has_text(arguments->text, "%%")) {
           std::fputs("note: a macro is not defined; those of a package need --package PKG\n", stderr);
         }
-        if (cli.json()) {
-          print_json({{"value", value}});
-        } else {
-          print(value + "\n");
-        }
+        cli.answer({{"value", value}}, value + "\n");
         return 0;
       });
   command.word("text", arguments->text, "The text");

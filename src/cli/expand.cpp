@@ -43,12 +43,9 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
     sections[name] = *script;
     if (!script->empty()) text += fmt::format("\n%{}\n{}\n", name, trim(*script));
   }
-  if (cli.json()) {
-    print_json(
-        {{"name", package.name}, {"level", variant.level}, {"env", std::move(env)}, {"sections", std::move(sections)}});
-  } else {
-    print(without_secrets(text));
-  }
+  cli.answer(
+      {{"name", package.name}, {"level", variant.level}, {"env", std::move(env)}, {"sections", std::move(sections)}},
+      without_secrets(text));
   return 0;
 }
 

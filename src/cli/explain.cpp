@@ -33,7 +33,7 @@ std::optional<Manifest> earlier_build(const store::Store& store, const Plan& pla
     return std::tuple(other.hash == package.hash, other.arch == plan.arch,
                       fs::last_write_time(store.prefix(other) / store::kManifestFile, gone));
   };
-  return *std::max_element(all.begin(), all.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  return *std::ranges::max_element(all, [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 }
 
 plan::Change as_change(const engine::ChangedRead& read) {
@@ -169,11 +169,7 @@ int show_explanation(Cli& cli, const std::string& target) {
                         {"reason", verdict(entry, decision)},
                         {"changes", std::move(changes)}});
   }
-  if (cli.json()) {
-    print_json({{"packages", std::move(packages)}});
-  } else {
-    print(report::printable(text));
-  }
+  cli.answer({{"packages", std::move(packages)}}, report::printable(text));
   return 0;
 }
 

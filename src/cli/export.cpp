@@ -20,12 +20,9 @@ int export_packages(Cli& cli, const ExportArguments& arguments) {
       app::export_bundle(cli.project(), arguments.targets, arguments.out, arguments.url, arguments.allow_unsandboxed);
   for (const auto& warning : bundle.warnings) fmt::print(stderr, "warning: {}\n", warning);
   const std::string script = os::absolute_path(bundle.script);
-  if (cli.json()) {
-    print_json({{"script", script}, {"size", bundle.size}, {"warnings", bundle.warnings}});
-  } else {
-    print(fmt::format("The bundle has {}. To make a dev area:\n  {} TARGET\n", format_bytes(bundle.size),
-                      shell_quote(script)));
-  }
+  cli.answer({{"script", script}, {"size", bundle.size}, {"warnings", bundle.warnings}},
+             fmt::format("The bundle has {}. To make a dev area:\n  {} TARGET\n", format_bytes(bundle.size),
+                         shell_quote(script)));
   return 0;
 }
 

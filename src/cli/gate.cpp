@@ -41,7 +41,7 @@ void require_gated_rows(const bench::Comparison& comparison) {
   for (const auto& pattern : comparison.gate.patterns) {
     const bench::Gate single{.patterns = {pattern}};
     const auto covered = [&](const bench::Row& row) { return single.covers(row.ref); };
-    if (std::any_of(comparison.rows.begin(), comparison.rows.end(), covered)) continue;
+    if (std::ranges::any_of(comparison.rows, covered)) continue;
     throw Error::usage(fmt::format("--filter: '{}' matches no case", pattern))
         .hint(fmt::format("it is a shell pattern for a part of a name such as '{}'", comparison.rows[0].ref.name()));
   }

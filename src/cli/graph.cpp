@@ -97,11 +97,7 @@ Json graph_as_json(const Plan& plan) {
 int show_graph(Cli& cli, const GraphArguments& arguments) {
   if (arguments.dot && cli.json()) throw Error::usage("--dot and --json exclude each other");
   const Plan plan = cli.project().planner().plan(arguments.targets);
-  if (cli.json()) {
-    print_json(graph_as_json(plan));
-  } else {
-    print(arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan));
-  }
+  cli.answer(graph_as_json(plan), arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan));
   return 0;
 }
 

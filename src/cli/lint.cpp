@@ -53,7 +53,7 @@ int lint_specs(Cli& cli, const LintArguments& arguments) {
       lint::find_problems(project.planner(), arguments.targets,
                           [&](const Source& source) { return pins.contains(fetch::public_url(source.url)); });
   std::erase_if(problems, [&](const lint::Problem& problem) { return contains(ignored, problem.rule); });
-  const auto errors = std::count_if(problems.begin(), problems.end(), std::mem_fn(&lint::Problem::is_error));
+  const auto errors = std::ranges::count_if(problems, std::mem_fn(&lint::Problem::is_error));
   const auto warnings = std::ssize(problems) - errors;
 
   if (cli.json()) {

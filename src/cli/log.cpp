@@ -50,10 +50,9 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   const auto older = [](const fs::path& a, const fs::path& b) {
     return fs::last_write_time(a) < fs::last_write_time(b);
   };
-  const fs::path latest_build = std::max_element(logs.begin(), logs.end(), older)->parent_path();
+  const fs::path latest_build = std::ranges::max_element(logs, older)->parent_path();
   std::erase_if(logs, [&](const fs::path& log) { return log.parent_path() != latest_build; });
-  const auto failed =
-      std::find_if(logs.begin(), logs.end(), [](const fs::path& log) { return engine::log_shows_failure(log); });
+  const auto failed = std::ranges::find_if(logs, [](const fs::path& log) { return engine::log_shows_failure(log); });
   const fs::path log = failed != logs.end() ? *failed : logs.front();
 
   if (cli.json()) {

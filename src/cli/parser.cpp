@@ -136,6 +136,7 @@ Arguments Parser::command(const std::string& name, const std::string& summary, c
   const Strings words = split(name, ' ');
   CLI::App& parent = words.size() == 1 ? *app_ : *app_->get_subcommand(words.front());
   CLI::App& command = add_subcommand(parent, words.back(), summary, example);
+  if (summary.empty()) command.group("");
   commands_[&command] = {std::move(run), trailing};
   return Arguments(command);
 }

@@ -64,6 +64,7 @@ class Parser {
   // Accepted before and after any command.
   Arguments shared() const;
   // A name of two words, as "cache push", belongs to the group of the first.
+  // Without a summary, the help leaves it out.
   Arguments command(const std::string& name, const std::string& summary, const std::string& example,
                     std::function<int()> run, Trailing trailing);
   void group(const std::string& name, const std::string& summary, const std::string& example);

@@ -9,11 +9,7 @@ void add_prefix(Cli& cli) {
   auto command =
       cli.command("prefix", "Print an installed package's folder", "ls \"$(bld prefix ucx)/lib\"", [&cli, target] {
         const std::string prefix = cli.project().store().prefix(cli.project().installed(*target));
-        if (cli.json()) {
-          print_json({{"prefix", prefix}});
-        } else {
-          print(prefix + "\n");
-        }
+        cli.answer({{"prefix", prefix}}, prefix + "\n");
         return 0;
       });
   command.word("package", *target, "PKG, PKG@VERSION or PKG/HASH");

@@ -41,11 +41,7 @@ int write_report(Cli& cli, const ReportArguments& arguments) {
   const fs::path file = arguments.events.empty() ? latest_run(cli.project().store()) : fs::path(arguments.events);
   const fs::path out = os::absolute_path(arguments.out);
   write_output_file(out, report::build_html(load_events(file)));
-  if (cli.json()) {
-    print_json({{"report", out}, {"events", file}});
-  } else {
-    print(out.string() + "\n");
-  }
+  cli.answer({{"report", out}, {"events", file}}, out.string() + "\n");
   return 0;
 }
 

@@ -9,7 +9,7 @@ namespace bld::config {
 namespace {
 
 bool is_name(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text(punctuation, {&c, 1});
   });
 }

@@ -126,8 +126,8 @@ void label_values(YamlValue& node, const std::string& label) {
 // YAML forbids indenting with tabs. Where a file uses nothing else, the meaning is plain all the same.
 Strings without_tab_indents(Strings all, const std::string& file) {
   const auto is_content = [](std::string_view line) { return !trim(line).empty() && trim(line)[0] != '#'; };
-  const bool has_blank_indents = std::any_of(
-      all.begin(), all.end(), [&](const std::string& line) { return is_content(line) && line.starts_with(' '); });
+  const bool has_blank_indents =
+      std::ranges::any_of(all, [&](const std::string& line) { return is_content(line) && line.starts_with(' '); });
   for (size_t i = 0; i < all.size(); ++i) {
     std::string& line = all[i];
     if (has_blank_indents && is_content(line) && line.starts_with('\t')) {

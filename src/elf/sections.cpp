@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <gelf.h>
 
-#include <map>
 #include <memory>
 
 namespace bld::elf {
@@ -114,7 +113,7 @@ Strings exported_symbols(const fs::path& path) {
     symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name) +
                       (version != names.end() ? "@" + version->second : ""));
   }
-  std::sort(symbols.begin(), symbols.end());
+  std::ranges::sort(symbols);
   return symbols;
 }
 

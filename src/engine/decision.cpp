@@ -1,7 +1,5 @@
 #include "engine/decision.hpp"
 
-#include <fmt/core.h>
-
 #include "fetch/url.hpp"
 #include "store/upstream.hpp"
 
@@ -42,7 +40,7 @@ std::string action_name(Action action) {
 }
 
 bool Decision::has(Action wanted) const {
-  return std::any_of(variants.begin(), variants.end(), [&](const auto& variant) { return variant.action == wanted; });
+  return std::ranges::any_of(variants, [&](const auto& variant) { return variant.action == wanted; });
 }
 
 bool has_variant(const Manifest& manifest, const Variant& variant) {

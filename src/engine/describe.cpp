@@ -32,7 +32,7 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   for (const auto& command : recipe.bench) manifest.bench.push_back(without_paths(command));
   Strings published = manifest.bench;
   for (const EnvStep& step : manifest.env) published.push_back(step.value);
-  if (const auto found = std::find_if(published.begin(), published.end(), holds_secret); found != published.end()) {
+  if (const auto found = std::ranges::find_if(published, holds_secret); found != published.end()) {
     throw Error::usage(fmt::format("every user of {} could read the secret in '{}'", package.name, *found))
         .hint("keep it out of ## INITENV and ## BENCH, and let each user set it");
   }

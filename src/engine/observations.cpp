@@ -13,14 +13,14 @@ bool is_shared_library(const fs::path& path) { return has_text(path.filename().s
 }  // namespace
 
 bool Observations::is_exact() const {
-  return std::none_of(accesses_.begin(), accesses_.end(),
-                      [](const os::Access& access) { return access.kind == os::Access::Kind::kUnknown; });
+  return std::ranges::none_of(accesses_,
+                              [](const os::Access& access) { return access.kind == os::Access::Kind::kUnknown; });
 }
 
 bool Observations::is_in_a_root(const fs::path& path) const {
   const auto holds = [&](const fs::path& root) { return os::is_within(path, root); };
   const std::vector<fs::path>& upstreams = job_.settings.upstreams;
-  return holds(machine_.store.root()) || std::any_of(upstreams.begin(), upstreams.end(), holds);
+  return holds(machine_.store.root()) || std::ranges::any_of(upstreams, holds);
 }
 
 void Observations::add_host_reads(Reads& reads) const {
@@ -42,7 +42,7 @@ void Observations::add_host_reads(Reads& reads) const {
   const auto through_link = [&](const os::Access& access) {
     return access.kind == os::Access::Kind::kLink && os::is_within(access.path, view_.twin_links);
   };
-  if (view_.twins.empty() || std::none_of(accesses_.begin(), accesses_.end(), through_link)) return;
+  if (view_.twins.empty() || std::ranges::none_of(accesses_, through_link)) return;
   for (const Twin& twin : view_.twins) add_read(reads, twin.host, state::kPresent);
 }
 

@@ -20,7 +20,7 @@ bool shows_lack_of_memory(const fs::path& log, std::uintmax_t offset) {
   };
   const os::MappedFile file(log);
   const std::string_view text = file.bytes().substr(std::min<size_t>(offset, file.bytes().size()));
-  return std::any_of(kSigns.begin(), kSigns.end(), [&](const char* sign) { return has_text(text, sign); });
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return has_text(text, sign); });
 }
 
 }  // namespace bld::engine

@@ -96,7 +96,7 @@ class PlanRun {
   // Also of the packages that only a failed download will call for.
   void take_snapshot() {
     const auto is_missing = [](const auto& entry) { return entry.second.needed && entry.second.has(Action::kBuild); };
-    if (std::none_of(decisions_.begin(), decisions_.end(), is_missing)) return;
+    if (std::ranges::none_of(decisions_, is_missing)) return;
     for (const Package& package : plan_.packages()) {
       if (!decisions_.at(package.name).has(Action::kBuild)) continue;
       store::check_root_for_builds(store_.root(), package.padding);
@@ -120,7 +120,7 @@ class PlanRun {
       store::require_own_place(store_, plan_.directory(*package));
     }
     const auto builds = [&](const Package* package) { return decisions_.at(package->name).has(Action::kBuild); };
-    if (std::none_of(to_do.begin(), to_do.end(), builds)) return;
+    if (std::ranges::none_of(to_do, builds)) return;
     plan::require_native(plan_.arch);
     executor_ = request_.executor(settings_, machine_);
   }

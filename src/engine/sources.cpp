@@ -78,8 +78,8 @@ void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpa
     if (!file.source.overridden || !fs::is_directory(file.path)) {
       // A copy, not a link: a build must not be able to change the download cache.
       os::copy_tree(file.path, target);
-    } else if (std::none_of(unpackings.begin(), unpackings.end(),
-                            [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; })) {
+    } else if (std::ranges::none_of(
+                   unpackings, [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; })) {
       // The spec unpacks it by hand, so it needs an archive.
       fetch::pack(file.path, file.path.filename(), target);
     }
@@ -90,8 +90,8 @@ void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpa
 void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
   const fs::path target = folder / std::to_string(unpacking.source);
   if (os::is_present(target)) return;
-  const auto file = std::find_if(files.begin(), files.end(),
-                                 [&](const File& candidate) { return candidate.source.number == unpacking.source; });
+  const auto file =
+      std::ranges::find_if(files, [&](const File& candidate) { return candidate.source.number == unpacking.source; });
   if (file == files.end() || file->path.empty()) {
     throw Error::usage(fmt::format("%setup unpacks Source{}, and there is none", unpacking.source))
         .hint("add the Source line, or write an empty %prep");

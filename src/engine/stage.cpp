@@ -89,7 +89,7 @@ void Stage::mark_appended(store::StagedArtifact& artifact, const Strings& append
     } else if (const std::string& before = given->second.bytes;
                !given->second.link && (before.empty() || before.ends_with('\n')) &&
                os::read_file(artifact.root_files() / file.path).starts_with(before)) {
-      file.earlier_lines = static_cast<int>(std::count(before.begin(), before.end(), '\n'));
+      file.earlier_lines = static_cast<int>(std::ranges::count(before, '\n'));
     }
   }
 }

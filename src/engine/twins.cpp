@@ -26,7 +26,7 @@ std::vector<DependencyTree> declared_trees(const Job& job, Machine& machine, con
     if (contains(names, dependency->name))
       trees.push_back({dependency->name, machine.store.root() / tree, alias / tree});
   }
-  std::reverse(trees.begin(), trees.end());
+  std::ranges::reverse(trees);
   return trees;
 }
 

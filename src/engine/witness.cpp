@@ -104,7 +104,7 @@ std::string Witness::objection(const Manifest& built, const Package& package) {
     return describe_change(changed.front(), package, fetcher_) +
            (changed.size() > 1 ? fmt::format(", and {} more that it read", changed.size() - 1) : "");
   }
-  if (std::all_of(built.variants.begin(), built.variants.end(), is_observed)) return "";
+  if (std::ranges::all_of(built.variants, is_observed)) return "";
   if (package.sees_specs) return "it has no record of what it read in the spec folder";
   for (const Package* dependency : plan_.build_closure(package)) {
     if (dependency->sees_specs || moved_on_.contains(dependency->name)) {

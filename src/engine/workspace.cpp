@@ -154,7 +154,7 @@ sandbox::Box Workspace::box(bool writable_stage) const {
                       {Kind::kReadOnly, unpacked_folder(), seen_unpacked_}});
   append(box.mounts, shim_.mounts);
   // Any of these folders may lie inside another.
-  std::stable_sort(box.mounts.begin(), box.mounts.end(), [](const sandbox::Mount& a, const sandbox::Mount& b) {
+  std::ranges::stable_sort(box.mounts, [](const sandbox::Mount& a, const sandbox::Mount& b) {
     return std::distance(a.target.begin(), a.target.end()) < std::distance(b.target.begin(), b.target.end());
   });
 
@@ -235,7 +235,7 @@ void Workspace::prepare(const Recipe& recipe) {
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
     const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
-    if (std::none_of(folders.begin(), folders.end(), has_tool)) continue;
+    if (std::ranges::none_of(folders, has_tool)) continue;
     os::write_file(scripts / "bin" / tool, os::read_file(job_.settings.libexec / "share-jobs.sh"), 0755);
   }
   os::write_file(scripts / "env.sh", environment_script(nullptr));

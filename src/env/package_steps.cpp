@@ -140,8 +140,7 @@ Strings main_library_dirs(const Artifact& artifact) {
       if (file.type != FileEntry::Type::kLink) return false;
       return file.path == folder || (has_text(file.path, ".so") && fs::path(file.path).parent_path() == folder);
     };
-    if (contains(artifact.library_dirs, folder) ||
-        std::any_of(artifact.files.begin(), artifact.files.end(), leads_to_library)) {
+    if (contains(artifact.library_dirs, folder) || std::ranges::any_of(artifact.files, leads_to_library)) {
       folders.push_back(folder);
     }
   }

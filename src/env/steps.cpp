@@ -40,7 +40,7 @@ Value Value::parse(std::string_view text, const Macros& known) {
 }
 
 bool Value::is_literal() const {
-  return std::none_of(pieces.begin(), pieces.end(), [](const Piece& piece) { return piece.is_variable; });
+  return std::ranges::none_of(pieces, [](const Piece& piece) { return piece.is_variable; });
 }
 
 std::string Value::text() const {

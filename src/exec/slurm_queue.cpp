@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <list>
-#include <ranges>
 #include "base/secrets.hpp"
 #include "engine/phases.hpp"
 #include "engine/workspace.hpp"
@@ -138,7 +137,8 @@ engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* 
   };
   await_those_of(job.package());
   Strings after;
-  for (const Package& package : job.plan.packages() | std::views::reverse) {
+  for (auto next = job.plan.packages().rbegin(); next != job.plan.packages().rend(); ++next) {
+    const Package& package = *next;
     if (!awaited.contains(package.name)) continue;
     if (!jobs_.contains(package.name)) {
       await_those_of(package);
@@ -191,7 +191,7 @@ void Queue::withdraw_waiting_jobs(const std::string& failed) {
   std::vector<Watch*> waiting;
   Strings ids;
   for (auto& [name, jobs] : jobs_) {
-    const bool under_way = std::any_of(jobs.begin(), jobs.end(), [](const Watch& job) { return job.has_started(); });
+    const bool under_way = std::ranges::any_of(jobs, [](const Watch& job) { return job.has_started(); });
     if (under_way && name != failed) continue;
     for (Watch& job : jobs) {
       if (!is_open(job) || job.has_started()) continue;

@@ -101,8 +101,8 @@ std::vector<AptRepository> source_repositories(const std::vector<Stanza>& entrie
       }
     }
   }
-  std::stable_sort(repositories.begin(), repositories.end(),
-                   [&](const auto& a, const auto& b) { return ranks.at(a.uri) > ranks.at(b.uri); });
+  std::ranges::stable_sort(repositories,
+                           [&](const auto& a, const auto& b) { return ranks.at(a.uri) > ranks.at(b.uri); });
   return repositories;
 }
 

@@ -19,7 +19,7 @@ struct GitSource {
 // Nothing that git could take for an option, a refspec or a pattern.
 bool is_ref_name(const std::string& name) {
   const auto is_odd = [](char c) { return static_cast<unsigned char>(c) <= ' ' || has_text(":*?[\\", {&c, 1}); };
-  return !name.empty() && name[0] != '-' && name[0] != '+' && std::none_of(name.begin(), name.end(), is_odd);
+  return !name.empty() && name[0] != '-' && name[0] != '+' && std::ranges::none_of(name, is_odd);
 }
 
 GitSource parse_git_source(const Url& url) {
@@ -177,7 +177,7 @@ class Checkout {
 // The pattern is that of `find -path`: "./src/*".
 void keep_only(const fs::path& folder, const std::string& pattern) {
   Strings names = os::list_tree(folder);
-  std::reverse(names.begin(), names.end());
+  std::ranges::reverse(names);
   for (const auto& name : names) {
     std::error_code not_empty;
     if (::fnmatch(pattern.c_str(), ("./" + name).c_str(), 0) != 0) fs::remove(folder / name, not_empty);

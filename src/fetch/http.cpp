@@ -20,6 +20,8 @@ using Curl = std::unique_ptr<CURL, void (*)(CURL*)>;
 
 // A handle with what every request of ours has in common. libcurl reads the proxy variables itself.
 Curl make_curl(const std::string& url, const TransferOptions& options) {
+  // Before libcurl 7.84, its first use is not safe between threads.
+  [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   Curl handle(curl_easy_init(), curl_easy_cleanup);
   CURL* curl = handle.get();
   if (curl == nullptr) throw Error::failure("cannot start libcurl");
@@ -73,7 +75,34 @@ int stop_if_interrupted(void* /*data*/, curl_off_t /*total*/, curl_off_t /*recei
   return os::interrupt_signal();
 }
 
-size_t discard_body(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
+size_t keep_text(char* bytes, size_t /*one*/, size_t count, void* text) {
+  constexpr size_t kLargestAnswer = size_t{64} << 20U;
+  return static_cast<std::string*>(text)->append(bytes, count).size() > kLargestAnswer ? 0 : count;
+}
+
+// For a request whose answer is small.
+std::pair<CURLcode, Answer> perform(CURL* curl, const Strings& header_lines) {
+  const auto headers = header_list(header_lines);
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  Answer answer;
+  std::string head;
+  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_text);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &head);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  const CURLcode code = curl_easy_perform(curl);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+  os::throw_if_interrupted();
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
+  if (code != CURLE_OK) answer.body = without_credentials(detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
+  for (const auto& line : lines(head))
+    answer.headers[to_lower(line.substr(0, line.find(':')))] = trim(line.substr(line.find(':') + 1));
+  return {code, std::move(answer)};
+}
 
 std::string too_large_problem(const TransferOptions& options) {
   return "it is larger than the limit of " + format_limit(options.max_bytes);
@@ -248,36 +277,37 @@ Transfer download(const std::string& url, const fs::path& file, const TransferOp
 }
 
 Transfer upload(const std::string& url, const fs::path& file, const TransferOptions& options) {
-  const auto headers = header_list(options.headers);
   for (int attempt = 1;; ++attempt) {
     const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(file.c_str(), "rbe"), std::fclose);
     if (!input) throw Error::system("cannot open " + file.string());
     const Curl handle = make_curl(url, options);
     CURL* curl = handle.get();
-    std::array<char, CURL_ERROR_SIZE> detail{};
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_READDATA, input.get());
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard_body);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
-    const CURLcode code = curl_easy_perform(curl);
-    os::throw_if_interrupted();
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    if (code == CURLE_OK && status / 100 == 2) return {Outcome::kDone, "", url};
-    if (attempt >= options.attempts || !is_passing_trouble(code, status)) {
-      const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
+    const auto [code, answer] = perform(curl, options.headers);
+    if (code == CURLE_OK && answer.status / 100 == 2) return {Outcome::kDone, "", url};
+    if (attempt >= options.attempts || !is_passing_trouble(code, answer.status)) {
       return {Outcome::kFailed,
-              status >= 300 ? fmt::format("the server answered HTTP {}", status) : without_credentials(reason), url};
+              answer.status >= 300 ? fmt::format("the server answered HTTP {}", answer.status) : answer.body, url};
     }
     os::pause_for(0.3 * attempt * attempt);
   }
+}
+
+Answer exchange(const std::string& method, const std::string& url, const Strings& headers, const std::string& body) {
+  const Curl handle = make_curl(url, {});
+  CURL* curl = handle.get();
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
+  if (!body.empty()) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 0L);
+  curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
+  auto [code, answer] = perform(curl, headers);
+  if (code != CURLE_OK) answer.status = 0;
+  return answer;
 }
 
 std::string resolve_link(const std::string& base, const std::string& link) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include <map>
 #include "fetch/limits.hpp"
 
 namespace bld::fetch {
@@ -38,6 +39,15 @@ struct Transfer {
 Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options = {});
 // By HTTP's PUT. Retries, and follows no redirect. Throws Interrupted, and if the file cannot be read.
 Transfer upload(const std::string& url, const fs::path& file, const TransferOptions& options = {});
+struct Answer {
+  long status = 0;  // 0: none came, and the body says why
+  std::string body;
+  std::map<std::string, std::string> headers;  // names in lower case
+};
+
+// One request to an API. It follows no redirect, and sends no credentials but those in `headers`.
+Answer exchange(const std::string& method, const std::string& url, const Strings& headers, const std::string& body);
+
 // Where a link on the page at `base` leads. Empty if either is malformed.
 std::string resolve_link(const std::string& base, const std::string& link);
 

@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/error.hpp"
 #include "fetch/archive.hpp"
 #include "fetch/archive_reader.hpp"

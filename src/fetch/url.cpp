@@ -1,13 +1,15 @@
 #include "fetch/url.hpp"
 
-#include <fmt/core.h>
-
 #include <cctype>
 
+#include <curl/curl.h>
+#include <memory>
 #include "base/hash.hpp"
 
 namespace bld::fetch {
 namespace {
+
+using CurlText = std::unique_ptr<char, void (*)(void*)>;
 
 constexpr size_t kNowhere = std::string_view::npos;
 
@@ -81,31 +83,19 @@ std::string file_name_of(std::string_view url) {
 }
 
 std::string percent_decode(std::string_view text) {
-  const auto is_hex = [&](size_t i) { return i < text.size() && std::isxdigit(static_cast<unsigned char>(text[i])); };
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '%' && is_hex(i + 1) && is_hex(i + 2)) {
-      plain += static_cast<char>(std::stoi(std::string(text.substr(i + 1, 2)), nullptr, 16));
-      i += 2;
-    } else {
-      plain += text[i];
-    }
-  }
-  return plain;
+  int size = 0;
+  const CurlText plain(curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl_free);
+  return {plain.get(), static_cast<size_t>(size)};
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string coded;
-  for (const char c : text) {
-    const bool safe = is_alnum(c) || has_text("/-._~", {&c, 1});
-    coded += safe ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return coded;
+  const CurlText coded(curl_easy_escape(nullptr, std::string(text).c_str(), 0), curl_free);
+  return replace_all(coded.get(), "%2F", "/");
 }
 
 bool is_plain_word(std::string_view text, std::string_view punctuation) {
   return !text.empty() && is_alnum(text[0]) &&
-         std::all_of(text.begin(), text.end(), [&](char c) { return is_alnum(c) || punctuation.find(c) != kNowhere; });
+         std::ranges::all_of(text, [&](char c) { return is_alnum(c) || punctuation.find(c) != kNowhere; });
 }
 
 }  // namespace bld::fetch

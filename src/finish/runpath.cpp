@@ -23,10 +23,10 @@ class RunpathMaker {
       const auto offers = [&](const fs::path& folder) { return fs::exists(on_disk(folder) / library); };
       if (has_text(library, "/")) continue;
       // A host folder that the build put first must not hide a declared dependency's library.
-      const auto found = std::find_if(folders.begin(), folders.end(), offers);
+      const auto found = std::ranges::find_if(folders, offers);
       if (found != folders.end() && os::is_within(*found, context_.root)) continue;
       const auto all = candidates();
-      const auto provider = std::find_if(all.begin(), all.end(), offers);
+      const auto provider = std::ranges::find_if(all, offers);
       if (provider != all.end() && (found == folders.end() || *found != *provider)) folders.insert(found, *provider);
     }
     Strings entries;

@@ -7,7 +7,6 @@
 
 #include <curl/curl.h>
 #include "base/error.hpp"
-#include "fetch/http.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::forge {
@@ -16,28 +15,9 @@ namespace {
 constexpr int kMostRequests = 6;
 constexpr int kMostFailures = 3;
 constexpr double kLongestWait = 3700;  // GitHub's limits are by the hour
-constexpr size_t kLargestReply = size_t{64} << 20U;
+
 constexpr size_t kWritesInABurst = 20;  // and then one a second: together GitHub's 80 a minute
 constexpr size_t kRepliesKept = 5000;
-
-size_t take_body(char* bytes, size_t /*one*/, size_t count, void* data) {
-  std::string& body = static_cast<Reply*>(data)->body;
-  body.append(bytes, count);
-  return body.size() > kLargestReply ? 0 : count;
-}
-
-size_t take_header(char* bytes, size_t /*one*/, size_t count, void* data) {
-  const std::string_view line(bytes, count);
-  if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    static_cast<Reply*>(data)->headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
-  }
-  return count;
-}
-
-int check_interrupt(void* /*data*/, curl_off_t /*total*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
-                    curl_off_t /*sent*/) {
-  return os::interrupt_signal();
-}
 
 // How long a rate limit asks us to wait. 0 if the reply is none: a 403 is also the answer to a lack of rights.
 double limit_seconds(const Reply& reply, int earlier_limits) {
@@ -75,39 +55,12 @@ Client::Client(std::string api, std::string token, bool paced, Say say)
 std::string Client::without_token(std::string_view text) const { return replace_all(text, token_, "***"); }
 
 Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = handle.get();
-  if (curl == nullptr) throw Error::failure("cannot start libcurl");
   Strings lines{"Authorization: Bearer " + token_, "Accept: application/vnd.github+json, application/json",
                 "Content-Type: application/json", "Expect:"};
   if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
     lines.push_back("If-None-Match: " + old->second.header("etag"));
   }
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
-  for (const auto& line : lines) headers.reset(curl_slist_append(headers.release(), line.c_str()));
-
-  Reply reply;
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
-  if (!body.empty()) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
-  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
-  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &reply);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_interrupt);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  if (const auto file = os::get_env("SSL_CERT_FILE"); !file.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
-  }
-  const CURLcode code = curl_easy_perform(curl);
-  os::throw_if_interrupted();
-  if (code != CURLE_OK) return {0, curl_easy_strerror(code)};
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
-  return reply;
+  return {fetch::exchange(method, url, lines, body)};
 }
 
 void Client::pace() {

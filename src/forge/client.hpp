@@ -5,17 +5,14 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "fetch/http.hpp"
 #include "os/stopwatch.hpp"
 
 namespace bld::forge {
 
 using Say = std::function<void(const std::string&)>;
 
-struct Reply {
-  long status = 0;  // 0: no answer, and the body says why
-  std::string body;
-  std::map<std::string, std::string> headers;  // names in lower case
-
+struct Reply : fetch::Answer {
   bool ok() const { return status / 100 == 2; }
   // Empty if absent.
   std::string header(const std::string& name) const;

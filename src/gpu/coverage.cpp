@@ -10,7 +10,7 @@ namespace bld::gpu {
 namespace {
 
 bool holds_code(const Fatbin& fatbin, const std::string& arch, bool ptx) {
-  return std::any_of(fatbin.codes.begin(), fatbin.codes.end(), [&](const DeviceCode& code) {
+  return std::ranges::any_of(fatbin.codes, [&](const DeviceCode& code) {
     return code.arch == arch && (code.kind == DeviceCode::Kind::kPtx) == ptx;
   });
 }
@@ -21,7 +21,7 @@ std::string code_name(const std::string& arch, bool ptx) { return (ptx ? "comput
 
 std::string missing_device_code(const std::vector<Fatbin>& units, const Strings& archs) {
   // A device link keeps the PTX only in its inputs, which stay in the file.
-  const bool device_linked = std::any_of(units.begin(), units.end(), [](const auto& unit) { return unit.relocatable; });
+  const bool device_linked = std::ranges::any_of(units, [](const auto& unit) { return unit.relocatable; });
   Strings machine;
   bool lacks_ptx = false;
   Strings present;

@@ -32,7 +32,7 @@ class BodyReader {
     std::vector<Address> cases;
     if (switches_ || function_.unwinds) follow_the_rest(switches_ ? cases : side_entries);
 
-    std::sort(body_.steps.begin(), body_.steps.end(), [](auto& a, auto& b) { return a.address < b.address; });
+    std::ranges::sort(body_.steps, [](auto& a, auto& b) { return a.address < b.address; });
     for (Body::Step& step : body_.steps) link(step);
     for (const Address address : cases) body_.cases.push_back(join_at(address));
     for (const Address address : side_entries) body_.side_entries.push_back(join_at(address));

@@ -46,16 +46,16 @@ void load_archive(int fd, Elf* archive, Code& code) {
 
 void put_in_order(Code& code) {
   std::erase_if(code.regions, [](const Code::Region& region) { return region.end <= region.start; });
-  std::sort(code.regions.begin(), code.regions.end(), [](auto& a, auto& b) { return a.start < b.start; });
+  std::ranges::sort(code.regions, [](auto& a, auto& b) { return a.start < b.start; });
   for (size_t i = 1; i < code.regions.size(); ++i) {
     if (code.regions[i].start < code.regions[i - 1].end) throw Error::failure("its sections overlap");
   }
   // Of the names for one address, the best comes last.
-  std::sort(code.symbols.begin(), code.symbols.end(), [](const Code::Symbol& a, const Code::Symbol& b) {
+  std::ranges::sort(code.symbols, [](const Code::Symbol& a, const Code::Symbol& b) {
     return std::tie(a.address, a.size, a.exported, b.name) < std::tie(b.address, b.size, b.exported, a.name);
   });
   // Stable, so that a relocation comes before a guess.
-  std::stable_sort(code.pointers.begin(), code.pointers.end(), [](auto& a, auto& b) { return a.at < b.at; });
+  std::ranges::stable_sort(code.pointers, [](auto& a, auto& b) { return a.at < b.at; });
 }
 
 }  // namespace

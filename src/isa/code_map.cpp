@@ -14,7 +14,7 @@ const Function* find_function(const std::vector<Function>& functions, Address ad
 }
 
 void sort_functions(std::vector<Function>& functions) {
-  std::sort(functions.begin(), functions.end(), [](const Function& a, const Function& b) { return a.start < b.start; });
+  std::ranges::sort(functions, [](const Function& a, const Function& b) { return a.start < b.start; });
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ std::vector<Address> CodeMap::starts_in(const std::vector<Function>& gaps) const
     }
   }
   std::erase_if(starts, [&](Address start) { return find_function(gaps, start) == nullptr; });
-  std::sort(starts.begin(), starts.end());
+  std::ranges::sort(starts);
   starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
   return starts;
 }
@@ -178,7 +178,7 @@ void CodeMap::index_references() {
     if (region == nullptr || region->kind == RegionKind::kSlots) continue;
     references_.push_back({pointer.to, pointer.at, Reference::Kind::kPointer});
   }
-  std::stable_sort(references_.begin(), references_.end(), [](auto& a, auto& b) { return a.to < b.to; });
+  std::ranges::stable_sort(references_, [](auto& a, auto& b) { return a.to < b.to; });
 }
 
 std::span<const Reference> CodeMap::references_to(Address start, Address end) const {

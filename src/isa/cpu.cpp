@@ -2,8 +2,6 @@
 
 #include <cpuid.h>
 
-#include <array>
-
 #include "isa/cpu_features.hpp"
 
 namespace bld::isa {

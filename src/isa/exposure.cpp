@@ -7,7 +7,7 @@ namespace {
 
 // As with -fvisibility=hidden. Whoever links such an archive calls hidden functions, so hiding marks none as internal.
 bool hides_everything(const Code& code) {
-  return std::none_of(code.symbols.begin(), code.symbols.end(), [](const Code::Symbol& symbol) {
+  return std::ranges::none_of(code.symbols, [](const Code::Symbol& symbol) {
     return symbol.exported && !symbol.weak && symbol.kind == Code::Symbol::Kind::kFunction;
   });
 }

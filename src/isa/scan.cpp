@@ -100,9 +100,8 @@ class Scanner {
     const auto* symbol = map_.code().symbol_at(function.start);
     if (!body.plausible || (symbol != nullptr && symbol->kind == Code::Symbol::Kind::kData)) return true;
     const auto references = map_.references_to(function.start, function.end);
-    if (std::any_of(references.begin(), references.end(), [](auto& r) { return r.transfers(); })) return false;
-    const bool leaves =
-        std::any_of(body.steps.begin(), body.steps.end(), [](auto& step) { return !step.instruction.falls_through(); });
+    if (std::ranges::any_of(references, [](auto& r) { return r.transfers(); })) return false;
+    const bool leaves = std::ranges::any_of(body.steps, [](auto& step) { return !step.instruction.falls_through(); });
     const bool known = !references.empty() || contains(map_.code().entries, function.start) ||
                        (symbol != nullptr && symbol->global) || !map_.code().has_sections;
     return !leaves || !known;
@@ -113,7 +112,7 @@ class Scanner {
   bool may_be_data(const Function& function) const {
     if (is_declared(function) || contains(map_.code().entries, function.start)) return false;
     const auto references = map_.references_to(function.start, function.end);
-    return !references.empty() && std::all_of(references.begin(), references.end(), [&](const Reference& reference) {
+    return !references.empty() && std::ranges::all_of(references, [&](const Reference& reference) {
       const Function* user = map_.function_at(reference.from);
       return !reference.transfers() && user != nullptr && user->unwinds && !contains(map_.code().entries, user->start);
     });
@@ -141,7 +140,7 @@ class Scanner {
 std::vector<Excess> scan_code(const Code& code, Features allowed, Decoder& decoder) {
   CodeMap map(code, decoder);
   const auto& functions = map.functions();
-  if (std::none_of(functions.begin(), functions.end(), [&](auto& f) { return (f.needs & ~allowed) != 0; })) return {};
+  if (std::ranges::none_of(functions, [&](auto& f) { return (f.needs & ~allowed) != 0; })) return {};
   map.index_references();
   return Scanner(map, allowed).scan();
 }

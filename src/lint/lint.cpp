@@ -23,9 +23,8 @@ std::vector<Strings> commands_in(std::string_view line) {
     Strings command = words(part);
     const auto leads = [](const std::string& word) { return contains(leaders, word) || has_text(word, "="); };
     const auto run_by_find = std::find(command.begin(), command.end(), "-exec");
-    command.erase(command.begin(), run_by_find != command.end()
-                                       ? run_by_find + 1
-                                       : std::find_if_not(command.begin(), command.end(), leads));
+    command.erase(command.begin(),
+                  run_by_find != command.end() ? run_by_find + 1 : std::ranges::find_if_not(command, leads));
     if (!command.empty()) commands.push_back(std::move(command));
   }
   return commands;
@@ -45,7 +44,7 @@ bool downloads(const Strings& command) {
 bool edits_in_place(const Strings& command) {
   if (command[0] != "sed" && command[0] != "perl") return false;
   const char* other_flags = command[0] == "sed" ? "Ernsz" : "0alnpw";
-  return std::any_of(command.begin(), command.end(), [&](const std::string& word) {
+  return std::ranges::any_of(command, [&](const std::string& word) {
     const size_t letter = word.find_first_not_of(other_flags, 1);
     return word.starts_with("--in-place") || (word[0] == '-' && letter != std::string::npos && word[letter] == 'i');
   });
@@ -69,7 +68,7 @@ std::string_view macro_in_url(std::string_view url) {
 
 bool names_a_commit(const std::string& url) {
   const Strings parts = words(url, "/&=?");
-  return url.starts_with("git") && std::any_of(parts.begin(), parts.end(), [](const std::string& part) {
+  return url.starts_with("git") && std::ranges::any_of(parts, [](const std::string& part) {
            return part.size() == 40 && part.find_first_not_of("0123456789abcdef") == std::string::npos;
          });
 }
@@ -267,7 +266,7 @@ std::vector<Problem> find_problems(plan::Planner& planner, const Strings& target
     const Place& place = problem.detail.place();
     return std::tuple(std::string_view(place.file), place.line, place.column, std::string_view(problem.detail.what()));
   };
-  std::stable_sort(problems.begin(), problems.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  std::ranges::stable_sort(problems, [&](const auto& a, const auto& b) { return key(a) < key(b); });
   const auto same = [&](const Problem& a, const Problem& b) { return key(a) == key(b); };
   problems.erase(std::unique(problems.begin(), problems.end(), same), problems.end());
   return problems;

@@ -11,8 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DebugSizes, policy, before, debu
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, severity, check, file, message, details)
 
 int AuditReport::count(Finding::Severity severity) const {
-  return static_cast<int>(std::count_if(findings.begin(), findings.end(),
-                                        [&](const Finding& finding) { return finding.severity == severity; }));
+  return static_cast<int>(
+      std::ranges::count_if(findings, [&](const Finding& finding) { return finding.severity == severity; }));
 }
 
 std::string describe(const Finding& finding) {

@@ -69,7 +69,7 @@ int EventStream::emit(Event::Body body, int parent) {
   if (auto* note = std::get_if<event::Note>(&body)) hide(note->text);
   if (auto* failed = std::get_if<event::Failed>(&body)) {
     hide(failed->message);
-    std::for_each(failed->tail.begin(), failed->tail.end(), hide);
+    std::ranges::for_each(failed->tail, hide);
   }
   const std::lock_guard lock(mutex_);
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();

@@ -61,7 +61,7 @@ void map_strings(Json& value, std::string (*convert)(std::string_view), int dept
   constexpr int kMostNesting = 200;
   if (depth > kMostNesting) throw Error::failure(fmt::format("values are nested more than {} deep", kMostNesting));
   const auto is_ascii = [](std::string_view text) {
-    return std::all_of(text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+    return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
   };
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
@@ -71,7 +71,7 @@ void map_strings(Json& value, std::string (*convert)(std::string_view), int dept
   } else if (value.is_object()) {
     auto& fields = value.get_ref<Json::object_t&>();
     for (auto& field : fields) map_strings(field.second, convert, depth + 1);
-    if (std::all_of(fields.begin(), fields.end(), [&](const auto& field) { return is_ascii(field.first); })) return;
+    if (std::ranges::all_of(fields, [&](const auto& field) { return is_ascii(field.first); })) return;
     Json converted = Json::object();
     for (auto& [key, item] : fields) converted[convert(key)] = std::move(item);
     value = std::move(converted);

@@ -92,8 +92,7 @@ bool is_from_same_inputs(const Artifact& a, const Artifact& b) {
     const auto other = b.reads.find(read.first);
     return other == b.reads.end() || states_agree(read.second, other->second);
   };
-  return a.observed == b.observed && std::all_of(a.reads.begin(), a.reads.end(), agrees) &&
-         are_same_archives(a.sources, b.sources);
+  return a.observed == b.observed && std::ranges::all_of(a.reads, agrees) && are_same_archives(a.sources, b.sources);
 }
 
 fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / layout::kVariants / level; }

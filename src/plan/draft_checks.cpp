@@ -26,7 +26,7 @@ bool is_misplaced_section(std::string_view line) {
 bool names_folder_without_quotes(std::string_view line) {
   const size_t at = line.find("%{cmsdist_directory}");
   const std::string_view before = line.substr(0, at);
-  return at != rpmspec::kNowhere && std::count(before.begin(), before.end(), '"') % 2 == 0 && !before.ends_with('\'') &&
+  return at != rpmspec::kNowhere && std::ranges::count(before, '"') % 2 == 0 && !before.ends_with('\'') &&
          !before.ends_with("%{shescape:");
 }
 

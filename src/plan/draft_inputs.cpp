@@ -5,7 +5,7 @@
 namespace bld::plan {
 
 bool names_spec_folder(const HashInputs& inputs, const fs::path& folder) {
-  return std::any_of(inputs.begin(), inputs.end(), [&](const HashInput& input) {
+  return std::ranges::any_of(inputs, [&](const HashInput& input) {
     // That macro is an input of every spec which can compute a name.
     return input.label != "macro cmsdist_directory" &&
            (has_text(input.value, "cmsdist_directory") || has_text(input.value, folder.native()));
@@ -14,10 +14,10 @@ bool names_spec_folder(const HashInputs& inputs, const fs::path& folder) {
 
 std::string without_folders(std::string text, const std::vector<fs::path>& spec_folders) {
   const auto is_named = [&](const fs::path& folder) { return has_text(text, folder.native()); };
-  if (std::none_of(spec_folders.begin(), spec_folders.end(), is_named)) return text;
+  if (std::ranges::none_of(spec_folders, is_named)) return text;
   // The longest first, since one may lie in another.
   Strings folders(spec_folders.begin(), spec_folders.end());
-  std::sort(folders.begin(), folders.end(), std::greater<>());
+  std::ranges::sort(folders, std::greater<>());
   for (const auto& folder : folders) {
     if (has_text(text, folder)) text = replace_all(text, folder, "%{cmsdist_directory}");
   }

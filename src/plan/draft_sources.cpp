@@ -49,8 +49,8 @@ std::vector<Source> resolve_tags(const std::vector<rpmspec::SourceTag>& tags, co
 }
 
 void apply_digest(Package& package, const rpmspec::Directives::Digest& digest) {
-  const auto source = std::find_if(package.sources.begin(), package.sources.end(),
-                                   [&](const Source& other) { return other.number == digest.source; });
+  const auto source =
+      std::ranges::find_if(package.sources, [&](const Source& other) { return other.number == digest.source; });
   if (source == package.sources.end() || !source->local.empty()) {
     throw Error::usage(fmt::format("'{}' downloads no Source{}", package.name, digest.source)).at(digest.place);
   }
@@ -64,8 +64,8 @@ void apply_digest(Package& package, const rpmspec::Directives::Digest& digest) {
 
 void override_source(Package& package, const fs::path& path) {
   const auto rank = [](const Source& source) { return std::pair(!source.local.empty(), source.number); };
-  const auto source = std::min_element(package.sources.begin(), package.sources.end(),
-                                       [&](const Source& a, const Source& b) { return rank(a) < rank(b); });
+  const auto source =
+      std::ranges::min_element(package.sources, [&](const Source& a, const Source& b) { return rank(a) < rank(b); });
   if (source == package.sources.end()) {
     throw Error::usage(fmt::format("'{}' has no source for --source to replace", package.name));
   }
@@ -136,7 +136,7 @@ void finish_sources(Draft& draft, const Settings& settings, const rpmspec::Tree&
 Macros source_checksum_macros(const Package& package) {
   Macros macros;
   const auto& sources = package.sources;
-  if (std::none_of(sources.begin(), sources.end(), [](const Source& source) { return source.optional; })) return macros;
+  if (std::ranges::none_of(sources, [](const Source& source) { return source.optional; })) return macros;
   for (const Source& source : sources) {
     const std::string name = fmt::format("cmsdist_chksum_source{}", source.number);
     if (source.optional) macros[name] = md5_hex(content_url(source.url));

@@ -102,7 +102,7 @@ Strings Generators::names() {
   load();
   Strings all;
   for (const auto& entry : offers_) all.push_back(entry.first);
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all);
   return all;
 }
 

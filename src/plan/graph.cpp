@@ -30,7 +30,7 @@ std::string variant_hint(const std::string& name, const Strings& known) {
   const size_t cut = name.rfind('_');
   if (cut == std::string::npos || !contains(known, name.substr(0, cut))) return "";
   const std::string level = name.substr(cut + 1);
-  if (std::none_of(kLevels.begin(), kLevels.end(), [&](const Level& other) { return other.name == level; })) return "";
+  if (std::ranges::none_of(kLevels, [&](const Level& other) { return other.name == level; })) return "";
   return fmt::format(
       "for {0} with a variant for {1}, set 'vectorize: true' under 'packages' in build.yaml; a generator makes "
       "packages of this name after --define package_vectorization={1}",

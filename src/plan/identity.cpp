@@ -1,7 +1,5 @@
 #include "plan/identity.hpp"
 
-#include <set>
-
 #include "gpu/arch.hpp"
 
 namespace bld::plan {

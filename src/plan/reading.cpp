@@ -30,7 +30,7 @@ Reading::Reading(const BuildSettings& settings, const rpmspec::MacroTable& base,
 }
 
 bool Reading::suits_all() const {
-  return !used_identity && std::all_of(identity_macros().begin(), identity_macros().end(), [&](const auto& name) {
+  return !used_identity && std::ranges::all_of(identity_macros(), [&](const auto& name) {
     const auto stack = macros.definitions(name);
     return stack.size() == 1 && stack[0]->literal;
   });

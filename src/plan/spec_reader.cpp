@@ -233,7 +233,7 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
     draft = read_version_of(text, facts, shell);
     // What the spec's own version gets was written for that version, in an %else or in no %if at all.
     std::erase_if(draft.header.directives.digests, [&](const auto& digest) {
-      return std::any_of(own.begin(), own.end(), [&](const auto& other) { return other.sha256 == digest.sha256; });
+      return std::ranges::any_of(own, [&](const auto& other) { return other.sha256 == digest.sha256; });
     });
   }
   apply_plain_directives(draft);
@@ -273,7 +273,7 @@ std::string SpecReader::evaluate(const std::string& text, const Plan& plan, cons
   } catch (const Error& error) {
     const std::string before = text.substr(0, reading.expander.error_offset());
     const size_t start = before.rfind('\n') + 1;
-    const Place place{"<text>", static_cast<int>(std::count(before.begin(), before.end(), '\n')) + 1,
+    const Place place{"<text>", static_cast<int>(std::ranges::count(before, '\n')) + 1,
                       static_cast<int>(before.size() - start) + 1};
     throw error.at(place, text.substr(start, text.find('\n', start) - start));
   }

@@ -11,7 +11,7 @@ SpecView::SpecView(const std::vector<fs::path>& folders, const std::vector<fs::p
   for (const fs::path& folder : left_out) real.push_back(fs::weakly_canonical(folder));
   entries_["."] = {fs::file_type::directory};
   for (const fs::path& folder : folders) add(fs::weakly_canonical(folder), "", real);
-  for (auto& entry : entries_) std::sort(entry.second.names.begin(), entry.second.names.end());
+  for (auto& entry : entries_) std::ranges::sort(entry.second.names);
 }
 
 SpecView SpecView::of(const Settings& settings, const Package& package) {

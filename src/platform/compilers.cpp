@@ -53,7 +53,7 @@ std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::p
       const std::string name = entry.path().filename();
       if (compiler_family(name) && entry.is_regular_file(error)) names.push_back(name);
     }
-    std::sort(names.begin(), names.end());
+    std::ranges::sort(names);
     for (const std::string& name : names) {
       const fs::path file = program_behind(folder / name);
       // cc may be clang.

@@ -14,7 +14,7 @@ std::string listing_of(const fs::path& folder) {
   Strings names;
   std::error_code failure;
   for (const auto& entry : fs::directory_iterator(folder, failure)) names.push_back(entry.path().filename());
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return failure ? kUnreadable : listing_state(names);
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "platform/compilers.hpp"
 
 namespace bld::platform {
 namespace {
@@ -88,8 +87,8 @@ class ShimMaker {
 
   // False if we cannot tell where the build sees the compiler's file.
   bool mount_over(const Compiler& compiler) {
-    const auto tree = std::find_if(trees_.begin(), trees_.end(),
-                                   [&](const auto& pair) { return os::is_within(compiler.file, pair.first); });
+    const auto tree =
+        std::ranges::find_if(trees_, [&](const auto& pair) { return os::is_within(compiler.file, pair.first); });
     if (compiler.file.empty() || tree == trees_.end()) return false;
     if (!covered_.insert(compiler.file).second) return true;
 

@@ -50,7 +50,7 @@ std::optional<CudaToolkit> Platform::find_cuda() {
       {"the prefix of 'cuda'", entry != settings_.system.end() ? entry->second.prefix : fs::path()},
       {"CUDA_HOME", os::get_env("CUDA_HOME")},
       {"CUDA_PATH", os::get_env("CUDA_PATH")}};
-  const auto chosen = std::find_if(named.begin(), named.end(), [](const auto& item) { return !item.second.empty(); });
+  const auto chosen = std::ranges::find_if(named, [](const auto& item) { return !item.second.empty(); });
 
   fs::path prefix = "/usr/local/cuda";
   why_no_cuda_ = "nvcc is neither in PATH nor in /usr/local/cuda/bin";

@@ -111,7 +111,7 @@ std::string Console::status() const {
 void Console::print(const std::string& text) {
   const std::string erase = status_lines_ > 0 ? fmt::format("\r\x1b[{}A\x1b[J", status_lines_) : "";
   const std::string below = status();
-  status_lines_ = std::count(below.begin(), below.end(), '\n');
+  status_lines_ = std::ranges::count(below, '\n');
   std::fputs((erase + text + below).c_str(), stderr);
 }
 

@@ -53,7 +53,7 @@ std::vector<const Span*> mark_critical_path(std::vector<Span>& spans) {
   std::vector<Span*> by_end;
   by_end.reserve(spans.size());
   for (Span& span : spans) by_end.push_back(&span);
-  std::stable_sort(by_end.begin(), by_end.end(), [](const Span* a, const Span* b) { return a->last > b->last; });
+  std::ranges::stable_sort(by_end, [](const Span* a, const Span* b) { return a->last > b->last; });
   auto earlier = by_end.begin();
   std::vector<const Span*> path;
   for (const Span* later = nullptr;;) {

@@ -130,7 +130,7 @@ Json Summary::json() const {
 
 int Summary::exit_status() const {
   if (ok_) return 0;
-  return std::any_of(failures_.begin(), failures_.end(), [](const auto& failed) { return failed.bad_input; }) ? 2 : 1;
+  return std::ranges::any_of(failures_, [](const auto& failed) { return failed.bad_input; }) ? 2 : 1;
 }
 
 }  // namespace bld::report

@@ -5,7 +5,7 @@ namespace {
 
 size_t count_characters(std::string_view utf8) {
   const auto starts_one = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80; };
-  return static_cast<size_t>(std::count_if(utf8.begin(), utf8.end(), starts_one));
+  return static_cast<size_t>(std::ranges::count_if(utf8, starts_one));
 }
 
 }  // namespace

@@ -137,8 +137,7 @@ std::string call_builtin(const Builtin& builtin, Expander& expander, const Strin
   if (builtin.function != nullptr && arguments.size() >= builtin.needed_arguments) {
     return builtin.function(expander, arguments);
   }
-  const auto entry =
-      std::find_if(builtins().begin(), builtins().end(), [&](const auto& other) { return &other.second == &builtin; });
+  const auto entry = std::ranges::find_if(builtins(), [&](const auto& other) { return &other.second == &builtin; });
   throw Error::usage(
       fmt::format("%{} needs {}", entry->first, builtin.needed_arguments == 1 ? "an argument" : "two arguments"));
 }

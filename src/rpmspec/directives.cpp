@@ -131,7 +131,7 @@ bool Directives::take(const SpecText& text, const Stream& stream, const std::vec
   const auto directive = parse_directive(trim(stream.text()));
   if (!directive || find_form(*directive) == nullptr) return false;
   const auto cancels = [&](const DirectiveSetting& other) { return !other.enabled && other.name == directive->name; };
-  if (std::any_of(settings.begin(), settings.end(), cancels)) return true;
+  if (std::ranges::any_of(settings, cancels)) return true;
   return text.at(stream.line(), directive->name, [&] { return add(*directive, stream.line().place()); });
 }
 

@@ -33,8 +33,8 @@ File::File(std::string shown_path, std::string tree_name, std::string_view bytes
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   text = replace_all(bytes.substr(0, bytes.find_last_not_of(" \t\r\n") + 1), "\r\n", "\n") + "\n";
-  const auto line_count = std::count(text.begin(), text.end(), '\n');
-  if (std::count(text.begin(), text.end(), '\r') >= line_count) {
+  const auto line_count = std::ranges::count(text, '\n');
+  if (std::ranges::count(text, '\r') >= line_count) {
     throw Error::usage("the lines of this file end with a carriage return (CR) alone")
         .at({path, 1})
         .hint("save it with LF line ends, or pass it through: tr '\\r' '\\n'");
@@ -43,7 +43,7 @@ File::File(std::string shown_path, std::string tree_name, std::string_view bytes
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(lines.back().text.size() + 1)) {
     lines.push_back({this, static_cast<int>(lines.size()) + 1, rest.substr(0, rest.find('\n'))});
   }
-  if (find_pasted(text)) std::for_each(lines.begin(), lines.end(), refuse_pasted);
+  if (find_pasted(text)) std::ranges::for_each(lines, refuse_pasted);
   references.scan(text);
 }
 

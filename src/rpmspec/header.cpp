@@ -40,7 +40,7 @@ void add_source(std::vector<SourceTag>& list, const std::string& kind, std::stri
     throw Error::usage(fmt::format("{} takes one URL or file name", kind)).hint("write a blank in a URL as %%20");
   }
   const auto numbered = [&](int number) {
-    return std::find_if(list.begin(), list.end(), [&](const SourceTag& other) { return other.number == number; });
+    return std::ranges::find_if(list, [&](const SourceTag& other) { return other.number == number; });
   };
   SourceTag tag{parse_number(digits).value_or(0), std::string(word), std::string(word.substr(word.rfind('/') + 1)),
                 &line};
@@ -96,7 +96,7 @@ void add_tag(Header& header, std::string_view content, const SpecText& text, con
   if (name == "buildrequires") return add_requirements(header.build_requires, value, text, line);
   if (name == "source") return add_source(header.sources, "Source", tag.substr(stem.size()), value, line, table);
   if (name == "patch") return add_source(header.patches, "Patch", tag.substr(stem.size()), value, line, table);
-  if (std::none_of(tag_names().begin(), tag_names().end(), same)) {
+  if (std::ranges::none_of(tag_names(), same)) {
     throw Error::usage(fmt::format("unknown tag '{}'", tag)).hint(did_you_mean(stem, tag_names()));
   }
 }

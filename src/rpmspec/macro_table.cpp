@@ -63,7 +63,7 @@ Strings MacroTable::names() const {
       if (!entry.stack.empty() && lookup(name) == &entry) all.push_back(name);
     }
   }
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all);
   return all;
 }
 

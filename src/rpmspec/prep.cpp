@@ -46,8 +46,8 @@ std::string last_value(const Arguments& arguments, char letter, const std::strin
 
 bool has_commands(std::string_view script) {
   const Strings all = lines(script);
-  return std::any_of(all.begin(), all.end(),
-                     [](const std::string& line) { return !trim(line).empty() && !trim(line).starts_with('#'); });
+  return std::ranges::any_of(
+      all, [](const std::string& line) { return !trim(line).empty() && !trim(line).starts_with('#'); });
 }
 
 bool PrepScript::is_command(std::string_view line) {
@@ -166,7 +166,7 @@ void PrepScript::finish(const std::vector<Directives::Edit>& edits) {
       throw Error::usage("## SED edits what %setup unpacks, and %prep has no %setup").at(edit->place);
     edits_.emplace(edits_.begin(), *before_patches_, *edit);
   }
-  std::stable_sort(edits_.begin(), edits_.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::ranges::stable_sort(edits_, [](const auto& a, const auto& b) { return a.first < b.first; });
   for (auto entry = edits_.rbegin(); entry != edits_.rend(); ++entry) {
     const Directives::Edit& edit = entry->second;
     recipe_.prep.insert(entry->first, shell_join({"bld_sed", edit.place.str(), edit.glob, edit.expression}) + "\n");

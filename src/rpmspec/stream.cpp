@@ -68,7 +68,7 @@ std::string Stream::expand(std::string_view raw) {
   } catch (const Error& error) {
     if (!error.place().file.empty()) throw;
     const std::string_view before = raw.substr(0, expander_.error_offset());
-    const auto lines_before = static_cast<size_t>(std::count(before.begin(), before.end(), '\n'));
+    const auto lines_before = static_cast<size_t>(std::ranges::count(before, '\n'));
     const size_t column = before.size() - (before.rfind('\n') + 1) + 1;
     throw spec_.locate(error, *spec_.lines[first + lines_before], static_cast<int>(column));
   }

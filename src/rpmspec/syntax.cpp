@@ -53,7 +53,7 @@ std::pair<std::string_view, std::string_view> first_word(std::string_view text) 
 }
 
 std::optional<int> parse_number(std::string_view text) {
-  if (text.empty() || text.size() > 9 || !std::all_of(text.begin(), text.end(), is_digit)) return std::nullopt;
+  if (text.empty() || text.size() > 9 || !std::ranges::all_of(text, is_digit)) return std::nullopt;
   return std::stoi(std::string(text));
 }
 

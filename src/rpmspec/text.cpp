@@ -74,7 +74,7 @@ class Splicer {
     }
     const FilePtr file = load(line, std::string(name));
     const auto same = [&](const SpecText::Part& part) { return part.file == file; };
-    if (std::none_of(text_.parts.begin(), text_.parts.end(), same)) splice(file, &line, depth, true);
+    if (std::ranges::none_of(text_.parts, same)) splice(file, &line, depth, true);
   }
 
   const Includes& includes_;
@@ -144,7 +144,7 @@ void order_sections(SpecText& text) {
   const auto rank = [](const Chunk& chunk) {
     return chunk.start.starts_with("%description") ? 1 : 2 * static_cast<int>(chunk.section);
   };
-  std::stable_sort(chunks.begin(), chunks.end(), [&](const Chunk& a, const Chunk& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(chunks, [&](const Chunk& a, const Chunk& b) { return rank(a) < rank(b); });
   text.lines.clear();
   for (const Chunk& chunk : chunks) append(text.lines, chunk.lines);
   text.header_size = chunks[0].lines.size();
@@ -174,8 +174,8 @@ std::optional<DirectiveText> parse_directive(std::string_view line) {
 }
 
 const PlainDirective* SpecText::find(std::string_view directive) const {
-  const auto first = std::find_if(directives.begin(), directives.end(),
-                                  [&](const PlainDirective& other) { return other.text.name == directive; });
+  const auto first =
+      std::ranges::find_if(directives, [&](const PlainDirective& other) { return other.text.name == directive; });
   return first == directives.end() ? nullptr : &*first;
 }
 

@@ -84,8 +84,7 @@ std::string source_content(const fs::path& path) {
 void check_path_word(std::string_view what, std::string_view text) {
   constexpr size_t kLongest = 200;
   const auto allowed = [](char c) { return is_name_char(c) || c == '.' || c == '+' || c == '-' || c == '~'; };
-  if (!text.empty() && text.size() <= kLongest && is_name_char(text[0]) &&
-      std::all_of(text.begin(), text.end(), allowed)) {
+  if (!text.empty() && text.size() <= kLongest && is_name_char(text[0]) && std::ranges::all_of(text, allowed)) {
     return;
   }
   throw Error::usage(fmt::format("'{}' is not a valid {}", text, what))

@@ -27,7 +27,7 @@ VersionPiece take_piece(std::string_view& text) {
     text.remove_prefix(1);
     return {first == '~' ? PieceKind::kTilde : PieceKind::kCaret};
   }
-  const auto* end = std::find_if_not(text.begin(), text.end(), is_digit(first) ? is_digit : is_letter);
+  const auto* end = std::ranges::find_if_not(text, is_digit(first) ? is_digit : is_letter);
   std::string_view run(text.begin(), end);
   text.remove_prefix(run.size());
   if (!is_digit(first)) return {PieceKind::kLetters, 0, run};

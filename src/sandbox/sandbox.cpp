@@ -1,8 +1,5 @@
 #include "sandbox/sandbox.hpp"
 
-#include <array>
-#include <mutex>
-
 #include "base/error.hpp"
 
 namespace bld::sandbox {

@@ -29,7 +29,7 @@ FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::strin
 void add_launchers(Manifest& manifest, const fs::path& prefix) {
   for (const FileEntry& file : manifest.variants.front().files) {
     if (file.type != FileEntry::Type::kProgram || (file.mode & 0100U) == 0) continue;
-    const bool differs = std::any_of(manifest.variants.begin(), manifest.variants.end(), [&](const Artifact& artifact) {
+    const bool differs = std::ranges::any_of(manifest.variants, [&](const Artifact& artifact) {
       const FileEntry* twin = artifact.find(file.path);
       return twin != nullptr && twin->sha256 != file.sha256;
     });

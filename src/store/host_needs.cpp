@@ -63,9 +63,8 @@ std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, c
     auto versions = elf::needed_versions(path);
     for (const auto& library : info.needed) {
       if (provided.contains(fs::path(library).filename()) || elf::is_driver_library(library)) continue;
-      auto need = std::find_if(needs.begin(), needs.end(), [&](const HostNeed& known) {
-        return known.library == library && known.folders == folders;
-      });
+      auto need = std::ranges::find_if(
+          needs, [&](const HostNeed& known) { return known.library == library && known.folders == folders; });
       if (need == needs.end()) need = needs.insert(need, {library, {}, folders});
       for (const auto& version : versions[library]) add_unique(need->versions, version);
     }

@@ -69,7 +69,7 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
 
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn) {
-  std::sort(artifacts.begin(), artifacts.end(), [](const StagedArtifact& a, const StagedArtifact& b) {
+  std::ranges::sort(artifacts, [](const StagedArtifact& a, const StagedArtifact& b) {
     return find_level(a.artifact.level) < find_level(b.artifact.level);
   });
   manifest.variants.clear();

@@ -42,8 +42,7 @@ bool cut_block(std::string& text, std::string block) {
 bool depends_on(const Manifest& manifest, const std::string& name) {
   const auto is_it = [&](const Dependency& dependency) { return dependency.name == name; };
   const auto names_it = [&](const HashInput& input) { return input.label == "build dependency " + name; };
-  return std::any_of(manifest.dependencies.begin(), manifest.dependencies.end(), is_it) ||
-         std::any_of(manifest.inputs.begin(), manifest.inputs.end(), names_it);
+  return std::ranges::any_of(manifest.dependencies, is_it) || std::ranges::any_of(manifest.inputs, names_it);
 }
 
 // The installed packages that wrote below the root. Reading them all is slow, so it waits until a file is contested.
@@ -110,14 +109,13 @@ std::optional<RootFile> after_append(RootFile file, const Share& own, const std:
     return other.owner->name == own.owner->name && other.block == own.block;
   };
   std::string trial = file.bytes;
-  if (std::any_of(shares.begin(), shares.end(), is_given) && cut_block(trial, *own.block)) return file;
+  if (std::ranges::any_of(shares, is_given) && cut_block(trial, *own.block)) return file;
   for (const Share& share : shares) {
     const auto has_it_too = [&](const Share& other) {
       return &other != &share && other.owner->name == share.owner->name && other.block == share.block;
     };
     const bool replaced = share.owner->directory() == own.owner->directory();
-    if (replaced && share.block && std::none_of(shares.begin(), shares.end(), has_it_too))
-      cut_block(file.bytes, *share.block);
+    if (replaced && share.block && std::ranges::none_of(shares, has_it_too)) cut_block(file.bytes, *share.block);
   }
   add_block(file.bytes, *own.block);
   return file;
@@ -130,7 +128,7 @@ std::optional<RootFile> after_write(const RootFile& file, const Share& own, cons
   const auto wrote_same = [&](const Share& share) {
     return share.owner->directory() == manifest.directory() && share.whole == own.whole;
   };
-  if (std::any_of(shares.begin(), shares.end(), wrote_same)) return file;
+  if (std::ranges::any_of(shares, wrote_same)) return file;
 
   RootFile start = file;
   std::vector<Share> blocks = cut_blocks(start, shares);
@@ -141,7 +139,7 @@ std::optional<RootFile> after_write(const RootFile& file, const Share& own, cons
            depends_on(*share.owner, manifest.name);
   };
   const auto excuses = [&](const Share& share) { return is_related(share) && share.whole == author->whole; };
-  if (author != nullptr && author->whole != own.whole && std::none_of(shares.begin(), shares.end(), excuses)) {
+  if (author != nullptr && author->whole != own.whole && std::ranges::none_of(shares, excuses)) {
     throw Error::failure(
         fmt::format("{} would overwrite <root>/{}, which {} wrote", manifest.name, path, author->owner->name))
         .hint("give each package a file of its own, append to it with >>, or make one package require the other");
@@ -232,7 +230,7 @@ void withdraw_root_files(const Store& store, const Manifest& gone, const fs::pat
       const auto has_it_too = [&](const Share& other) {
         return other.owner->name == gone.name && other.block == own->block;
       };
-      if (next.link || std::any_of(shares.begin(), shares.end(), has_it_too)) continue;
+      if (next.link || std::ranges::any_of(shares, has_it_too)) continue;
       cut_block(next.bytes, *own->block);
     } else {
       cut_blocks(next, shares);

@@ -29,7 +29,7 @@ bool is_installed_for(const Manifest& manifest, const fs::path& root) {
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code missing;
   std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
-  std::sort(entries.begin(), entries.end());
+  std::ranges::sort(entries);
   return entries;
 }
 

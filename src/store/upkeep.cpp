@@ -74,7 +74,7 @@ std::vector<Litter> Upkeep::as_litter(const Directories& leaving) const {
   const auto depth = [&](const Litter& item) {
     return installed_.contains(item.path) ? installed_.at(item.path).dependencies.size() : SIZE_MAX;
   };
-  std::stable_sort(litter.begin(), litter.end(), [&](const Litter& a, const Litter& b) { return depth(a) > depth(b); });
+  std::ranges::stable_sort(litter, [&](const Litter& a, const Litter& b) { return depth(a) > depth(b); });
   return litter;
 }
 

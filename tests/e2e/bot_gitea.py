@@ -7,7 +7,9 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 import urllib.request
+from datetime import datetime
 
 from bot_site import REPO, USERS
 from harness import NOBODY, needs, output, scratch_folder, wait_until
@@ -137,11 +139,9 @@ class Gitea:
 
     def edit(self, comment, text):
         # Its times are in whole seconds.
-        def shows_as_edited():
-            edited = self.call("PATCH", f"issues/comments/{comment}", user="walt", body=text)
-            return edited["updated_at"] != edited["created_at"]
-
-        wait_until(shows_as_edited, "the next second")
+        made = datetime.fromisoformat(self.call("GET", f"issues/comments/{comment}")["created_at"])
+        wait_until(lambda: time.time() >= made.timestamp() + 1, "the next second")
+        self.call("PATCH", f"issues/comments/{comment}", user="walt", body=text)
 
     def add_status(self, head, user, **fields):
         self.call("POST", f"statuses/{head}", user=user, **fields)

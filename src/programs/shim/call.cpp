@@ -76,8 +76,8 @@ class CallReader {
   }
 
   bool matches(const std::string& option) const {
-    return std::any_of(settings_.drop.begin(), settings_.drop.end(),
-                       [&](const std::string& glob) { return ::fnmatch(glob.c_str(), option.c_str(), 0) == 0; });
+    return std::ranges::any_of(
+        settings_.drop, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), option.c_str(), 0) == 0; });
   }
 
   void take_file(const std::string& path) {

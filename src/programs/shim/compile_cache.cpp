@@ -68,7 +68,7 @@ bool CompileCache::is_for(const Settings& settings, const std::string& folder, c
   if (settings.caches.empty() || settings.family == Family::kFortran) return false;
   if (call.mode != Mode::kCompile || call.sources.size() != 1 || call.sources[0] == "-") return false;
   // What "native" means is in no file.
-  if (std::any_of(call.options.begin(), call.options.end(), [](auto& option) { return option.ends_with("=native"); })) {
+  if (std::ranges::any_of(call.options, [](auto& option) { return option.ends_with("=native"); })) {
     return false;
   }
   // Probes of configure scripts are too small to gain.
@@ -96,10 +96,10 @@ std::string CompileCache::make_key(const std::string& folder) {
   Words variables;
   for (char** next = environ; *next != nullptr; ++next) {
     const std::string_view variable = *next;
-    if (std::count(kBookkeeping.begin(), kBookkeeping.end(), variable.substr(0, variable.find('='))) > 0) continue;
+    if (std::ranges::count(kBookkeeping, variable.substr(0, variable.find('='))) > 0) continue;
     variables.push_back(words_.mask(variable));
   }
-  std::sort(variables.begin(), variables.end());
+  std::ranges::sort(variables);
   parts.insert(parts.end(), variables.begin(), variables.end());
   // Only to keep the entries of a key few.
   parts.push_back(words_.mask(read_regular_file(call_.sources[0]).value_or("")));
@@ -163,7 +163,7 @@ const std::string& CompileCache::preprocessed() {
 
 bool CompileCache::replay(const CacheEntry& entry, Outcome& outcome) {
   const auto hold = [&](const Words& definitions) {
-    return std::all_of(definitions.begin(), definitions.end(), [&](const auto& next) { return words_.holds(next); });
+    return std::ranges::all_of(definitions, [&](const auto& next) { return words_.holds(next); });
   };
   if (!hold(entry.kept_words)) return false;
   std::vector<Access> accesses;

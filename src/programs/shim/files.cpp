@@ -47,7 +47,7 @@ Words names_in(const std::string& folder) {
     if (name != "." && name != "..") names.emplace_back(name);
   }
   ::closedir(open);
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 

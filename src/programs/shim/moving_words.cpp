@@ -17,7 +17,7 @@ MovingWords::MovingWords(const Words& definitions) : definitions_(definitions.be
   for (const std::string& definition : definitions) {
     const std::string label = definition.substr(0, definition.find('='));
     const std::string word = definition.substr(label.size() + 1);
-    const bool hash = word.size() == kHashLength && std::all_of(word.begin(), word.end(), is_hex_digit);
+    const bool hash = word.size() == kHashLength && std::ranges::all_of(word, is_hex_digit);
     (hash ? hashes_[word] : others_[word]) = label;
     by_label_[label] = word;
   }

@@ -9,8 +9,8 @@ namespace bld::shim {
 namespace {
 
 bool is_foreign(const Settings& settings, const Access& access) {
-  return std::any_of(settings.foreign.begin(), settings.foreign.end(),
-                     [&](const std::string& start) { return access.path.starts_with(start); });
+  return std::ranges::any_of(settings.foreign,
+                             [&](const std::string& start) { return access.path.starts_with(start); });
 }
 
 }  // namespace

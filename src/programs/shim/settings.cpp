@@ -37,10 +37,9 @@ std::optional<Settings> load_from(const std::string& folder, const std::string& 
   });
   if (version != shim_format::kVersion) return std::nullopt;
 
-  auto found = std::find_if(stand_ins.begin(), stand_ins.end(), [&](const StandIn& s) { return s.path == self; });
+  auto found = std::ranges::find_if(stand_ins, [&](const StandIn& s) { return s.path == self; });
   if (found == stand_ins.end()) {
-    found =
-        std::find_if(stand_ins.begin(), stand_ins.end(), [&](const StandIn& s) { return real_path(s.path) == self; });
+    found = std::ranges::find_if(stand_ins, [&](const StandIn& s) { return real_path(s.path) == self; });
   }
   if (found == stand_ins.end()) return std::nullopt;
   settings.stand_in = found->path;

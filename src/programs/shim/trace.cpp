@@ -194,8 +194,8 @@ class Tracer {
   void look_at_call(pid_t pid) {
     user_regs_struct registers{};
     if (::ptrace(PTRACE_GETREGS, pid, 0, &registers) != 0) return;
-    const auto* call = std::find_if(kPathCalls.begin(), kPathCalls.end(),
-                                    [&](const PathCall& next) { return next.number == registers.orig_rax; });
+    const auto* call =
+        std::ranges::find_if(kPathCalls, [&](const PathCall& next) { return next.number == registers.orig_rax; });
     if (call == kPathCalls.end()) return;
 
     const std::array all{registers.rdi, registers.rsi, registers.rdx, registers.r10};

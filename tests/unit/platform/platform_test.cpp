@@ -130,7 +130,7 @@ TEST(Host, RemembersAProbeUntilWhatItReadsChanges) {
   EXPECT_EQ(system_version(settings, "tool"), "2.01");
 
   const std::string before = identity();
-  os::append_file(settings.cache_dir / "memo", "damage");
+  os::append_file(fs::directory_iterator(settings.cache_dir / "plan")->path(), "damage");
   const std::string after = identity();
   EXPECT_NE(after, before);
 
