@@ -70,7 +70,8 @@ def test_whatever_a_compile_depends_on_gives_a_miss(project, compiler, head, fir
 
 def test_a_hit_shows_the_warnings_again_and_a_damaged_entry_is_a_miss(project):
     def build(install):
-        project.spec("pkg", files={"p.c": "#warning mind this\nint p;"}, build="cc -c p.c", install=f"cp p.o %i{install}")
+        project.spec("pkg", files={"p.c": "#warning mind this\nint p;"}, build="cc -c p.c",
+                     install=f"cp p.o %i{install}")
         project.build("pkg")
         assert "mind this" in project.bld("log", "pkg").stdout
         return counts(project), (project.prefix("pkg") / "p.o").read_bytes()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import V2, V3, needs, needs_level, output
+from harness import V2, V3, needs_level, output
 from samples import add_base, add_tool
 
 

@@ -53,7 +53,8 @@ def test_a_placeholder_that_nothing_fills_stops_the_build_before_it_starts(proje
     project.configure(toolfiles=["toolfiles"])
     project.write("toolfiles/pkg.xml", '<tool>\n<a b="@LOW_ROOT@/lib"/>\n</tool>\n')
     project.spec("pkg", build="false")
-    assert "pkg.xml:2:7: error: nothing fills the placeholder @LOW_ROOT@" in project.bld("build", "pkg", status=2).stderr
+    error = project.bld("build", "pkg", status=2).stderr
+    assert "pkg.xml:2:7: error: nothing fills the placeholder @LOW_ROOT@" in error
     project.spec("low")
     project.spec("pkg", "Requires: low")
     project.build("pkg")

@@ -59,7 +59,8 @@ class Stack:
         self.optional("specs/side/new.txt", "listed", f"{state['listed']}\n")
         project.write("specs/unread.txt", f"{state['unread']}\n")
         patched = "site/tune.h" if state["patch"] % 2 else "site/unused.h"
-        project.write("specs/tune.patch", f"--- /dev/null\n+++ b/{patched}\n@@ -0,0 +1 @@\n+#define TUNE {state['patch']}\n")
+        project.write("specs/tune.patch",
+                      f"--- /dev/null\n+++ b/{patched}\n@@ -0,0 +1 @@\n+#define TUNE {state['patch']}\n")
 
         low, _ = self.archive("low", {"low.c": LOW_C % state["source"], "generic/tune.h": "#define TUNE -1\n",
                                       "blob": str(state["blob"])})
