@@ -133,7 +133,9 @@ void learn_secret_define(std::string_view name, const std::string& value) {
 void learn_secrets_in(std::string_view text) {
   for_each_address(text, [](std::string_view before, const Address& address) {
     const std::string user(address.user);
-    if (const size_t colon = user.find(':'); colon != kNotFound) learn(user.substr(colon + 1), ":", "@");
+    // That pair is how public servers are entered.
+    if (const size_t colon = user.find(':'); colon != kNotFound && user != "anonymous:anonymous")
+      learn(user.substr(colon + 1), ":", "@");
     // Forges take a token in the place of the user.
     const std::string name = user.substr(0, user.find(':'));
     const bool lone = name == user && name != "git" && name != "anonymous" && !before.ends_with("ssh://");

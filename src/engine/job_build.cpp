@@ -29,7 +29,7 @@ bool JobBuild::run(bool keep_going) {
       return ok;
     }});
   }
-  return sched::run_tasks(tasks, {job_.settings.jobs}, keep_going);
+  return sched::run_tasks(tasks, {job_.settings.jobs > 1 ? siblings.count : 1}, keep_going);
 }
 
 std::vector<Arrival> JobBuild::arrivals() {

@@ -65,7 +65,6 @@ Outcome VariantBuild::section(const std::string& name, const std::string& script
 
 Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
   const sched::Jobserver::Limit limit(machine_.slots, most_jobs);
-  const sched::Jobserver::Slot slot(machine_.slots);
   const int jobs = job_.settings.jobs;
   sections_.set_slots({most_jobs, siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count});
   const std::vector<std::function<Outcome()>> steps{
@@ -77,6 +76,8 @@ Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
       [&] { return check(); },
   };
   for (const auto& step : steps) {
+    // One for each step, so that the levels take turns, and one's configure runs beside another's compiles.
+    const sched::Jobserver::Slot slot(machine_.slots);
     if (siblings.abandoned) return {Outcome::kFailed};
     if (const Outcome outcome = step(); !outcome.ok()) return outcome;
   }

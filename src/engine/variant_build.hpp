@@ -22,7 +22,7 @@ class VariantBuild {
 
   // Expands the spec and lays out the sources. Siblings share those, so they take turns.
   Outcome prepare();
-  // Waits for a slot. After a lack of memory it starts again with fewer jobs.
+  // Waits for slots. After a lack of memory it starts again with fewer jobs.
   Outcome build(Siblings& siblings);
   // After that. The workspace stays whole until the arrival is taken.
   Arrival arrival();

@@ -23,7 +23,7 @@ constexpr off_t kLargestHashed = off_t{4} << 20U;
 // What make and the shells note for themselves, and changes with the number of jobs or the level's turn.
 constexpr std::array<std::string_view, 12> kBookkeeping{
     "MAKEFLAGS", "MFLAGS",   "MAKELEVEL",     "MAKEOVERRIDES", "SHLVL",     "OLDPWD",
-    "_",         "BLD_JOBS", "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_EDITS", "BLD_STEP_ASIDE"};
+    "_",         "BLD_JOBS", "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_EDITS", "BLD_BUILD_FOLDER"};
 
 bool has(std::string_view text, std::string_view part) {
   return ::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
