@@ -10,6 +10,7 @@ find_package(CURL REQUIRED)
 find_package(LibArchive REQUIRED)
 pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 

@@ -76,7 +76,7 @@ bool Project::build(engine::Request request, EventStream& events) {
   }
 }
 
-Recipe Project::expand(const Plan& plan, const Package& package, const Variant& variant) {
+Recipe Project::expand(const Plan& plan, const Package& package, const Variant& variant, const fs::path& work) {
   // The plain root in place of its padded alias keeps the text readable, and true to what is installed.
   const fs::path prefix = store_.root() / plan.directory(package);
   const fs::path tree = &variant == package.variants.data() ? prefix : variant_tree(prefix, variant.level);
@@ -92,8 +92,8 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
     if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
   }
   sandbox::Shell shell(box);
-  Recipe recipe = plan::make_recipe(settings_, plan, package, variant.level,
-                                    engine::paths_below(engine::kSandboxWork, store_.root(), tree), shell);
+  Recipe recipe =
+      plan::make_recipe(settings_, plan, package, variant.level, engine::paths_below(work, store_.root(), tree), shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;
 }

@@ -4,6 +4,7 @@
 #include "config/config.hpp"
 #include "engine/decision.hpp"
 #include "engine/run.hpp"
+#include "engine/stage.hpp"
 #include "plan/planner.hpp"
 
 namespace bld::app {
@@ -28,7 +29,8 @@ class Project {
   // The events of a run that has work to do are saved in the root. Returns whether all went well.
   bool build(engine::Request request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
-  Recipe expand(const Plan& plan, const Package& package, const Variant& variant);
+  Recipe expand(const Plan& plan, const Package& package, const Variant& variant,
+                const fs::path& work = engine::kSandboxWork);
 
   // PKG or PKG@VERSION with the planned hash, or PKG/HASH. If that is not installed, the error lists what is.
   Manifest installed(const std::string& target);

@@ -1,1 +1,1 @@
-bld_library(audit bld_platform)
+bld_library(audit bld_platform bld_fetch)

@@ -9,6 +9,7 @@
 #include "audit/hwcaps.hpp"
 #include "audit/instructions.hpp"
 #include "audit/links.hpp"
+#include "audit/loaded_code.hpp"
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
 #include "base/error.hpp"
@@ -23,6 +24,11 @@ void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches)
   for (Finding& finding : findings) {
     const std::string* glob = matching_glob(dispatches, finding.file);
     if (glob == nullptr || finding.severity == Finding::Severity::kAllowed) continue;
+    if (const auto certain = finding.details.find("certain"); certain != finding.details.end()) {
+      finding.message += fmt::format("\n  ## DISPATCHES {} does not excuse it: {}", *glob, certain->second);
+      continue;
+    }
+    if (finding.severity == Finding::Severity::kError) finding.details["grade"] = grade::kAssumed;
     finding.severity = Finding::Severity::kAllowed;
     finding.message = fmt::format("let through by ## DISPATCHES {}: {}", *glob,
                                   finding.message.substr(0, finding.message.find('\n')));
@@ -64,8 +70,9 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
   Strings unexplained;
   Strings unoptimised;
   const Call* unoptimised_example = nullptr;
-  for (const CodeFile& file : read_code_files(input.tree, names, level, 1)) {
-    const Origin origin = origins.of(input.tree / file.name);
+  const std::vector<CodeFile> files = read_code_files(input.tree, names, level, 1);
+  for (const CodeFile& file : files) {
+    const Origin origin = file.packed || !file.is_code ? Origin() : origins.of(input.tree / file.name);
     AuditReport own{judge_instructions(file, level, origin, &origins)};
     const std::vector<Finding> native = check_native(file, level, origin);
     if (own.passed() && native.empty()) append(own.findings, check_flags_above(file, level, origin));
@@ -79,12 +86,17 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
     ++report.code_files;
     host.check(file.name, origin);
     used.insert(origin.units.begin(), origin.units.end());
-    if (origin.units.empty() && matching_glob(input.dispatches, file.name) == nullptr) unexplained.push_back(file.name);
+    if (origin.units.empty() && !file.packed && matching_glob(input.dispatches, file.name) == nullptr)
+      unexplained.push_back(file.name);
     if (const Call* call = unoptimised_call(origin)) {
       unoptimised.push_back(file.name);
       if (unoptimised_example == nullptr) unoptimised_example = call;
     }
   }
+  std::vector<Finding> loaded = audit_loaded_code(input, files);
+  apply_dispatches(loaded, input.dispatches);
+  append(report.findings, loaded);
+
   host.check_linker_calls(calls);
   append(report.findings, host.findings());
   if (!unexplained.empty()) {
@@ -115,6 +127,16 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
 
 }  // namespace
 
+Provider Provider::of(const Manifest& manifest, const fs::path& root, const std::string& level) {
+  const fs::path prefix = root / manifest.directory();
+  const Artifact& artifact = manifest.artifact_for(level);
+  return {manifest.name, prefix, manifest.tree(prefix, level), artifact.library_dirs, false, &artifact};
+}
+
+Provider Provider::of(const Dependency& system) {
+  return {system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true};
+}
+
 AuditReport audit_variant(const VariantInput& input) {
   AuditReport report;
   const std::vector<Call> calls = read_calls(input.shim_folder);
@@ -129,6 +151,7 @@ AuditReport audit_variant(const VariantInput& input) {
   append(report.findings, audit_links(input));
   append(report.findings, audit_build_paths(input));
   append(report.findings, audit_relocation(input));
+  report.settle_grade();
   return report;
 }
 
@@ -138,12 +161,13 @@ AuditReport audit_files(const fs::path& folder, const Strings& names, const Code
   Strings readable;
   for (const CodeFile& file : read_code_files(folder, names, level, request.jobs)) {
     append(report.findings, judge_instructions(file, level, {}, nullptr));
-    if (file.problem.empty()) readable.push_back(file.name);
+    report.code_files += file.is_code && file.problem.empty() ? 1 : 0;
+    if (file.is_code && file.problem.empty() && !file.packed) readable.push_back(file.name);
   }
-  report.code_files = static_cast<int>(readable.size());
   append(report.findings, audit_hwcaps(folder, readable, level));
   apply_dispatches(report.findings, request.dispatches);
   append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches));
+  report.settle_grade();
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/audit.hpp"
+#include "model/manifest.hpp"
 #include "os/files.hpp"
 
 namespace bld::audit {
@@ -12,6 +13,10 @@ struct Provider {
   fs::path tree;    // its tree for this level
   Strings library_dirs;
   bool system = false;
+  const Artifact* artifact = nullptr;  // null for a system package
+
+  static Provider of(const Manifest& manifest, const fs::path& root, const std::string& level);
+  static Provider of(const Dependency& system);
 
   // All of the host lies under /usr, so such a prefix declares nothing.
   bool has_own_prefix() const { return !prefix.empty() && !os::is_within("/usr", fs::weakly_canonical(prefix)); }

@@ -7,6 +7,8 @@
 #include <future>
 
 #include "audit/hwcaps.hpp"
+#include "audit/packed_files.hpp"
+#include "elf/info.hpp"
 #include "isa/extensions.hpp"
 #include "os/interrupt.hpp"
 
@@ -19,35 +21,51 @@ std::string_view symbol_name(const isa::Code& code, isa::Address address) {
 }
 
 std::string readable_name(const isa::Code& code, isa::Address address) {
-  constexpr size_t kLongestName = 160;
   std::string name(symbol_name(code, address));
   if (name.empty()) {
     const auto* region = code.region_at(address);
     const bool in_member = region != nullptr && !region->member.empty();
     return in_member ? "code in " + region->member : fmt::format("code at {:#x}", address);
   }
-  if (name.starts_with("_Z")) {
-    const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                       std::free);
-    if (plain) name = plain.get();
-  }
+  return demangled(name);
+}
+
+}  // namespace
+
+std::string demangled(const std::string& symbol) {
+  constexpr size_t kLongestName = 160;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+  const std::string name = plain ? plain.get() : symbol;
   return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }
 
-CodeFile read_code_file(const fs::path& folder, const std::string& name, const Level& level, isa::Decoder& decoder) {
+CodeFile read_code_file(const fs::path& path, const std::string& name, const Level& level, isa::Decoder& decoder,
+                        const isa::HighSymbols& imports) {
   const Level* hwcaps = hwcaps_level_of(name);
   CodeFile file{.name = name, .allowed = isa::allowed_at(level) | (hwcaps != nullptr ? hwcaps->features : 0)};
   try {
-    const auto code = isa::load_code(folder / name);
+    const auto code = isa::load_code(path);
+    const auto info = elf::inspect(path);
+    if (!code && info && !info->x86_64) file.skipped = "it is a cubin, or an ELF file for another machine";
+    if (path.extension() == ".ptx") file.skipped = "it is PTX outside a fat binary";
     if (!code) return file;
+    file.program = info && info->kind == elf::Info::Kind::kProgram;
+    file.linked = file.program || (info && info->kind == elf::Info::Kind::kLibrary);
+    if (!code->foreign.empty()) file.skipped = "these members are for another machine: " + some_of(code->foreign);
     const auto is_code = [](const auto& region) { return region.kind == isa::Code::Region::Kind::kCode; };
     file.unread = code->unread;
     file.is_code = !file.unread.empty() || std::ranges::any_of(code->regions, is_code);
     if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
-    for (const isa::Excess& excess : isa::scan_code(*code, file.allowed, decoder)) {
+    isa::Scan scan = isa::scan_code(*code, file.allowed, decoder, imports);
+    file.exports = std::move(scan.exports);
+    for (const isa::Excess& excess : scan.excesses) {
+      const auto* region = code->region_at(excess.function);
+      const auto* symbol = code->symbol_at(excess.function);
       file.excesses.push_back(
           {excess, std::string(symbol_name(*code, excess.function)), readable_name(*code, excess.function),
-           excess.via != 0 ? readable_name(*code, excess.via) : "", code->region_at(excess.function)->member});
+           excess.via != 0 ? readable_name(*code, excess.via) : "", region != nullptr ? region->member : "",
+           symbol != nullptr && symbol->weak, region == nullptr});
     }
   } catch (const std::exception& error) {
     file.problem = error.what();
@@ -55,16 +73,20 @@ CodeFile read_code_file(const fs::path& folder, const std::string& name, const L
   return file;
 }
 
-}  // namespace
-
 std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& names, const Level& level, int jobs) {
-  std::vector<CodeFile> files(names.size());
+  std::vector<std::vector<CodeFile>> found(names.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     isa::Decoder decoder;
     for (size_t i = 0; (i = next++) < names.size();) {
       os::throw_if_interrupted();
-      files[i] = read_code_file(folder, names[i], level, decoder);
+      found[i] = {read_code_file(folder / names[i], names[i], level, decoder)};
+      if (found[i][0].is_code || !found[i][0].problem.empty()) continue;
+      const std::string problem =
+          visit_packed_files(folder / names[i], [&](const fs::path& copy, const std::string& member) {
+            found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level, decoder)).packed = true;
+          });
+      if (!problem.empty()) found[i][0].skipped = problem;
     }
   };
   std::vector<std::future<void>> others;
@@ -73,7 +95,12 @@ std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& nam
   }
   work();
   for (auto& other : others) other.get();
-  std::erase_if(files, [](const CodeFile& file) { return !file.is_code && file.problem.empty(); });
+  std::vector<CodeFile> files;
+  for (std::vector<CodeFile>& some : found) {
+    for (CodeFile& file : some) {
+      if (file.is_code || !file.problem.empty() || !file.skipped.empty()) files.push_back(std::move(file));
+    }
+  }
   return files;
 }
 

@@ -11,6 +11,13 @@ std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& na
   Strings holders;
   for (const auto& name : names) {
     gpu::Fatbins fatbins = gpu::read_fatbins(folder / name);
+    if (!archs.empty() && std::ranges::any_of(fatbins.all, &gpu::Fatbin::guessed)) {
+      findings.push_back({Finding::Severity::kAllowed,
+                          "cuda",
+                          name,
+                          "not audited: a compressed cubin that is so small that it seems to hold no function",
+                          {{"reason", "not-audited"}}});
+    }
     std::erase_if(fatbins.all, [](const gpu::Fatbin& fatbin) { return fatbin.hollow; });
     if (fatbins.all.empty() && !fatbins.damaged) continue;
     const std::string* declared = matching_glob(dispatches, name);

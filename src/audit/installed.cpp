@@ -49,14 +49,10 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
                      .root = root,
                      .padding = artifact.padding,
                      .host_libraries = manifest.host_libraries};
-  for (const Manifest& dependency : dependencies) {
-    const fs::path prefix = root / dependency.directory();
-    input.dependencies.push_back({dependency.name, prefix, dependency.tree(prefix, artifact.level),
-                                  dependency.artifact_for(artifact.level).library_dirs});
-  }
+  for (const Manifest& dependency : dependencies)
+    input.dependencies.push_back(Provider::of(dependency, root, artifact.level));
   for (const Dependency& system : manifest.dependencies) {
-    if (system.system_prefix.empty()) continue;
-    input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
+    if (!system.system_prefix.empty()) input.dependencies.push_back(Provider::of(system));
   }
   append(fresh, audit_links(input));
   if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, artifact));
@@ -65,6 +61,7 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
   std::copy_if(fresh.begin(), fresh.end(), std::back_inserter(report.findings), [&](const Finding& finding) {
     return finding.severity == Finding::Severity::kError && !is_foreign(finding.file);
   });
+  if (!report.passed()) report.grade = grade::kAssumed;
   return report;
 }
 

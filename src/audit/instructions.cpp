@@ -23,13 +23,15 @@ Reason reason_of(isa::Verdict verdict) {
     case isa::Verdict::kUnguarded:
       return {"unguarded", "it can be reached without a check of the CPU"};
     case isa::Verdict::kWrongCheck:
-      return {"wrong-check", "the file checks the CPU, but never reads the cpuid leaf that reports this"};
+      return {"wrong-check", "a check of the CPU leads there, but it does not test for that"};
     case isa::Verdict::kMaybeData:
       return {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"};
     case isa::Verdict::kUntracedBranch:
-      return {"stored-check", "a stored flag chooses it, and the file stores what cpuid reports"};
+      return {"stored-check", "a stored flag may choose it, and the file stores what cpuid reports"};
     case isa::Verdict::kUnused:
       return {"unreferenced", "no visible way leads there, and the file checks the CPU"};
+    case isa::Verdict::kNamed:
+      return {"named", "it is exported under a name that says what it needs, and the file checks the CPU"};
     case isa::Verdict::kGoAssembly:
       return {"go", "assembly in a Go program whose recorded GOAMD64 fits the level"};
     case isa::Verdict::kTable:
@@ -38,6 +40,8 @@ Reason reason_of(isa::Verdict verdict) {
       return {"cpuid", "it lies behind a check of the CPU"};
     case isa::Verdict::kIfunc:
       return {"ifunc", "an ifunc resolver chooses it"};
+    case isa::Verdict::kVectorAbi:
+      return {"vector-clone", "it is a vector clone, which only code for such a CPU calls"};
     case isa::Verdict::kData:
       break;
   }
@@ -51,6 +55,10 @@ Features host_mark() {
     if (code) return code->marked_level != nullptr ? code->marked_level->features : 0;
   }
   return 0;
+}
+
+std::string object_of(const Call& call) {
+  return call.output.empty() ? fs::path(call.sources.at(0)).filename().replace_extension(".o").string() : call.output;
 }
 
 struct Cause {
@@ -74,15 +82,20 @@ class InstructionJudge {
       Strings parts = file_.unread;
       std::erase(parts, "");
       add(Finding::Severity::kWarning, "instructions are not checked in compiler bytecode or outside the file" +
-                                           (parts.empty() ? "" : ": " + some_of(parts)));
+                                           (parts.empty() ? "" : ": " + some_of(parts)))
+          .details["grade"] = grade::kAssumed;
+    }
+    if (!file_.skipped.empty()) {
+      add(Finding::Severity::kWarning, "not audited: " + file_.skipped).details = {{"reason", "not-audited"},
+                                                                                   {"grade", grade::kAssumed}};
     }
     if (file_.marked != nullptr) report_mark(*file_.marked);
     if (!file_.excesses.empty()) everywhere_ = enabled_throughout(origin_);
     std::map<std::string, ExcessGroup> refused;
-    std::map<isa::Verdict, std::vector<const NamedExcess*>> passed;
+    std::map<std::pair<isa::Verdict, bool>, std::vector<const NamedExcess*>> passed;
     for (const NamedExcess& excess : file_.excesses) {
-      if (!excess.fails() && (excess.needs & everywhere_) == 0) {
-        passed[excess.verdict].push_back(&excess);
+      if (!excess.fails() && (excess.needs & everywhere_) == 0 && lower_copy_of(excess) == nullptr) {
+        passed[{excess.verdict, excess.proved}].push_back(&excess);
         continue;
       }
       const Cause cause = cause_of(excess);
@@ -93,7 +106,8 @@ class InstructionJudge {
       group.cause = cause;
     }
     for (const auto& [flag, group] : refused) refuse(group);
-    for (const auto& [verdict, excesses] : passed) let_through(verdict, excesses);
+    for (const auto& [kind, excesses] : passed) let_through(kind.first, excesses);
+    warn_of_shared_copies();
     return std::move(findings_);
   }
 
@@ -112,11 +126,41 @@ class InstructionJudge {
     finding.details = {{"reason", "marked"}, {"needs", std::string(marked.name)}};
   }
 
-  static bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
-    const auto merit = [](const NamedExcess& excess) {
-      return std::tuple(excess.fails(), !excess.symbol.empty(), isa::level_rank(excess.example_needs));
+  bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
+    const auto merit = [&](const NamedExcess& excess) {
+      return std::tuple(excess.fails(), lower_copy_of(excess) != nullptr, excess.always, !excess.symbol.empty(),
+                        isa::level_rank(excess.example_needs));
     };
     return merit(a) > merit(b);
+  }
+
+  // Of an inline function or a template that several objects define: a call that made a copy within the level.
+  const Call* lower_copy_of(const NamedExcess& excess) {
+    const bool is_reached = excess.fails() || excess.verdict == isa::Verdict::kUntracedBranch;
+    if (origins_ == nullptr || !is_reached || (!excess.weak && !excess.symbol.starts_with("_Z"))) return nullptr;
+    const std::vector<const Call*> calls = origins_->definers(origin_, excess.symbol);
+    const auto is_lower = [&](const Call* call) { return (flags_of(*call).features() & excess.needs) == 0; };
+    const auto lower = std::ranges::find_if(calls, is_lower);
+    return lower == calls.end() || std::ranges::all_of(calls, is_lower) ? nullptr : *lower;
+  }
+
+  // The loader merges the copies of different files as the linker does those of different objects.
+  void warn_of_shared_copies() {
+    for (const NamedExcess& excess : file_.excesses) {
+      if (!excess.weak || excess.fails() || !file_.linked || !file_.exports.contains(excess.symbol)) continue;
+      const Cause cause = cause_of(excess);
+      if (cause.flag.empty()) continue;
+      Finding& finding =
+          add(Finding::Severity::kWarning,
+              fmt::format("exports its copy of {}, which needs {}; another file's code may get it in place of its "
+                          "own\n  caused by {} in: {}\n  hint: {}",
+                          excess.name, level_name(excess.needs), cause.flag, cause.call->command(), kMergeHint));
+      finding.details = {{"reason", "shared-copy"},
+                         {"function", excess.name},
+                         {"call", cause.call->command()},
+                         {"grade", grade::kAssumed}};
+      return;
+    }
   }
 
   const CallFlags& flags_of(const Call& call) { return flags_.try_emplace(&call, call).first->second; }
@@ -142,29 +186,46 @@ class InstructionJudge {
     const NamedExcess& example = *group.excesses.front();
     const Cause& cause = group.cause;
     const std::string needs = level_name(example.example_needs);
-    std::string message = fmt::format("{}{} holds '{}', which needs {} ({}), above {}", example.name,
-                                      example.member.empty() || example.symbol.empty() ? "" : " in " + example.member,
-                                      example.example, needs, isa::extension_names(example.example_needs), level_.name);
+    const Call* lower = lower_copy_of(example);
+    const bool from_main = file_.program && example.fails() && (example.always || (example.needs & everywhere_) != 0);
+    const std::string subject =
+        example.imported ? "it calls " + example.name + " of another file"
+                         : fmt::format("{}{} holds '{}'", example.name,
+                                       example.member.empty() || example.symbol.empty() ? "" : " in " + example.member,
+                                       example.example);
+    std::string message = fmt::format("{}, which needs {} ({}), above {}", subject, needs,
+                                      isa::extension_names(example.example_needs), level_.name);
     if (group.excesses.size() > 1) message += "\n  also too high: " + names_of(std::span(group.excesses).subspan(1));
-    if (!example.fails()) {
+    if (!example.fails() && lower == nullptr) {
       message += "\n  all of the file was compiled that way, so its check of the CPU protects nothing";
     } else if (example.verdict == isa::Verdict::kWrongCheck) {
       message += fmt::format("\n  {}", reason_of(example.verdict).text);
+      if (!example.cpu.empty()) message += fmt::format(": it would crash on {}", example.cpu);
     } else if (example.via != 0 && example.via != example.function) {
       message += fmt::format("\n  {} leads there without a check of the CPU", example.via_name);
     }
+    if (lower != nullptr) {
+      message += fmt::format("\n  {} and {} both define it, and the linker gave all callers the first one's copy",
+                             object_of(*cause.call), object_of(*lower));
+    }
+    const bool excusable = lower == nullptr && !from_main;
     if (!cause.flag.empty()) {
       message += fmt::format("\n  caused by {} in: {}\n  hint: {}", cause.flag, cause.call->command(),
-                             drop_flag_hint(cause.flag));
-      if ((example.needs & everywhere_) == 0) message += "\n  hint: " + dispatches_hint();
+                             lower != nullptr ? std::string(kMergeHint) : drop_flag_hint(cause.flag));
     } else if (origins_ != nullptr) {
       message += "\n  no flag asks for it: it comes from assembly, a target attribute or prebuilt code";
       if (cause.call != nullptr) message += ", through: " + cause.call->command();
-      message += "\n  hint: " + dispatches_hint();
     }
+    if (excusable && origins_ != nullptr && (cause.flag.empty() || (example.needs & everywhere_) == 0))
+      message += "\n  hint: " + dispatches_hint();
+
     auto& details = add(Finding::Severity::kError, message).details;
     describe_example(example, group.excesses.size(), details);
     details["reason"] = example.fails() ? reason_of(example.verdict).key : "whole-file";
+    if (lower != nullptr) details["reason"] = "merged";
+    if (!excusable)
+      details["certain"] = lower != nullptr ? "the linker merges the copies, whatever the program chooses"
+                                            : "the program is above the level from main on";
     if (cause.call != nullptr) details["call"] = cause.call->command();
     if (!cause.flag.empty()) details["flag"] = cause.flag;
   }
@@ -178,6 +239,10 @@ class InstructionJudge {
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
     if (verdict != isa::Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
     finding.details["reason"] = reason.key;
+    if (excesses.front()->proved) return;
+    finding.details["grade"] = grade::kAssumed;
+    if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc)
+      finding.message += ", whose outcome bld cannot follow";
     if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc || verdict == isa::Verdict::kGoAssembly)
       return;
     if (std::ranges::any_of(excesses, [](const NamedExcess* excess) { return excess->in_bare_code; })) {

@@ -18,8 +18,10 @@ class LoaderView {
   // Searches the folders, each after its glibc-hwcaps folders of this level, and then the host's own.
   std::optional<fs::path> find_library(const std::string& name, const Strings& folders) const;
 
- private:
+  // Where a path of the installed package is now.
   fs::path on_disk(const fs::path& path) const;
+
+ private:
   std::optional<fs::path> library_at(const fs::path& path) const;
 
   const VariantInput& input_;

@@ -22,7 +22,15 @@ constexpr int kTraceDescriptor = 3;
 // In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
 constexpr std::string_view kSandboxLink = "/.bld-shim";
 
-enum class Family : char { kGcc = 'g', kFortran = 'f', kClang = 'c', kNvcc = 'n', kBinutils = 'b' };
+enum class Family : char {
+  kGcc = 'g',
+  kFortran = 'f',
+  kClang = 'c',
+  kNvcc = 'n',
+  kVendor = 'v',  // takes gcc's flags
+  kRust = 'r',
+  kBinutils = 'b',
+};
 
 enum class Setting : char {
   kVersion = 'V',

@@ -7,7 +7,7 @@
 namespace bld::change {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Touched, name, kind, causes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, package, level, cuda, result, built, seconds, cache_hits, cache_misses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, package, level, cuda, result, built, seconds, cache_hits, cache_misses, grade)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, package, level, phase, message, tail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, package, level, kind, removed, added, before, after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRow, package, level, name, diff, noise, status)

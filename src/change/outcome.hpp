@@ -21,6 +21,7 @@ struct Job {
   double seconds = 0;
   int cache_hits = 0;
   int cache_misses = 0;
+  std::string grade;  // empty unless its audit has passed
 };
 
 // A reason for -1.

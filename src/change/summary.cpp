@@ -98,6 +98,20 @@ std::string axis_part(const std::vector<Job>& jobs, const std::string& name, std
   return text;
 }
 
+std::string grades_part(const std::vector<Job>& jobs) {
+  Strings parts;
+  for (const std::string grade : {grade::kProved, grade::kTested, grade::kAssumed}) {
+    Strings variants;
+    for (const Job& job : jobs) {
+      if (job.grade == grade) variants.push_back(job.package + " " + job.level);
+    }
+    if (variants.empty()) continue;
+    parts.push_back(fmt::format("{} {}{}", variants.size(), grade,
+                                grade == grade::kProved ? "" : " (" + some_spans(variants) + ")"));
+  }
+  return parts.empty() ? "" : "Grades: " + join(parts, ", ") + "\n\n";
+}
+
 std::string matrix_part(std::vector<Job> jobs) {
   Strings skipped;
   for (const Job& job : jobs) {
@@ -112,7 +126,8 @@ std::string matrix_part(std::vector<Job> jobs) {
                        axis_part(jobs, "package", &Job::package), axis_part(jobs, "level", &Job::level),
                        axis_part(jobs, "CUDA", &Job::cuda));
   }
-  return text + (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
+  return text + grades_part(jobs) +
+         (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
 }
 
 std::string failures_part(const std::vector<Failure>& failures) {

@@ -51,7 +51,7 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
   const bool is_package = subject.contains("package");
   bool ok = true;
   std::string text;
-  std::vector<Strings> rows{{"Level", "Audit", "Code files", "Errors", "Warnings", "Let through"}};
+  std::vector<Strings> rows{{"Level", "Audit", "Code files", "Errors", "Warnings", "Let through", "Grade"}};
   if (is_package) append(rows.front(), {"Compiler calls", "Debug information"});
   for (const auto& [level, report] : audits) {
     ok = ok && report.passed();
@@ -61,6 +61,7 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
     for (size_t severity = 0; severity < kSeverityLabels.size(); ++severity) {
       rows.back().push_back(std::to_string(report.count(static_cast<Finding::Severity>(severity))));
     }
+    rows.back().push_back(report.passed() ? report.grade : "-");
     if (is_package) append(rows.back(), {std::to_string(report.compiler_calls), debug_text(report.debug)});
   }
   subject["ok"] = ok;

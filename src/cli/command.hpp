@@ -60,6 +60,7 @@ void add_prefix(Cli& cli);
 void add_env(Cli& cli);
 void add_run(Cli& cli);
 void add_audit(Cli& cli);
+void add_check(Cli& cli);
 void add_bench(Cli& cli);
 void add_compare(Cli& cli);
 void add_report(Cli& cli);

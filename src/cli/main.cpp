@@ -22,6 +22,7 @@ int run_command(const bld::Strings& argv) {
   add_env(cli);
   add_run(cli);
   add_audit(cli);
+  add_check(cli);
   add_bench(cli);
   add_compare(cli);
   add_report(cli);

@@ -117,6 +117,21 @@ Strings exported_symbols(const fs::path& path) {
   return symbols;
 }
 
+Strings weak_symbols(const fs::path& path) {
+  const os::Fd fd = os::open_file(path, O_RDONLY);
+  const ElfPointer file = begin_elf(fd.get());
+  GElf_Shdr entry;
+  Elf_Data* table = elf_getdata(section_of_type(file.get(), SHT_DYNSYM, entry), nullptr);
+  Strings symbols;
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
+    if (symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK)
+      symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name));
+  }
+  std::ranges::sort(symbols);
+  return symbols;
+}
+
 Strings defined_versions(const fs::path& path) {
   const os::Fd fd = os::open_file(path, O_RDONLY);
   Strings versions;

@@ -36,6 +36,8 @@ std::string build_id(const Part& part);
 // inline functions and templates that this compilation happened not to inline.
 Strings exported_symbols(const fs::path& path);
 
+// The weak ones that it defines, by name alone, sorted.
+Strings weak_symbols(const fs::path& path);
 // The symbol versions that a library defines, and by library those that a file cannot start without.
 Strings defined_versions(const fs::path& path);
 std::map<std::string, Strings> needed_versions(const fs::path& path);

@@ -71,7 +71,7 @@ os::Result Sections::run_watched(const std::string& name, const sandbox::Box& bo
   return result;
 }
 
-Outcome Sections::execute(const std::string& name, const std::string& text, sandbox::Box box) {
+Outcome Sections::execute(const std::string& name, const std::string& text, sandbox::Box box, const Strings& prefix) {
   const BuildSettings& settings = job_.settings;
   const fs::path& log = workspace_.log();
   const fs::path files = workspace_.folder() / "files";
@@ -90,9 +90,10 @@ Outcome Sections::execute(const std::string& name, const std::string& text, sand
   os::append_file(log, fmt::format("bld: %{}\n", name));
   const auto log_start = fs::file_size(log);
 
-  const os::Result result = run_watched(name, box,
-                                        {meter, workspace_.seen_files() / "peak", std::to_string(kLogLimit),
-                                         "/bin/bash", workspace_.seen_scripts() / (name + ".sh")});
+  Strings argv{meter, workspace_.seen_files() / "peak", std::to_string(kLogLimit)};
+  append(argv, prefix);
+  append(argv, {"/bin/bash", workspace_.seen_scripts() / (name + ".sh")});
+  const os::Result result = run_watched(name, box, argv);
   if (edits != recipe_.edit_lines.end()) {
     for (const auto& place : idle_edits(take_record(files / ("edits-" + name)), script, edits->second)) {
       phases_.note(place + ": this edit in place changed no file; the sources may no longer hold its pattern", true);
@@ -126,10 +127,10 @@ Outcome Sections::run(const std::string& name, const std::string& script, const 
                  workspace_.box(true));
 }
 
-Outcome Sections::run_check(const Manifest& own) {
+Outcome Sections::run_check(const Manifest& own, const Strings& prefix) {
   workspace_.load_own_tree(own);
   const std::string start = workspace_.opening("check-env.sh", true);
-  return execute("check", start + "bld_begin check; set -x\n" + recipe_.check + "\n", workspace_.box(false));
+  return execute("check", start + "bld_begin check; set -x\n" + recipe_.check + "\n", workspace_.box(false), prefix);
 }
 
 Strings Sections::appended_files() const {

@@ -21,8 +21,8 @@ class Sections {
   void set_slots(const Slots& slots) { slots_ = slots; }
   // Each is the work of a phase. `epilogue` runs if the script has succeeded.
   Outcome run(const std::string& name, const std::string& script, const std::string& epilogue = {});
-  // With the package itself in the environment, and read-only.
-  Outcome run_check(const Manifest& own);
+  // With the package itself in the environment, and read-only. `prefix` goes before bash.
+  Outcome run_check(const Manifest& own, const Strings& prefix = {});
 
   // The peak of a section's largest process, in bytes.
   std::uint64_t memory(const std::string& name) const { return memory_.contains(name) ? memory_.at(name) : 0; }
@@ -31,7 +31,7 @@ class Sections {
   Strings appended_files() const;
 
  private:
-  Outcome execute(const std::string& name, const std::string& text, sandbox::Box box);
+  Outcome execute(const std::string& name, const std::string& text, sandbox::Box box, const Strings& prefix = {});
   os::Result run_watched(const std::string& name, const sandbox::Box& box, const Strings& argv);
 
   const Job& job_;

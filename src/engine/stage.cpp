@@ -73,6 +73,17 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   return mounts;
 }
 
+fs::path Stage::on_host(const fs::path& seen) const {
+  // The kernel names it without links.
+  const fs::path top = fs::weakly_canonical(root_) / padding_;
+  for (const fs::path& start : {alias(), top}) {
+    if (os::is_within(seen, start / tree_)) return folder_ / seen.lexically_relative(start);
+    if (os::is_within(seen, start)) return root_ / seen.lexically_relative(start);
+  }
+  const bool is_installed = os::is_within(seen, fs::weakly_canonical(root_)) && !has_text(seen.native(), "/.bld/work/");
+  return is_installed ? seen : fs::path();
+}
+
 void Stage::make_tree() const { store::make_real_folders(folder_, tree_); }
 
 // Whether it is a dependency's file of the root that the build left as it was.

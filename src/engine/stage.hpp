@@ -27,6 +27,9 @@ class Stage {
   fs::path tree() const { return folder_ / tree_; }
   fs::path final_tree() const { return root_ / tree_; }
 
+  // Where a file of the package or of a dependency is that the build sees there. Empty for any other.
+  fs::path on_host(const fs::path& seen) const;
+
   std::vector<sandbox::Mount> mounts(bool writable) const;
   // Throws if the build put a link on the way to its tree, which would lead our own work elsewhere.
   void make_tree() const;

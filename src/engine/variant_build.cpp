@@ -13,7 +13,6 @@
 #include "finish/debug_info.hpp"
 #include "finish/repeatable_files.hpp"
 #include "finish/runpath.hpp"
-#include "isa/cpu.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::engine {
@@ -174,13 +173,9 @@ void VariantBuild::audit() {
                             .expect = recipe_.expect,
                             .bypassed_headers = sections_.observations().bypassed_headers()};
   for (const Manifest* dependency : linked_.packages) {
-    const fs::path prefix = machine_.store.prefix(*dependency);
-    input.dependencies.push_back({dependency->name, prefix, dependency->tree(prefix, variant_.level),
-                                  dependency->artifact_for(variant_.level).library_dirs});
+    input.dependencies.push_back(audit::Provider::of(*dependency, machine_.store.root(), variant_.level));
   }
-  for (const Dependency& system : linked_.system) {
-    input.dependencies.push_back({system.name, system.system_prefix, system.system_prefix, {"lib", "lib64"}, true});
-  }
+  for (const Dependency& system : linked_.system) input.dependencies.push_back(audit::Provider::of(system));
   const auto debug = artifact_.audit.debug;
   artifact_.audit = audit::audit_variant(input);
   artifact_.audit.debug = debug;
@@ -188,19 +183,6 @@ void VariantBuild::audit() {
   audit::hide_secrets(artifact_.audit);
   artifact_.seconds = phases_.seconds();
   require_clean(phases_, artifact_);
-}
-
-Outcome VariantBuild::check() {
-  if (recipe_.check.empty()) return {};
-  if (!isa::can_run(variant_.level)) {
-    artifact_.check = "skipped";
-    phases_.note(fmt::format("%check is skipped: this machine cannot run {}", variant_.level));
-    return {};
-  }
-  const Outcome outcome = phases_.run_logged("check", [&] { return sections_.run_check(manifest_with_own_tree()); });
-  artifact_.check = "passed";
-  artifact_.check_memory = sections_.memory("check");
-  return outcome;
 }
 
 // With those of the dependencies, so that an artifact answers for itself wherever it goes.

@@ -34,6 +34,7 @@ class VariantBuild {
   void finish_tree();
   void audit();
   Outcome check();
+  Outcome check_on_old_cpu(const Strings& earlier_files);
   void record_reads(Artifact& artifact);
   store::StagedArtifact take(Artifact artifact);
   Manifest manifest() const;

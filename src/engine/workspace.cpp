@@ -7,6 +7,7 @@
 #include "env/script.hpp"
 #include "finish/repeatable_files.hpp"
 #include "gpu/arch.hpp"
+#include "isa/level.hpp"
 #include "plan/reading.hpp"
 #include "sandbox/shell.hpp"
 
@@ -61,6 +62,15 @@ void pass_network_settings(os::Environment& env) {
 }
 
 }  // namespace
+
+os::Environment level_variables(const Package& package, const Variant& variant) {
+  os::Environment env{{"NVCCFLAGS", variant.nvcc_flags},
+                      {"BLD_BUILD_LEVEL", variant.level},
+                      {"GOAMD64", go_level(parse_level(variant.level))}};
+  for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant.flags;
+  if (!package.cuda_archs.empty()) env["CUDAARCHS"] = gpu::cmake_cuda_archs(package.cuda_archs);
+  return env;
+}
 
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree) {
   return {root, tree, work / "build", work / "sources", work / "tmp"};
@@ -127,13 +137,6 @@ void Workspace::discard_all(const fs::path& work_folder) {
   os::remove_tree(work_folder);
 }
 
-os::Environment Workspace::level_variables() const {
-  os::Environment env{{"NVCCFLAGS", variant_.nvcc_flags}, {"BLD_BUILD_LEVEL", variant_.level}};
-  for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant_.flags;
-  if (!package_.cuda_archs.empty()) env["CUDAARCHS"] = gpu::cmake_cuda_archs(package_.cuda_archs);
-  return env;
-}
-
 sandbox::Box Workspace::box(bool writable_stage) const {
   using Kind = sandbox::Mount::Kind;
   sandbox::Box box = machine_.platform.box();
@@ -158,7 +161,7 @@ sandbox::Box Workspace::box(bool writable_stage) const {
     return std::distance(a.target.begin(), a.target.end()) < std::distance(b.target.begin(), b.target.end());
   });
 
-  box.env.merge(level_variables());
+  box.env.merge(level_variables(package_, variant_));
   box.env.insert(shim_.env.begin(), shim_.env.end());
   box.env.insert({{"TMPDIR", paths_.tmp},
                   {"SOURCE_DATE_EPOCH", std::to_string(finish::kSourceDate)},

@@ -6,6 +6,8 @@
 
 namespace bld::engine {
 
+// How a script and its compilers learn the level.
+os::Environment level_variables(const Package& package, const Variant& variant);
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
 
 // Where one variant is built, and what its commands see. Below the package's work folder:
@@ -57,7 +59,6 @@ class Workspace {
   static void discard_all(const fs::path& work_folder);
 
  private:
-  os::Environment level_variables() const;
   std::string environment_script(const Manifest* own) const;
   void write_shell_script(const std::string& environment) const;
 

@@ -1,1 +1,1 @@
-bld_library(gpu bld_elf)
+bld_library(gpu bld_elf PkgConfig::libzstd)

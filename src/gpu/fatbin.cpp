@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <zstd.h>
 #include "elf/sections.hpp"
 
 namespace bld::gpu {
@@ -52,15 +53,20 @@ std::optional<Fatbin> parse_container(std::string_view entries) {
     if (kind != 2) continue;
     fatbin.codes.push_back({DeviceCode::Kind::kMachine, arch});
     ++cubins;
-    if (const auto unpacked = number_at<std::uint64_t>(header, 56); unpacked != 0) {
-      packed_and_small += unpacked < kHollowCubinBytes ? 1 : 0;
-    } else if (payload.starts_with("\177ELF") && !has_text(payload, ".text.")) {
+    const auto unpacked = number_at<std::uint64_t>(header, 56);
+    std::string cubin(unpacked != 0 && unpacked < kHollowCubinBytes ? unpacked : 0, '\0');
+    const size_t frame = std::min(ZSTD_findFrameCompressedSize(payload.data(), payload.size()), payload.size());
+    if (!cubin.empty() && ZSTD_decompress(cubin.data(), cubin.size(), payload.data(), frame) != cubin.size()) {
+      ++packed_and_small;
+    } else if (const std::string_view plain = unpacked != 0 ? cubin : payload;
+               plain.starts_with("\177ELF") && !has_text(plain, ".text.")) {
       ++plain_and_empty;
     }
   }
   // Size is weaker evidence, so it counts only where there is no PTX, as in the link step's container.
   fatbin.hollow =
       (cubins > 0 && plain_and_empty == cubins) || plain_and_empty + packed_and_small == fatbin.codes.size();
+  fatbin.guessed = fatbin.hollow && packed_and_small > 0;
   return fatbin;
 }
 
@@ -84,6 +90,7 @@ Fatbins parse_fatbins(std::string_view bytes) {
 
 Fatbins read_fatbins(const fs::path& path) {
   Fatbins found;
+  if (path.extension() == ".fatbin") return parse_fatbins(os::MappedFile(path).bytes());
   elf::visit_parts(path, [&](const elf::Part& part) {
     for (const auto& section : part.sections) {
       const bool relocatable = section.name == "__nv_relfatbin";

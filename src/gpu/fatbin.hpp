@@ -21,6 +21,7 @@ struct Fatbin {
   std::string member;        // of a static archive
   bool relocatable = false;  // compiled with -rdc: input for a device link
   bool hollow = false;       // it holds no function, like the one that nvcc adds to whatever it links
+  bool guessed = false;      // by its size alone, since it is compressed in a way that we do not read
   std::vector<DeviceCode> codes;
 };
 
@@ -31,7 +32,7 @@ struct Fatbins {
 
 // The bytes of a .nv_fatbin section.
 Fatbins parse_fatbins(std::string_view bytes);
-// Of a program, library, object or static archive. None for any other file.
+// Of a program, library, object, static archive or .fatbin file. None for any other file.
 Fatbins read_fatbins(const fs::path& path);
 
 }  // namespace bld::gpu

@@ -160,6 +160,55 @@ std::vector<bool> Body::reach(size_t start, size_t barrier) const {
   return reached;
 }
 
+// It takes one way out, and asks of each step on it whether any detour from an earlier step leads past it.
+std::vector<size_t> Body::unavoidable_after(size_t start) const {
+  const size_t out = steps.size();
+  const auto for_each_successor = [&](size_t index, const auto& visit) {
+    const Step& step = steps[index];
+    const bool branches_out = step.instruction.flow == Flow::kBranch && step.target == kNowhere;
+    if (branches_out || (step.next == kNowhere && step.target == kNowhere && (!step.switches || cases.empty())))
+      visit(out);
+    for (const size_t next : {step.next, step.target}) {
+      if (next != kNowhere) visit(next);
+    }
+    for (size_t i = 0; step.switches && i < cases.size(); ++i) visit(cases[i]);
+  };
+  std::vector<size_t> before(out + 1, kNowhere);
+  std::vector<size_t> open{start};
+  for (size_t i = 0; i < open.size() && before[out] == kNowhere; ++i) {
+    for_each_successor(open[i], [&](size_t next) {
+      if (next == start || next > out || before[next] != kNowhere) return;
+      before[next] = open[i];
+      if (next != out) open.push_back(next);
+    });
+  }
+  if (before[out] == kNowhere) return {};
+  std::vector<size_t> way;
+  for (size_t index = out; index != kNowhere; index = before[index]) way.push_back(index);
+  std::ranges::reverse(way);
+
+  constexpr size_t kVisited = 0;
+  std::vector<size_t> place(out + 1, kNowhere);
+  for (size_t i = 0; i < way.size(); ++i) place[way[i]] = i;
+  std::vector<size_t> unavoidable;
+  for (size_t i = 0, furthest = 0; i + 1 < way.size(); ++i) {
+    if (i > 0 && furthest == i) unavoidable.push_back(way[i]);
+    for (open = {way[i]}; !open.empty();) {
+      const size_t index = open.back();
+      open.pop_back();
+      for_each_successor(index, [&](size_t next) {
+        if (next > out) return;
+        if (place[next] == kNowhere) {
+          place[next] = kVisited;
+          open.push_back(next);
+        }
+        furthest = std::max(furthest, place[next]);
+      });
+    }
+  }
+  return unavoidable;
+}
+
 Body read_body(const CodeMap& map, const Function& function) { return BodyReader(map, function).read(); }
 
 }  // namespace bld::isa

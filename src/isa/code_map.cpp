@@ -1,4 +1,5 @@
 #include "isa/code_map.hpp"
+#include <cstring>
 
 namespace bld::isa {
 namespace {
@@ -134,7 +135,18 @@ void CodeMap::sweep(Function& function) {
     if (const Reference reference = reference_of(instruction, address); reference.to != 0) {
       references_.push_back(reference);
     }
+    if (const Address stored = stored_constant(all.substr(at - instruction.length, instruction.length)); stored != 0) {
+      references_.push_back({stored, address, Reference::Kind::kAddress});
+    }
   }
+}
+
+// `mov qword [rip + PLACE], FUNCTION` names two addresses, of which an Instruction holds the first.
+Address CodeMap::stored_constant(std::string_view bytes) const {
+  std::uint32_t constant = 0;
+  if (!code_.fixed_addresses || !bytes.starts_with("\x48\xc7\x05") || bytes.size() != 11) return 0;
+  std::memcpy(&constant, bytes.data() + 7, sizeof constant);
+  return code_.region_at(constant) != nullptr ? constant : 0;
 }
 
 Reference CodeMap::reference_of(const Instruction& instruction, Address from) const {

@@ -52,6 +52,7 @@ class CodeMap {
   std::vector<Function> gaps() const;
   std::vector<Address> starts_in(const std::vector<Function>& gaps) const;
   void sweep(Function& function);
+  Address stored_constant(std::string_view bytes) const;
   Address behind_stub(const Code::Region& stubs, Address address) const;
 
   const Code& code_;

@@ -33,7 +33,7 @@ class FactFinder {
     }
     for (const auto& symbol : map_.code().symbols) {
       if (!names_cpu_facts(symbol) || map_.references_to(symbol.address, symbol.address + 16).empty()) continue;
-      facts_.asks_leaf7 = true;
+
       add_variable(symbol.address, symbol.address + (symbol.size != 0 ? symbol.size : 256));
       if (symbol.kind == Code::Symbol::Kind::kImport) add_answer(symbol.address, {kResultRegisters, true});
     }
@@ -52,7 +52,7 @@ class FactFinder {
     const CpuTrace trace = trace_cpu_facts(map_, function, body, facts_);
     if (!trace.aware) return;
     facts_.aware.insert(function.start);
-    facts_.asks_leaf7 |= trace.asks_leaf7;
+
     if (trace.stores_in_structure) storing_.insert(function.start);
     for (const auto& [callee, known] : trace.pointer_is_known)
       pointer_is_known_.emplace(callee, true).first->second &= known;

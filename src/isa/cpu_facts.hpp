@@ -37,8 +37,8 @@ struct CpuFacts {
   std::map<Address, Answer> answers;
   std::map<Address, Registers> arguments;  // by the place where a call or jump enters
   std::set<Address> aware;                 // the functions that any of this reaches
-  bool asks_leaf7 = false;                 // or may: the leaf is not a constant, or another file does the asking
-  bool lost_track = false;                 // a result went into a structure whose place we do not know
+
+  bool lost_track = false;  // a result went into a structure whose place we do not know
 };
 
 // Follows the results through the whole file. The map's references must be indexed.

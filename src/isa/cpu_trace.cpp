@@ -138,6 +138,7 @@ class Tracer {
     if (marked && (flow == Instruction::Flow::kBranch || (step.switches && !body_.cases.empty()))) {
       trace_.decides = true;
       branches_.add(index);
+      trace_.branches.insert(index);
     }
     if (flow == Instruction::Flow::kCall) return call(step, full, machine);
     if (step.target == Body::kNowhere && step.instruction.operand == Instruction::Operand::kTarget) {
@@ -156,7 +157,7 @@ class Tracer {
 
   void query(const Body::Step& step, Machine& machine) {
     const bool is_cpuid = bytes_[step.address - function_.start + step.instruction.length - 1] == '\xa2';
-    if (is_cpuid && (machine.values[kRax] == 0 || machine.values[kRax] == 7)) trace_.asks_leaf7 = true;
+
     has_source_ = asks_ = true;
     clobber(is_cpuid ? kCpuidRegisters : kResultRegisters, machine);
     machine.marked |= is_cpuid ? kCpuidRegisters : kResultRegisters;

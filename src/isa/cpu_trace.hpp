@@ -13,11 +13,13 @@ struct CpuTrace {
   bool decides = false;       // a branch, a conditional move or an index depends on one
   std::vector<bool> guarded;  // by step: only one side of such a branch leads there
 
+  std::set<size_t> branches;  // those steps
+
   // What others learn from it.
   Answer answer;
   Ranges variables;
   std::map<Address, Registers> arguments;
-  bool asks_leaf7 = false;
+
   bool stores_in_structure = false;          // through a pointer
   std::map<Address, bool> pointer_is_known;  // by callee that answers through one: at every call
 };

@@ -1,9 +1,12 @@
 #include "isa/exposure.hpp"
 
 #include <deque>
+#include "isa/extensions.hpp"
 
 namespace bld::isa {
 namespace {
+
+constexpr int kNear = 2;
 
 // As with -fvisibility=hidden. Whoever links such an archive calls hidden functions, so hiding marks none as internal.
 bool hides_everything(const Code& code) {
@@ -15,20 +18,17 @@ bool hides_everything(const Code& code) {
 // The functions and tables from which an unguarded way leads to any of the given functions.
 class Ancestry {
  public:
-  Ancestry(const CodeMap& map, Guards& guards) : map_(map), code_(map.code()), guards_(guards) {}
+  explicit Ancestry(Guards& guards) : map_(guards.studies().map()), code_(map_.code()), guards_(guards) {}
 
-  void add(Address function) {
-    node_at(function);
-    while (!open_.empty()) {
-      const Address start = open_.back();
-      open_.pop_back();
-      add_users(start);
-    }
+  void add(const std::map<Address, Features>& functions) {
+    for (const auto& function : functions) node_at(function.first, 0);
+    for (; !open_.empty(); open_.pop_front()) add_users(open_.front());
   }
 
   void judge() {
     // Weak guards first, so that a function is reported with the weakest that it relies on.
-    for (const Guard guard : {Guard::kUntracedBranch, Guard::kTable, Guard::kCpuCheck, Guard::kIfunc}) {
+    for (const Guard guard : {Guard::kUntracedBranch, Guard::kNamed, Guard::kTable, Guard::kUnfollowedCheck,
+                              Guard::kUnfollowedIfunc, Guard::kVectorAbi, Guard::kCpuCheck, Guard::kIfunc}) {
       for (auto& [start, node] : nodes_) {
         if (node.own_guard == guard) spread_guard(start, guard, node.own_guard_at);
       }
@@ -37,17 +37,52 @@ class Ancestry {
     for (auto& [start, node] : nodes_) {
       if (!is_entry(start, node)) continue;
       node.exposure.entry = start;
+      node.exposure.unasked = runs_unasked(start);
       open.push_back(start);
     }
     for (; !open.empty(); open.pop_front()) {
       const Node& node = nodes_.at(open.front());
       for (const Edge& edge : node.uses) {
-        Address& entry = nodes_.at(edge.node).exposure.entry;
-        if (entry != 0) continue;
-        entry = node.exposure.entry;
+        Exposure& next = nodes_.at(edge.node).exposure;
+        const int choices = node.exposure.choices + (edge.way.always ? 0 : 1);
+        if (next.entry != 0 && std::pair(next.choices, !next.unasked) <= std::pair(choices, !node.exposure.unasked))
+          continue;
+        next.entry = node.exposure.entry;
+        next.choices = choices;
+        next.unasked = node.exposure.unasked;
+        next.decided = node.exposure.decided || edge.way.decided;
         open.push_back(edge.node);
       }
     }
+    for (auto& [start, node] : nodes_) {
+      if (!node.used && node.exposure.entry == 0)
+        spread(start, [](Node& next) { return !std::exchange(next.exposure.has_unseen_way, true); });
+    }
+  }
+
+  std::map<Address, Features> exports(const std::map<Address, Features>& functions) {
+    std::vector<Address> open;
+    for (const auto& [function, needs] : functions) {
+      nodes_.at(function).needs = needs;
+      open.push_back(function);
+    }
+    while (!open.empty()) {
+      const Node& node = nodes_.at(open.back());
+      open.pop_back();
+      for (const Address user : node.users) {
+        Features& needs = nodes_.at(user).needs;
+        if ((node.needs & ~needs) != 0) open.push_back(user);
+        needs |= node.needs;
+      }
+    }
+    std::map<Address, Features> found;
+    for (const auto& [start, node] : nodes_) {
+      const auto* symbol = code_.symbol_at(start);
+      if (symbol != nullptr && symbol->exported && symbol->kind == Code::Symbol::Kind::kFunction &&
+          !guards_.studies().is_resolver(start))
+        found[start] = node.needs;
+    }
+    return found;
   }
 
   const Exposure& exposure(Address function) const { return nodes_.at(function).exposure; }
@@ -56,11 +91,15 @@ class Ancestry {
   struct Edge {
     Address node;
     bool returns;  // a jump back from a function's cold part, which says nothing about how the function is entered
+    Way way;
   };
 
   struct Node {
     Address end = 0;
+    int distance = 0;  // from the nearest of the given functions
     std::vector<Edge> uses;
+    std::vector<Address> users;
+    Features needs = 0;
     bool used = false;
     Guard own_guard = Guard::kNone;
     Address own_guard_at = 0;
@@ -68,7 +107,7 @@ class Ancestry {
   };
 
   // A table without a symbol is taken to begin at the nearest address that something refers to.
-  Address node_at(Address address) {
+  Address node_at(Address address, int distance) {
     Address start = address;
     Address end = address + 1;
     const auto* region = code_.region_at(address);
@@ -82,29 +121,61 @@ class Ancestry {
       start = known;
       end = known + 1;
     }
-    if (nodes_.emplace(start, Node{.end = end}).second) open_.push_back(start);
+    if (nodes_.emplace(start, Node{.end = end, .distance = distance}).second) open_.push_back(start);
     return start;
   }
 
   void add_users(Address start) {
     Node& node = nodes_.at(start);
     const bool is_function = map_.function_at(start) != nullptr;
-    for (const Reference& reference : map_.references_to(start, node.end)) {
-      if (reference.from >= start && reference.from < node.end) continue;
-      // Code is not entered by reading it, nor through the jump tables that point into it.
-      const bool inside = is_function && reference.to != start && !is_named(reference.to);
-      if (is_function && !reference.transfers() && (inside || reference.kind == Reference::Kind::kMemory)) continue;
-      const std::optional<Guard> guard = guards_.of_reference(reference);
-      if (!guard) continue;
+    const auto is_inside = [&](const Reference& reference) {
+      return is_function && reference.to != start && !is_named(reference.to);
+    };
+    // Code is not entered by reading it, nor through the jump tables that point into it.
+    const auto is_idle = [&](const Reference& reference) {
+      return (reference.from >= start && reference.from < node.end) ||
+             (is_function && !reference.transfers() &&
+              (is_inside(reference) || reference.kind == Reference::Kind::kMemory));
+    };
+    const auto add = [&](const Reference& reference, const Way& way) {
       node.used = true;
-      const bool returns = inside && reference.kind == Reference::Kind::kJump;
-      if (*guard == Guard::kNone) {
-        nodes_.at(node_at(reference.from)).uses.push_back({start, returns});
-      } else if (!returns && (node.own_guard == Guard::kNone || *guard < node.own_guard)) {
-        node.own_guard = *guard;
+      const bool returns = is_inside(reference) && reference.kind == Reference::Kind::kJump;
+      if (way.guard == Guard::kNone) {
+        const Address user = node.users.emplace_back(node_at(reference.from, node.distance + 1));
+        nodes_.at(user).uses.push_back({start, returns, way});
+      } else if (!returns && (node.own_guard == Guard::kNone || way.guard < node.own_guard)) {
+        node.own_guard = way.guard;
         node.own_guard_at = reference.from;
       }
+    };
+    for (const Reference& reference : map_.references_to(start, node.end)) {
+      if (const auto way = is_idle(reference) ? std::nullopt : guards_.of_reference(reference, node.distance <= kNear))
+        add(reference, *way);
     }
+    for (const auto& [reference, way] : guards_.uses_of(start, node.end, node.distance <= kNear)) {
+      if (!is_idle(reference)) add(reference, way);
+    }
+    if (guards_.studies().checks_cpu() && is_named_for_another_cpu(start)) add({start, start}, {Guard::kNamed});
+    if (is_clone_for_another_cpu(start)) add({start, start}, {Guard::kVectorAbi});
+  }
+
+  // As in blend_avx2. Whoever calls such an export has been told.
+  bool is_named_for_another_cpu(Address function) const {
+    const auto* symbol = code_.symbol_at(function);
+    if (symbol == nullptr || !symbol->exported || symbol->weak || nodes_.at(function).own_guard != Guard::kNone)
+      return false;
+    return (named_in(symbol->name) & ~guards_.cpu().features) != 0;
+  }
+
+  // The name of an OpenMP vector clone says which CPUs may call it.
+  bool is_clone_for_another_cpu(Address function) const {
+    const auto* symbol = code_.symbol_at(function);
+    const std::string_view name = symbol != nullptr ? symbol->name : "";
+    const Features wanted = name.starts_with("_ZGVc")   ? feature::kAVX
+                            : name.starts_with("_ZGVd") ? feature::kAVX2
+                            : name.starts_with("_ZGVe") ? feature::kAVX512F
+                                                        : 0;
+    return (wanted & ~guards_.cpu().features) != 0;
   }
 
   bool is_named(Address address) const {
@@ -112,24 +183,35 @@ class Ancestry {
     return symbol != nullptr && symbol->address == address && symbol->kind == Code::Symbol::Kind::kFunction;
   }
 
-  void spread_guard(Address from, Guard guard, Address at) {
+  // Through all that it uses, while `mark` returns true.
+  void spread(Address from, const std::function<bool(Node&)>& mark) {
     for (std::vector<Address> open{from}; !open.empty();) {
       Node& node = nodes_.at(open.back());
       open.pop_back();
-      if (node.exposure.guard != Guard::kNone) continue;
-      node.exposure.guard = guard;
-      node.exposure.guarded_at = at;
+      if (!mark(node)) continue;
       for (const Edge& edge : node.uses) {
         if (!edge.returns) open.push_back(edge.node);
       }
     }
   }
 
+  void spread_guard(Address from, Guard guard, Address at) {
+    spread(from, [&](Node& node) {
+      if (node.exposure.guard != Guard::kNone) return false;
+      node.exposure.guard = guard;
+      node.exposure.guarded_at = at;
+      return true;
+    });
+  }
+
+  bool runs_unasked(Address start) const {
+    const auto* region = code_.region_at(start);
+    return (region != nullptr && region->kind == Code::Region::Kind::kStartup) || contains(code_.entries, start);
+  }
+
   // An exported function that the file itself uses behind a guard is taken for a part of the dispatch that nobody hid.
   bool is_entry(Address start, const Node& node) const {
-    const auto* region = code_.region_at(start);
-    if (region != nullptr && region->kind == Code::Region::Kind::kStartup) return true;
-    if (contains(code_.entries, start)) return true;
+    if (runs_unasked(start)) return true;
     if (node.exposure.guard != Guard::kNone) return false;
     auto symbol = std::partition_point(code_.symbols.begin(), code_.symbols.end(),
                                        [&](auto& candidate) { return candidate.address < start; });
@@ -142,19 +224,19 @@ class Ancestry {
   const CodeMap& map_;
   const Code& code_;
   Guards& guards_;
-  const bool globals_are_open_ = !code_.archive || hides_everything(code_);
+  const bool globals_are_open_ = code_.entries.empty() && (!code_.archive || hides_everything(code_));
   std::map<Address, Node> nodes_;
-  std::vector<Address> open_;
+  std::deque<Address> open_;
 };
 
 }  // namespace
 
-std::map<Address, Exposure> find_exposure(const CodeMap& map, Guards& guards, const std::vector<Address>& functions) {
-  Ancestry ancestry(map, guards);
-  for (const Address function : functions) ancestry.add(function);
+Exposures find_exposure(Guards& guards, const std::map<Address, Features>& functions) {
+  Ancestry ancestry(guards);
+  ancestry.add(functions);
   ancestry.judge();
-  std::map<Address, Exposure> result;
-  for (const Address function : functions) result[function] = ancestry.exposure(function);
+  Exposures result{.exports = ancestry.exports(functions)};
+  for (const auto& function : functions) result.of_functions[function.first] = ancestry.exposure(function.first);
   return result;
 }
 

@@ -13,7 +13,6 @@ struct Extension {
   std::string_view flags;     // after -m
   std::string_view isa_sets;  // Zydis's, without their endings for the vector length
   std::string_view implies;   // as a compiler flag; earlier rows only
-  bool leaf7 = false;
 };
 
 // Row N is bit N, so the first rows follow BLD_CPU_FEATURES.
@@ -28,52 +27,52 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"AVX", "avx sse2avx", "AVX AVXAES", "sse4.2"},
     {"XSAVE", "xsave", "XSAVE", ""},
     {"PCLMULQDQ", "pclmul", "PCLMULQDQ", ""},
-    {"AVX2", "avx2", "AVX2 AVX2GATHER", "avx", true},
-    {"BMI1", "bmi", "BMI1", "", true},
-    {"BMI2", "bmi2", "BMI2", "", true},
+    {"AVX2", "avx2", "AVX2 AVX2GATHER", "avx"},
+    {"BMI1", "bmi", "BMI1", ""},
+    {"BMI2", "bmi2", "BMI2", ""},
     {"F16C", "f16c", "F16C", "avx"},
     {"FMA", "fma", "FMA", "avx"},
     {"LZCNT", "lzcnt abm", "LZCNT", ""},
     {"MOVBE", "movbe", "MOVBE", ""},
     {"RDRAND", "rdrnd", "RDRAND", ""},
-    {"ADX", "adx", "ADOX_ADCX", "", true},
-    {"RDSEED", "rdseed", "RDSEED", "", true},
+    {"ADX", "adx", "ADOX_ADCX", ""},
+    {"RDSEED", "rdseed", "RDSEED", ""},
     {"AES", "aes", "AES AVXAES", ""},
-    {"CLFLUSHOPT", "clflushopt", "CLFLUSHOPT", "", true},
-    {"CLWB", "clwb", "CLWB", "", true},
-    {"AVX512F", "avx512f", "AVX512F", "avx2", true},
-    {"AVX512BW", "avx512bw", "AVX512BW", "avx512f", true},
-    {"AVX512CD", "avx512cd", "AVX512CD", "avx512f", true},
-    {"AVX512DQ", "avx512dq", "AVX512DQ", "avx512f", true},
-    {"AVX512VL", "avx512vl", "", "avx512f", true},
+    {"CLFLUSHOPT", "clflushopt", "CLFLUSHOPT", ""},
+    {"CLWB", "clwb", "CLWB", ""},
+    {"AVX512F", "avx512f", "AVX512F", "avx2"},
+    {"AVX512BW", "avx512bw", "AVX512BW", "avx512f"},
+    {"AVX512CD", "avx512cd", "AVX512CD", "avx512f"},
+    {"AVX512DQ", "avx512dq", "AVX512DQ", "avx512f"},
+    {"AVX512VL", "avx512vl", "", "avx512f"},
     {"XSAVEOPT", "xsaveopt", "XSAVEOPT", "xsave"},
     {"XSAVEC", "xsavec xsaves", "XSAVEC XSAVES", "xsave"},
     {"FSGSBASE", "fsgsbase", "RDWRFSGS", ""},
-    {"PKU", "pku", "PKU", "", true},
-    {"RTM", "rtm", "RTM", "", true},
-    {"SHA", "sha", "SHA", "", true},
-    {"GFNI", "gfni", "GFNI AVX_GFNI AVX512_GFNI", "", true},
-    {"VAES", "vaes", "VAES AVX512_VAES", "", true},
-    {"VPCLMULQDQ", "vpclmulqdq", "VPCLMULQDQ AVX512_VPCLMULQDQ", "", true},
-    {"AVX-VNNI", "avxvnni", "AVX_VNNI", "avx2", true},
-    {"AVX512-VNNI", "avx512vnni", "AVX512_VNNI", "avx512f", true},
-    {"AVX512-IFMA", "avx512ifma", "AVX512_IFMA", "avx512f", true},
-    {"AVX512-VBMI", "avx512vbmi", "AVX512_VBMI", "avx512bw", true},
-    {"AVX512-VBMI2", "avx512vbmi2", "AVX512_VBMI2", "avx512f", true},
-    {"AVX512-BITALG", "avx512bitalg", "AVX512_BITALG", "avx512f", true},
-    {"AVX512-VPOPCNTDQ", "avx512vpopcntdq", "AVX512_VPOPCNTDQ", "avx512f", true},
-    {"AVX512-BF16", "avx512bf16", "AVX512_BF16", "avx512bw", true},
-    {"AVX512-FP16", "avx512fp16", "AVX512_FP16", "avx512bw", true},
-    {"AVX512-ER/PF", "avx512er avx512pf", "AVX512ER AVX512PF", "avx512f", true},
-    {"AMX", "amx-tile amx-int8 amx-bf16", "AMX_TILE AMX_INT8 AMX_BF16", "", true},
+    {"PKU", "pku", "PKU", ""},
+    {"RTM", "rtm", "RTM", ""},
+    {"SHA", "sha", "SHA", ""},
+    {"GFNI", "gfni", "GFNI AVX_GFNI AVX512_GFNI", ""},
+    {"VAES", "vaes", "VAES AVX512_VAES", ""},
+    {"VPCLMULQDQ", "vpclmulqdq", "VPCLMULQDQ AVX512_VPCLMULQDQ", ""},
+    {"AVX-VNNI", "avxvnni", "AVX_VNNI", "avx2"},
+    {"AVX512-VNNI", "avx512vnni", "AVX512_VNNI", "avx512f"},
+    {"AVX512-IFMA", "avx512ifma", "AVX512_IFMA", "avx512f"},
+    {"AVX512-VBMI", "avx512vbmi", "AVX512_VBMI", "avx512bw"},
+    {"AVX512-VBMI2", "avx512vbmi2", "AVX512_VBMI2", "avx512f"},
+    {"AVX512-BITALG", "avx512bitalg", "AVX512_BITALG", "avx512f"},
+    {"AVX512-VPOPCNTDQ", "avx512vpopcntdq", "AVX512_VPOPCNTDQ", "avx512f"},
+    {"AVX512-BF16", "avx512bf16", "AVX512_BF16", "avx512bw"},
+    {"AVX512-FP16", "avx512fp16", "AVX512_FP16", "avx512bw"},
+    {"AVX512-ER/PF", "avx512er avx512pf", "AVX512ER AVX512PF", "avx512f"},
+    {"AMX", "amx-tile amx-int8 amx-bf16", "AMX_TILE AMX_INT8 AMX_BF16", ""},
     {"3DNOW", "3dnow 3dnowa", "AMD3DNOW", ""},
     {"SSE4A", "sse4a", "SSE4A", "sse3"},
     {"FMA4", "fma4", "FMA4", "avx sse4a"},
     {"XOP", "xop", "XOP", "fma4"},
     {"TBM", "tbm", "TBM", ""},
-    {"RDPID", "rdpid", "RDPID", "", true},
-    {"MOVDIR", "movdiri movdir64b", "MOVDIR", "", true},
-    {"WAITPKG", "waitpkg", "WAITPKG", "", true},
+    {"RDPID", "rdpid", "RDPID", ""},
+    {"MOVDIR", "movdiri movdir64b", "MOVDIR", ""},
+    {"WAITPKG", "waitpkg", "WAITPKG", ""},
     {"a rare extension", "serialize enqcmd uintr kl widekl clzero mwaitx lwp avxifma avx10.1 avx10.2 apxf", "", ""},
 });
 static_assert(kExtensions[feature::kIndexAVX512VL].name == "AVX512VL" && kExtensions.size() <= 64);
@@ -102,9 +101,12 @@ constexpr auto kCpus = std::to_array<std::pair<std::string_view, std::string_vie
     {"broadwell", "haswell adx rdseed"},
     {"skylake", "broadwell aes clflushopt xsavec"},
     {"cascadelake", "skylake-avx512 avx512vnni"},
-    {"icelake-client icelake-server", "cascadelake avx512vbmi avx512vbmi2 avx512ifma gfni vaes vpclmulqdq sha"},
+    {"icelake-client icelake-server",
+     "cascadelake avx512vbmi avx512vbmi2 avx512ifma avx512bitalg avx512vpopcntdq gfni vaes "
+     "vpclmulqdq sha"},
     {"sapphirerapids", "icelake-server avx512bf16 avx512fp16 amx-tile avxvnni"},
     {"amdfam10 barcelona", "k8 sse4a abm cx16 sahf"},
+    {"bdver2", "sandybridge aes f16c fma xop bmi tbm abm"},
     {"znver1", "skylake sha sse4a"},
     {"znver2 znver3", "znver1 clwb rdpid"},
     {"znver4 znver5", "icelake-server sse4a avx512bf16"},
@@ -190,16 +192,23 @@ std::optional<Features> enabled_by_march(std::string_view cpu) {
   return std::nullopt;
 }
 
-Features leaf7_extensions() {
-  Features features = 0;
-  for_each_extension([&](Features bit, const Extension& extension) { features |= extension.leaf7 ? bit : 0; });
-  return features;
-}
-
 Features emitted_unasked() {
   Features features = feature::kV4 & ~feature::kXSAVE;
   for (const char* flag : {"avx512vnni", "avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512fp16", "xop", "tbm"}) {
     features |= enabled_by_flag(flag) & ~feature::kXSAVE;
+  }
+  return features;
+}
+
+Features named_in(std::string_view function) {
+  Features features = 0;
+  for (const auto& part : words(to_lower(function), "_")) {
+    // The flags have no dot in such a name, and VIA's extension has no flag.
+    if (part.starts_with("avx") || part.starts_with("sse4"))
+      features |= enabled_by_flag(part.starts_with("avx512") ? "avx512f" : part.starts_with("sse4") ? "sse4.1" : part);
+    if (contains(words("sse3 ssse3 fma4 bmi2 vaes rdseed"), part)) features |= enabled_by_flag(part);
+    if (part == "aesni" || part == "rdrand") features |= part == "aesni" ? feature::kAES : feature::kRDRAND;
+    if (part == "padlock") features |= kRareExtension;
   }
   return features;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The extensions of x86-64: those of base/level_table.hpp, and in further bits of Features those that no level has.
+// The extensions of x86-64: those of level_table.hpp, and in further bits of Features those that no level has.
 
 #include <optional>
 
@@ -22,10 +22,12 @@ Features enabled_by_flag(std::string_view name);
 Features disabled_by_flag(std::string_view name);
 // Nothing for "native" and for a CPU that we do not know.
 std::optional<Features> enabled_by_march(std::string_view cpu);
-// Those that only leaf 7 of cpuid reports.
-Features leaf7_extensions();
+
 // Those that a compiler uses for plain source code. The others appear only where the source names them.
 Features emitted_unasked();
+
+// Those that are parts of a function's name, as in blend_avx2.
+Features named_in(std::string_view function);
 
 // "AVX, AVX2"; with many, the first few and a count.
 std::string extension_names(Features features);

@@ -7,8 +7,6 @@ namespace {
 constexpr Address kRowBytes = 32;
 // Steps from a branch to the call that it selects.
 constexpr size_t kLongestApproach = 40;
-// An alternative that was inlined is at least this many steps long.
-constexpr size_t kShortestAlternative = 40;
 
 bool decode_step(const CodeMap& map, const Function& function, const Body::Step& step, FullInstruction& full) {
   return map.decoder().decode_fully(map.bytes(function).substr(step.address - function.start), full);
@@ -77,68 +75,119 @@ bool is_called_on_every_path(const CodeMap& map, const Body& body, Address calle
 
 }  // namespace
 
-Guards::Guards(const CodeMap& map)
-    : map_(map), facts_(find_cpu_facts(map)), resolvers_(map.code().resolvers.begin(), map.code().resolvers.end()) {}
-
-const Guards::Study& Guards::study(const Function& function) {
-  const auto [entry, is_new] = studies_.try_emplace(function.start);
-  Study& study = entry->second;
-  if (!is_new) return study;
-  study.body = read_body(map_, function);
-  if (facts_.aware.contains(function.start)) study.trace = trace_cpu_facts(map_, function, study.body, facts_);
-  study.trace.guarded.resize(study.body.steps.size());
-  return study;
+Guards::Guards(Studies& studies, const ModelCpu& cpu)
+    : studies_(studies), map_(studies.map()), facts_(studies.facts()), cpu_(cpu), simulation_(simulate(studies, cpu)) {
+  for (const auto& [start, behaviour] : simulation_.functions) {
+    for (const auto& use : behaviour.uses) users_.emplace(use.first, start);
+  }
 }
 
-const Body& Guards::body(const Function& function) { return study(function).body; }
-
-Guard Guards::of_step(const Function& function, size_t step) {
-  return study(function).trace.guarded[step] ? Guard::kCpuCheck : Guard::kNone;
+const Behaviour* Guards::behaviour_of(const Function& function) const {
+  const auto found = simulation_.functions.find(function.start);
+  return found != simulation_.functions.end() && found->second.complete ? &found->second : nullptr;
 }
 
-std::optional<Guard> Guards::of_reference(const Reference& reference) {
+Way Guards::way_of(const Function& function, const Visit& visit) const {
+  const bool resolves = studies_.is_resolver(function.start);
+  if (visit.reach == Reach::kNever) return {resolves ? Guard::kIfunc : Guard::kCpuCheck};
+  if (visit.reach == Reach::kDoubtful || (resolves && visit.reach == Reach::kSometimes && !visit.decided))
+    return {resolves ? Guard::kUnfollowedIfunc : Guard::kUnfollowedCheck};
+  return {Guard::kNone, visit.reach == Reach::kAlways, visit.decided};
+}
+
+Way Guards::of_step(const Function& function, size_t step) {
+  if (const Behaviour* behaviour = behaviour_of(function)) return way_of(function, behaviour->steps[step]);
+  Studies::Study& study = studies_.of(function);
+  return study.trace.guarded[step] ? Way{Guard::kUnfollowedCheck}
+                                   : Way{Guard::kNone, studies_.is_unavoidable(study, step)};
+}
+
+std::vector<std::pair<Reference, Way>> Guards::uses_of(Address start, Address end, bool is_near) {
+  std::vector<std::pair<Reference, Way>> uses;
+  for (auto use = users_.lower_bound(start); use != users_.end() && use->first < end; ++use) {
+    const Function& user = *map_.function_at(use->second);
+    const Reference reference{use->first, user.start, Reference::Kind::kAddress};
+    Way way = way_of(user, simulation_.functions.at(user.start).uses.at(use->first));
+    if (way.guard == Guard::kNone && !way.decided && !way.always && is_near && has_lost_track())
+      way.guard = Guard::kUntracedBranch;
+    uses.emplace_back(reference, way);
+  }
+  return uses;
+}
+
+std::optional<Way> Guards::of_reference(const Reference& reference, bool is_near) {
   const Function* user = map_.function_at(reference.from);
-  if (user == nullptr) return lies_beside_a_check(reference.from) ? Guard::kTable : Guard::kNone;
-  if (resolvers_.contains(user->start) && !reference.transfers()) return Guard::kIfunc;
+  if (user == nullptr) {
+    const auto* region = map_.code().region_at(reference.from);
+    // The loader runs every constructor.
+    if (region != nullptr && region->kind == Code::Region::Kind::kStartup) return Way{.always = true};
+    if (is_near && has_lost_track() && map_.function_at(reference.to) != nullptr) return Way{Guard::kUntracedBranch};
+    return Way{lies_beside_a_check(reference.from) || may_be_replaced(reference.from) ? Guard::kTable : Guard::kNone};
+  }
+  Studies::Study& study = studies_.of(*user);
+  const size_t step = study.body.find(reference.from);
+  if (step == Body::kNowhere) return user->bounded ? std::optional(Way()) : std::nullopt;
+  const bool takes_function = !reference.transfers() && map_.function_at(reference.to) != nullptr;
+  if (takes_function && is_only_compared(map_, *user, study.body, step)) return std::nullopt;
 
-  const Function* used = map_.function_at(reference.to);
-  const bool may_be_chosen = facts_.lost_track && used != nullptr && used->needs != 0;
-  const bool takes_function = used != nullptr && !reference.transfers();
-  const bool aware = facts_.aware.contains(user->start);
-  if (user->bounded && !may_be_chosen && !aware && !(takes_function && used->needs != 0)) return Guard::kNone;
-  const Study& found = study(*user);
-  const size_t step = found.body.find(reference.from);
-  if (step == Body::kNowhere) return user->bounded ? std::optional(Guard::kNone) : std::nullopt;
-  if (aware && reference.transfers() && is_called_on_every_path(map_, found.body, reference.to)) return Guard::kNone;
-  // Compilers load both addresses before they choose.
-  if (found.trace.guarded[step] || (found.trace.decides && !reference.transfers())) return Guard::kCpuCheck;
-  if (takes_function && is_only_compared(map_, *user, found.body, step)) return std::nullopt;
-  // It has the results at hand, though in a place that we do not follow, such as a thread's variable.
-  if (takes_function && aware && facts_.lost_track && (used->needs != 0 || !used->bounded))
-    return Guard::kUntracedBranch;
-  if (!may_be_chosen) return Guard::kNone;
-  return is_one_of_two_ways(*user, step, takes_function) ? Guard::kUntracedBranch : Guard::kNone;
+  Way way = of_step(*user, step);
+  if (const Behaviour* behaviour = behaviour_of(*user)) {
+    const Instruction& instruction = study.body.steps[step].instruction;
+    // What becomes of an address is among the uses.
+    if (reference.kind == Reference::Kind::kAddress ||
+        behaviour->table_reads.contains(reference.from + instruction.length))
+      return way_of(*user, {});
+    if (instruction.flow == Instruction::Flow::kBranch)
+      way = way_of(*user, behaviour->taken.contains(step) ? behaviour->taken.at(step) : Visit());
+  } else if (!reference.transfers() && (study.trace.decides || studies_.is_resolver(user->start))) {
+    // Compilers load both addresses before they choose.
+    way = way_of(*user, {Reach::kDoubtful});
+  }
+  if (way.guard == Guard::kUnfollowedCheck && reference.transfers() &&
+      is_called_on_every_path(map_, study.body, reference.to))
+    return Way{.always = true};
+  if (way.guard == Guard::kNone && !way.decided && is_near && may_be_chosen(study, step, reference))
+    way.guard = Guard::kUntracedBranch;
+  // To hand on an address is not to call it, but that is how main is started.
+  way.always &= reference.transfers() ? study.body.steps[step].instruction.flow != Instruction::Flow::kBranch ||
+                                            behaviour_of(*user) != nullptr
+                                      : contains(map_.code().entries, user->start);
+  return way;
+}
+
+// Where the file keeps what cpuid reports in a place that we do not follow.
+bool Guards::may_be_chosen(Studies::Study& user, size_t step, const Reference& reference) {
+  if (!has_lost_track() || map_.function_at(reference.to) == nullptr) return false;
+  if (!reference.transfers() && !studies_.is_unavoidable(user, step)) return true;
+  // It has the results at hand, as in a thread's variable.
+  return (!reference.transfers() && facts_.aware.contains(user.function->start)) || follows_a_flag(user, step);
+}
+
+// A variable that starts with one function, and that code which knows the CPU may set to another.
+bool Guards::may_be_replaced(Address pointer) const {
+  const auto* region = map_.code().region_at(pointer);
+  return region != nullptr && region->kind == Code::Region::Kind::kVariable &&
+         facts_.variables.overlaps(pointer, pointer + sizeof pointer);
 }
 
 // As in {is_supported, run}.
 bool Guards::lies_beside_a_check(Address pointer) const {
-  // The loader runs every constructor.
-  const auto* region = map_.code().region_at(pointer);
-  if (region != nullptr && region->kind == Code::Region::Kind::kStartup) return false;
   for (Address at = pointer - kRowBytes; at <= pointer + kRowBytes; at += sizeof(Address)) {
     const auto answer = facts_.answers.find(map_.code().pointer_at(at));
-    if (at != pointer && answer != facts_.answers.end() && answer->second.registers != 0) return true;
+    if (at != pointer && map_.code().region_at(at) == map_.code().region_at(pointer) &&
+        answer != facts_.answers.end() && answer->second.registers != 0)
+      return true;
   }
   return false;
 }
 
-// The shape of `if (context->has_bmi2) fast(...); else plain(...);`. A pointer that is overwritten needs no `else`.
-bool Guards::is_one_of_two_ways(const Function& function, size_t step, bool sets_pointer) {
-  const Body& body = study(function).body;
+// The shape of `if (context->has_bmi2) fast(...);`.
+bool Guards::follows_a_flag(const Studies::Study& user, size_t step) const {
+  const Body& body = user.body;
   const auto leads_to_step = [&](size_t index) {
     for (size_t taken = 0; index != Body::kNowhere && taken < kLongestApproach; ++taken) {
       if (index == step) return true;
-      index = body.steps[index].next;
+      index = body.steps[index].next != Body::kNowhere ? body.steps[index].next : body.steps[index].target;
     }
     return false;
   };
@@ -146,18 +195,8 @@ bool Guards::is_one_of_two_ways(const Function& function, size_t step, bool sets
     const Body::Step& fork = body.steps[branch];
     if (fork.instruction.flow != Instruction::Flow::kBranch) continue;
     const bool is_taken = branch == step || leads_to_step(fork.target);
-    if ((!is_taken && !leads_to_step(fork.next)) || !tests_a_flag(map_, function, body, branch)) continue;
-    const std::vector<bool> ours = body.reach(is_taken ? fork.target : fork.next, branch);
-    const std::vector<bool> other = body.reach(is_taken ? fork.next : fork.target, branch);
-    if (other[step]) continue;
-    if (sets_pointer) return true;
-    size_t length = 0;
-    for (size_t i = 0; i < other.size(); ++i) {
-      if (!other[i] || ours[i]) continue;
-      const Function* callee = map_.function_at(map_.reference_of(body.steps[i].instruction, 0).to);
-      if ((callee != nullptr && callee != &function && callee->returns) || ++length >= kShortestAlternative)
-        return true;
-    }
+    if ((!is_taken && !leads_to_step(fork.next)) || !tests_a_flag(map_, *user.function, body, branch)) continue;
+    if (!body.reach(is_taken ? fork.next : fork.target, branch)[step]) return true;
   }
   return false;
 }

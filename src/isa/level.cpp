@@ -26,4 +26,11 @@ Strings parse_levels(const Strings& texts) {
   return names;
 }
 
+std::string go_level(const Level& level) {
+  for (const std::string name : {"v4", "v3", "v2"}) {
+    if (parse_level(name).runs_on(level.features)) return name;
+  }
+  return "v1";
+}
+
 }  // namespace bld

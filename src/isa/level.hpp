@@ -10,4 +10,7 @@ const Level& parse_level(std::string_view text);
 // The proper names, sorted from the baseline up, each once.
 Strings parse_levels(const Strings& texts);
 
+// The highest value of GOAMD64 that fits it.
+std::string go_level(const Level& level);
+
 }  // namespace bld

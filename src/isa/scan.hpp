@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "isa/decoder.hpp"
 
 namespace bld::isa {
@@ -8,14 +9,16 @@ namespace bld::isa {
 struct Excess {
   enum class Verdict {
     kUnguarded,
-    kWrongCheck,  // behind a check that cannot have asked for them
+    kWrongCheck,  // a check of the CPU sends one there that lacks them
     kMaybeData,
     kUntracedBranch,
     kUnused,
+    kNamed,
     kGoAssembly,
     kTable,
     kCpuCheck,
     kIfunc,
+    kVectorAbi,
     kData,
   };
 
@@ -28,12 +31,25 @@ struct Excess {
   Features example_needs = 0;
   bool in_bare_code = false;  // like most of its file, it has neither a symbol nor an unwind entry
 
+  bool proved = false;   // no model CPU that lacks them can get there
+  bool always = false;   // it fails whenever the file is started or loaded
+  std::string_view cpu;  // on which it fails, if not on the level's oldest
+
   bool fails() const { return verdict <= Verdict::kWrongCheck; }
 };
 
 using Verdict = Excess::Verdict;
 
-// In the order of their addresses.
-std::vector<Excess> scan_code(const Code& code, Features allowed, Decoder& decoder);
+// Functions by name, with what each needs beyond the level.
+using HighSymbols = std::map<std::string, Features, std::less<>>;
+
+struct Scan {
+  std::vector<Excess> excesses;  // in the order of their addresses
+  // What another file must not call unguarded.
+  HighSymbols exports;
+};
+
+// A use of one of `imports` counts as a function of the file that needs as much.
+Scan scan_code(const Code& code, Features allowed, Decoder& decoder, const HighSymbols& imports = {});
 
 }  // namespace bld::isa

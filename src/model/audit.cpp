@@ -15,6 +15,12 @@ int AuditReport::count(Finding::Severity severity) const {
       std::ranges::count_if(findings, [&](const Finding& finding) { return finding.severity == severity; }));
 }
 
+void AuditReport::settle_grade() {
+  const bool is_open =
+      std::ranges::any_of(findings, [](const Finding& finding) { return finding.details.contains("grade"); });
+  grade = is_open || !passed() ? grade::kAssumed : grade::kProved;
+}
+
 std::string describe(const Finding& finding) {
   return finding.file.empty() ? finding.message : finding.file + ": " + finding.message;
 }
@@ -26,6 +32,7 @@ void to_json(Json& json, const AuditReport& report) {
   json["cache_misses"] = report.cache_misses;
   json["code_files"] = report.code_files;
   json["flags"] = report.flags;
+  json["grade"] = report.grade;
 }
 
 void from_json(const Json& json, AuditReport& report) {
@@ -36,6 +43,7 @@ void from_json(const Json& json, AuditReport& report) {
   json.at("cache_misses").get_to(report.cache_misses);
   json.at("code_files").get_to(report.code_files);
   json.at("flags").get_to(report.flags);
+  report.grade = json.value("grade", grade::kAssumed);
 }
 
 }  // namespace bld

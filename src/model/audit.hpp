@@ -15,6 +15,7 @@ struct Finding {
   std::string file;   // relative to the variant's tree
   std::string message;
   // Parts of the message, for scripts: "function", "instruction", "needs", "call", "flag". Each may be absent.
+  // "grade" is there if the finding leaves something unproved.
   std::map<std::string, std::string> details;
 
   bool operator==(const Finding&) const = default;
@@ -29,7 +30,14 @@ struct DebugSizes {
   std::uint64_t split = 0;   // the separate debug files
 };
 
-// The proof for one variant.
+// How bld knows that a variant runs on the oldest CPU of its level.
+namespace grade {
+constexpr const char* kProved = "proved";    // from its files
+constexpr const char* kTested = "tested";    // not that, but its %check passed on such a CPU
+constexpr const char* kAssumed = "assumed";  // neither
+}  // namespace grade
+
+// The audit of one variant.
 struct AuditReport {
   std::vector<Finding> findings;
   int compiler_calls = 0;
@@ -39,6 +47,10 @@ struct AuditReport {
   int code_files = 0;  // programs, libraries, objects and archives whose instructions were read
   Strings flags;       // sorted: those in effect in any call that made installed code
 
+  std::string grade = grade::kAssumed;
+
+  // Sets it to proved or assumed, by the findings.
+  void settle_grade();
   int count(Finding::Severity severity) const;
   bool passed() const { return count(Finding::Severity::kError) == 0; }
 };

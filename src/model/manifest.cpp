@@ -49,8 +49,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
-                                                check_memory, sources, reads, observed, files, root_files, library_dirs,
-                                                audit, seconds)
+                                                check_memory, check_folder, sources, reads, observed, files, root_files,
+                                                library_dirs, audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers)

@@ -37,6 +37,7 @@ struct Artifact {
   bool network = false;
   std::string check;               // "passed", "skipped" (the machine cannot run the level) or "none"
   std::uint64_t check_memory = 0;  // the peak of its largest process, in bytes
+  Strings check_folder;            // the names in the folder where %check started
   std::vector<UsedSource> sources;
   Reads reads;                        // its own, and those of all that it was built against
   bool observed = false;              // if not, it is from before `reads` were recorded

@@ -35,6 +35,9 @@ std::optional<Family> compiler_family(std::string_view name) {
   if (name == "gcc" || name == "g++" || name == "cc" || name == "c++") return Family::kGcc;
   if (name == "gfortran" || name == "f77" || name == "f95") return Family::kFortran;
   if (name == "clang" || name == "clang++") return Family::kClang;
+  if (contains(Strings{"flang", "flang-new", "amdflang", "amdclang", "amdclang++", "icx", "icpx", "ifx"}, name))
+    return Family::kVendor;
+  if (name == "rustc") return Family::kRust;
   if (name == "nvcc") return Family::kNvcc;
   if (name == "as" || name == "ld" || name == "ld.bfd" || name == "ld.gold" || name == "gold") return Family::kBinutils;
   return std::nullopt;

@@ -56,8 +56,9 @@ std::string Summary::result(const PackageRows& package, const VariantRow& varian
 }
 
 std::string Summary::text(const std::string& invocation) const {
-  std::vector<Strings> rows{{"Package", "Version", "Level", "Result", "Audit", "Check", "Size", "Time"}};
+  std::vector<Strings> rows{{"Package", "Version", "Level", "Result", "Audit", "Check", "Grade", "Size", "Time"}};
   bool skipped_check = false;
+  bool assumed = false;
   int hits = 0;
   int misses = 0;
   for (const auto& name : order_) {
@@ -70,14 +71,19 @@ std::string Summary::text(const std::string& invocation) const {
       if (!variant.ready) continue;
       const auto& ready = *variant.ready;
       skipped_check |= ready.check == "skipped";
+      assumed |= ready.audit.passed() && ready.audit.grade == grade::kAssumed;
       hits += builds ? ready.audit.cache_hits : 0;
       misses += builds ? ready.audit.cache_misses : 0;
-      append(rows.back(), {verdict(ready.audit), ready.check == "none" ? "-" : ready.check, format_bytes(ready.size),
+      append(rows.back(), {verdict(ready.audit), ready.check == "none" ? "-" : ready.check,
+                           ready.audit.passed() ? ready.audit.grade : "-", format_bytes(ready.size),
                            builds ? format_seconds(ready.seconds) : "-"});
     }
   }
   std::string text = format_table(rows);
   if (skipped_check) text += "A skipped %check is for a level that the build machine cannot run.\n";
+  if (assumed)
+    text +=
+        fmt::format("An assumed grade is neither proved nor tested; '{} audit PKG' says what is open.\n", invocation);
   if (hits > 0) text += fmt::format("Compile cache: {} of {} compiles were hits.\n", hits, hits + misses);
   if (!ok_) return text;
 

@@ -217,7 +217,7 @@ def test_tzcnt_and_endbr64_fit_the_baseline(guarded):
 
 def test_audit_of_a_package_shows_each_variant(guarded):
     text = guarded.bld("audit", "pkg").stdout
-    assert re.search(rf"^x86-64 +passed +9 +0 +0 +\d+ +\d+ +none\n{V3} +passed ", text, re.M)
+    assert re.search(rf"^x86-64 +passed +9 +0 +0 +\d+ +assumed +\d+ +none\n{V3} +passed ", text, re.M)
     assert "note: lib/libifunc.so: let through AVX, AVX2 in fast: an ifunc resolver chooses it" in text
     result = guarded.json("audit", "pkg", "--level", "v3")
     assert result["ok"] and result["variants"] == [{"level": V3, "ok": True, "audit": guarded.audits[V3]}]

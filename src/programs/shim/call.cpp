@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include "programs/shim/rust_call.hpp"
 
 namespace bld::shim {
 namespace {
@@ -140,6 +141,12 @@ class CallReader {
       call_.output = value();
     } else if (option.starts_with("-o") && !(nvcc_ && (option.starts_with("-odir") || option.starts_with("-opt")))) {
       call_.output = option.substr(nvcc_ && option[2] == '=' ? 3 : 2);
+    } else if (settings_.family == Family::kVendor && option.starts_with("-x") &&
+               (std::isupper(option[2]) != 0 || option == "-xhost")) {
+      // Intel's way to name a CPU.
+      call_.options.push_back(option == "-xHost" || option == "-xhost" || option == "-xHOST" ? "-march=native"
+                                                                                             : option);
+      has_march_ = true;
     } else if (option.starts_with("-x") || option.starts_with("--x=")) {
       language_given_ = option != "-xnone";
     } else {
@@ -185,6 +192,7 @@ class CallReader {
 Call read_call(const Words& arguments, const Settings& settings) {
   // The assembler and the linker are only observed.
   if (settings.family == Family::kBinutils) return {.mode = Mode::kProbe, .arguments = arguments};
+  if (settings.family == Family::kRust) return read_rust_call(arguments, settings);
   return CallReader(settings).read(arguments);
 }
 

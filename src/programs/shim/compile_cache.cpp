@@ -64,8 +64,9 @@ bool is_beside_the_point(const Access& access) {
 }  // namespace
 
 bool CompileCache::is_for(const Settings& settings, const std::string& folder, const Call& call) {
-  // gfortran reads the module files that it is about to write.
-  if (settings.caches.empty() || settings.family == Family::kFortran) return false;
+  // A Fortran compiler reads the module files that it is about to write.
+  if (settings.caches.empty() || settings.family == Family::kFortran || settings.family == Family::kVendor)
+    return false;
   if (call.mode != Mode::kCompile || call.sources.size() != 1 || call.sources[0] == "-") return false;
   // What "native" means is in no file.
   if (std::ranges::any_of(call.options, [](auto& option) { return option.ends_with("=native"); })) {

@@ -1,0 +1,185 @@
+#include "audit/loaded_code.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "audit/instructions.hpp"
+#include "audit/loader.hpp"
+#include "elf/info.hpp"
+#include "elf/sections.hpp"
+#include "isa/extensions.hpp"
+#include "isa/level.hpp"
+
+namespace bld::audit {
+namespace {
+
+// A program or a library, by its installed path.
+struct Loaded {
+  std::string name;  // for a message
+  const Provider* provider = nullptr;
+  std::vector<fs::path> needed;
+  CodeFile code;  // read only if it may have something above the level
+  std::optional<Strings> weak;
+};
+
+class LoadAudit {
+ public:
+  LoadAudit(const VariantInput& input, const std::vector<CodeFile>& files)
+      : input_(input), level_(parse_level(input.level)), files_(files), loader_(input) {}
+
+  std::vector<Finding> run() {
+    const auto has_exports = [](const CodeFile& file) { return file.linked && !file.exports.empty(); };
+    const auto is_suspect = [&](const Provider& provider) {
+      return is_higher(provider) || finding_about(provider, "") != nullptr;
+    };
+    if (std::ranges::none_of(files_, has_exports) && std::ranges::none_of(input_.dependencies, is_suspect)) return {};
+    for (const CodeFile& file : files_) {
+      if (file.linked && !file.packed) check(file);
+    }
+    for (const Provider& provider : input_.dependencies) {
+      if (!is_higher(provider) || provider.artifact->audit.code_files == 0 || refused_.contains(provider.name))
+        continue;
+      findings_.push_back({Finding::Severity::kWarning,
+                           "dependencies",
+                           "",
+                           fmt::format("its dependency {} is built for {}; nothing here is linked to code of it that "
+                                       "needs that, but may start or open some",
+                                       provider.name, provider.artifact->level),
+                           {{"grade", grade::kAssumed}}});
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  bool is_higher(const Provider& provider) const {
+    return provider.artifact != nullptr && !parse_level(provider.artifact->level).runs_on(level_.features);
+  }
+
+  // What the dependency's own audit let through in the file of that name, or in any. The one with a call is best.
+  static const Finding* finding_about(const Provider& provider, const fs::path& name) {
+    const Finding* best = nullptr;
+    for (size_t i = 0; provider.artifact != nullptr && i < provider.artifact->audit.findings.size(); ++i) {
+      const Finding& finding = provider.artifact->audit.findings[i];
+      if (!finding.details.contains("function") || (!name.empty() && fs::path(finding.file).filename() != name))
+        continue;
+      if (best == nullptr || finding.details.contains("call")) best = &finding;
+    }
+    return best;
+  }
+
+  Loaded& load(const fs::path& path) {
+    const auto [entry, is_new] = loaded_.try_emplace(path);
+    Loaded& loaded = entry->second;
+    if (!is_new) return loaded;
+    loaded.name = path.filename();
+    const elf::Info info = elf::inspect(loader_.on_disk(path)).value_or(elf::Info());
+    Strings folders;
+    for (const auto& folder : info.runpath) folders.push_back(LoaderView::expand(folder, path.parent_path()));
+    for (const auto& name : info.needed) {
+      if (const auto found = loader_.find_library(name, folders)) loaded.needed.push_back(*found);
+    }
+    const auto own = std::ranges::find(files_, path.lexically_relative(loader_.own_tree()).string(), &CodeFile::name);
+    if (own != files_.end()) loaded.code = *own;
+    for (const Provider& provider : input_.dependencies) {
+      if (provider.system || !os::is_within(path, fs::weakly_canonical(provider.prefix))) continue;
+      loaded.provider = &provider;
+      loaded.name += " of " + provider.name;
+      if (is_higher(provider) || finding_about(provider, path.filename()) != nullptr)
+        loaded.code = read_code_file(path, path.filename(), level_, decoder_);
+    }
+    return loaded;
+  }
+
+  const Strings& weak_symbols_of(const fs::path& path) {
+    std::optional<Strings>& weak = load(path).weak;
+    return weak ? *weak : weak.emplace(elf::weak_symbols(loader_.on_disk(path)));
+  }
+
+  void check(const CodeFile& file) {
+    // In the order in which the loader looks for a symbol.
+    std::vector<fs::path> order{loader_.own_tree() / file.name};
+    for (size_t i = 0; i < order.size(); ++i) {
+      for (const fs::path& needed : load(order[i]).needed) add_unique(order, needed);
+    }
+    isa::HighSymbols imports;
+    for (const fs::path& path : order) {
+      const Loaded& library = load(path);
+      if (library.provider != nullptr && is_higher(*library.provider) && refuse_level(file, library)) return;
+      if (path != order[0]) imports.insert(library.code.exports.begin(), library.code.exports.end());
+      check_copies(file, order, path);
+    }
+    if (imports.empty()) return;
+    CodeFile calls = read_code_file(input_.tree / file.name, file.name, level_, decoder_, imports);
+    std::erase_if(calls.excesses, [](const NamedExcess& excess) {
+      return !excess.imported || excess.verdict == isa::Verdict::kUnused;
+    });
+    append(findings_, judge_instructions({.name = calls.name, .program = calls.program, .excesses = calls.excesses},
+                                         level_, {}, nullptr));
+  }
+
+  bool refuse_level(const CodeFile& file, const Loaded& library) {
+    const auto excess = std::ranges::find_if(library.code.excesses, &NamedExcess::fails);
+    if (excess == library.code.excesses.end()) return false;
+    const Provider& provider = *library.provider;
+    refused_.insert(provider.name);
+    findings_.push_back(
+        {Finding::Severity::kError,
+         "dependencies",
+         file.name,
+         fmt::format(
+             "loads {}, which is built for {}, above {}: {} holds '{}'\n  hint: require a {} that is built for {}",
+             library.name, provider.artifact->level, level_.name, excess->name, excess->example, provider.name,
+             level_.name),
+         {{"function", excess->name}, {"instruction", excess->example}, {"needs", provider.artifact->level}}});
+    return true;
+  }
+
+  void check_copies(const CodeFile& file, const std::vector<fs::path>& order, const fs::path& path) {
+    const Loaded& high = load(path);
+    for (const auto& [symbol, needs] : high.code.exports) {
+      const auto defines = [&, &name = symbol](const fs::path& other) {
+        return std::ranges::binary_search(weak_symbols_of(other), name);
+      };
+      if (!defines(path) || *std::ranges::find_if(order, defines) != path) continue;
+      for (const fs::path& other : order) {
+        if (!defines(other) || load(other).code.exports.contains(symbol) || !merged_.emplace(path, other).second)
+          continue;
+        Finding finding{
+            Finding::Severity::kError,
+            "instructions",
+            file.name,
+            fmt::format("{} and {} both define {}, and the loader gives all callers the first one's copy, which needs "
+                        "{}, above {}",
+                        high.name, load(other).name, demangled(symbol), isa::extension_names(needs), level_.name),
+            {{"reason", "merged"},
+             {"function", demangled(symbol)},
+             {"certain", "the loader merges the copies, whatever the program chooses"}}};
+        const Finding* cause = high.provider != nullptr ? finding_about(*high.provider, path.filename()) : nullptr;
+        if (cause != nullptr && cause->details.contains("call")) {
+          finding.message += "\n  that copy comes from: " + (finding.details["call"] = cause->details.at("call"));
+        }
+        finding.message += fmt::format("\n  hint: {}", kMergeHint);
+        findings_.push_back(std::move(finding));
+      }
+    }
+  }
+
+  const VariantInput& input_;
+  const Level& level_;
+  const std::vector<CodeFile>& files_;
+  LoaderView loader_;
+  isa::Decoder decoder_;
+  std::map<fs::path, Loaded> loaded_;
+  std::set<std::string> refused_;
+  std::set<std::pair<fs::path, fs::path>> merged_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> audit_loaded_code(const VariantInput& input, const std::vector<CodeFile>& files) {
+  return LoadAudit(input, files).run();
+}
+
+}  // namespace bld::audit
