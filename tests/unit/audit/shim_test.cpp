@@ -56,6 +56,18 @@ TEST(Shim, EditsCalls) {
   for (const auto& [command, expected] : cases) EXPECT_EQ(shop.run(command).out, expected) << command;
 }
 
+// By their manuals: all take -march, and Intel's also name a CPU with -x, which overrides it.
+TEST(Shim, GivesTheLevelToOtherCompilers) {
+  Workshop shop("x86-64-v3");
+  const Strings names{"flang", "flang-new-19", "amdclang++", "icx", "icpx", "ifx"};
+  for (const auto& name : names) add_echoing_compiler(shop, name);
+  add_echoing_compiler(shop, "rustc");
+  for (const auto& name : names) EXPECT_EQ(shop.run(name + " -c a.c").out, "[-march=x86-64-v3][-c][a.c]") << name;
+  EXPECT_EQ(shop.run("icx -xCORE-AVX2 -c a.c").out, "[-xCORE-AVX2][-c][a.c]");
+  EXPECT_THAT(shop.run("rustc a.rs").out, HasSubstr("target-cpu=x86-64-v3"));
+  EXPECT_EQ(shop.run("rustc -C target-cpu=haswell a.rs").out, "[-C][target-cpu=haswell][a.rs]");
+}
+
 TEST(Shim, ReachesRealCompilersByAnyPathInTheSandbox) {
   BLD_NEEDS(has_sandbox() && has_host_program("clang++") && has_host_program("gfortran"),
             "needs bwrap, clang, gfortran");
