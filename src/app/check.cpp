@@ -79,6 +79,8 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   CheckResult result{package.name, artifact.level, "not run"};
   if (variant.level != artifact.level)
     return {package.name, artifact.level, "not run", "", "that level is not among 'levels'"};
+  if (artifact.is_withheld()) return {package.name, artifact.level, "not run", "", "the baseline serves at that level"};
+
   const os::TempDir scratch;
   const fs::path work = fs::canonical(scratch.path());
   const BuildPaths paths = engine::paths_below(work, {}, {});

@@ -43,12 +43,12 @@ Project::Project(config::Config settings)
       planner_(settings_) {}
 
 engine::Decisions Project::decide(const Plan& plan) {
-  engine::Witness witness(settings_, plan, planner_.platform().files());
+  engine::Witness witness(settings_, plan, planner_.platform());
   return engine::decide_all(plan, store_, witness, false);
 }
 
 engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
-  engine::Witness witness(settings_, plan, planner_.platform().files());
+  engine::Witness witness(settings_, plan, planner_.platform());
   engine::Decisions decisions = engine::decide_all(plan, store_, witness, false);
   engine::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
   return decisions;

@@ -8,7 +8,16 @@ namespace {
 void add_with_dependencies(const Project& project, const Manifest& manifest, std::vector<Manifest>& packages) {
   for (Manifest& next : project.with_dependencies(manifest)) {
     const auto same = [&](const Manifest& known) { return known.hash == next.hash; };
-    if (std::ranges::none_of(packages, same)) packages.push_back(std::move(next));
+    if (std::ranges::any_of(packages, same)) continue;
+    for (const auto& directory : next.kept()) {
+      const std::optional<Manifest> kept = project.store().find(directory);
+      if (!kept) {
+        throw Error::failure(fmt::format("{} needs {}, which is gone from the root", next.name, directory))
+            .hint(fmt::format("run 'bld build {}'", next.name));
+      }
+      add_with_dependencies(project, *kept, packages);
+    }
+    packages.push_back(std::move(next));
   }
 }
 

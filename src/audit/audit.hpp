@@ -28,7 +28,8 @@ struct VariantInput {
   fs::path tree;        // where the files are now
   fs::path final_tree;  // where they will be installed: $ORIGIN is resolved from there
   fs::path root;
-  std::string padding;   // <root>/<padding> is the alias that it was built for
+  std::string padding;  // <root>/<padding> is the alias that it was built for
+  std::vector<fs::path> upstreams;
   fs::path shim_folder;  // on the host
   fs::path build_dir;    // on the host
   fs::path seen_build_dir;

@@ -6,6 +6,7 @@
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
 #include "base/layout.hpp"
+#include "base/path_forms.hpp"
 #include "elf/info.hpp"
 
 namespace bld::audit {
@@ -88,9 +89,8 @@ class BuildPathAudit {
 
 size_t find_path(std::string_view text, std::string_view folder, size_t from) {
   while (from < text.size()) {
-    const void* hit = ::memmem(text.data() + from, text.size() - from, folder.data(), folder.size());
-    if (hit == nullptr) break;
-    const auto at = static_cast<size_t>(static_cast<const char*>(hit) - text.data());
+    const size_t at = find_bytes(text, folder, from);
+    if (at == std::string_view::npos) break;
     from = at + 1;
     if (at + folder.size() < text.size() && is_name_character(text[at + folder.size()])) continue;
     size_t start = at;

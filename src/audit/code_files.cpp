@@ -82,10 +82,10 @@ std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& nam
       os::throw_if_interrupted();
       found[i] = {read_code_file(folder / names[i], names[i], level, decoder)};
       if (found[i][0].is_code || !found[i][0].problem.empty()) continue;
-      const std::string problem =
-          visit_packed_files(folder / names[i], [&](const fs::path& copy, const std::string& member) {
-            found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level, decoder)).packed = true;
-          });
+      const auto read_member = [&](const fs::path& copy, const std::string& member) {
+        found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level, decoder)).packed = true;
+      };
+      const std::string problem = visit_packed_files(folder / names[i], {.code = read_member});
       if (!problem.empty()) found[i][0].skipped = problem;
     }
   };

@@ -26,12 +26,14 @@ std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tre
 
 AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Artifact& artifact,
                             const std::vector<Manifest>& dependencies, int jobs) {
+  if (artifact.is_withheld()) return artifact.audit;
   const fs::path tree = manifest.tree(root / manifest.directory(), artifact.level);
   const bool is_baseline = artifact.level == manifest.variants.front().level;
   // The baseline's folder also holds the other levels and the launchers.
   const auto is_foreign = [&](const std::string& name) {
     const std::string top = name.substr(0, name.find('/'));
-    return is_baseline && (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name));
+    return is_baseline && (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name) ||
+                           has_text(name, std::string(layout::kBaselineSuffix) + "/"));
   };
   Strings names = os::regular_files(tree);
   std::erase_if(names, is_foreign);

@@ -6,24 +6,22 @@
 #include "base/layout.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
+#include "os/replace.hpp"
 
 namespace bld::audit {
 namespace {
 
-Strings comparable_names(const fs::path& tree) {
+// Without the second names of a bound variant's libraries.
+Strings comparable_names(const fs::path& tree, const std::string& level) {
   Strings names = os::list_tree(tree);
   std::erase_if(names, [&](const std::string& name) {
-    return is_split_debug_path(name) || fs::is_directory(fs::symlink_status(tree / name));
+    return is_split_debug_path(name) || (name.ends_with("." + level) && fs::is_symlink(tree / name)) ||
+           fs::is_directory(fs::symlink_status(tree / name));
   });
   return names;
 }
 
-bool is_public_header(const std::string& name) {
-  const Strings endings = words(".h .hh .hpp .hxx .h++ .cuh .icc .inl .ipp .tcc");
-  return has_text("/" + name, "/include/") || contains(endings, fs::path(name).extension().string());
-}
-
-// hwcaps links serve only what the loader searches for by name. Python opens its extensions by path.
+// Python opens its extensions by path.
 bool is_opened_by_path(const std::string& name, const elf::Info& info) {
   return info.soname.empty() ? !fs::path(name).filename().string().starts_with("lib")
                              : has_text(name, ".cpython-") || has_text(name, ".abi3.");
@@ -31,12 +29,12 @@ bool is_opened_by_path(const std::string& name, const elf::Info& info) {
 
 class LevelComparison {
  public:
-  LevelComparison(const fs::path& baseline, const fs::path& tree, const std::string& level)
-      : baseline_(baseline), tree_(tree), level_(level) {}
+  LevelComparison(const fs::path& baseline, const fs::path& tree, const std::string& level, bool bound)
+      : baseline_(baseline), tree_(tree), level_(level), bound_(bound) {}
 
   std::vector<Finding> run() {
-    const Strings theirs = comparable_names(baseline_);
-    const Strings ours = comparable_names(tree_);
+    const Strings theirs = comparable_names(baseline_, level_);
+    const Strings ours = comparable_names(tree_, level_);
     for (const auto& name : only_in(theirs, ours)) {
       add(Finding::Severity::kError, name, fmt::format("the baseline installs it, and {} does not", level_));
     }
@@ -67,11 +65,6 @@ class LevelComparison {
     if (theirs.bytes() == ours.bytes()) return;
     if (const auto info = elf::inspect(baseline_ / name)) return compare_code(name, *info);
     if (ours.bytes().starts_with("!<arch>\n")) unselected_.push_back(name);
-    // A header may name its own tree, which is no difference.
-    if (is_public_header(name) && replace_all(ours.bytes(), "/variants/" + level_, "") != theirs.bytes()) {
-      add(Finding::Severity::kWarning, name,
-          fmt::format("this header differs at {}; code compiled against one level may load another", level_));
-    }
   }
 
   void compare_links(const std::string& name) {
@@ -88,13 +81,14 @@ class LevelComparison {
     if (!ours || ours->kind != theirs.kind) {
       return add(Finding::Severity::kError, name, fmt::format("it is another kind of file at {}", level_));
     }
-    if (ours->soname != theirs.soname) {
+    const std::string plain_name = theirs.soname.empty() ? fs::path(name).filename().string() : theirs.soname;
+    if (ours->soname != theirs.soname && ours->soname != plain_name + "." + level_) {
       add(Finding::Severity::kError, name,
           fmt::format("its soname is '{}' at {}, and '{}' in the baseline", ours->soname, level_, theirs.soname));
     }
     if (ours->kind == elf::Info::Kind::kObject) unselected_.push_back(name);
     if (ours->kind != elf::Info::Kind::kLibrary) return;
-    if (is_opened_by_path(name, *ours)) unselected_.push_back(name);
+    if (bound_ && is_opened_by_path(name, theirs)) unselected_.push_back(name);
     const Strings their_symbols = elf::exported_symbols(baseline_ / name);
     const Strings our_symbols = elf::exported_symbols(tree_ / name);
     if (const Strings lost = only_in(their_symbols, our_symbols); !lost.empty()) {
@@ -110,6 +104,7 @@ class LevelComparison {
   const fs::path& baseline_;
   const fs::path& tree_;
   const std::string& level_;
+  bool bound_;
   Strings unselected_;
   std::vector<Finding> findings_;
 };
@@ -117,8 +112,28 @@ class LevelComparison {
 }  // namespace
 
 std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
-                                           const std::string& level) {
-  return LevelComparison(baseline_tree, tree, level).run();
+                                           const std::string& level, bool bound) {
+  return LevelComparison(baseline_tree, tree, level, bound).run();
+}
+
+bool is_public_header(const std::string& name) {
+  static const Strings endings = words(".h .hh .hpp .hxx .h++ .cuh .icc .inl .ipp .tcc");
+  return has_text("/" + name, "/include/") || contains(endings, fs::path(name).extension().string());
+}
+
+std::string differing_header(const Artifact& baseline, const fs::path& baseline_tree, const Artifact& artifact,
+                             const fs::path& tree) {
+  // A header may name its own tree and flags, which is no difference.
+  const os::Replacements as_baseline{{"/variants/" + artifact.level, ""}, {artifact.level, baseline.level}};
+  for (const FileEntry& file : artifact.files) {
+    const FileEntry* twin = baseline.find(file.path);
+    if (!file.is_file() || twin == nullptr || !twin->is_file() || twin->sha256 == file.sha256) continue;
+    if (!is_public_header(file.path) && !file.path.ends_with(".mod")) continue;
+    if (os::replaced(os::MappedFile(tree / file.path).bytes(), as_baseline) !=
+        os::replaced(os::MappedFile(baseline_tree / file.path).bytes(), as_baseline))
+      return file.path;
+  }
+  return "";
 }
 
 }  // namespace bld::audit

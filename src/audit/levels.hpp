@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/audit.hpp"
+#include "model/manifest.hpp"
 #include "os/files.hpp"
 
 namespace bld::audit {
@@ -9,6 +10,11 @@ namespace bld::audit {
 // lacks. Warnings: headers or exported symbols that differ, and code that nothing would select at run time.
 // Both trees are pure artifacts, without derived files.
 std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
-                                           const std::string& level);
+                                           const std::string& level, bool bound = false);
+
+bool is_public_header(const std::string& name);
+// The first header or Fortran module that the two builds wrote differently, or nothing.
+std::string differing_header(const Artifact& baseline, const fs::path& baseline_tree, const Artifact& artifact,
+                             const fs::path& tree);
 
 }  // namespace bld::audit

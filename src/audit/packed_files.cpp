@@ -3,6 +3,7 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 
+#include "base/zip.hpp"
 #include "fetch/archive_reader.hpp"
 #include "fetch/limits.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 using ReadMode = fetch::ArchiveReader::Mode;
 
 constexpr size_t kHeadBytes = 512;
-constexpr int kDeepestArchive = 6;
+constexpr size_t kDeepestArchive = 6;
 
 bool starts_with_any(std::string_view head, std::initializer_list<std::string_view> marks) {
   return std::ranges::any_of(marks, [&](std::string_view mark) { return head.starts_with(mark); });
@@ -31,31 +32,51 @@ bool is_closed_to_us(std::string_view head) {
   return starts_with_any(head, {"7z\xbc\xaf", "Rar!\x1a", "\xed\xab\xee\xdb", "hsqs"});
 }
 
+char kind_of(const fs::path& file, std::string_view head) {
+  if (is_compressed(head)) return head.starts_with('\x1f') ? 'g' : 'c';
+  if (zip_start(os::MappedFile(file).bytes())) return 'z';
+  return has_members(head) ? 't' : '\0';
+}
+
 class Unpacker {
  public:
-  explicit Unpacker(const std::function<void(const fs::path&, const std::string&)>& visit) : visit_(visit) {}
+  explicit Unpacker(const PackedVisitor& visitor) : visitor_(visitor) {}
 
-  void open(const fs::path& file, const std::string& prefix, int depth) {
+  void open(const fs::path& file, const std::string& prefix, std::string layers) {
     const std::string head = fetch::first_bytes(file, kHeadBytes);
     if (is_closed_to_us(head)) throw Error::failure("bld does not open archives of this kind");
-    if (!is_compressed(head) && !has_members(head)) return;
-    if (depth == kDeepestArchive) throw Error::failure("its archives are nested too deep");
+    const char kind = kind_of(file, head);
+    if (kind == '\0') return;
+    if (layers.size() == kDeepestArchive) throw Error::failure("its archives are nested too deep");
+    layers += kind;
     fetch::ArchiveReader reader(file, is_compressed(head) ? ReadMode::kStream : ReadMode::kMembers);
     while (archive_entry* entry = reader.next_entry()) {
       tally_.add_entry(0);
       const char* name = archive_entry_pathname(entry);
-      take(reader, is_compressed(head) ? prefix : prefix + (name != nullptr ? name : "?") + "/", depth);
+      take(reader, is_compressed(head) ? prefix : prefix + (name != nullptr ? name : "?") + "/", layers);
     }
   }
 
  private:
-  // Most members show in their first bytes that they are of no interest.
-  void take(fetch::ArchiveReader& reader, const std::string& name, int depth) {
+  // Most members show in their first bytes that they need no copy.
+  void take(fetch::ArchiveReader& reader, const std::string& name, const std::string& layers) {
     std::string head;
     auto block = reader.next_block();
     for (; block && head.size() < kHeadBytes; block = reader.next_block()) head += block->bytes;
-    if (!is_native(head) && !is_compressed(head) && !has_members(head) && !is_closed_to_us(head)) return;
-
+    const std::string member = name.empty() ? "content" : name.substr(0, name.size() - 1);
+    const bool is_packed = is_compressed(head) || has_members(head) || is_closed_to_us(head);
+    if (!is_packed && visitor_.bytes) {
+      for (; block; block = reader.next_block()) {
+        tally_.add_bytes(block->bytes.size());
+        if (head.size() > 2 * kPackedOverlap) {
+          visitor_.bytes({member, layers, head, false});
+          head.erase(0, head.size() - kPackedOverlap);
+        }
+        head += block->bytes;
+      }
+      return visitor_.bytes({member, layers, head, true});
+    }
+    if (!is_packed && !is_native(head)) return;
     const os::TempDir folder;
     const fs::path copy = folder / "member";
     const os::Fd out = os::open_file(copy, O_WRONLY | O_CREAT);
@@ -65,21 +86,19 @@ class Unpacker {
       ::lseek(out.get(), static_cast<off_t>(block->offset), SEEK_SET);
       os::write_all(out.get(), block->bytes, copy);
     }
-    is_native(head) ? visit_(copy, name.empty() ? "content" : name.substr(0, name.size() - 1))
-                    : open(copy, name, depth + 1);
+    is_packed ? open(copy, name, layers) : visitor_.code(copy, member);
   }
 
-  const std::function<void(const fs::path&, const std::string&)>& visit_;
+  const PackedVisitor& visitor_;
   const fetch::UnpackLimits limits_{.bytes = std::uint64_t{4} << 30U};
   fetch::Tally tally_{limits_};
 };
 
 }  // namespace
 
-std::string visit_packed_files(const fs::path& file,
-                               const std::function<void(const fs::path&, const std::string&)>& visit) {
+std::string visit_packed_files(const fs::path& file, const PackedVisitor& visitor) {
   try {
-    Unpacker(visit).open(file, "", 0);
+    Unpacker(visitor).open(file, "", "");
     return "";
   } catch (const Error& error) {
     return error.what();

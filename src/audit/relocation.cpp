@@ -3,8 +3,10 @@
 #include <array>
 #include <cstring>
 
+#include "audit/packed_files.hpp"
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
+#include "base/path_forms.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
 
@@ -13,6 +15,12 @@ namespace {
 
 // The longest constant that an instruction holds. Pieces of a copied string are at least that long.
 constexpr size_t kPieceBytes = 8;
+
+// A stale path there misleads no program.
+bool is_documentation(const std::string& name) {
+  return std::ranges::any_of(Strings{"/man/", "/doc/", "/info/"},
+                             [&](const std::string& folder) { return has_text("/" + name, folder); });
+}
 
 class RootFinder {
  public:
@@ -24,21 +32,44 @@ class RootFinder {
   // Empty if a move can replace every mention in these bytes.
   std::string problem(std::string_view bytes) const {
     // Only what lies between whole aliases is left unreplaced.
-    for (size_t from = 0; from < bytes.size();) {
-      const void* hit = ::memmem(bytes.data() + from, bytes.size() - from, alias_.data(), alias_.size());
-      const size_t end =
-          hit != nullptr ? static_cast<size_t>(static_cast<const char*>(hit) - bytes.data()) : bytes.size();
+    for (size_t from = 0, end = 0; from < bytes.size(); from = end + alias_.size()) {
+      end = std::min(find_bytes(bytes, alias_, from), bytes.size());
       const std::string_view between = bytes.substr(from, end - from);
       if (holds_piece(between)) {
         return "the compiler cut its own path into pieces, which a move to another root cannot replace; "
                "a longer 'padding' for this package in build.yaml avoids that";
       }
-      if (const std::string path = plain_path(between); !path.empty()) {
+      if (const std::string path = plain_path(between, root_); !path.empty()) {
         return fmt::format("it names {} without the padding, so a move to another root cannot replace it", path);
       }
-      from = end + alias_.size();
+      for (const fs::path& upstream : input_.upstreams) {
+        if (const std::string path = plain_path(between, upstream); !path.empty())
+          return fmt::format("it names {} in an upstream root, which a move cannot replace", path);
+      }
     }
-    return "";
+    return wide_problem(bytes);
+  }
+
+  // Its aliases have become the plain root, in every form that bld knows.
+  std::string text_problem(std::string_view text) const {
+    return holds_piece(text) ? "it spells the root in a way that a move to another root cannot replace" : "";
+  }
+
+  // Sets `mendable` if there is an alias that a move can reach.
+  std::string packed_problem(const fs::path& file, bool& mendable) const {
+    std::string problem;
+    bool is_signed = false;
+    const auto look = [&](const PackedBytes& next) {
+      is_signed = is_signed || (next.member.starts_with("META-INF/") && next.member.ends_with(".SF"));
+      const size_t end = next.bytes.size() - (next.last ? 0 : kPackedOverlap);
+      for (size_t at = 0; (at = find_path(next.bytes, root_, at)) < end; ++at) {
+        const bool reached = is_alias_at(next.bytes, at) && contains(Strings{"z", "g", "gt", "t"}, next.layers);
+        mendable = mendable || (reached && next.layers != "t");
+        if (!reached) problem = fmt::format("{} in it names the root, where a move cannot replace that", next.member);
+      }
+    };
+    visit_packed_files(file, {.bytes = look});
+    return mendable && is_signed ? "it names the root, and mending that in a move would break its signature" : problem;
   }
 
  private:
@@ -51,10 +82,17 @@ class RootFinder {
     return false;
   }
 
-  std::string plain_path(std::string_view bytes) const {
-    for (size_t at = 0; (at = find_path(bytes, root_, at)) != std::string_view::npos; ++at) {
-      // Code from a dependency that has moved here has its alias as the root and slashes, which a move replaces too.
-      if (bytes.substr(at + root_.size()).starts_with(std::string(alias_.size() - root_.size(), '/'))) continue;
+  // Code from a dependency that has moved here has its alias as the root and slashes, which a move replaces too.
+  bool is_alias_at(std::string_view bytes, size_t at, size_t form = 0) const {
+    const auto is_there = [&](const std::string& alias) {
+      return bytes.substr(at).starts_with(binary_forms(alias)[form]);
+    };
+    return is_there(alias_) || is_there(root_ + std::string(alias_.size() - root_.size(), '/'));
+  }
+
+  std::string plain_path(std::string_view bytes, const std::string& root) const {
+    for (size_t at = 0; (at = find_path(bytes, root, at)) != std::string_view::npos; ++at) {
+      if (is_alias_at(bytes, at)) continue;
       std::string path(bytes.substr(at, 300));
       path.erase(std::ranges::find_if(path, [](char c) { return c <= ' ' || c > '~'; }), path.end());
       // The build folder may lie under the root, and has a check of its own.
@@ -63,9 +101,19 @@ class RootFinder {
     return "";
   }
 
+  std::string wide_problem(std::string_view bytes) const {
+    for (size_t form = 1; form < root_forms_.size(); ++form) {
+      for (size_t at = 0; (at = find_bytes(bytes, root_forms_[form], at)) != std::string_view::npos; ++at) {
+        if (!is_alias_at(bytes, at, form)) return "a wide string names the root so that a move cannot replace it";
+      }
+    }
+    return "";
+  }
+
   const VariantInput& input_;
   std::string root_;
   std::string alias_;
+  Strings root_forms_ = binary_forms(root_ + "/");
   std::array<bool, 256> in_padding_{};
 };
 
@@ -91,11 +139,16 @@ std::vector<Finding> audit_relocation(const VariantInput& input) {
         if (!problem.empty() && section.name == ".dynstr") problem = finder.problem(loader_strings(input.tree / name));
       }
     });
-    if (!code) {
-      const os::MappedFile file(input.tree / name);
-      if (file.bytes().find('\0') != std::string_view::npos) problem = finder.problem(file.bytes());
-    }
-    if (!problem.empty()) findings.push_back({Finding::Severity::kWarning, "relocation", name, problem});
+    const os::MappedFile file(input.tree / name);
+    const bool text = !code && is_text_around(file.bytes(), input.root.native());
+    if (!code) problem = text ? finder.text_problem(file.bytes()) : finder.problem(file.bytes());
+    bool mendable = false;
+    if (problem.empty() && !text) problem = finder.packed_problem(input.tree / name, mendable);
+    if (!problem.empty() && (code || !is_documentation(name)))
+      findings.push_back({Finding::Severity::kWarning, "relocation", name, problem});
+    if (mendable)
+      findings.push_back(
+          {Finding::Severity::kAllowed, "packed-path", name, "it names the root, so a move packs it anew"});
   }
   return findings;
 }

@@ -19,7 +19,8 @@ constexpr const char* kVariants = "variants";
 // A line with the format version, then the levels other than the baseline, the best first.
 constexpr const char* kLevelList = ".bld/levels";
 constexpr const char* kLevelListFormat = "1";
-// The baseline's real program is "." + its name + this, beside the launcher: some programs look beside /proc/self/exe.
+// The baseline's real file is "." + its name + this, beside its stand-in. A program also has its own name in a folder
+// that is named so, which shows all that lies beside it, at the same depth.
 constexpr const char* kBaselineSuffix = ".baseline";
 
 }  // namespace layout

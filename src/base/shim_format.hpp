@@ -39,10 +39,12 @@ enum class Setting : char {
   kDrop = 'D',
   kWeakFlag = 'O',  // bld's default, which yields to a higher level of the package's own
   kAddedLinkFlag = 'A',
-  kHeaders = 'I',  // a folder that is searched before the host's
-  kCache = 'C',    // a folder of the compile cache; the first gets the new entries
-  kWord = 'W',     // see MovingWords
-  kForeign = 'H',  // how a path starts whose use is recorded
+  kHeaders = 'I',    // a folder that is searched before the host's
+  kCache = 'C',      // a folder of the compile cache; the first gets the new entries
+  kWord = 'W',       // see MovingWords
+  kForeign = 'H',    // how a path starts whose use is recorded
+  kPlainRoot = 'P',  // in an argument it becomes the next, so that a move can replace what is compiled in
+  kPaddedRoot = 'Q',
   kStandIn = 'S',  // a path at which the shim stands; the next two describe it
   kFamily = 'K',
   kReal = 'R',

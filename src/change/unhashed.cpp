@@ -26,8 +26,8 @@ Strings readers_of_edited_specs(const Side& base, const Side& change) {
 }
 
 std::map<std::string, HashInputs> unhashed_changes(Side& base, Side& change) {
-  const engine::Witness of_base(base.settings(), base.plan(), base.project().planner().platform().files());
-  engine::Witness of_change(change.settings(), change.plan(), change.project().planner().platform().files());
+  const engine::Witness of_base(base.settings(), base.plan(), base.project().planner().platform());
+  engine::Witness of_change(change.settings(), change.plan(), change.project().planner().platform());
   const Strings readers = readers_of_edited_specs(base, change);
   std::map<std::string, HashInputs> inputs;
   for (const Package& after : change.plan().packages()) {

@@ -44,6 +44,7 @@ std::string debug_text(const DebugSizes& sizes) {
 struct AuditedLevel {
   std::string level;
   AuditReport report;
+  Mixing mixing;
 };
 
 // `subject` names the package or the path, for the JSON.
@@ -53,9 +54,17 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
   std::string text;
   std::vector<Strings> rows{{"Level", "Audit", "Code files", "Errors", "Warnings", "Let through", "Grade"}};
   if (is_package) append(rows.front(), {"Compiler calls", "Debug information"});
-  for (const auto& [level, report] : audits) {
+  std::string rules;
+  for (const auto& [level, report, mixing] : audits) {
     ok = ok && report.passed();
     subject["variants"].push_back({{"level", level}, {"ok", report.passed()}, {"audit", report}});
+    if (!mixing.rule.empty()) {
+      subject["variants"].back()["mixing"] = {{"rule", mixing.rule}, {"why", mixing.why}};
+      const char* rule = mixing.rule == Mixing::kFree    ? "may mix with other levels"
+                         : mixing.rule == Mixing::kBound ? "is bound, so its users get one level for the whole process"
+                                                         : "is withheld";
+      rules += fmt::format("{} {}: {}\n", level, rule, mixing.why);
+    }
     if (!report.findings.empty()) text += (is_package ? level + ":\n" : "") + findings_text(report) + "\n";
     rows.push_back({level, report.passed() ? "passed" : "FAILED", std::to_string(report.code_files)});
     for (size_t severity = 0; severity < kSeverityLabels.size(); ++severity) {
@@ -65,7 +74,7 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
     if (is_package) append(rows.back(), {std::to_string(report.compiler_calls), debug_text(report.debug)});
   }
   subject["ok"] = ok;
-  cli.answer(std::move(subject), text + report::format_table(rows));
+  cli.answer(std::move(subject), text + report::format_table(rows) + report::printable(rules));
   return ok ? 0 : 1;
 }
 
@@ -102,8 +111,10 @@ int audit_package(Cli& cli, const AuditArguments& arguments) {
   for (const Artifact& artifact : manifest.variants) {
     levels.push_back(artifact.level);
     if (!only.empty() && artifact.level != only) continue;
-    audits.push_back({artifact.level, audit::audit_installed(project.store().root(), manifest, artifact, dependencies,
-                                                             project.settings().jobs)});
+    audits.push_back(
+        {artifact.level,
+         audit::audit_installed(project.store().root(), manifest, artifact, dependencies, project.settings().jobs),
+         &artifact == manifest.variants.data() ? Mixing() : artifact.mixing});
   }
   if (audits.empty()) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only))

@@ -35,6 +35,7 @@ Strings levels_to_time(Cli& cli, const BenchArguments& arguments, const Manifest
   if (!arguments.levels.empty()) return parse_levels(words(join(arguments.levels, ","), ","));
   Strings levels;
   for (const Artifact& artifact : manifest.variants) {
+    if (artifact.is_withheld()) continue;
     if (!cli.options().levels.empty() && !contains(cli.project().settings().levels, artifact.level)) continue;
     if (isa::can_run(artifact.level)) {
       levels.push_back(artifact.level);

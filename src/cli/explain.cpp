@@ -147,7 +147,7 @@ Json change_json(const plan::Change& change, const std::vector<plan::Change>& fi
 int show_explanation(Cli& cli, const std::string& target) {
   app::Project& project = cli.project();
   const Plan plan = project.planner().plan({target});
-  engine::Witness witness(project.settings(), plan, project.planner().platform().files());
+  engine::Witness witness(project.settings(), plan, project.planner().platform());
   const engine::Decisions decisions = engine::decide_all(plan, project.store(), witness, false);
   std::string text;
   Json packages = Json::array();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/command.hpp"
+#include "engine/mixing.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -41,7 +42,13 @@ int verify_packages(Cli& cli, const Strings& targets) {
     const fs::path prefix = store.root() / directory;
     Json problems = Json::array();
     std::vector<Strings> rows;
-    for (const auto& [path, kind, detail] : store::verify(store, directory)) {
+    std::vector<store::Problem> found = store::verify(store, directory);
+    if (found.empty()) {
+      const std::string reason =
+          engine::wrong_mixing(store, cli.project().planner().platform(), store.find(directory).value());
+      if (!reason.empty()) found.push_back({layout::kVariants, "mixes", reason});
+    }
+    for (const auto& [path, kind, detail] : found) {
       problems.push_back({{"path", path}, {"kind", kind}, {"detail", detail}});
       rows.push_back({"", kind, report::printable(path), report::printable(detail)});
     }

@@ -37,7 +37,7 @@ std::vector<YamlValue> directive_lines(const YamlValue& node, bool numbered) {
 
 void read_directive(const std::string& key, const YamlValue& value, std::vector<DirectiveSetting>& directives) {
   const std::string name = variable_stem(key);
-  if (contains(Strings{"vectorize", "cuda", "network"}, key)) {
+  if (contains(Strings{"vectorize", "cuda", "network", "mixes_levels"}, key)) {
     directives.push_back({name, "", value.boolean(), value.place});
   } else if (const auto enabled = value.as_boolean()) {
     if (*enabled) throw value.wrong_type("the directive's arguments, or false");
@@ -62,9 +62,9 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
 }  // namespace
 
 PackageSettings read_package_settings(const Field& entry) {
-  const Strings known{"vectorize",  "cuda",       "network",        "sha256", "alternate",  "sed",
-                      "drop_flags", "dispatches", "expect",         "bench",  "debug_info", "defines",
-                      "flags",      "cuda_archs", "host_libraries", "padding"};
+  const Strings known{"mixes_levels", "vectorize",  "cuda",       "network",        "sha256", "alternate",
+                      "sed",          "drop_flags", "dispatches", "expect",         "bench",  "debug_info",
+                      "defines",      "flags",      "cuda_archs", "host_libraries", "padding"};
   PackageSettings package;
   package.place = entry.key.place;
   Strings seen;

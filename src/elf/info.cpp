@@ -34,7 +34,8 @@ std::optional<Info> inspect(const fs::path& path) {
       };
       if (tag.d_tag == DT_NEEDED) info.needed.push_back(text());
       if (tag.d_tag == DT_SONAME) info.soname = text();
-      if (tag.d_tag == DT_RPATH) info.old_rpath = true;
+      if (tag.d_tag == DT_RUNPATH || tag.d_tag == DT_RPATH)
+        info.old_rpath = tag.d_tag == DT_RPATH && info.runpath.empty();
       if (tag.d_tag == DT_RUNPATH || (tag.d_tag == DT_RPATH && info.runpath.empty())) info.runpath = words(text(), ":");
       if (tag.d_tag == DT_FLAGS_1) pie = (tag.d_un.d_val & DF_1_PIE) != 0;
     }

@@ -14,7 +14,7 @@ struct Info {
   std::string soname;
   Strings needed;
   Strings runpath;         // DT_RUNPATH, or else DT_RPATH
-  bool old_rpath = false;  // it has DT_RPATH
+  bool old_rpath = false;  // it has DT_RPATH, and no DT_RUNPATH to override that
 };
 
 // Nothing if the file is not ELF.

@@ -5,7 +5,9 @@
 #include "audit/levels.hpp"
 #include "engine/decision.hpp"
 #include "engine/verdict.hpp"
+#include "finish/binding.hpp"
 #include "os/files.hpp"
+#include "store/artifact.hpp"
 
 namespace bld::engine {
 namespace {
@@ -20,17 +22,27 @@ bool stays(const Artifact& artifact, const Package& package, const std::vector<A
   throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
 }
 
-bool agrees(const Assembly& assembly, Arrival& arrival, const fs::path& baseline_tree) {
+bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline, const fs::path& baseline_tree) {
   Artifact& artifact = arrival.artifact;
   Phases phases(assembly.events, assembly.package.name, artifact.level, arrival.log);
   if (arrival.has_shell) phases.offer_shell();
   const auto compare = [&] {
-    for (const Finding& finding : audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level)) {
+    // No variant's own build can know that the baseline's has written other headers.
+    if (artifact.mixing.rule == Mixing::kFree && !arrival.manifest.mixes_levels && !artifact.library_dirs.empty()) {
+      if (const std::string name = audit::differing_header(baseline, baseline_tree, artifact, arrival.tree);
+          !name.empty()) {
+        artifact.mixing = {Mixing::kBound, name + " differs by level"};
+        finish::bind_to_level(arrival.tree, artifact.level);
+        artifact.files = store::scan_tree(arrival.tree, assembly.store.root());
+      }
+    }
+    for (const Finding& finding :
+         audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level, artifact.is_bound())) {
       add_unique(artifact.audit.findings, finding);
     }
     require_clean(phases, artifact);
   };
-  if (arrival.tree != baseline_tree && !phases.run("compare", compare).ok()) return false;
+  if (arrival.tree != baseline_tree && !artifact.is_withheld() && !phases.run("compare", compare).ok()) return false;
   artifact.seconds.insert(phases.seconds().begin(), phases.seconds().end());
   if (!arrival.log.empty() && artifact.audit.count(Finding::Severity::kWarning) > 0) {
     phases.note(list_findings(artifact.audit, Finding::Severity::kWarning), true);
@@ -61,8 +73,9 @@ std::optional<Manifest> assemble_in(const fs::path& scratch, const Assembly& ass
   if ((installed || mixed || !new_baseline) && !phases.run("gather", gather).ok()) return std::nullopt;
 
   const fs::path baseline_tree = new_baseline ? arrivals[0].tree : artifacts.at(0).tree();
+  const Artifact& baseline = new_baseline ? arrivals[0].artifact : artifacts.at(0).artifact;
   bool alike = true;
-  for (Arrival& arrival : arrivals) alike = agrees(assembly, arrival, baseline_tree) && alike;
+  for (Arrival& arrival : arrivals) alike = agrees(assembly, arrival, baseline, baseline_tree) && alike;
   if (!alike) return std::nullopt;
 
   Manifest manifest = new_baseline ? arrivals[0].manifest : installed.value();

@@ -1,5 +1,6 @@
 #include "engine/decision.hpp"
 
+#include "engine/mixing.hpp"
 #include "fetch/url.hpp"
 #include "store/upstream.hpp"
 
@@ -13,7 +14,8 @@ std::string reason_to_discard(const Manifest& installed, const Package& package,
   if (!store::is_installed_for(installed, store::home_root(store, installed.directory()))) {
     return "it was installed for the root " + installed.root;
   }
-  return witness.objection(installed, package);
+  const std::string objection = witness.objection(installed, package);
+  return objection.empty() ? wrong_mixing(store, witness.platform(), installed) : objection;
 }
 
 // The package of another root is taken whole or not at all, since nothing can be added to it.
@@ -116,6 +118,9 @@ void mark_needed(const Plan& plan, Decisions& decisions) {
     seen_with_build[package.name] = with_build;
     for (const Strings* names : {&package.run_requires, &package.implicit_requires, &package.companions}) {
       want(*names, false);
+    }
+    for (const auto& directory : decision.installed ? decision.installed->kept() : decision.kept) {
+      if (plan.find(store::package_of(directory)) != nullptr) want({store::package_of(directory)}, false);
     }
     if (!with_build) continue;
     want(package.build_requires, true);

@@ -19,6 +19,7 @@ struct Decision {
   Action action = Action::kBuild;         // kBuild if any variant's is, else kDownload if any is
   std::vector<VariantDecision> variants;  // as Package::variants
   std::optional<Manifest> installed;      // only if its artifacts are fit to keep
+  Strings kept;                           // Artifact::kept of its downloads
   bool needed = false;                    // a package that is only there to build a reused one is not
 
   bool has(Action wanted) const;

@@ -23,6 +23,7 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
                     .inputs = without_secrets(package.inputs),
                     .cuda_archs = package.cuda_archs,
                     .auto_dependencies = recipe.auto_dependencies,
+                    .mixes_levels = recipe.mixes_levels,
                     .dispatches = recipe.dispatches,
                     .host_libraries = package.host_libraries};
   for (const Package* dependency : plan.run_closure(package)) {

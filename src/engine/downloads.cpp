@@ -1,5 +1,6 @@
 #include "engine/downloads.hpp"
 
+#include "engine/mixing.hpp"
 #include "env/toolfiles.hpp"
 #include "os/stopwatch.hpp"
 #include "sched/graph.hpp"
@@ -42,6 +43,8 @@ void Downloads::accept(const Package& package, const store::Entry& entry) const 
   if (const std::string reason = witness_.objection(entry.manifest, package); !reason.empty()) {
     throw Error::failure(reason);
   }
+  if (const std::string reason = known_wrong_mixing(witness_.platform(), entry.manifest); !reason.empty())
+    throw Error::failure(reason);
   store::check_move(entry.manifest, entry.artifact(), store_.root(), options_.force_relocation);
 }
 
@@ -70,6 +73,7 @@ void Downloads::apply(const Package& package, Decision& decision) const {
       decision.variants[i] = {Action::kBuild, "the cache has it from other archives than the baseline"};
     } else {
       decision.variants[i] = {Action::kDownload, "it is in the cache " + reader_.name(search)};
+      append(decision.kept, search.hit->artifact().kept);
     }
   }
   sum_up_actions(decision);

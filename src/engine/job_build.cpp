@@ -1,14 +1,22 @@
 #include "engine/job_build.hpp"
 
+#include <unistd.h>
 #include "sched/graph.hpp"
 
 namespace bld::engine {
 
-bool JobBuild::run(bool keep_going) {
+bool JobBuild::run(bool keep_going, bool may_resume) {
   const Package& package = job_.package();
+  const fs::path folder = machine_.store.work_folder(package.name);
+  std::optional<os::TempDir> kept;
   const auto set_up = [&] {
     visible_ = machine_.installed(job_.plan, job_.plan.build_closure(package));
     linked_ = machine_.installed(job_.plan, job_.plan.run_closure(package));
+    const auto is_kept = [&](const std::string& level) {
+      return ::access((folder / level / kKeptRecord).c_str(), W_OK) == 0;
+    };
+    if (may_resume && std::ranges::any_of(job_.levels, is_kept))
+      fs::rename(folder, kept.emplace(folder.parent_path()) / "work");
     discard_workspaces();
     for (const auto& level : only_.empty() ? job_.levels : Strings{only_}) {
       builds_.emplace_back(job_, machine_, package.variant_for(level), visible_, linked_, !only_.empty());
@@ -20,6 +28,13 @@ bool JobBuild::run(bool keep_going) {
     if (!std::ranges::all_of(builds_, [](VariantBuild& build) { return build.prepare().ok(); })) return false;
   }
 
+  for (size_t i = 0; kept && i < job_.levels.size(); ++i) {
+    const auto resume = [&] {
+      std::next(builds_.begin(), static_cast<long>(i))->resume(*kept / "work" / job_.levels[i]);
+    };
+    if (!Phases(machine_.events, package.name, job_.levels[i]).run("resume", resume).ok()) return false;
+  }
+  kept.reset();
   Siblings siblings{static_cast<int>(builds_.size())};
   std::vector<sched::Task> tasks;
   for (VariantBuild& build : builds_) {
@@ -29,7 +44,9 @@ bool JobBuild::run(bool keep_going) {
       return ok;
     }});
   }
-  return sched::run_tasks(tasks, {job_.settings.jobs > 1 ? siblings.count : 1}, keep_going);
+  if (sched::run_tasks(tasks, {job_.settings.jobs > 1 ? siblings.count : 1}, keep_going)) return true;
+  if (std::ranges::any_of(builds_, &VariantBuild::is_refused)) std::ranges::for_each(builds_, &VariantBuild::keep);
+  return false;
 }
 
 std::vector<Arrival> JobBuild::arrivals() {

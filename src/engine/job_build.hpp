@@ -14,7 +14,8 @@ class JobBuild {
       : job_(job), machine_(machine), only_(std::move(only)) {}
 
   // After a failure, which it reports, the workspaces stay for `bld shell`.
-  bool run(bool keep_going);
+  // With `may_resume`, it may take over the files that the audit has refused last time.
+  bool run(bool keep_going, bool may_resume = false);
   // After that.
   std::vector<Arrival> arrivals();
   void discard_workspaces() const;

@@ -96,6 +96,18 @@ Reads Observations::reads(const std::set<std::string>& names) const {
   return reads;
 }
 
+std::optional<Strings> Observations::files_read_in(const fs::path& directory) const {
+  if (!is_exact()) return std::nullopt;
+  const std::string start = "/" + directory.string() + "/";
+  Strings files;
+  for (const os::Access& access : accesses_) {
+    const size_t at =
+        access.kind == os::Access::Kind::kRead && access.found_file() ? access.path.find(start) : std::string::npos;
+    if (at != std::string::npos) files.push_back(access.path.substr(at + start.size()));
+  }
+  return files;
+}
+
 std::map<std::string, std::string> Observations::bypassed_headers() const {
   std::set<std::string> used;
   for (const os::Access& access : accesses_) {

@@ -31,6 +31,8 @@ class Observations {
   bool is_exact() const;
   // `names` are those by which it called compilers.
   Reads reads(const std::set<std::string>& names) const;
+  // Those below a prefix of the root, relative to it and in order, if that was recorded. See Workspace::prepare.
+  std::optional<Strings> files_read_in(const fs::path& directory) const;
   // For audit::VariantInput.
   std::map<std::string, std::string> bypassed_headers() const;
 

@@ -50,6 +50,16 @@ bld_sed() (
   exit 1
 )
 
+# bld_drop_archives TREE: find_package fails if a file that the package's CMake config names is gone, so those stay.
+bld_drop_archives() (
+  { set +x; } 2>/dev/null
+  rm -f -- "$1"/lib/*.la
+  for archive in "$1"/lib/*.a; do
+    [[ -e $archive || -L $archive ]] || continue
+    command -p grep -rqF --include='*.cmake' -- "/lib/${archive##*/}\"" "$1" || rm -f -- "$archive"
+  done
+)
+
 # bld_look LABEL: records the identity and checksum of each file of the build that is newer than the last look.
 bld_look() {
   local since=0

@@ -6,6 +6,7 @@
 #include "engine/describe.hpp"
 #include "engine/downloads.hpp"
 #include "engine/history.hpp"
+#include "engine/mixing.hpp"
 #include "engine/phases.hpp"
 #include "engine/retention.hpp"
 #include "engine/second_build.hpp"
@@ -39,7 +40,7 @@ class PlanRun {
         request_(request),
         lease_(store_, planned_directories(plan)),
         snapshot_(settings, store_),
-        witness_(settings, plan, machine.platform.files()),
+        witness_(settings, plan, machine.platform),
         fetcher_(settings, [this](const std::string& text) { events_.emit(event::Note{.text = text}); }),
         decisions_(decide_all(plan, store_, witness_, request.rebuild)),
         downloads_(settings, plan, store_, witness_, events_, {request.rebuild, request.force_relocation}) {}
@@ -68,6 +69,14 @@ class PlanRun {
     const std::vector<int> lanes{settings_.jobs + 1, kParallelDownloads, static_cast<int>(to_do.size()) + 1};
     trim_compile_cache(settings_);
     return sched::run_tasks(make_tasks(to_do), lanes, request_.keep_going);
+  }
+
+  // Only its files tell that of a download from an earlier release.
+  bool has_installed_wrong_mixing() const {
+    return std::ranges::any_of(decisions_, [&](const auto& entry) {
+      const std::optional<Manifest>& installed = entry.second.installed;
+      return entry.second.needed && installed && !wrong_mixing(store_, machine_.platform, *installed).empty();
+    });
   }
 
   bool check_reproducible() {
@@ -280,9 +289,13 @@ class PlanRun {
 
 bool run_plan(const Settings& settings, const Plan& plan, platform::Platform& platform, const store::Store& store,
               const Request& request, EventStream& events) {
-  Machine machine(store, platform, events, settings.jobs);
-  PlanRun run(settings, plan, machine, request);
-  return run.run() && (!request.check_reproducible || run.check_reproducible());
+  {
+    Machine machine(store, platform, events, settings.jobs);
+    PlanRun run(settings, plan, machine, request);
+    if (!run.run()) return false;
+    if (!run.has_installed_wrong_mixing()) return !request.check_reproducible || run.check_reproducible();
+  }
+  return run_plan(settings, plan, platform, store, request, events);
 }
 
 }  // namespace bld::engine

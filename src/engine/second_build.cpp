@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "engine/job_build.hpp"
+#include "finish/binding.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
+#include "store/artifact.hpp"
 #include "store/first_lines.hpp"
 #include "store/verify.hpp"
 
@@ -57,8 +59,13 @@ bool builds_the_same_again(Job job, Machine& machine, const Manifest& first, boo
     Phases comparison(machine.events, first.name, level);
     const auto compare = [&] {
       store::StagedArtifact second = arrival.take(arrival.artifact);
+      const Artifact& own = *first.find(level);
+      if (own.is_bound() && !second.artifact.is_bound()) {
+        finish::bind_to_level(second.tree(), level);
+        second.artifact.files = store::scan_tree(second.tree(), machine.store.root());
+      }
       store::shorten_first_lines(second, first, machine.store.root());
-      require_same_files(first.artifact_for(level), first.tree(machine.store.prefix(first), level), second);
+      require_same_files(own, first.tree(machine.store.prefix(first), level), second);
       comparison.note(fmt::format("reproducible: both builds gave the same {} entries", second.artifact.files.size()));
     };
     same = comparison.run("reproduce", compare).ok() && same;

@@ -133,6 +133,18 @@ Outcome Sections::run_check(const Manifest& own, const Strings& prefix) {
   return execute("check", start + "bld_begin check; set -x\n" + recipe_.check + "\n", workspace_.box(false), prefix);
 }
 
+std::string Sections::encoded_accesses() const {
+  std::string bytes;
+  for (const os::Access& access : accesses_) bytes += os::encode(access);
+  return bytes;
+}
+
+void Sections::restore(std::string_view accesses, const Strings& appended) {
+  accesses_ = os::decode_accesses(accesses);
+  only_appended_.clear();
+  for (const auto& path : appended) only_appended_[path] = true;
+}
+
 Strings Sections::appended_files() const {
   Strings files;
   for (const auto& [path, only] : only_appended_) {

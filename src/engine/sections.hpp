@@ -29,6 +29,9 @@ class Sections {
   Observations observations() const { return workspace_.observations(accesses_); }
   // The files below the root that %post has only appended to, relative to it.
   Strings appended_files() const;
+  // For a later process, which goes on where this one has stopped.
+  std::string encoded_accesses() const;
+  void restore(std::string_view accesses, const Strings& appended);
 
  private:
   Outcome execute(const std::string& name, const std::string& text, sandbox::Box box, const Strings& prefix = {});

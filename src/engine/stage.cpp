@@ -5,6 +5,7 @@
 
 #include "os/access.hpp"
 #include "store/artifact.hpp"
+#include "store/derived.hpp"
 #include "store/padding.hpp"
 #include "store/upstream.hpp"
 
@@ -34,12 +35,24 @@ Stage::Stage(const Job& job, Machine& machine, const std::string& level, const D
     folder_ = alias();
     fs::create_directory_symlink(folder_, folder);
   }
+  fs::create_directories(folder_);
+  // What a build makes must not depend on whether the root is setgid.
+  fs::permissions(folder_, fs::perms{0755});
   fs::create_directories(tree().parent_path());
+  const Strings direct = job.package().direct_dependencies();
   for (const Manifest* dependency : visible.packages) {
-    const fs::path place = folder_ / dependency->directory();
-    fs::create_directories(sandboxed ? place : place.parent_path());
-    if (!sandboxed) fs::create_directory_symlink(machine.store.prefix(*dependency), place);
-    const fs::path prefix = machine.store.prefix(*dependency);
+    places_.insert(dependency->directory());
+    for (const auto& directory : dependency->kept()) {
+      if (fs::exists(root_ / directory)) places_.insert(directory);
+    }
+    if (&dependency->artifact_for(level) != dependency->variants.data() || !contains(direct, dependency->name))
+      continue;
+    for (const auto& name : dependency->launchers) stand_ins_.push_back(dependency->directory() / name);
+  }
+  for (const fs::path& directory : places_) {
+    const fs::path prefix = root_ / directory;
+    fs::create_directories(sandboxed ? folder_ / directory : folder_ / directory.parent_path());
+    if (!sandboxed) fs::create_directory_symlink(prefix, folder_ / directory);
     if (fs::is_symlink(prefix)) upstream_stamps_[prefix] = os::stamp_of(prefix / store::kManifestFile);
   }
   // Not the root's own, which users and unrelated packages may have added to.
@@ -55,8 +68,11 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   // The dependencies know the root by its plain name and by their own aliases.
   std::set<std::string> paddings;
   std::set<fs::path> top_names{*tree_.begin()};
+  for (const fs::path& directory : places_) mounts.push_back({Kind::kReadOnly, root_ / directory, alias() / directory});
+  // The build may copy them.
+  for (const fs::path& file : stand_ins_)
+    mounts.push_back({Kind::kReadOnly, store::baseline_program(root_ / file), alias() / file});
   for (const Manifest* dependency : visible_.packages) {
-    mounts.push_back({Kind::kReadOnly, root_ / dependency->directory(), alias() / dependency->directory()});
     for (const Artifact& artifact : dependency->variants) paddings.insert(artifact.padding);
     for (const FileEntry& file : dependency->variants.front().root_files)
       top_names.insert(*fs::path(file.path).begin());
@@ -115,9 +131,9 @@ void Stage::harvest(const store::StagedArtifact& artifact) const {
   make_tree();
   fs::create_directories(artifact.root_files());
   fs::rename(tree(), artifact.tree());
-  for (const Manifest* dependency : visible_.packages) {
-    store::make_real_folders(folder_, dependency->directory().parent_path());
-    os::remove_tree(folder_ / dependency->directory());
+  for (const fs::path& directory : places_) {
+    store::make_real_folders(folder_, directory.parent_path());
+    os::remove_tree(folder_ / directory);
   }
   store::normalize_modes(folder_);
   for (const auto& path : os::list_tree(folder_)) {

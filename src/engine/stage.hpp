@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "engine/job.hpp"
 #include "engine/machine.hpp"
 #include "sandbox/sandbox.hpp"
@@ -49,6 +50,8 @@ class Stage {
   std::string padding_;
   fs::path folder_;
   const Dependencies& visible_;
+  std::set<fs::path> places_;        // the dependencies, and what their files name
+  std::vector<fs::path> stand_ins_;  // launchers whose real files it shows
   std::vector<fs::path> upstreams_;
   std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there
   std::map<std::string, store::RootFile> given_;     // the dependencies' files of the root

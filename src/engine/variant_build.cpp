@@ -1,6 +1,7 @@
 #include "engine/variant_build.hpp"
 
 #include <fmt/core.h>
+#include <span>
 
 #include "audit/audit.hpp"
 #include "audit/calls.hpp"
@@ -71,10 +72,17 @@ Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
       [&] { return section("build", recipe_.build); },
       [&] { return section("install", recipe_.install, recipe_.clean_up); },
       [&] { return post(); },
-      [&] { return phases_.run("audit", [&] { audit(); }); },
+      [&] {
+        return phases_.run("audit", [&] {
+          if (!finished_) finish_tree();
+          finished_ = true;
+          audit();
+        });
+      },
       [&] { return check(); },
   };
-  for (const auto& step : steps) {
+  constexpr size_t kAuditStep = 4;
+  for (const auto& step : std::span(steps).subspan(resumed_ ? kAuditStep : 0)) {
     // One for each step, so that the levels take turns, and one's configure runs beside another's compiles.
     const sched::Jobserver::Slot slot(machine_.slots);
     if (siblings.abandoned) return {Outcome::kFailed};
@@ -101,6 +109,7 @@ Outcome VariantBuild::build(Siblings& siblings) {
   if (!outcome.ok()) return outcome;
 
   artifact_.seconds = phases_.seconds();
+  if (resumed_) return outcome;
   History now{.memory = std::max({sections_.memory("prep"), sections_.memory("build"), sections_.memory("install")})};
   for (const auto& phase : artifact_.seconds) now.seconds += phase.second;
   // What came from the compile cache says nothing of what a compiler needs.
@@ -135,29 +144,14 @@ Outcome VariantBuild::post() {
   });
 }
 
-void VariantBuild::finish_tree() {
-  const Stage& stage = workspace_.stage();
-  const fs::path& root = machine_.store.root();
-  stage.make_tree();
-  store::normalize_modes(stage.tree());
-  // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
-  artifact_.audit.debug = finish::apply_debug_policy(stage.tree(), recipe_.debug_info);
-  finish::settle_archives(stage.tree(), {workspace_.source_folder(), workspace_.unpacked_folder()});
-  finish::RunpathContext runpaths{variant_.level,           stage.tree(),    stage.final_tree(), root, stage.padding(),
-                                  workspace_.paths().build, linked_.packages};
-  for (const Dependency& system : linked_.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
-  runpaths.upstreams = stage.upstreams();
-  finish::set_runpaths(runpaths);
-  for (const fs::path& upstream : stage.upstreams()) {
-    store::rename_root(stage.tree(), stage.final_tree(), upstream / job_.plan.arch, root / job_.plan.arch);
-  }
-  store::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
-  artifact_.files = store::scan_tree(stage.tree(), root);
-  artifact_.library_dirs = store::library_dirs(artifact_.files);
-}
-
 void VariantBuild::audit() {
-  finish_tree();
+  if (artifact_.is_withheld()) {
+    artifact_.audit = {{{Finding::Severity::kWarning, "mixing", "",
+                         fmt::format("the baseline serves at {}: {}\n  hint: give that package '## VECTORIZE', or "
+                                     "'## MIXES_LEVELS' if the difference is harmless",
+                                     variant_.level, artifact_.mixing.why)}}};
+    return artifact_.audit.settle_grade();
+  }
   const Stage& stage = workspace_.stage();
   audit::VariantInput input{.level = variant_.level,
                             .cuda_archs = package_.cuda_archs,
@@ -165,6 +159,7 @@ void VariantBuild::audit() {
                             .final_tree = stage.final_tree(),
                             .root = machine_.store.root(),
                             .padding = stage.padding(),
+                            .upstreams = stage.upstreams(),
                             .shim_folder = workspace_.shim_folder(),
                             .build_dir = workspace_.build_folder(),
                             .seen_build_dir = workspace_.paths().build,
@@ -180,6 +175,7 @@ void VariantBuild::audit() {
   artifact_.audit = audit::audit_variant(input);
   artifact_.audit.debug = debug;
   append(artifact_.audit.findings, audit::find_secrets(stage.tree(), artifact_.files));
+  append(artifact_.audit.findings, copied_stand_ins());
   audit::hide_secrets(artifact_.audit);
   artifact_.seconds = phases_.seconds();
   require_clean(phases_, artifact_);

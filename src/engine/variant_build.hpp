@@ -13,6 +13,8 @@ struct Siblings {
   std::atomic<bool> abandoned = false;  // one has failed, and the others stop after their current step
 };
 
+constexpr const char* kKeptRecord = "kept.json";
+
 // One variant, from its sources to an audited and checked artifact.
 class VariantBuild {
  public:
@@ -24,7 +26,12 @@ class VariantBuild {
   Outcome prepare();
   // Waits for slots. After a lack of memory it starts again with fewer jobs.
   Outcome build(Siblings& siblings);
-  // After that. The workspace stays whole until the arrival is taken.
+  // After a failure, notes in the workspace what a later build needs to take over its files.
+  void keep();
+  // Before build(): takes over those of that workspace, if a build would make the same.
+  void resume(const fs::path& kept);
+  bool is_refused() const { return !artifact_.audit.passed(); }
+  // After build(). The workspace stays whole until the arrival is taken.
   Arrival arrival();
 
  private:
@@ -32,9 +39,13 @@ class VariantBuild {
   Outcome section(const std::string& name, const std::string& script, const std::string& epilogue = {});
   Outcome post();
   void finish_tree();
+  Mixing find_own_mixing() const;
+  Strings named_build_dependencies() const;
+  std::vector<Finding> copied_stand_ins() const;
   void audit();
   Outcome check();
-  Outcome check_on_old_cpu(const Strings& earlier_files);
+  Outcome check_on_old_cpu();
+  std::string recipe_digest() const;
   void record_reads(Artifact& artifact);
   store::StagedArtifact take(Artifact artifact);
   Manifest manifest() const;
@@ -51,6 +62,11 @@ class VariantBuild {
   Recipe recipe_;
   Sections sections_;
   Artifact artifact_;
+  bool finished_ = false;  // its tree is as it would be installed
+  bool resumed_ = false;
+  Strings before_check_;  // what the build folder held
+  // A file system's clock is coarse.
+  fs::file_time_type start_ = fs::file_time_type::clock::now() - std::chrono::seconds(1);
 };
 
 }  // namespace bld::engine

@@ -8,9 +8,9 @@
 namespace bld::engine {
 
 Outcome VariantBuild::check() {
-  if (recipe_.check.empty()) return {};
+  if (recipe_.check.empty() || artifact_.is_withheld()) return {};
   const bool is_open = artifact_.audit.grade == grade::kAssumed;
-  const Strings earlier_files = is_open ? os::list_tree(workspace_.build_folder()) : Strings();
+  if (is_open || job_.levels.size() > 1) before_check_ = os::list_tree(workspace_.build_folder());
   for (const fs::path& entry : store::entries_of(workspace_.build_folder() / recipe_.source_folder))
     artifact_.check_folder.push_back(entry.filename());
 
@@ -21,14 +21,14 @@ Outcome VariantBuild::check() {
     artifact_.check = "passed";
     artifact_.check_memory = sections_.memory("check");
   }
-  const Outcome outcome = is_open ? check_on_old_cpu(earlier_files) : Outcome();
+  const Outcome outcome = is_open ? check_on_old_cpu() : Outcome();
   if (artifact_.check == "skipped")
     phases_.note(fmt::format("%check is skipped: this machine cannot run {}", variant_.level));
   return outcome;
 }
 
 // Only an illegal instruction counts against the package here: a check may fail for being emulated.
-Outcome VariantBuild::check_on_old_cpu(const Strings& earlier_files) {
+Outcome VariantBuild::check_on_old_cpu() {
   return phases_.run("old-cpu", [&] {
     const OldCpu cpu(job_.settings, variant_.level, workspace_.box(false), workspace_.folder() / "files/cpu",
                      workspace_.seen_files() / "cpu");
@@ -36,7 +36,7 @@ Outcome VariantBuild::check_on_old_cpu(const Strings& earlier_files) {
     if (obstacle.empty() && cpu.is_emulated()) {
       // What the first run left could spare the second its work, or be in its way.
       for (const auto& name : os::list_tree(workspace_.build_folder())) {
-        if (!std::ranges::binary_search(earlier_files, name)) os::remove_tree(workspace_.build_folder() / name);
+        if (!std::ranges::binary_search(before_check_, name)) os::remove_tree(workspace_.build_folder() / name);
       }
       // An emulated compiler cannot be traced, and adds nothing to what the package is made of.
       const fs::path accesses = workspace_.shim_folder() / shim_format::kAccessFile;

@@ -47,8 +47,8 @@ Reads source_reads(const Package& package, const Artifact& artifact) {
   return reads;
 }
 
-Witness::Witness(const Settings& settings, const Plan& plan, platform::HostFiles host)
-    : settings_(settings), plan_(plan), host_(host), fetcher_(settings, {}) {}
+Witness::Witness(const Settings& settings, const Plan& plan, platform::Platform& platform)
+    : settings_(settings), plan_(plan), platform_(platform), host_(platform.files()), fetcher_(settings, {}) {}
 
 std::optional<std::string> Witness::digest_of(const Source& source) const {
   if (auto pinned = fetcher_.pinned_digest(source)) return pinned;

@@ -6,7 +6,7 @@
 #include "fetch/fetcher.hpp"
 #include "model/manifest.hpp"
 #include "plan/spec_view.hpp"
-#include "platform/host_files.hpp"
+#include "platform/platform.hpp"
 
 namespace bld::engine {
 
@@ -21,7 +21,8 @@ struct ChangedRead {
 class Witness {
  public:
   // All the arguments outlive it.
-  Witness(const Settings& settings, const Plan& plan, platform::HostFiles host);
+  Witness(const Settings& settings, const Plan& plan, platform::Platform& platform);
+  platform::Platform& platform() const { return platform_; }
 
   // Over all the variants, each key once.
   std::vector<ChangedRead> changes(const Manifest& built, const Package& package);
@@ -36,6 +37,7 @@ class Witness {
 
   const Settings& settings_;
   const Plan& plan_;
+  platform::Platform& platform_;
   platform::HostFiles host_;
   fetch::Fetcher fetcher_;
   std::mutex mutex_;

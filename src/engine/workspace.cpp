@@ -1,6 +1,7 @@
 #include "engine/workspace.hpp"
 
 #include <fmt/core.h>
+#include <random>
 
 #include "base/secrets.hpp"
 #include "engine/compile_cache.hpp"
@@ -8,6 +9,7 @@
 #include "finish/repeatable_files.hpp"
 #include "gpu/arch.hpp"
 #include "isa/level.hpp"
+#include "os/replace.hpp"
 #include "plan/reading.hpp"
 #include "sandbox/shell.hpp"
 
@@ -15,13 +17,14 @@ namespace bld::engine {
 namespace {
 
 fs::path made(const fs::path& folder) {
-  fs::create_directories(folder);
+  os::make_folders(folder);
   return folder;
 }
 
 // The scripts in it may hold a password.
 fs::path guarded(const fs::path& folder) {
-  if (knows_secrets()) fs::permissions(made(folder), fs::perms::others_all, fs::perm_options::remove);
+  if (knows_secrets())
+    fs::permissions(made(folder), fs::perms::others_all | fs::perms::group_all, fs::perm_options::remove);
   return folder;
 }
 
@@ -46,6 +49,25 @@ std::vector<std::pair<fs::path, fs::path>> program_dirs(const Strings& of_host, 
     for (const auto& name : names) folders.emplace(folders.begin(), root / tree / name, alias / tree / name);
   }
   return folders;
+}
+
+// Copies with the padded root, since a build may compile in what pkg-config tells it. Returns whether there are any.
+bool pad_pc_files(const Dependencies& visible, const store::Store& store, const std::string& level, const Stage& stage,
+                  const fs::path& folder) {
+  for (const Manifest* dependency : visible.packages) {
+    const fs::path tree = dependency->tree(dependency->directory(), level);
+    const std::string arch = "/" + dependency->arch + "/";
+    for (const char* place : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
+      if (dependency->artifact_for(level).find(place) == nullptr) continue;
+      const os::Replacements padded{{dependency->root + arch, stage.alias().string() + arch},
+                                    {"${pcfiledir}", stage.alias() / tree / place}};
+      for (const fs::path& file : store::entries_of(store.root() / tree / place)) {
+        if (file.extension() == ".pc" && fs::is_regular_file(file))
+          os::write_file(folder / file.filename(), os::replaced(os::read_file(file), padded));
+      }
+    }
+  }
+  return os::is_present(folder);
 }
 
 bool has_default_flags(const Variant& variant) {
@@ -130,11 +152,16 @@ void Workspace::discard(const fs::path& work_folder, const std::string& level) {
 }
 
 void Workspace::discard_all(const fs::path& work_folder) {
-  std::error_code missing;
-  for (const auto& entry : fs::directory_iterator(work_folder, missing)) {
-    if (fs::is_directory(entry.symlink_status())) Stage::discard(entry.path() / "stage");
+  try {
+    for (const fs::path& entry : store::entries_of(work_folder)) {
+      if (fs::is_directory(fs::symlink_status(entry))) Stage::discard(entry / "stage");
+    }
+    os::remove_tree(work_folder);
+  } catch (const fs::filesystem_error&) {
+    // Another member's failed build, which only that member's gc can delete.
+    if (!os::is_shared(work_folder.parent_path())) throw;
+    fs::rename(work_folder, fmt::format("{}@{:08x}", work_folder.string(), std::random_device()()));
   }
-  os::remove_tree(work_folder);
 }
 
 sandbox::Box Workspace::box(bool writable_stage) const {
@@ -220,6 +247,18 @@ void Workspace::prepare(const Recipe& recipe) {
   for (const Dependency& system : visible_.system) {
     if (!os::is_within("/usr", system.system_prefix)) recorded.push_back(fs::path(system.system_prefix) / "");
   }
+  Strings plain_roots{machine_.store.root() / job_.plan.arch / ""};
+  for (const fs::path& upstream : stage_.upstreams()) plain_roots.push_back(upstream / job_.plan.arch / "");
+  std::ranges::sort(plain_roots, std::greater<>(), &std::string::size);
+  for (const Manifest* dependency : visible_.packages) {
+    // Its headers may not fit its libraries at this level.
+    if (dependency->artifact_for(variant_.level).level == variant_.level || &variant_ == package_.variants.data())
+      continue;
+    recorded.push_back(settings.sandbox
+                           ? fs::weakly_canonical(machine_.store.root()) / stage_.padding() / dependency->directory()
+                           : fs::canonical(machine_.store.prefix(*dependency)));
+    if (settings.sandbox) add_unique(recorded, (stage_.alias() / dependency->directory()).string());
+  }
   shim_ = platform::prepare_shim({.program = job_.settings.libexec / "bld-shim",
                                   .folder = shim_folder(),
                                   .seen_folder = seen_files_ / "shim",
@@ -232,13 +271,21 @@ void Workspace::prepare(const Recipe& recipe) {
                                   .first_headers = twins_.empty() ? "" : first / "include",
                                   .first_libraries = twins_.empty() ? "" : first / "lib",
                                   .recorded = recorded,
+                                  .plain_roots = plain_roots,
+                                  .padded_root = stage_.alias() / job_.plan.arch / "",
                                   .sandboxed = settings.sandbox});
+  for (const auto& [second, tree] : shim_.second_mounts) real_programs_[second] = tree;
+  for (const platform::Compiler& compiler : shim_.compilers)
+    real_programs_.emplace(shim_.bin / compiler.seen.filename(), compiler.seen);
+  has_pc_files_ = pad_pc_files(visible_, machine_.store, variant_.level, stage_, scripts / "pkgconfig");
 
   os::copy_tree(job_.settings.libexec / "prelude.sh", scripts / "prelude.sh");
   for (const char* tool : {"make", "gmake", "ninja"}) {
     // A stand-in for a tool that is not there would fool a build's search for it.
     const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
-    if (std::ranges::none_of(folders, has_tool)) continue;
+    const auto real = std::ranges::find_if(folders, has_tool);
+    if (real == folders.end()) continue;
+    real_programs_[seen_scripts_ / "bin" / tool] = real->second / tool;
     os::write_file(scripts / "bin" / tool, os::read_file(job_.settings.libexec / "share-jobs.sh"), 0755);
   }
   os::write_file(scripts / "env.sh", environment_script(nullptr));
@@ -249,9 +296,12 @@ std::string Workspace::environment_script(const Manifest* own) const {
   env::Selection selection{visible_.packages, visible_.system, paths_.root, variant_.level, true};
   selection.plain_root = machine_.store.root();
   if (own != nullptr) selection.packages.push_back(own);
-  return env::script(env::Shell::kSh, selection) + fmt::format("export PATH={}:{}:\"$PATH\"\n",
-                                                               shell_quote((seen_scripts_ / "bin").string()),
-                                                               shell_quote(shim_.bin.string()));
+  std::string script = env::script(env::Shell::kSh, selection);
+  if (has_pc_files_)
+    script += fmt::format("export PKG_CONFIG_PATH={}:\"$PKG_CONFIG_PATH\"\n",
+                          shell_quote((seen_scripts_ / "pkgconfig").string()));
+  return script + fmt::format("export PATH={}:{}:\"$PATH\"\n", shell_quote((seen_scripts_ / "bin").string()),
+                              shell_quote(shim_.bin.string()));
 }
 
 std::string Workspace::opening(const std::string& environment, bool in_sources) const {

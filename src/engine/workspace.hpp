@@ -27,6 +27,8 @@ class Workspace {
   const BuildPaths& paths() const { return paths_; }
   const fs::path& seen_files() const { return seen_files_; }
   const fs::path& seen_scripts() const { return seen_scripts_; }
+  // For each path of a stand-in, that of the real program or folder.
+  const std::map<std::string, std::string>& real_programs() const { return real_programs_; }
   // On the host.
   fs::path folder() const { return folder_; }
   fs::path build_folder() const { return build_folder(folder_.parent_path(), variant_.level); }
@@ -85,6 +87,8 @@ class Workspace {
 
   bool network_ = false;
   std::vector<Twin> twins_;
+  std::map<std::string, std::string> real_programs_;
+  bool has_pc_files_ = false;
   // From expand().
   std::vector<os::Access> accesses_;
   Strings tested_paths_;

@@ -58,6 +58,33 @@ Steps run_paths(const Artifact& artifact, const fs::path& tree, bool forced) {
   return steps;
 }
 
+Steps own_run_paths(const Manifest& package, const Audience& audience) {
+  const fs::path prefix = audience.root / package.directory();
+  const Artifact& chosen = package.artifact_for(audience.run_level);
+  Steps steps = run_paths(chosen, package.tree(prefix, audience.run_level),
+                          !audience.run_level.empty() && package.variants.size() > 1);
+  // A bound variant adds the names that only it has. The plain ones must stay the baseline's, at any level.
+  if (std::ranges::any_of(package.variants, &Artifact::is_bound)) {
+    for (auto artifact = package.variants.rbegin(); artifact != package.variants.rend(); ++artifact) {
+      const bool is_plain = &*artifact == (chosen.is_bound() ? package.variants.data() : &chosen);
+      for (const auto& folder : artifact->is_bound() || is_plain ? main_library_dirs(*artifact) : Strings()) {
+        const Step step = prepend("LD_LIBRARY_PATH", package.tree(prefix, artifact->level) / folder);
+        steps.insert(is_plain ? steps.end() : steps.begin(), step);
+      }
+    }
+  }
+  // A build needs them all, and so does a level that the loader cannot choose.
+  if (audience.use == Use::kBuild || (&chosen != package.variants.data() && !parse_level(chosen.level).hwcaps))
+    return steps;
+  for (Step& step : steps) {
+    // The linker then gives a user's new program the RUNPATH that our own have.
+    if (step.name == "LD_LIBRARY_PATH" &&
+        contains(package.shadowing_dirs, fs::path(step.value.text()).filename().string()))
+      step.name = "LD_RUN_PATH";
+  }
+  return steps;
+}
+
 Steps development_paths(const Artifact& artifact, const fs::path& tree) {
   Steps steps;
   for (const char* folder : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
@@ -112,6 +139,7 @@ Steps choice_steps(const Manifest& package, const fs::path& prefix) {
   bool loader_knows_all = true;
   for (size_t i = 1; i < package.variants.size(); ++i) {
     const Artifact& artifact = package.variants[i];
+    if (artifact.is_bound()) continue;
     loader_knows_all = loader_knows_all && parse_level(artifact.level).hwcaps;
     for (Step& step : run_paths(artifact, variant_tree(prefix, artifact.level), true)) {
       step.if_answer = artifact.level;
@@ -152,9 +180,7 @@ Steps package_steps(const Manifest& package, const Audience& audience) {
   const Artifact& artifact = package.artifact_for(audience.level);
   const fs::path tree = package.tree(prefix, audience.level);
   const bool pinned = !audience.run_level.empty();
-  const Steps paths = run_paths(package.artifact_for(audience.run_level), package.tree(prefix, audience.run_level),
-                                pinned && package.variants.size() > 1);
-
+  const Steps paths = own_run_paths(package, audience);
   Steps steps = identity_steps(package, audience);
   const bool can_source = audience.shell == Shell::kSh || audience.shell == Shell::kCsh;
   if (can_source && artifact.find(profile_path(*audience.shell)) != nullptr) {

@@ -9,9 +9,9 @@ class Local : public engine::Executor {
  public:
   Local(engine::Machine& machine, bool keep_going) : machine_(machine), keep_going_(keep_going) {}
 
-  Launch launch(const engine::Job& job, engine::Witness* /*witness*/) override {
+  Launch launch(const engine::Job& job, engine::Witness* witness) override {
     engine::JobBuild build(job, machine_);
-    if (!build.run(keep_going_)) return {};
+    if (!build.run(keep_going_, witness != nullptr)) return {};
     const auto installed = job.joins ? machine_.store.find(job.plan.directory(job.package())) : std::nullopt;
     if (!engine::install_arrivals(job, machine_, installed, build.arrivals())) return {};
     build.discard_workspaces();

@@ -18,13 +18,13 @@ constexpr const char* kShelfManifest = "manifest.json";
 
 Order Order::place(engine::Job job, const store::Store& store) {
   Order order(store.job_folder(job.package().name) / fmt::format("order-{:08x}", std::random_device()()));
-  fs::create_directories(order.folder_);
+  os::make_folders(order.folder_);
   fs::permissions(order.folder_, fs::perms::owner_all);
   int count = 0;
   const auto bring = [&](fs::path& path) {
     if (path.empty()) return;
     const fs::path copy = order.folder_ / "inputs" / std::to_string(count++) / path.filename();
-    fs::create_directories(copy.parent_path());
+    os::make_folders(copy.parent_path());
     fs::is_regular_file(fs::symlink_status(path)) ? os::link_or_copy(path, copy) : os::copy_tree(path, copy);
     path = copy;
   };
@@ -50,7 +50,7 @@ void Shelf::put(const engine::Arrival& arrival) const {
   const store::StagedArtifact artifact = arrival.take(arrival.artifact);
   Manifest manifest = arrival.manifest;
   clear();
-  fs::create_directories(folder_.parent_path());
+  os::make_folders(folder_.parent_path());
   fs::rename(artifact.folder, folder_);
   manifest.root = root_;
   manifest.variants = {artifact.artifact};

@@ -14,7 +14,7 @@ constexpr std::string_view kScriptMark = "Written by 'bld export'";
 void check_bundle_request(const std::vector<Manifest>& packages, const BundleRequest& request) {
   if (!fs::exists(request.libexec / "bld-installer")) {
     throw Error::failure("this bld was built without its static installer")
-        .hint("install static libarchive, libzstd, libelf, zlib and libcrypto, and build bld again");
+        .hint("install the static library that CMake names in its warning, and build bld again");
   }
   check_bundle_place(request.out, request.url);
   cache::require_fit_to_share(packages, request.allow_unsandboxed, "exported");

@@ -55,7 +55,7 @@ find_bundle() {
     file://*) from=${from#file://} ;;
     http://* | https://*)
       if command -v curl >/dev/null; then
-        download='curl -fsSLg --netrc-optional --retry 2 --connect-timeout 15 --speed-time 60 -o'
+        download='curl -fsSLg --netrc-optional --retry 2 --connect-timeout 15 --speed-limit 1000 --speed-time 60 -o'
       elif command -v wget >/dev/null; then
         download='wget -q -T 60 -O'
       else

@@ -109,7 +109,7 @@ class Checkout {
     Strings argv{"git"};
     for (const char* setting : {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.hooksPath=/dev/null",
                                 "core.attributesFile=/dev/null", "core.fsmonitor=false", "gc.auto=0",
-                                "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"}) {
+                                "maintenance.auto=false", "http.lowSpeedLimit=100", "http.lowSpeedTime=120"}) {
       append(argv, {"-c", setting});
     }
     append(argv, arguments);

@@ -109,6 +109,8 @@ std::string too_large_problem(const TransferOptions& options) {
 }
 
 // One file, over as many requests as it takes.
+constexpr long kLeastBytesPerSecond = 1000;
+
 class Download {
  public:
   Download(const std::string& url, const fs::path& file, const TransferOptions& options)
@@ -153,7 +155,7 @@ class Download {
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    start_ = size_;
+    start_ = mark_ = size_;
     silence_ = {};
     code_ = curl_easy_perform(curl);
     os::throw_if_interrupted();
@@ -193,20 +195,28 @@ class Download {
     if (code_ == CURLE_OK) return "";
     if (too_large()) return too_large_problem(options_);
     if (code_ == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered HTTP {}", status_);
+    if (code_ == CURLE_ABORTED_BY_CALLBACK && drips())
+      return fmt::format("the server sent less than 1 kB a second for {} s", options_.silence_seconds);
     if (code_ == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
     if (code_ == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
     if (code_ == CURLE_UNSUPPORTED_PROTOCOL && status_ / 100 == 3) return "it redirects to a scheme that is refused";
     return without_credentials(detail.empty() ? curl_easy_strerror(code_) : detail);
   }
 
+  bool drips() const { return size_ > mark_ && last_byte_.seconds() < options_.silence_seconds / 2; }
+
   bool may_pass() const {
-    return outcome() == Outcome::kTimedOut ? size_ > start_ : is_passing_trouble(code_, status_);
+    return outcome() == Outcome::kTimedOut ? size_ > start_ && !drips() : is_passing_trouble(code_, status_);
   }
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* data) {
     auto& self = *static_cast<Download*>(data);
-    self.silence_ = {};
+    self.last_byte_ = {};
     self.size_ += count;
+    if (static_cast<double>(self.size_ - self.mark_) >= kLeastBytesPerSecond * self.options_.silence_seconds) {
+      self.silence_ = {};
+      self.mark_ = self.size_;
+    }
     if (self.size_ > self.options_.max_bytes) return 0;
     try {
       os::write_all(self.fd_.get(), {bytes, count}, self.file_);
@@ -219,7 +229,6 @@ class Download {
 
   static size_t on_header(char* bytes, size_t /*one*/, size_t count, void* data) {
     auto& self = *static_cast<Download*>(data);
-    self.silence_ = {};
     if (self.size_ > 0) return count;
     const std::string_view line(bytes, count);
     const std::string name = to_lower(line.substr(0, line.find(':')));
@@ -251,7 +260,9 @@ class Download {
   CURLcode code_ = CURLE_OK;
   long status_ = 0;
   double retry_after_ = 0;
-  os::Stopwatch silence_;
+  os::Stopwatch silence_;  // since size_ was mark_
+  std::uint64_t mark_ = 0;
+  os::Stopwatch last_byte_;
   os::Stopwatch last_report_;
   std::exception_ptr write_error_;
 };
@@ -285,7 +296,7 @@ Transfer upload(const std::string& url, const fs::path& file, const TransferOpti
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_READDATA, input.get());
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
     const auto [code, answer] = perform(curl, options.headers);
     if (code == CURLE_OK && answer.status / 100 == 2) return {Outcome::kDone, "", url};

@@ -11,7 +11,7 @@ namespace bld::fetch {
 
 struct TransferOptions {
   double connect_seconds = 15;
-  double silence_seconds = 60;  // without a byte from the server
+  double silence_seconds = 60;  // with less than 1 kB a second from the server
   int attempts = 3;             // for failures that may pass; one that brought new bytes does not count
   std::uint64_t max_bytes = kMaxDownloadBytes;
   Strings headers;

@@ -102,7 +102,10 @@ class Unpacker {
   void extract(archive_entry* entry) {
     const fs::path path = locate(name_);
     const auto type = archive_entry_filetype(entry);
-    const mode_t mode = archive_entry_perm(entry) & 0755U;
+    // A build copies these modes into the package, which others must be able to use.
+    const mode_t mode = type == AE_IFDIR || (archive_entry_perm(entry) & S_IXUSR) != 0
+                            ? 0755
+                            : (archive_entry_perm(entry) & 0755U) | 0444U;
     const Times times{{{0, UTIME_OMIT}, {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}}};
     if (path == top_) {
       if (type != AE_IFDIR) refuse("is a file without a name");
@@ -116,12 +119,12 @@ class Unpacker {
         make_room(path);
         check(::mkdir(path.c_str(), 0700) == 0);
       }
-      check(::chmod(path.c_str(), mode | 0700U) == 0);
+      check(::chmod(path.c_str(), mode) == 0);
       folder_times_[path] = times;
     } else {
       make_room(path);
       if (type == AE_IFREG) {
-        write_file(entry, path, mode | 0400U);
+        write_file(entry, path, mode);
       } else if (type == AE_IFLNK && archive_entry_symlink(entry) != nullptr) {
         check(::symlink(archive_entry_symlink(entry), path.c_str()) == 0);
       } else if (type == AE_IFIFO) {

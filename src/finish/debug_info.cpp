@@ -4,6 +4,7 @@
 
 #include "base/layout.hpp"
 #include "elf/info.hpp"
+#include "elf/layout.hpp"
 #include "elf/sections.hpp"
 #include "os/process.hpp"
 
@@ -124,7 +125,9 @@ DebugSizes apply_debug_policy(const fs::path& tree, DebugInfo policy) {
     sizes.before += fs::file_size(top / subject.names[0]);
     sizes.debug += subject.debug_bytes;
     try {
-      const bool treat = subject.debug_bytes > 0 && !subject.foreign;
+      // objcopy would drop a payload.
+      const bool treat = subject.debug_bytes > 0 && !subject.foreign &&
+                         elf::payload_of(os::MappedFile(top / subject.names[0]).bytes()).empty();
       if (treat && policy == DebugInfo::kStrip) strip_subject(top, subject, {});
       // An archive or object has no build id yet: its debug information goes to whatever links it.
       if (treat && policy == DebugInfo::kSplit && subject.linked) sizes.split += split_subject(top, subject);

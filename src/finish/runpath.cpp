@@ -1,6 +1,7 @@
 #include "finish/runpath.hpp"
 
 #include "elf/info.hpp"
+#include "finish/elf_edit.hpp"
 #include "isa/level_table.hpp"
 #include "os/process.hpp"
 
@@ -56,10 +57,11 @@ class RunpathMaker {
     return folder;
   }
 
-  // The baseline, whose hwcaps links lead to the best level. A named level has none, so it is entered directly.
+  // The baseline, whose hwcaps links lead to the best level. A named level or a bound variant has none.
   fs::path entry_point(const Manifest& dependency) const {
     const fs::path prefix = context_.root / dependency.directory();
-    return find_level(context_.level)->hwcaps ? prefix : dependency.tree(prefix, context_.level);
+    const bool has_links = find_level(context_.level)->hwcaps && !dependency.artifact_for(context_.level).is_bound();
+    return has_links ? prefix : dependency.tree(prefix, context_.level);
   }
 
   fs::path on_disk(const fs::path& folder) const {
@@ -93,21 +95,6 @@ class RunpathMaker {
   mutable std::vector<fs::path> candidates_;
 };
 
-// Works on a copy: the file may be read-only, or a hard link of one that needs another RUNPATH.
-void write_runpath(const fs::path& file, const Strings& entries) {
-  const fs::path copy = file.parent_path() / ".bld-runpath";
-  const fs::perms mode = fs::status(file).permissions();
-  os::copy_tree(file, copy);
-  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
-  if (entries.empty()) {
-    os::run_checked({{"patchelf", "--remove-rpath", copy}});
-  } else {
-    os::run_checked({{"patchelf", "--set-rpath", join(entries, ":"), copy}});
-  }
-  fs::permissions(copy, mode);
-  fs::rename(copy, file);
-}
-
 }  // namespace
 
 void set_runpaths(const RunpathContext& context) {
@@ -120,11 +107,13 @@ void set_runpaths(const RunpathContext& context) {
     if (info->kind == elf::Info::Kind::kLibrary) maker.add_own_library_dir((context.final_tree / name).parent_path());
     files.emplace_back(name, std::move(*info));
   }
+  // A library with a RUNPATH would no longer search its program's RPATH.
+  const bool inherits = std::ranges::any_of(files, [](const auto& file) { return file.second.old_rpath; });
   for (const auto& [name, info] : files) {
     const Strings entries = maker.runpath((context.final_tree / name).parent_path(), info);
-    if (entries == info.runpath && !info.old_rpath) continue;
+    if (entries == info.runpath) continue;
     try {
-      write_runpath(context.tree / name, entries);
+      edit_elf(context.tree / name, {search_path_edit(entries, info.old_rpath || (inherits && info.runpath.empty()))});
     } catch (const Error& error) {
       throw error.note("while setting the RUNPATH of " + name);
     }

@@ -46,14 +46,16 @@ void from_json(const Json& json, FileEntry& file) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixing, rule, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
                                                 check_memory, check_folder, sources, reads, observed, files, root_files,
-                                                library_dirs, audit, seconds)
+                                                library_dirs, kept, mixing, audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
-                                                dispatches, host_libraries, toolfiles, variants, launchers)
+                                                dispatches, host_libraries, toolfiles, variants, launchers,
+                                                mixes_levels, shadowing_dirs)
 
 const FileEntry* Artifact::find(std::string_view path) const {
   const auto entry = std::lower_bound(files.begin(), files.end(), path,
@@ -76,7 +78,15 @@ const Artifact* Manifest::find(std::string_view level) const {
 
 const Artifact& Manifest::artifact_for(std::string_view level) const {
   const Artifact* artifact = find(level);
-  return artifact != nullptr ? *artifact : variants.at(0);
+  return artifact != nullptr && !artifact->is_withheld() ? *artifact : variants.at(0);
+}
+
+Strings Manifest::kept() const {
+  Strings all;
+  for (const Artifact& artifact : variants) {
+    for (const auto& directory : artifact.kept) add_unique(all, directory);
+  }
+  return all;
 }
 
 fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {

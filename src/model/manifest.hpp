@@ -26,6 +26,18 @@ struct FileEntry {
   bool is_file() const { return type != Type::kFolder && type != Type::kLink; }
 };
 
+// Whether a variant's libraries may meet code of another level.
+struct Mixing {
+  std::string rule;  // one of those below; empty if the variant is from before bld asked
+  std::string why;
+
+  static constexpr const char* kFree = "free";
+  // Its libraries have names of their own, and serve only code that was built against this variant.
+  static constexpr const char* kBound = "bound";
+  // It would need a dependency at a level that this lacks. It has no files, and the baseline stands for it.
+  static constexpr const char* kWithheld = "withheld";
+};
+
 // A variant as it was built.
 struct Artifact {
   std::string level;
@@ -44,11 +56,15 @@ struct Artifact {
   std::vector<FileEntry> files;       // relative to its tree
   std::vector<FileEntry> root_files;  // what %post wrote elsewhere, relative to the root
   Strings library_dirs;               // the folders of its tree that hold shared libraries
+  Strings kept;                       // the build dependencies that its files name, as directories below the root
+  Mixing mixing;
   AuditReport audit;
   std::map<std::string, double> seconds;  // by phase
 
   const FileEntry* find(std::string_view path) const;
   std::uint64_t size() const;
+  bool is_bound() const { return mixing.rule == Mixing::kBound; }
+  bool is_withheld() const { return mixing.rule == Mixing::kWithheld; }
 };
 
 // A key covers a source's alternates, and not which of them a build got.
@@ -80,17 +96,20 @@ struct Manifest {
   // In the values, ${BLD_PREFIX} stands for the package's tree and ${BLD_ROOT} for the root.
   std::vector<EnvStep> env;
   bool auto_dependencies = true;
+  bool mixes_levels = false;
   Strings bench;
   Strings dispatches;
   Strings host_libraries;
   std::map<std::string, std::string> toolfiles;  // the templates, by file name
   std::vector<Artifact> variants;                // the baseline first
-  Strings launchers;                             // programs of the baseline that a launcher stands in for
+  Strings launchers;                             // programs and plugins of the baseline that a launcher stands in for
+  Strings shadowing_dirs;  // library folders that would break this host's programs from LD_LIBRARY_PATH
 
   // Below the root.
   fs::path directory() const { return fs::path(arch) / group / name / full_version; }
   const Artifact* find(std::string_view level) const;
-  // That level, or else the baseline.
+  Strings kept() const;  // of all variants
+  // That level, or the baseline if that is missing or withheld.
   const Artifact& artifact_for(std::string_view level) const;
   // The tree of artifact_for(level).
   fs::path tree(const fs::path& prefix, std::string_view level) const;

@@ -33,6 +33,7 @@ struct Recipe {
   //   bld_unpack N                   copies the unpacked SourceN into the current folder
   //   bld_patch FILE [OPTION...]     applies a patch, which may be compressed
   //   bld_sed PLACE GLOB EXPRESSION  fails, naming PLACE, if it changes no file
+  //   bld_drop_archives TREE         removes the static libraries in lib
   // A script with nothing to run is empty.
   std::string prep;
   std::string build;
@@ -52,6 +53,7 @@ struct Recipe {
   Strings tested_paths;  // of the host, by %{exists:}
   DebugInfo debug_info = DebugInfo::kKeep;
   bool network = false;
+  bool mixes_levels = false;
   bool auto_dependencies = true;  // the profile scripts load those of the dependencies
 };
 

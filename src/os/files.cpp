@@ -34,7 +34,7 @@ std::string read_rest(int fd, const fs::path& name) {
 }
 
 void make_parent(const fs::path& path) {
-  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+  if (path.has_parent_path()) make_folders(path.parent_path());
 }
 
 }  // namespace
@@ -42,6 +42,8 @@ void make_parent(const fs::path& path) {
 Fd open_file(const fs::path& path, int flags, unsigned mode) {
   Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!fd) throw Error::system("cannot open " + path.string());
+  // Such as a lock, which the next member of the group must open too.
+  if ((flags & O_CREAT) != 0 && (mode & S_IWGRP) != 0 && is_shared(path.parent_path())) ::fchmod(fd.get(), 0664);
   return fd;
 }
 
@@ -62,21 +64,42 @@ std::optional<std::string> read_if_exists(const fs::path& path) {
   throw Error::system("cannot open " + path.string());
 }
 
-void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
-  make_parent(path);
-  std::string temporary = path.parent_path() / ".bld-XXXXXX";
-  const Fd fd(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (!fd) throw Error::system("cannot write " + path.string());
-  try {
-    write_all(fd.get(), bytes, path);
-    if (::fchmod(fd.get(), mode) != 0 || ::rename(temporary.c_str(), path.c_str()) != 0) {
-      throw Error::system("cannot write " + path.string());
-    }
-  } catch (...) {
-    ::unlink(temporary.c_str());
-    throw;
-  }
+NewFile::NewFile(fs::path path) : path_(std::move(path)), temporary_(path_.parent_path() / ".bld-XXXXXX") {
+  make_parent(path_);
+  fd_ = Fd(::mkostemp(temporary_.data(), O_CLOEXEC));
+  if (!fd_) throw Error::system("cannot write " + path_.string());
 }
+
+NewFile::~NewFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void NewFile::commit(unsigned mode) {
+  if (::fchmod(fd(), mode) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0)
+    throw Error::system("cannot write " + path_.string());
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+  NewFile file(path);
+  file.write(bytes);
+  file.commit(mode);
+}
+
+bool is_shared(const fs::path& folder) {
+  struct stat status {};
+  return ::stat(folder.c_str(), &status) == 0 && (status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IWGRP) != 0;
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code unreadable;
+  if (path.empty() || fs::is_directory(path, unreadable)) return;
+  const fs::path parent = path.parent_path();
+  make_folders(parent);
+  if (fs::create_directory(path) && is_shared(parent)) ::chmod(path.c_str(), mode_of(parent) & 02775U);
+}
+
+unsigned mode_of(const fs::path& path) { return static_cast<unsigned>(fs::status(path).permissions()); }
 
 void append_file(const fs::path& path, std::string_view bytes) {
   make_parent(path);
@@ -130,7 +153,7 @@ void copy_tree(const fs::path& from, const fs::path& to) {
   struct stat status {};
   if (::lstat(from.c_str(), &status) != 0) throw Error::system("cannot copy " + from.string());
   if (S_ISDIR(status.st_mode)) {
-    fs::create_directories(to);
+    make_folders(to);
     for (const auto& entry : fs::directory_iterator(from)) copy_tree(entry.path(), to / entry.path().filename());
     ::chmod(to.c_str(), (status.st_mode & 0777U) | 0700U);
   } else if (S_ISLNK(status.st_mode)) {
@@ -219,10 +242,11 @@ MappedFile::~MappedFile() {
 }
 
 TempDir::TempDir(const fs::path& parent) {
-  fs::create_directories(parent);
+  make_folders(parent);
   std::string name = parent / "bld-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw Error::system("cannot make a folder in " + parent.string());
   path_ = name;
+  if (is_shared(parent)) ::chmod(name.c_str(), 02770);
 }
 
 TempDir::~TempDir() {

@@ -21,9 +21,33 @@ std::string read_file(const fs::path& path);
 std::optional<std::string> read_if_exists(const fs::path& path);
 // Writes beside the target and renames, so a reader sees the old file or the new. Makes the folders.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+// The same, piece by piece.
+class NewFile {
+ public:
+  explicit NewFile(fs::path path);
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+  ~NewFile();
+
+  int fd() const { return fd_.get(); }
+  void write(std::string_view bytes) const { write_all(fd(), bytes, path_); }
+  void commit(unsigned mode);
+
+ private:
+  fs::path path_;
+  std::string temporary_;
+  Fd fd_;
+};
+
 void append_file(const fs::path& path, std::string_view bytes);
 // The last lines of a file of any size.
 Strings tail(const fs::path& path, size_t count);
+
+// Whether a group works together in it: it is setgid, and the group may write.
+bool is_shared(const fs::path& folder);
+// With those above it. In a shared folder they are shared too, whatever the umask.
+void make_folders(const fs::path& path);
+unsigned mode_of(const fs::path& path);
 
 // True for a dangling link too.
 bool is_present(const fs::path& path);

@@ -14,7 +14,7 @@ namespace bld::os {
 FileLock::FileLock(const fs::path& path, const std::function<void(const std::string&)>& on_wait, Mode mode) {
   constexpr double kUnremarkableWait = 1;
   const int operation = (mode == Mode::kShared ? LOCK_SH : LOCK_EX) | LOCK_NB;
-  fs::create_directories(path.parent_path());
+  make_folders(path.parent_path());
   fd_ = open_file(path, O_RDWR | O_CREAT, 0666);
   const Stopwatch clock;
   for (bool told = false; ::flock(fd_.get(), operation) != 0; pause_for(0.05)) {

@@ -40,6 +40,8 @@ class ShimMaker {
     for (const char* start : {"/usr/", "/lib", "/bin/", "/etc/alternatives/"}) put(Setting::kForeign, start);
     for (const std::string& folder : request_.recorded) put(Setting::kForeign, folder);
     put(Setting::kForeign, (request_.seen_folder / "real/").string());
+    for (const std::string& root : request_.plain_roots) put(Setting::kPlainRoot, root);
+    put(Setting::kPaddedRoot, request_.padded_root);
     shim_.compilers = find_compilers(request_.program_dirs);
     std::set<fs::path> names;
     for (const Compiler& compiler : shim_.compilers) {

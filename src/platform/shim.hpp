@@ -20,7 +20,9 @@ struct ShimRequest {
   // As the build sees them.
   fs::path first_headers;  // searched before the host's; may be empty
   fs::path first_libraries;
-  Strings recorded;  // folders whose use is recorded, beside the host's own
+  Strings recorded;     // folders whose use is recorded, beside the host's own
+  Strings plain_roots;  // in a call, each of these becomes the next
+  std::string padded_root;
   bool sandboxed = true;
 };
 

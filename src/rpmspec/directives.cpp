@@ -15,7 +15,7 @@ struct DirectiveForm {
   bool in_header;
 };
 
-constexpr std::array<DirectiveForm, 11> kForms{{
+constexpr std::array<DirectiveForm, 12> kForms{{
     {"VECTORIZE", "", 0, 0, true},
     {"CUDA", "", 0, 0, true},
     {"SHA256", "N HEX", 2, 2, true},
@@ -25,6 +25,7 @@ constexpr std::array<DirectiveForm, 11> kForms{{
     {"DISPATCHES", "GLOB...", 0, kNowhere, false},
     {"EXPECT", "GLOB...", 0, kNowhere, false},
     {"NETWORK", "", 0, 0, false},
+    {"MIXES_LEVELS", "", 0, 0, false},
     {"BENCH", "COMMAND", 1, kNowhere, false},
     {"DEBUG_INFO", "keep|strip|split", 1, 1, false},
 }};
@@ -112,6 +113,7 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (name == "VECTORIZE") vectorize = true;
   if (name == "CUDA") cuda = true;
   if (name == "NETWORK") network = true;
+  if (name == "MIXES_LEVELS") mixes_levels = true;
   if (name == "SHA256" || name == "ALTERNATE") digests.push_back(parse_digest(given, place));
   if (name == "SED") {
     edits.push_back({without_quotes(given[0]), without_quotes(first_word(directive.argument).second), place});

@@ -37,6 +37,7 @@ struct Directives {
   bool vectorize = false;
   bool cuda = false;
   bool network = false;
+  bool mixes_levels = false;
   std::vector<Digest> digests;
   std::vector<Edit> edits;
   Strings drop_flags;

@@ -16,7 +16,7 @@ constexpr std::string_view kSectionStart = "%{?cmsdist_package_initenv:%{cmsdist
 // strip fails on the scripts among the programs, which does not fail find.
 constexpr std::string_view kInstallEnd =
     "%{!?keep_pkgconfig:rm -rf %{shescape:%{pkginstroot}}/lib/pkgconfig\n}"
-    "%{!?keep_archives:rm -f %{shescape:%{pkginstroot}}/lib/*.a %{shescape:%{pkginstroot}}/lib/*.la\n}"
+    "%{!?keep_archives:bld_drop_archives %{shescape:%{pkginstroot}}\n}"
     "%{?strip_files:for x in %{strip_files}\n"
     "do [ ! -e \"$x\" ] || find \"$x\" -type f -perm -a+x -exec %{strip} {} ';'; done\n}"
     "%{?drop_files:for x in %{drop_files}\ndo rm -rf \"$x\"; done\n}";
@@ -152,6 +152,7 @@ class RecipeWriter {
     recipe_.bench = directives.bench;
     recipe_.debug_info = directives.debug_info;
     recipe_.network = directives.network;
+    recipe_.mixes_levels = directives.mixes_levels;
   }
 
   const SpecText& text_;

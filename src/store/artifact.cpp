@@ -2,19 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <sys/stat.h>
 #include <set>
 
+#include "base/path_forms.hpp"
 #include "elf/info.hpp"
+#include "os/replace.hpp"
 
 namespace bld::store {
 namespace {
 
-bool is_text(std::string_view bytes) { return bytes.find('\0') == std::string_view::npos; }
-
-unsigned mode_of(const fs::path& path) { return static_cast<unsigned>(fs::status(path).permissions()); }
-
-FileEntry::Type file_type(const fs::path& path, std::string_view bytes) {
-  if (!bytes.starts_with("\177ELF")) return is_text(bytes) ? FileEntry::Type::kText : FileEntry::Type::kData;
+FileEntry::Type file_type(const fs::path& path, std::string_view bytes, const std::string& root) {
+  if (!bytes.starts_with("\177ELF"))
+    return is_text_around(bytes, root) ? FileEntry::Type::kText : FileEntry::Type::kData;
   const auto info = elf::inspect(path);
   if (!info || !info->x86_64) return FileEntry::Type::kData;
   if (info->kind == elf::Info::Kind::kProgram) return FileEntry::Type::kProgram;
@@ -31,8 +31,10 @@ void normalize_modes(const fs::path& tree) {
         fmt::format("the build installed '{}', which is no file, folder or link", tree.filename().string()))
         .hint("remove it at the end of %install");
   }
-  const auto wanted =
-      fs::is_directory(status) ? fs::perms{0755} : (status.permissions() & fs::perms{0755}) | fs::perms{0400};
+  unsigned mode = (static_cast<unsigned>(status.permissions()) & 0755U) | S_IRUSR;
+  // Whoever may read a program may run it.
+  if ((mode & S_IXUSR) != 0) mode |= (mode & 0044U) >> 2U;
+  const fs::perms wanted{fs::is_directory(status) ? 0755U : mode};
   if (wanted != status.permissions()) fs::permissions(tree, wanted);
   if (!fs::is_directory(status)) return;
   for (const auto& entry : fs::directory_iterator(tree)) normalize_modes(entry.path());
@@ -43,6 +45,7 @@ void unpad_paths(const fs::path& tree, const fs::path& final_tree, const fs::pat
 }
 
 void rename_root(const fs::path& tree, const fs::path& final_tree, const std::string& alias, const fs::path& root) {
+  const os::Replacements replacements = os::paired(text_forms(alias), text_forms(root.native()));
   for (const auto& name : os::list_tree(tree)) {
     const fs::path path = tree / name;
     const auto status = fs::symlink_status(path);
@@ -52,15 +55,15 @@ void rename_root(const fs::path& tree, const fs::path& final_tree, const std::st
       fs::remove(path);
       fs::create_symlink(target.lexically_normal().lexically_relative((final_tree / name).parent_path()), path);
     } else if (fs::is_regular_file(status)) {
-      const os::MappedFile file(path);
-      if (!is_text(file.bytes()) || !has_text(file.bytes(), alias)) continue;
-      os::write_file(path, replace_all(file.bytes(), alias, root.string()), mode_of(path));
+      if (is_text_around(os::MappedFile(path).bytes(), alias)) os::replace_in_file(path, replacements);
     }
   }
 }
 
 std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root) {
   std::vector<FileEntry> files;
+  const Strings in_text = text_forms(root.native());
+  const Strings in_data = binary_forms(root.native());
   for (const auto& name : os::list_tree(tree)) {
     const fs::path path = tree / name;
     const auto status = fs::symlink_status(path);
@@ -70,11 +73,11 @@ std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root) {
       entry.target = fs::read_symlink(path);
     } else if (fs::is_regular_file(status)) {
       const os::MappedFile file(path);
-      entry.type = file_type(path, file.bytes());
-      entry.mode = mode_of(path);
+      entry.type = file_type(path, file.bytes(), root);
+      entry.mode = os::mode_of(path);
       entry.size = file.bytes().size();
       entry.sha256 = sha256(file.bytes());
-      entry.holds_root = has_text(file.bytes(), root.string());
+      entry.holds_root = holds_any(file.bytes(), entry.type == FileEntry::Type::kText ? in_text : in_data);
     }
   }
   return files;
@@ -90,10 +93,9 @@ Strings library_dirs(const std::vector<FileEntry>& files) {
   return {folders.begin(), folders.end()};
 }
 
-void rewrite_file(FileEntry& file, const fs::path& tree, std::string_view bytes) {
-  os::write_file(tree / file.path, bytes, file.mode & 0755U);
-  file.size = bytes.size();
-  file.sha256 = sha256(bytes);
+void note_rewrite(FileEntry& file, const fs::path& tree) {
+  file.size = fs::file_size(tree / file.path);
+  file.sha256 = os::sha256_file(tree / file.path);
 }
 
 void make_real_folders(const fs::path& base, const fs::path& relative) {
@@ -103,7 +105,7 @@ void make_real_folders(const fs::path& base, const fs::path& relative) {
     const auto status = fs::symlink_status(folder);
     if (!fs::exists(status)) {
       fs::create_directory(folder);
-      fs::permissions(folder, fs::perms{0755});
+      fs::permissions(folder, fs::perms{os::is_shared(folder.parent_path()) ? 02775U : 0755U});
     } else if (!fs::is_directory(status)) {
       throw Error::failure(fmt::format("bld needs '{}' to be a folder, and the build made it a link or a file",
                                        folder.lexically_relative(base).string()))

@@ -19,8 +19,8 @@ std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root);
 // The folders that hold shared libraries. "." is the tree itself.
 Strings library_dirs(const std::vector<FileEntry>& files);
 
-// Gives a file of `tree` new contents, in a new inode, and updates its entry.
-void rewrite_file(FileEntry& file, const fs::path& tree, std::string_view bytes);
+// Brings the entry of an edited file up to date.
+void note_rewrite(FileEntry& file, const fs::path& tree);
 
 // Makes base/relative, but never through a link: a build's link must not lead our own writes out of its tree.
 void make_real_folders(const fs::path& base, const fs::path& relative);

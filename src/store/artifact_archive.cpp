@@ -128,6 +128,7 @@ Entry pack_artifact(const Store& store, const Manifest& manifest, const Artifact
   Entry entry{manifest, os::sha256_file(file), fs::file_size(file), host_needs(store, manifest, artifact, packages)};
   entry.manifest.variants = {artifact};
   entry.manifest.launchers.clear();
+  entry.manifest.shadowing_dirs.clear();
   return entry;
 }
 
@@ -143,7 +144,7 @@ void check_archive(const Entry& entry, const fs::path& file) {
 StagedArtifact unpack_artifact(const Entry& entry, const fs::path& file, const fs::path& folder, const fs::path& root) {
   check_archive(entry, file);
   StagedArtifact staged{entry.artifact(), folder};
-  fs::create_directories(folder);
+  os::make_folders(folder);
   ArtifactReader reader(file);
   reader.unpack(staged.artifact.files, staged.tree());
   reader.unpack(staged.artifact.root_files, staged.root_files());

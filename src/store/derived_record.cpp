@@ -14,6 +14,7 @@ std::string manifest_with_record(const Manifest& manifest, const std::vector<Fil
   Json& record = json[kDerivedField] = Json::array();
   for (const FileEntry& file : derived) {
     record.push_back({{"path", file.path}, {"mode", file.mode}, {"size", file.size}, {"sha256", file.sha256}});
+    if (!file.is_file()) record.back()["target"] = file.target;
   }
   return dump_json(std::move(json), 1);
 }
@@ -28,6 +29,8 @@ std::vector<FileEntry> expected_derived_files(const fs::path& prefix) {
     item.at("mode").get_to(file.mode);
     item.at("size").get_to(file.size);
     item.at("sha256").get_to(file.sha256);
+    file.target = item.value("target", "");
+    if (!file.target.empty()) file.type = FileEntry::Type::kLink;
   }
   return files;
 }

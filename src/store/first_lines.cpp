@@ -22,7 +22,7 @@ std::string with_short_links(std::string line, const StagedArtifact& staged, con
     if (directory.empty() || !has_text(line, prefix)) continue;
     const fs::path link = fs::path(kShortLinks) / sha256(directory).substr(0, 12);
     line = replace_all(line, prefix, (root / link / "").string());
-    fs::create_directories(staged.root_files());
+    os::make_folders(staged.root_files());
     make_real_folders(staged.root_files(), kShortLinks);
     fs::remove(staged.root_files() / link);
     fs::create_directory_symlink(fs::path("../..") / directory, staged.root_files() / link);
@@ -49,7 +49,11 @@ void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const
           .hint("choose a shorter root");
     }
     if (shorter == line) continue;
-    rewrite_file(file, staged.tree(), shorter + std::string(script.bytes().substr(line.size())));
+    os::NewFile shortened(staged.tree() / file.path);
+    shortened.write(shorter);
+    shortened.write(script.bytes().substr(line.size()));
+    shortened.commit(file.mode & 0755U);
+    note_rewrite(file, staged.tree());
     changed = true;
   }
   if (!changed) return;

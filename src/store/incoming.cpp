@@ -19,7 +19,7 @@ os::FileLock lock_incoming(const Store& store) {
 
 void clear_incoming(const Store& store) {
   if (entries_of(incoming_folder(store)).empty()) return;
-  fs::create_directories(incoming_lock(store).parent_path());
+  os::make_folders(incoming_lock(store).parent_path());
   const os::Fd lock = os::open_file(incoming_lock(store), O_RDWR | O_CREAT, 0666);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
   for (const fs::path& folder : entries_of(incoming_folder(store))) os::remove_tree(folder);

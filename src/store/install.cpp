@@ -1,6 +1,8 @@
 #include "store/install.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "isa/level_table.hpp"
 #include "os/lock.hpp"
@@ -44,6 +46,20 @@ void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
   }
 }
 
+// The build's sandbox knew no group, and its folders were closed to the other members.
+void give_to_group_of(const fs::path& root, const fs::path& prefix) {
+  struct stat shared {};
+  if (::stat(root.c_str(), &shared) != 0 || (shared.st_mode & S_ISGID) == 0) return;
+  Strings names = os::list_tree(prefix);
+  names.emplace_back(".");
+  for (const auto& name : names) {
+    // That fails for a user who is no member.
+    if (::lchown((prefix / name).c_str(), static_cast<uid_t>(-1), shared.st_gid) != 0) continue;
+    if (fs::is_directory(fs::symlink_status(prefix / name)))
+      ::chmod((prefix / name).c_str(), 02755U | (shared.st_mode & S_IWGRP));
+  }
+}
+
 }  // namespace
 
 fs::path installed_file(const Store& store, const Manifest& manifest, const Artifact& artifact, const FileEntry& file) {
@@ -56,7 +72,7 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
                                 const fs::path& folder) {
   const fs::path prefix = store.prefix(manifest);
   StagedArtifact staged{artifact, folder};
-  fs::create_directories(folder);
+  os::make_folders(folder);
   try {
     link_entries(artifact.files, manifest.tree(prefix, artifact.level), staged.tree(),
                  artifact.level == manifest.variants.front().level ? manifest.launchers : Strings{});
@@ -94,7 +110,14 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   manifest.root = store.root();
   share_equal_files(manifest, staged);
   const std::vector<FileEntry> derived = add_derived_files(manifest, staged, launcher);
+  for (const auto& folder : manifest.shadowing_dirs) {
+    warn(
+        fmt::format("{} of {} stays out of LD_LIBRARY_PATH: a library there has the name of one of the host's, and "
+                    "lacks symbols that the host's programs may need",
+                    folder, manifest.name));
+  }
   make_real_folders(staged, fs::path(kManifestFile).parent_path());
+  give_to_group_of(store.root(), staged);
   os::write_file(staged / kManifestFile, manifest_with_record(manifest, derived));
 
   for (const Artifact& artifact : manifest.variants) link_padding(store.root(), artifact.padding);

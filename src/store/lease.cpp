@@ -43,7 +43,7 @@ void Lease::renew() {
   if (lock_ || !store_.is_writable()) return;
   const os::FileLock gate = lock_gate(store_);
   const fs::path file = folder_.emplace(store_.own_folder() / "leases") / kLeaseFile;
-  fs::permissions(folder_->path(), fs::perms{0755});
+  fs::permissions(folder_->path(), fs::perms{0755}, fs::perm_options::add);
   // The lock writes its holder as the first line.
   lock_.emplace(file);
   os::append_file(file, join(directories_, "\n") + "\n");

@@ -52,7 +52,7 @@ void link_padding(const fs::path& root, const std::string& padding) {
   if (fs::is_symlink(link)) return;
   // Only an unsandboxed build has a real folder there, and no other run knows its name.
   if (fs::is_directory(fs::symlink_status(link))) os::remove_tree(link);
-  fs::create_directories(link.parent_path());
+  os::make_folders(link.parent_path());
   std::error_code failure;
   fs::create_directory_symlink(root.lexically_relative(link.parent_path()), link, failure);
   if (failure && !fs::is_symlink(link)) throw Error::failure("cannot make " + link.string() + ": " + failure.message());

@@ -4,9 +4,11 @@
 
 #include <cctype>
 
+#include "base/path_forms.hpp"
 #include "os/interrupt.hpp"
 #include "store/artifact.hpp"
 #include "store/padding.hpp"
+#include "store/repack.hpp"
 
 namespace bld::store {
 namespace {
@@ -17,72 +19,79 @@ int alias_length(const Manifest& origin, const Artifact& artifact) {
 
 bool is_part_of_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("._-+@", {&c, 1}); }
 
+Strings files_with_finding(const Artifact& artifact, std::string_view check) {
+  Strings files;
+  for (const Finding& finding : artifact.audit.findings) {
+    if (finding.check == check) add_unique(files, finding.file);
+  }
+  return files;
+}
+
+// For the root /opt/sw, "-I/opt/sw" names it. "/opt/swig" and "/srv/opt/sw" do not.
+bool names_root(std::string_view text, size_t at, std::string_view rest) {
+  if (!rest.empty() && is_part_of_name(rest.front())) return false;
+  size_t start = at;
+  while (start > 0 && is_part_of_name(text[start - 1])) --start;
+  return start == at || (text[start] == '-' && (start == 0 || text[start - 1] != '/'));
+}
+
 class Mover {
  public:
-  Mover(const Manifest& origin, const Artifact& artifact, const fs::path& root)
-      : old_root_(origin.root),
-        new_root_(root),
-        arch_folder_("/" + origin.arch + "/"),
-        old_aliases_{origin.root + "/" + artifact.padding, moved_alias(origin.root, alias_length(origin, artifact))},
-        new_alias_(moved_alias(root, alias_length(origin, artifact))) {}
+  Mover(const Manifest& origin, const Artifact& artifact, const fs::path& root) {
+    const int length = alias_length(origin, artifact);
+    const Strings new_root = text_forms(root.native());
+    // As built, and as an earlier move left it.
+    for (const std::string& alias : {origin.root + "/" + artifact.padding, moved_alias(origin.root, length)}) {
+      append(in_text_, os::paired(text_forms(alias), new_root));
+      append(in_data_, os::paired(binary_forms(alias), binary_forms(moved_alias(root, length))));
+    }
+    const std::string arch = "/" + origin.arch + "/";
+    append(in_text_, os::paired(text_forms(origin.root + arch), text_forms(root.native() + arch)));
+    for (os::Replacement& next : os::paired(text_forms(origin.root), new_root)) {
+      next.applies = [](std::string_view text, size_t at, size_t end) {
+        return names_root(text, at, text.substr(end));
+      };
+      in_text_.push_back(std::move(next));
+    }
+  }
 
-  void move_files(std::vector<FileEntry>& files, const fs::path& folder) const {
+  void move_files(std::vector<FileEntry>& files, const fs::path& folder, const Strings& packed) const {
     for (FileEntry& file : files) {
-      if (!file.is_file() || !file.holds_root) continue;
+      if (!file.is_file() || (!file.holds_root && !contains(packed, file.path))) continue;
       os::throw_if_interrupted();
-      const os::MappedFile old(folder / file.path);
       const bool text = file.type == FileEntry::Type::kText;
-      const std::string bytes = text ? moved_text(old.bytes()) : with_aliases_as(old.bytes(), new_alias_);
-      if (bytes != old.bytes()) rewrite_file(file, folder, bytes);
+      try {
+        if (!text) require_same_lengths(folder / file.path);
+        if (contains(packed, file.path)) {
+          replace_in_packed_file(folder / file.path, in_data_);
+        } else if (!os::replace_in_file(folder / file.path, text ? in_text_ : in_data_)) {
+          continue;
+        }
+      } catch (const Error& error) {
+        throw error.note("while mending the paths in " + file.path);
+      }
+      note_rewrite(file, folder);
     }
   }
 
-  std::string moved_text(std::string_view old) const {
-    const std::string text = with_aliases_as(old, old_root_);
-    std::string result;
-    size_t done = 0;
-    for (size_t at = 0; (at = text.find(old_root_, at)) != std::string::npos;) {
-      if (!names_root(text, at)) {
-        ++at;
-        continue;
-      }
-      result.append(text, done, at - done).append(new_root_);
-      done = at += old_root_.size();
-    }
-    return result.append(text, done);
-  }
+  std::string moved_text(std::string_view old) const { return os::replaced(old, in_text_); }
 
  private:
-  std::string with_aliases_as(std::string_view bytes, const std::string& path) const {
-    return replace_all(replace_all(bytes, old_aliases_[1], path), old_aliases_[0], path);
+  void require_same_lengths(const fs::path& file) const {
+    for (const os::Replacement& next : in_data_) {
+      if (next.from.size() == next.to.size() || !holds_any(os::MappedFile(file).bytes(), {next.from})) continue;
+      throw Error::failure("a wide string cannot take a root with another number of accented letters")
+          .hint("choose another root");
+    }
   }
 
-  // For the root /opt/sw, "-I/opt/sw" names it. "/opt/swig" and "/srv/opt/sw" do not.
-  bool names_root(std::string_view text, size_t at) const {
-    const std::string_view rest = text.substr(at + old_root_.size());
-    if (rest.starts_with(arch_folder_)) return true;
-    if (!rest.empty() && is_part_of_name(rest.front())) return false;
-    size_t start = at;
-    while (start > 0 && is_part_of_name(text[start - 1])) --start;
-    return start == at || (text[start] == '-' && (start == 0 || text[start - 1] != '/'));
-  }
-
-  std::string old_root_;
-  std::string new_root_;
-  std::string arch_folder_;
-  Strings old_aliases_;  // as built, and as an earlier move left it
-  std::string new_alias_;
+  os::Replacements in_text_;
+  os::Replacements in_data_;
 };
 
 }  // namespace
 
-Strings unmovable_files(const Artifact& artifact) {
-  Strings files;
-  for (const Finding& finding : artifact.audit.findings) {
-    if (finding.check == "relocation") add_unique(files, finding.file);
-  }
-  return files;
-}
+Strings unmovable_files(const Artifact& artifact) { return files_with_finding(artifact, "relocation"); }
 
 void check_move(const Manifest& origin, const Artifact& artifact, const fs::path& root, bool insist) {
   if (origin.root == root) return;
@@ -98,8 +107,8 @@ void relocate(StagedArtifact& staged, const Manifest& origin, const fs::path& ro
   if (origin.root == root) return;
   Artifact& artifact = staged.artifact;
   const Mover mover(origin, artifact, root);
-  mover.move_files(artifact.files, staged.tree());
-  mover.move_files(artifact.root_files, staged.root_files());
+  mover.move_files(artifact.files, staged.tree(), files_with_finding(artifact, "packed-path"));
+  mover.move_files(artifact.root_files, staged.root_files(), {});
   for (auto& flag : artifact.audit.flags) flag = mover.moved_text(flag);
   artifact.padding = make_padding(root, alias_length(origin, artifact));
 }

@@ -36,13 +36,13 @@ void rescue_foreign_files(const Store& store, const fs::path& directory, const W
   const fs::path place = new_rescue_place(store, package_of(directory) + "-" + prefix.filename().string());
   // By hard links, which need no room on a full disk. The prefix stays as it is for builds that still use it.
   for (const auto& path : paths) {
-    fs::create_directories((place / path).parent_path());
+    os::make_folders((place / path).parent_path());
     Strings names{""};
     if (fs::is_directory(fs::symlink_status(prefix / path))) append(names, os::list_tree(prefix / path));
     for (const auto& name : names) {
       const fs::path relative = name.empty() ? fs::path(path) : fs::path(path) / name;
       const auto status = fs::symlink_status(prefix / relative);
-      if (fs::is_directory(status)) fs::create_directories(place / relative);
+      if (fs::is_directory(status)) os::make_folders(place / relative);
       if (fs::is_symlink(status)) fs::copy_symlink(prefix / relative, place / relative);
       if (fs::is_regular_file(status)) os::link_or_copy(prefix / relative, place / relative);
     }

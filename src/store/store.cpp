@@ -82,10 +82,10 @@ std::vector<Manifest> Store::list(const std::string& name) const {
 
 void Store::create() const {
   if (os::is_present(own_ / "format")) return keep_reserve();
-  std::error_code failure;
-  fs::create_directories(own_, failure);
-  if (failure) {
-    throw Error::failure(fmt::format("cannot make the root {}: {}", root_.string(), failure.message()))
+  try {
+    os::make_folders(own_);
+  } catch (const fs::filesystem_error& failure) {
+    throw Error::failure(fmt::format("cannot make the root {}: {}", root_.string(), failure.code().message()))
         .hint("choose a folder that you can write to, with --root or 'root' in build.yaml");
   }
   os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));

@@ -18,7 +18,7 @@ fs::path moved_aside(const fs::path& prefix) {
 fs::path replaced_folder(const Store& store) { return store.own_folder() / "replaced"; }
 
 fs::path new_replaced_place(const Store& store, const fs::path& directory) {
-  fs::create_directories(replaced_folder(store));
+  os::make_folders(replaced_folder(store));
   std::random_device chance;
   return replaced_folder(store) / fmt::format("{}@{:08x}{:08x}", package_of(directory), chance(), chance());
 }
@@ -29,7 +29,7 @@ void swap_in(const Store& store, const fs::path& staged, const fs::path& directo
   // Otherwise a power cut could keep the new name and lose the contents.
   os::sync_tree(staged);
   const fs::path prefix = store.root() / directory;
-  fs::create_directories(prefix.parent_path());
+  os::make_folders(prefix.parent_path());
   if (!os::is_present(prefix)) return fs::rename(staged, prefix);
   // The exchange starts from there, so that no kill leaves the earlier prefix in the work folder, which the next build
   // empties.

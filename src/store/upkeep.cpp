@@ -1,6 +1,7 @@
 #include "store/upkeep.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "store/incoming.hpp"
 #include "store/install.hpp"
@@ -54,6 +55,7 @@ Upkeep::Directories Upkeep::needs_of(const fs::path& directory, bool build_depen
   const Manifest& manifest = installed_.at(directory);
   Directories needs;
   for (const Dependency& dependency : manifest.dependencies) needs.insert(dependency.directory);
+  for (const auto& kept : manifest.kept()) needs.insert(kept);
   for (const HashInput& input : manifest.inputs) {
     if (!build_dependencies || !input.label.starts_with("build dependency ")) continue;
     for (const auto& [place, other] : installed_) {
@@ -84,11 +86,13 @@ std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, boo
   require_readable(named);
   Directories leaving = named;
   Strings needs;
-  for (const auto& [directory, manifest] : installed_) {
-    for (const Dependency& dependency : manifest.dependencies) {
-      if (named.contains(directory) || !named.contains(dependency.directory)) continue;
-      leaving.insert(directory);
-      needs.push_back(fmt::format("{}/{} needs {}", manifest.name, manifest.hash.substr(0, 8), dependency.name));
+  for (size_t before = 0; std::exchange(before, leaving.size()) < leaving.size();) {
+    for (const auto& [directory, manifest] : installed_) {
+      for (const fs::path& need : leaving.contains(directory) ? Directories() : needs_of(directory, false)) {
+        if (!leaving.contains(need) || (leaving.contains(directory) && !named.contains(need))) continue;
+        leaving.insert(directory);
+        needs.push_back(fmt::format("{}/{} needs {}", manifest.name, manifest.hash.substr(0, 8), package_of(need)));
+      }
     }
   }
   if (!needs.empty() && !dependents) {
@@ -130,7 +134,12 @@ std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
       litter.push_back({kind, name, path.lexically_relative(store_.root()), bytes_below(path)});
   };
   for (const auto& folder : {store_.work_folder(""), store_.job_folder("")}) {
-    for (const auto& work : entries_of(folder)) add("work", work.filename(), work);
+    for (const auto& work : entries_of(folder)) {
+      // Only its owner can delete what a build has made.
+      struct stat status {};
+      const bool is_others = ::lstat(work.c_str(), &status) == 0 && status.st_uid != ::geteuid() && ::geteuid() != 0;
+      if (!is_others) add("work", work.filename(), work);
+    }
   }
   for (const auto& package : entries_of(store_.log_folder(""))) {
     for (const auto& logs : entries_of(package)) {
@@ -149,7 +158,7 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
     do {
       place = trash / item.kind / std::to_string(++number);
     } while (os::is_present(place));
-    fs::create_directories(place.parent_path());
+    os::make_folders(place.parent_path());
     if (item.kind == "package") rescue_foreign_files(store_, item.path, warn);
     // A rename moves a link, and not what it leads to.
     fs::rename(store_.root() / item.path, place);

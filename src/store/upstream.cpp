@@ -38,7 +38,7 @@ void link_upstream(const Store& store, const Manifest& manifest) {
     // A copy, since a build gets these files as its own to edit.
     os::copy_tree(home / file.path, store.root() / file.path);
   }
-  fs::create_directories(place.parent_path());
+  os::make_folders(place.parent_path());
   fs::remove(place);
   fs::create_directory_symlink(home / manifest.directory(), place);
 }

@@ -127,6 +127,7 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
   for (const Dependency& dependency : manifest.dependencies) {
     if (!dependency.directory.empty()) needed[home / dependency.directory / kManifestFile] = "a dependency";
   }
+  for (const auto& kept : manifest.kept()) needed[home / kept / kManifestFile] = "its files name this package";
   // Other packages may have written to these since.
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.is_file()) needed[home / file.path] = "its %post wrote it";

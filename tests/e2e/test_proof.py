@@ -135,6 +135,44 @@ def test_clones_need_no_directive(project, line):
     assert audit_of(project)["grade"] == "proved"
 
 
+def add_refused(project, header="", build=""):
+    main = '#include <stdio.h>\nvoid fast(int*, int*, int);\nint main(int c, char **v) { if (c > 1) fast(0, 0, 0); ' \
+           "return !fopen(DATA, \"r\"); }"
+    project.configure(levels=[V2, V3])
+    project.spec("pkg", f"## VECTORIZE\n{header}", {"fast.c": KERNEL.replace("NAME", "fast"), "main.c": main},
+                 build=f"""cc $CFLAGS -O3 -mavx2 -c fast.c; cc $CFLAGS -DDATA='"%i/data"' main.c fast.o -o pkg{build}""",
+                 install=f"{BIN}; echo %i > %i/data", check="mkdir once; pkg; ./pkg")
+
+
+def phases(project):
+    return {event["phase"] for event in project.events("phase_started")}
+
+
+def test_after_a_refusal_a_new_directive_needs_no_second_build(project):
+    needs_level(V3)
+    add_refused(project)
+    project.bld("build", "pkg", "--keep-going", status=1)
+    add_refused(project, "## DISPATCHES bin/pkg")
+    project.build("pkg")
+    assert "audit" in phases(project) and "build" not in phases(project)
+    prefix = project.prefix("pkg")
+    assert output([prefix / "bin/pkg"]) == "" and (prefix / "data").read_text() == f"{prefix}\n"
+    project.bld("verify")
+
+
+@pytest.mark.parametrize("change", ["script", "tree", "hidden hash"])
+def test_any_other_change_builds_again(project, change):
+    needs_level(V3)
+    build = "; mkdir -p %i; echo %i | gzip > %i/a.gz" if change == "hidden hash" else ""
+    add_refused(project, build=build)
+    project.bld("build", "pkg", "--keep-going", status=1)
+    if change == "tree":
+        next(project.root.glob(f".bld/work/pkg/{V2}/stage/*/*/pkg/*/data")).write_text("edited")
+    add_refused(project, "## DISPATCHES bin/pkg", "; true" if change == "script" else build)
+    project.build("pkg")
+    assert "build" in phases(project) and (project.prefix("pkg") / "data").read_text() != "edited"
+
+
 def test_generated_programs_agree_with_qemu():
     needs("qemu-x86_64", "clang")
     campaign = runpy.run_path(str(CHECKOUT / "tests/bench/guard_programs.py"))["campaign"]

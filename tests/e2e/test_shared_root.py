@@ -2,6 +2,7 @@
 
 import json
 import os
+import tarfile
 
 import pytest
 
@@ -172,3 +173,49 @@ def test_a_build_fails_if_the_upstream_root_replaces_its_dependency(gated):
     gated.build("low", "--root", "central", "--rebuild")
     gated.open_gate()
     assert "the upstream root replaced low" in run.communicate()[1] and run.returncode == 1
+
+
+@pytest.mark.parametrize("umask", [0o002, 0o022])
+def test_two_members_of_a_group_work_in_one_root(project, umask):
+    if os.geteuid() != 0:
+        pytest.skip("only root can play two users")
+    group = 6200
+    project.configure(levels=[V2, V3])
+    project.spec("low", "## VECTORIZE", install="mkdir -p %i/a/b; touch %i/a/b/c", post="touch %{instroot}/etc-low")
+    project.spec("top", "Requires: low", build="mkdir -p a/b; touch a/b/c; false")
+    project.become_ordinary_user()
+    project.folder.chmod(0o1777)
+    project.root.mkdir()
+    os.chown(project.root, 0, group)
+    project.root.chmod(0o2775)
+
+    def as_member(number, *arguments, status=0):
+        project.user = {"user": group + number, "group": group + number, "extra_groups": [group], "umask": umask}
+        home = {"HOME": str(project.folder / f"home{number}")}
+        project.bld("--config", "build.yaml", *arguments, env=home, status=status)
+
+    as_member(1, "build", "top", status=1)
+    project.spec("top", "Requires: low")
+    as_member(2, "build", "top")
+    as_member(2, "build", "low", "--rebuild")
+    assert {path.lstat().st_gid for path in project.root.glob("*/external/**/*")} == {group}
+    as_member(1, "verify")
+    as_member(2, "gc")
+    as_member(1, "remove", "low", "--dependents")
+    as_member(1, "gc")
+    assert list(project.root.glob("*/external/*")) == [] and os.listdir(project.root / ".bld/work") == []
+
+
+def test_modes_from_an_archive_do_not_shut_users_out(project):
+    with tarfile.open(project.folder / "specs/pkg.tar.file", "w") as tar:
+        for name, mode in (("pkg-1.0/data", 0o600), ("pkg-1.0/tool", 0o700)):
+            entry = tarfile.TarInfo(name)
+            entry.mode = mode
+            tar.addfile(entry)
+    project.spec("pkg", "Source0: pkg.tar", prep="%setup -n pkg-1.0", install="""
+        cp data tool %i; tar xf %{SOURCE0}; cp pkg-1.0/data %i/again
+        echo key > %i/private; chmod 600 %i/private
+    """)
+    project.build("pkg")
+    modes = [(project.prefix("pkg") / name).stat().st_mode & 0o777 for name in ("data", "tool", "again", "private")]
+    assert modes == [0o644, 0o755, 0o644, 0o600]

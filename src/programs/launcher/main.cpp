@@ -84,6 +84,13 @@ int main(int /*argc*/, char** argv) {
     if (errno != ENOENT) fail("cannot start", variant.data());
   }
   const char* name = strrchr(self, '/') + 1;
+  if (name != inside) {
+    const char* folder = static_cast<const char*>(memrchr(self, '/', static_cast<size_t>(name - 1 - self))) + 1;
+    execv(make_path("%.*s.%.*s%s/%s", static_cast<int>(folder - self), self, static_cast<int>(name - 1 - folder),
+                    folder, bld::layout::kBaselineSuffix, name)
+              .data(),
+          argv);
+  }
   const Path baseline = make_path("%.*s.%s%s", static_cast<int>(name - self), self, name, bld::layout::kBaselineSuffix);
   execv(baseline.data(), argv);
   fail("cannot start", baseline.data());

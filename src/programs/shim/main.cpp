@@ -39,13 +39,27 @@ std::string working_folder() {
   return ::getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
 }
 
-// The edited arguments. Response files are left alone unless something was dropped.
-Words edited_arguments(const Settings& settings, const Words& given, const Call& call) {
+// The dependencies' text files, and so their CMake configs and -config scripts, have the plain root.
+bool pad_roots(const Settings& settings, Words& arguments) {
+  bool changed = false;
+  for (std::string& word : arguments) {
+    for (const std::string& root : settings.plain_roots) {
+      for (size_t at = 0; (at = word.find(root, at)) != std::string::npos; at += settings.padded_root.size()) {
+        word.replace(at, root.size(), settings.padded_root);
+        changed = true;
+      }
+    }
+  }
+  return changed;
+}
+
+// The edited arguments. Response files are left alone unless something in the call has `changed`.
+Words edited_arguments(const Settings& settings, const Words& given, const Call& call, bool changed) {
   Words result = call.added;
-  const Words& rest = call.dropped.empty() ? given : call.arguments;
+  const Words& rest = changed ? call.arguments : given;
   result.insert(result.end(), rest.begin(), rest.end());
   result.insert(result.end(), call.appended.begin(), call.appended.end());
-  if (call.dropped.empty()) return result;
+  if (!changed) return result;
 
   const std::string text = response_text(result);
   if (text.size() < kLongestCommand) return result;
@@ -116,9 +130,11 @@ int run(const std::string& name, const Words& given) {
   ::setenv(kInside, "1", 1);
   if (!settings->headers.empty()) search_first(settings->headers);
 
-  const Call call = read_call(open_response_files(given, settings->family), *settings);
+  Words opened = open_response_files(given, settings->family);
+  const bool padded = pad_roots(*settings, opened);
+  const Call call = read_call(opened, *settings);
   const std::string folder = working_folder();
-  const Words arguments = edited_arguments(*settings, given, call);
+  const Words arguments = edited_arguments(*settings, given, call, padded || !call.dropped.empty());
   const auto start = [&](const Words& words) { become_compiler(*settings, words); };
   CompileCache::Outcome outcome;
   const bool cached = CompileCache::is_for(*settings, folder, call);

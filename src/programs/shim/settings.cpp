@@ -30,6 +30,8 @@ std::optional<Settings> load_from(const std::string& folder, const std::string& 
     if (tag == Setting::kCache) settings.caches.emplace_back(value);
     if (tag == Setting::kWord) settings.words.emplace_back(value);
     if (tag == Setting::kForeign) settings.foreign.emplace_back(value);
+    if (tag == Setting::kPlainRoot) settings.plain_roots.emplace_back(value);
+    if (tag == Setting::kPaddedRoot) settings.padded_root = value;
     if (tag == Setting::kStandIn) stand_ins.push_back({std::string(value)});
     if (stand_ins.empty() || value.empty()) return;
     if (tag == Setting::kFamily) stand_ins.back().family = static_cast<Family>(value[0]);

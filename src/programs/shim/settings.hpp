@@ -18,6 +18,8 @@ struct Settings {
   Words caches;
   Words words;
   Words foreign;
+  Words plain_roots;
+  std::string padded_root;
   std::string name;      // our argv[0]
   std::string stand_in;  // our own path
   bool mounted = false;  // we lie over the compiler's file, rather than before it in PATH

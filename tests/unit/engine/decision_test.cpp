@@ -10,7 +10,7 @@ using testing::HasSubstr;
 class Deciding : public Stack {
  protected:
   Decisions decisions(bool rebuild = false) {
-    Witness witness(settings, plan, platform.files());
+    Witness witness(settings, plan, platform);
     return decide_all(plan, store, witness, rebuild);
   }
 

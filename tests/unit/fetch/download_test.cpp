@@ -181,6 +181,12 @@ TEST_F(Download, ParallelFetchesShareOneRequest) {
   EXPECT_EQ(requests().size(), 1U);
 }
 
+TEST_F(Download, GivesUpOnAServerThatDrips) {
+  const Transfer result = download(http("drip/a.tgz"), dir / "a.tgz", {.silence_seconds = 1});
+  EXPECT_THAT(result.problem, testing::HasSubstr("less than 1 kB a second"));
+  EXPECT_EQ(requests().size(), 1U);
+}
+
 TEST_F(Download, StopsOnCtrlC) {
   const std::string url = http("silent/a.tar.gz");
   // In a child, since an interrupt lasts for the rest of a process.

@@ -4,9 +4,11 @@
 answers from FOLDER. Each request is a line of LOG.
 """
 import base64
+import contextlib
 import hashlib
 import http.server
 import pathlib
+import select
 import socket
 import socketserver
 import sys
@@ -49,6 +51,11 @@ class Http(http.server.BaseHTTPRequestHandler):
         data = file.read_bytes() if file.is_file() else None
         if mode == "silent":
             self.rfile.read()
+        elif mode == "drip":
+            self.reply(200, b"", "none")
+            with contextlib.suppress(OSError):
+                while not select.select([self.connection], [], [], 0.02)[0]:
+                    self.wfile.write(b"x")
         elif mode == "html":
             self.reply(200, b"\n<!DOCTYPE html><html><body>Please log in</body></html>")
         elif mode == "down" or (mode == "busy" and first):

@@ -1,0 +1,89 @@
+#include "elf/layout.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace bld::elf {
+namespace {
+
+// None if they do not all lie in the file.
+template <class Record>
+std::vector<Record> records_at(std::string_view bytes, size_t at, size_t count) {
+  if (count == 0 || at > bytes.size() || count > (bytes.size() - at) / sizeof(Record)) return {};
+  std::vector<Record> records(count);
+  std::memcpy(records.data(), bytes.data() + at, count * sizeof(Record));
+  return records;
+}
+
+template <class Record>
+std::string_view bytes_of(const std::vector<Record>& records) {
+  return {reinterpret_cast<const char*>(records.data()), records.size() * sizeof(Record)};
+}
+
+std::vector<Elf64_Ehdr> header_of(std::string_view bytes) {
+  return records_at<Elf64_Ehdr>(bytes, 0, bytes.starts_with("\177ELF\2\1") ? 1 : 0);
+}
+
+}  // namespace
+
+std::string_view payload_of(std::string_view bytes) {
+  const auto header = header_of(bytes);
+  if (header.empty() || (header[0].e_shnum == 0 && header[0].e_shoff != 0)) return {};
+  size_t end = header[0].e_shoff + header[0].e_shnum * sizeof(Elf64_Shdr);
+  for (const auto& section : records_at<Elf64_Shdr>(bytes, header[0].e_shoff, header[0].e_shnum)) {
+    if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
+  }
+  for (const auto& segment : records_at<Elf64_Phdr>(bytes, header[0].e_phoff, header[0].e_phnum))
+    end = std::max(end, segment.p_offset + segment.p_filesz);
+  const std::string_view rest = bytes.substr(std::min(end, bytes.size()));
+  return rest.find_first_not_of('\0') == std::string_view::npos ? std::string_view() : rest;
+}
+
+// Linkers read the sections, which stay. The loader reads the segments, and gets a new dynamic one: with no hash table,
+// so that it finds no symbol here, and with nothing to relocate or run.
+bool write_filter(const fs::path& library, const fs::path& to, const std::string& name, const std::string& runpath) {
+  const os::MappedFile file(library);
+  const std::string_view bytes = file.bytes();
+  auto header = header_of(bytes);
+  if (header.empty() || !payload_of(bytes).empty()) return false;
+  std::vector<Elf64_Phdr> segments;
+  std::vector<Elf64_Dyn> tags;
+  size_t end = 0;
+  size_t page = 4096;
+  for (const auto& segment : records_at<Elf64_Phdr>(bytes, header[0].e_phoff, header[0].e_phnum)) {
+    if (segment.p_type == PT_INTERP) return false;
+    if (segment.p_type == PT_LOAD || segment.p_type == PT_GNU_STACK) segments.push_back(segment);
+    if (segment.p_type == PT_LOAD) end = std::max(end, segment.p_vaddr + segment.p_memsz);
+    if (segment.p_type == PT_LOAD) page = std::max<size_t>(page, segment.p_align);
+    if (segment.p_type == PT_DYNAMIC)
+      tags = records_at<Elf64_Dyn>(bytes, segment.p_offset, segment.p_filesz / sizeof(Elf64_Dyn));
+  }
+  tags.erase(std::ranges::find(tags, DT_NULL, &Elf64_Dyn::d_tag), tags.end());
+  const std::vector<Elf64_Sxword> kept{DT_SONAME, DT_STRTAB, DT_STRSZ,  DT_SYMTAB,
+                                       DT_SYMENT, DT_VERSYM, DT_VERDEF, DT_VERDEFNUM};
+  std::erase_if(tags, [&](const Elf64_Dyn& tag) { return !contains(kept, tag.d_tag); });
+  const auto strings = std::ranges::find(tags, DT_STRTAB, &Elf64_Dyn::d_tag);
+  if (strings == tags.end() || segments.size() + 2 > header[0].e_phnum) return false;
+
+  const size_t offset = (bytes.size() + 15) / 16 * 16;
+  const size_t address = (end / page + 1) * page + offset % page;
+  const size_t tags_size = (tags.size() + 3) * sizeof(Elf64_Dyn);
+  const size_t first_string = address + tags_size - strings->d_un.d_ptr;
+  append(tags, {{DT_FILTER, {first_string}}, {DT_RUNPATH, {first_string + name.size() + 1}}, {DT_NULL, {0}}});
+  const std::string added = std::string(bytes_of(tags)) + name + '\0' + runpath + '\0';
+  segments.push_back({PT_LOAD, PF_R | PF_W, offset, address, address, added.size(), added.size(), page});
+  segments.push_back({PT_DYNAMIC, PF_R | PF_W, offset, address, address, tags_size, tags_size, 8});
+  segments.resize(header[0].e_phnum);
+
+  os::NewFile out(to);
+  out.write(bytes.substr(0, header[0].e_phoff));
+  out.write(bytes_of(segments));
+  out.write(bytes.substr(header[0].e_phoff + bytes_of(segments).size()));
+  out.write(std::string(offset - bytes.size(), '\0') + added);
+  out.commit(os::mode_of(library));
+  return true;
+}
+
+}  // namespace bld::elf

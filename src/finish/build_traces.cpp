@@ -1,0 +1,62 @@
+#include "finish/build_traces.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/path_forms.hpp"
+#include "base/secrets.hpp"
+#include "os/replace.hpp"
+
+namespace bld::finish {
+
+void name_real_programs(const fs::path& tree, const std::string& work, const std::map<std::string, std::string>& real) {
+  const auto ends_there = [](std::string_view bytes, size_t /*start*/, size_t end) {
+    return end == bytes.size() ||
+           (std::isalnum(static_cast<unsigned char>(bytes[end])) == 0 && !has_text("+-_", bytes.substr(end, 1)));
+  };
+  os::Replacements in_text;
+  os::Replacements in_data;
+  for (auto next = real.rbegin(); next != real.rend(); ++next) {
+    const auto& [from, to] = *next;
+    in_text.push_back({from, to, ends_there});
+    if (to.size() <= from.size()) in_data.push_back({from, std::string(from.size() - to.size(), '/') + to, ends_there});
+  }
+  for (const auto& name : os::list_tree(tree)) {
+    const fs::path path = tree / name;
+    const auto status = fs::symlink_status(path);
+    if (fs::is_symlink(status) && fs::read_symlink(path).native().starts_with(work)) {
+      const std::string target = os::replaced(fs::read_symlink(path).native(), in_text);
+      fs::remove(path);
+      fs::create_symlink(target, path);
+    } else if (fs::is_regular_file(status)) {
+      const os::MappedFile file(path);
+      if (holds_any(file.bytes(), {work + "/shim/", work + "/files/shim/", work + "/scripts/bin/"}))
+        os::replace_in_file(path, is_text_around(file.bytes(), work) ? in_text : in_data);
+    }
+  }
+}
+
+void open_unpacked_files(const fs::path& tree, const fs::path& folder, fs::file_time_type build_start) {
+  const auto is_private = [](const fs::path& file) { return (os::mode_of(file) & S_IROTH) == 0; };
+  std::optional<std::multimap<std::uintmax_t, fs::path>> unpacked;
+  for (const auto& name : os::regular_files(tree)) {
+    const fs::path path = tree / name;
+    if (!is_private(path)) continue;
+    if (!unpacked) {
+      unpacked.emplace();
+      for (const auto& entry :
+           fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+        if (fs::is_regular_file(entry.symlink_status()) && is_private(entry) && entry.last_write_time() < build_start)
+          unpacked->emplace(entry.file_size(), entry.path());
+      }
+    }
+    const os::MappedFile file(path);
+    const auto [first, end] = unpacked->equal_range(file.bytes().size());
+    const auto is_same = [&](const auto& other) { return os::MappedFile(other.second).bytes() == file.bytes(); };
+    if ((fs::last_write_time(path) < build_start || std::any_of(first, end, is_same)) && !holds_secret(file.bytes()))
+      fs::permissions(path, fs::perms{(os::mode_of(path) & S_IXUSR) != 0 ? 0755U : 0644U});
+  }
+}
+
+}  // namespace bld::finish

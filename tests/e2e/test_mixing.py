@@ -1,0 +1,145 @@
+"""Levels never meet across an interface that depends on the level."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import V2, V3, needs_level, output
+from samples import LEVEL_H
+
+NO_V3 = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2"}
+WIDE = "#ifdef __AVX__\n#define WIDTH 8\n#else\n#define WIDTH 4\n#endif\n"
+RECORD = "struct record { int pad[WIDTH]; int value; };\nconst char *dep_level();\nint get(record *);\n"
+MAIN = """
+    #include <dep.h>
+    #include <stdio.h>
+    int main() { record all[2] = {}; all->value = 42; printf("%d %s", get(all), dep_level()); }
+"""
+
+
+@pytest.fixture(autouse=True)
+def two_levels(project):
+    needs_level(V3)
+    project.configure(levels=[V2, V3])
+
+
+def add_dep(project, text=WIDE + RECORD, header="## VECTORIZE", before="", flags=""):
+    source = '#include "dep.h"\n#include "level.h"\nint get(record *r) { return r->value; }\n' \
+             "const char *dep_level() { return LEVEL; }"
+    project.spec("dep", header, {"dep.h": text, "level.h": LEVEL_H, "dep.cc": source},
+                 build=f"{before}\nc++ $CXXFLAGS {flags} -shared -fPIC -Wl,-soname,libdep.so.1 dep.cc -o libdep.so.1",
+                 install="install -Dt %i/lib libdep.so.1; ln -s libdep.so.1 %i/lib/libdep.so\n"
+                         "install -Dm644 -t %i/include dep.h")
+
+
+def add_app(project, header="", flags="", link=""):
+    project.spec("app", f"Requires: dep\n{header}", {"app.cc": MAIN}, install="install -Dt %i/bin app",
+                 build=f"c++ $CXXFLAGS {flags} -I$DEP_ROOT/include app.cc -L$DEP_ROOT/lib -ldep {link} -o app",
+                 check="app | grep ^42")
+
+
+def rule(project, name):
+    return project.json("audit", name, "--level", V3)["variants"][0]["mixing"]["rule"]
+
+
+def answers(project):
+    """With nothing set on an old and a new CPU, and in the package's environment."""
+    app = project.prefix("app") / "bin/app"
+    return [output([app], env=NO_V3), output([app], env={}), project.bld("run", "app", "--", "app").stdout]
+
+
+@pytest.mark.parametrize("text, before", [
+    (WIDE + RECORD, ""),
+    ("#include <windows.h>\n" + WIDE + RECORD, "mkdir own; touch own/windows.h; CXXFLAGS+=' -Iown'"),
+    ("#define WIDTH (__BIGGEST_ALIGNMENT__ / 4)\n" + RECORD, ""),
+    ("#define WIDTH 4\n" + RECORD, f"[ $BLD_BUILD_LEVEL = {V2} ] || sed -i s/4/8/ dep.h")])
+def test_a_baseline_program_gets_the_baseline(project, text, before):
+    add_dep(project, text, before=before)
+    add_app(project, flags="-I$(mkdir own; touch own/windows.h; echo own)")
+    project.build("app")
+    assert answers(project) == [f"42 {V2}"] * 3
+    assert project.bld("run", "app", "--level", V3, "--", "app").stdout == f"42 {V2}"
+    assert rule(project, "dep") == "bound" and "dep.h" in project.bld("audit", "dep").stdout
+    project.bld("verify")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_a_vectorized_program_gets_its_own_level(project, sandbox):
+    add_dep(project)
+    add_app(project, "## VECTORIZE")
+    project.build("app", "--sandbox", sandbox)
+    assert answers(project) == [f"42 {V2}", f"42 {V3}", f"42 {V3}"]
+    assert project.bld("run", "app", "--level", V2, "--", "app").stdout == f"42 {V2}"
+    assert rule(project, "app") == "bound"
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_a_level_that_the_dependency_lacks_is_withheld(project, sandbox):
+    add_dep(project, header="")
+    add_app(project, "## VECTORIZE")
+    assert "dep has no x86-64-v3 variant" in project.bld("build", "app", "--sandbox", sandbox).stderr
+    assert answers(project) == [f"42 {V2}"] * 3 and rule(project, "app") == "withheld"
+    assert project.build("app")["app", V3] == "reused"
+    project.bld("verify")
+
+
+def test_a_library_of_one_level_holds_the_whole_process(project):
+    add_dep(project)
+    project.spec("middle", "Requires: dep", {"m.cc": "#include <dep.h>\nint middle() { record r{}; return get(&r); }"},
+                 install="mkdir %i/lib; c++ $CXXFLAGS -shared -fPIC -I$DEP_ROOT/include m.cc -L$DEP_ROOT/lib -ldep"
+                         " -o %i/lib/libmiddle.so")
+    add_app(project, "## VECTORIZE\nRequires: middle", link="-L$MIDDLE_ROOT/lib -Wl,--no-as-needed -lmiddle")
+    project.build("app")
+    assert answers(project) == [f"42 {V2}"] * 3
+
+
+@pytest.mark.parametrize("text, header", [
+    ("#include <math.h>\n#include <random>\n#ifdef __AVX__\n#include <immintrin.h>\n#endif\n#define WIDTH 4\n", ""),
+    (WIDE.replace("WIDTH", "UNUSED") + "#define WIDTH 4\n", "## MIXES_LEVELS")])
+def test_other_libraries_still_give_every_program_the_best_level(project, text, header):
+    add_dep(project, text + RECORD, f"## VECTORIZE\n{header}")
+    add_app(project)
+    project.build("app")
+    assert answers(project) == [f"42 {V2}", f"42 {V3}", f"42 {V3}"] and rule(project, "dep") == "free"
+
+
+def test_eigen_in_a_dev_area_and_in_programs_compiled_there(project):
+    if not os.path.exists("/usr/include/eigen3"):
+        pytest.skip("libeigen3-dev is not installed")
+    text = "#include <Eigen/Core>\n" + RECORD.replace("int pad[WIDTH];", "int id; Eigen::Vector4d point;")
+    eigen = "-I/usr/include/eigen3"
+    add_dep(project, text, flags=eigen)
+    add_app(project, "## VECTORIZE", eigen)
+    project.build("app")
+    project.bld("export", "app", "--out", "out")
+    shutil.rmtree(project.root)
+    output([project.folder / "out/install.sh", project.folder / "area"])
+    project.write("own.cc", MAIN)
+    compile_own = f"c++ {eigen} own.cc -o own -I$DEP_ROOT/include -ldep"
+    script = f""". area/env.sh; app; echo
+        {compile_own} -L$DEP_ROOT/lib && ./own; echo
+        {compile_own} -march={V3} -L$DEP_X86_64_V3_ROOT/lib && ./own"""
+    assert output(["bash", "-ec", script], cwd=project.folder).splitlines() == [f"42 {V3}", f"42 {V2}", f"42 {V3}"]
+
+
+def test_an_earlier_root_that_mixes_is_found_and_mended(project):
+    """Such a root is one whose variants are free, and have no record of that."""
+    add_dep(project, header="## VECTORIZE\n## MIXES_LEVELS")
+    add_app(project, "## VECTORIZE")
+    project.spec("plain", "## VECTORIZE", {"a.c": "int a;"},
+                 install="mkdir %i/{lib,include}; cc -shared a.c -o %i/lib/liba.so; echo 'int a;' > %i/include/a.h")
+    project.build("app", "plain")
+    for path in project.root.glob("*/*/*/*/.bld/manifest.json"):
+        manifest = json.loads(path.read_text())
+        del manifest["mixes_levels"]
+        for variant in manifest["variants"]:
+            del variant["mixing"]
+        path.write_text(json.dumps(manifest))
+    found = {p["name"]: [problem["kind"] for problem in p["problems"]]
+             for p in project.json("verify", status=1)["packages"]}
+    assert found == {"app": ["mixes"], "dep": ["mixes"], "plain": []}
+    results = project.build("app", "plain")
+    assert [results[name, V3] for name in ("dep", "app", "plain")] == ["built", "built", "reused"]
+    project.bld("verify")
