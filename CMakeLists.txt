@@ -14,12 +14,16 @@ option(BLD_WERROR "Treat compiler warnings as errors" OFF)
 option(BLD_TESTS "Build the tests" ON)
 # The libraries' headers cost more to parse than our files do, for the compiler and for clang-tidy alike.
 option(BLD_UNITY "Compile each folder as one translation unit" ON)
+option(BLD_PORTABLE "The libraries are not the system's, and must not use the settings of the place where they were built" OFF)
 set(BLD_SANITIZE "" CACHE STRING "The value of -fsanitize for the libraries and the unit tests")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
+if(BLD_PORTABLE)
+  add_compile_definitions(BLD_PORTABLE)
+endif()
 add_subdirectory(src)
 include(cmake/package.cmake)
 if(BLD_TESTS)

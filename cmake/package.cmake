@@ -35,5 +35,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
   "bubblewrap, patchelf, binutils, g++, make, patch, autoconf, automake, libtool, pkg-config, ca-certificates, apt")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, python3, xz-utils, bzip2, zstd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, meson, ninja-build, gfortran, bash-completion")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "skopeo, qemu-user-static, cmake, meson, ninja-build, gfortran, bash-completion")
 include(CPack)

@@ -38,11 +38,12 @@ class BenchRunner {
  public:
   BenchRunner(const Contender& contender, const BenchOptions& options) : contender_(contender), options_(options) {
     box_ = {.enabled = options.sandbox, .cwd = folder_ / "work"};
+    if (contender.system.is_image()) box_.system = sandbox::image_system(contender.system.image());
     if (!options.sandbox) box_.env = os::current_environment();
     show(contender.store);
     for (const Dependency& dependency : contender.manifest.dependencies) {
       const fs::path prefix = dependency.system_prefix;
-      if (prefix.has_relative_path() && !os::is_within(prefix, "/usr")) show(prefix);
+      if (!contender.system.is_image() && prefix.has_relative_path() && !os::is_within(prefix, "/usr")) show(prefix);
     }
     box_.mounts.push_back({sandbox::Mount::Kind::kWritable, box_.cwd, box_.cwd});
     fs::create_directory(box_.cwd);
@@ -81,6 +82,10 @@ class BenchRunner {
   }
 
  private:
+  os::Command wrap(const Strings& argv) const {
+    return sandbox::wrap(box_, options_.sandbox ? argv : command_in(contender_.system, contender_.store, argv));
+  }
+
   void show(const fs::path& folder) { box_.mounts.push_back(sandbox::Mount::read_only(folder)); }
 
   void show(const store::Store& store) {
@@ -92,10 +97,10 @@ class BenchRunner {
   void load_environment() {
     const fs::path script = folder_ / "env.sh";
     os::write_file(script,
-                   environment_script(contender_.store, contender_.manifest, env::Shell::kSh, contender_.level));
+                   environment_script(contender_.store, {contender_.manifest}, env::Shell::kSh, contender_.level));
     show(script);
-    os::Command command = sandbox::wrap(
-        box_, {"/bin/bash", "--norc", "-c", "load() { . \"$0\"; }; load >&2; exec /usr/bin/env -0", script});
+    os::Command command =
+        wrap({"/bin/bash", "--norc", "-c", "load() { . \"$0\"; }; load >&2; exec /usr/bin/env -0", script});
     command.timeout_seconds = options_.timeout;
     environment_ = words(os::run_checked(command), std::string_view("\0", 1));
   }
@@ -112,7 +117,7 @@ class BenchRunner {
       append(argv, environment_);
     }
     append(argv, {"/bin/bash", "--norc", "-e", "-o", "pipefail", "-c", text});
-    os::Command process = sandbox::wrap(box_, argv);
+    os::Command process = wrap(argv);
     if (!options_.sandbox) process.env = as_environment(environment_);
     process.timeout_seconds = options_.timeout;
     return process;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "bench/results.hpp"
+#include "os/sysroot.hpp"
 #include "store/store.hpp"
 
 namespace bld::app {
@@ -13,6 +14,7 @@ struct Contender {
   Manifest manifest;
   store::Store store;
   std::string level;
+  os::Sysroot system;
 };
 
 struct BenchOptions {

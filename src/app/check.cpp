@@ -36,8 +36,7 @@ sandbox::Box check_box(Project& project, const Plan& plan, const Package& packag
   for (const fs::path& root : project.settings().upstreams) box.mounts.push_back(sandbox::Mount::read_only(root));
   box.mounts.push_back(sandbox::Mount::read_only(project.store().root()));
   for (const Package* dependency : plan.build_closure(package)) {
-    const fs::path prefix = dependency->system ? dependency->system->prefix : "/";
-    if (prefix != "/" && !os::is_within(prefix, "/usr")) box.mounts.push_back(sandbox::Mount::read_only(prefix));
+    if (dependency->system) project.planner().platform().show_prefix(box, dependency->system->prefix);
   }
   if (package.sees_specs) {
     plan::SpecView::of(project.settings(), package).copy_to(work / "specs");

@@ -12,10 +12,14 @@
 namespace bld::app {
 namespace {
 
-std::string require_program(const std::string& name, const std::string& purpose, const std::string& search_path) {
-  if (const auto path = os::find_program(name, search_path)) return *path;
-  throw Error::failure(fmt::format("not found; it is needed {}", purpose))
-      .hint("install it with the system's packages");
+// How to install what has those names in Debian and in Red Hat's family.
+std::string install_hint(const std::string& debian, const std::string& red_hat) {
+  return fmt::format("run 'apt-get install {}' or 'dnf install {}'", debian, red_hat);
+}
+
+std::string require_program(bool found, const std::string& name, const std::string& purpose) {
+  if (found) return "found";
+  throw Error::failure(fmt::format("not found; it is needed {}", purpose)).hint(install_hint(name, name));
 }
 
 std::string check_root(const fs::path& root) {
@@ -50,10 +54,17 @@ std::vector<Checkup> examine(Project& project) {
       results.push_back({name, status, error.what()});
     }
   };
-  const std::string own_path = os::get_env("PATH");
-  const std::string build_path(sandbox::kHostPath);
+  const auto for_bld = [&](const std::string& name, bool needed, const std::string& purpose) {
+    check(name, needed, [&] { return require_program(os::find_program(name).has_value(), name, purpose); });
+  };
+  const auto for_builds = [&](const std::string& name, const std::string& purpose) {
+    check(name, true, [&] {
+      return require_program(probe.sysroot().has_program(name, std::string(sandbox::kHostPath)), name, purpose);
+    });
+  };
 
   check("config", true, [&] { return settings.file.empty() ? "none" : settings.file.string(); });
+  if (!settings.image_source.empty()) check("image", true, [&] { return settings.image_source; });
   check("root", true, [&] { return check_root(settings.root); });
   check("levels", true, [&] { return check_levels(settings.levels); });
   check("sandbox", settings.sandbox, [] {
@@ -69,15 +80,25 @@ std::vector<Checkup> examine(Project& project) {
   }
   check("compiler", true, [&] {
     const Host& host = probe.host();
-    if (host.compiler.version.empty()) throw Error::failure("the host has no gcc").hint("install gcc and g++");
+    if (host.compiler.version.empty()) throw Error::failure("the host has no gcc").hint(install_hint("g++", "gcc-c++"));
     return fmt::format("gcc {}, binutils {}, glibc {}, {}", host.compiler.version, host.binutils, host.glibc,
                        host.distribution);
   });
-  check("patchelf", true, [&] { return require_program("patchelf", "to set RUNPATHs", own_path); });
-  check("make", true, [&] { return require_program("make", "by most specs", build_path); });
-  check("patch", true, [&] { return require_program("patch", "for %patch", build_path); });
+  for_bld("patchelf", true, "to set RUNPATHs");
+  for_builds("make", "by most specs");
+  for_builds("patch", "for %patch");
   check("libcurl", true, [] { return std::string(split(curl_version(), ' ').at(0)); });
-  check("git", false, [&] { return require_program("git", "for git sources", own_path); });
+  for_bld("git", false, "for git sources");
+  for_bld("skopeo", false, "for images from a registry");
+  check("qemu", false, [] {
+    if (os::find_program("qemu-x86_64-static") || os::find_program("qemu-x86_64")) return "found";
+    throw Error::failure("not found; it is needed to test on older CPUs")
+        .hint(install_hint("qemu-user-static", "qemu-user-static"));
+  });
+  check("nested sandbox", !settings.ci.results.empty(), [] {
+    sandbox::require_nesting();
+    return "it works; only the bot needs it";
+  });
   check("cuda", false, [&] {
     const auto& toolkit = probe.cuda();
     if (!toolkit) throw Error::failure("no toolkit; only packages with '## CUDA' need one");

@@ -8,11 +8,10 @@
 namespace bld::app {
 namespace {
 
-void require_usable(const std::vector<Manifest>& manifests, const std::string& level) {
+std::string usable_level(const std::vector<Manifest>& manifests, const std::string& text) {
   Strings installed;
-  for (const Manifest& manifest : manifests) {
-    for (const Artifact& artifact : manifest.variants) installed.push_back(artifact.level);
-  }
+  for (const Manifest& manifest : manifests) append(installed, manifest.levels());
+  std::string level = isa::chosen_level(text, installed);
   if (!contains(installed, level)) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifests.back().name, level))
         .hint("its levels are " + join(parse_levels(installed), ", "));
@@ -20,28 +19,43 @@ void require_usable(const std::vector<Manifest>& manifests, const std::string& l
   if (!isa::can_run(level)) {
     throw Error::failure(fmt::format("this machine cannot run {}", level)).hint("'bld cpu' shows what it can");
   }
+  return level;
 }
 
 }  // namespace
 
-std::string environment_script(Project& project, const std::string& target, env::Shell shell,
-                               const std::string& level) {
-  // A misspelt level is bad usage, whatever is installed.
-  if (!level.empty()) parse_level(level);
-  return environment_script(project.store(), project.installed(target), shell, level);
+std::vector<Manifest> closure_of(const store::Store& store, const std::vector<Manifest>& packages) {
+  std::vector<Manifest> all;
+  std::map<std::string, std::pair<std::string, std::string>> known;  // by name: the hash, and a description
+  for (const Manifest& package : packages) {
+    for (Manifest& next : with_dependencies(store, package)) {
+      const std::string text = fmt::format("{} {} ({}){}", next.name, next.version, next.hash.substr(0, 8),
+                                           next.name == package.name ? "" : " of " + package.name);
+      const auto [entry, is_new] = known.try_emplace(next.name, next.hash, text);
+      if (entry->second.first != next.hash) {
+        throw Error::usage(fmt::format("one environment cannot hold both {} and {}", entry->second.second, text))
+            .hint("build the packages in one command, so that they share it");
+      }
+      if (is_new) all.push_back(std::move(next));
+    }
+  }
+  return all;
 }
 
-std::string environment_script(const store::Store& store, const Manifest& package, env::Shell shell,
+std::string environment_script(const store::Store& store, const std::vector<Manifest>& packages, env::Shell shell,
                                const std::string& level) {
-  env::Selection selection{.root = store.root()};
-  if (!level.empty()) selection.level = parse_level(level).name;
-  const std::vector<Manifest> manifests = with_dependencies(store, package);
-  if (!level.empty()) require_usable(manifests, selection.level);
-  for (const Manifest& manifest : manifests) selection.packages.push_back(&manifest);
-  for (const Dependency& dependency : manifests.back().dependencies) {
-    if (dependency.directory.empty()) selection.system.push_back(dependency);
-  }
+  const std::vector<Manifest> manifests = closure_of(store, packages);
+  env::Selection selection = env::Selection::of(manifests, store.root());
+  if (!level.empty()) selection.level = usable_level(manifests, level);
   return env::script(shell, selection);
+}
+
+Strings command_in(const os::Sysroot& system, const store::Store& store, const Strings& argv) {
+  if (!system.is_image()) return argv;
+  sandbox::require_available();
+  std::vector<fs::path> kept{store.root(), fs::current_path()};
+  for (const store::Store& upstream : store.upstreams()) kept.push_back(upstream.root());
+  return sandbox::enter(sandbox::image_system(system.image()), kept, argv);
 }
 
 }  // namespace bld::app

@@ -7,6 +7,8 @@
 #include "engine/downloads.hpp"
 #include "engine/workspace.hpp"
 #include "exec/local.hpp"
+#include "fetch/image.hpp"
+#include "gpu/arch.hpp"
 #include "os/interrupt.hpp"
 #include "plan/reading.hpp"
 #include "plan/spec_view.hpp"
@@ -21,15 +23,6 @@ config::Config load(config::Options options) {
   return config::load_settings(options);
 }
 
-Error not_installed(const std::string& message, const std::vector<Manifest>& others, const std::string& hint) {
-  Error error = Error::failure(message);
-  for (const Manifest& other : others) {
-    error =
-        error.note(fmt::format("installed: {}/{} (version {}, {})", other.name, other.hash, other.version, other.arch));
-  }
-  return error.hint(hint + (others.empty() ? "" : ", or name an installed one as PKG/HASH"));
-}
-
 }  // namespace
 
 Project::Project(config::Options options, std::string command) : Project(load(std::move(options))) {
@@ -39,16 +32,34 @@ Project::Project(config::Options options, std::string command) : Project(load(st
 Project::Project(config::Config settings)
     : installation_(Installation::find()),
       settings_(std::move(settings)),
-      store_(settings_.root, settings_.upstreams),
-      planner_(settings_) {}
+      store_(settings_.root, settings_.upstreams) {}
+
+plan::Planner& Project::planner() {
+  if (planner_) return *planner_;
+  if (!settings_.image_source.empty()) {
+    settings_.image = fetch::open_image(settings_, [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
+  }
+  platform::Platform& platform = planner_.emplace(settings_).platform();
+  append(settings_.cuda_archs, platform.usable_cuda_archs(settings_.optional_cuda_archs));
+  settings_.cuda_archs = gpu::parse_cuda_archs(settings_.cuda_archs);
+  return *planner_;
+}
+
+os::Sysroot Project::system_of(const Manifest& manifest) {
+  if (manifest.image().empty()) return {};
+  if (!settings_.image_source.empty()) planner();
+  std::vector<fs::path> roots = settings_.upstreams;
+  roots.push_back(settings_.root);
+  return {fetch::find_image(settings_, manifest.image()).value_or(Image()).folder, roots};
+}
 
 engine::Decisions Project::decide(const Plan& plan) {
-  engine::Witness witness(settings_, plan, planner_.platform());
+  engine::Witness witness(settings_, plan, planner().platform());
   return engine::decide_all(plan, store_, witness, false);
 }
 
 engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
-  engine::Witness witness(settings_, plan, planner_.platform());
+  engine::Witness witness(settings_, plan, planner().platform());
   engine::Decisions decisions = engine::decide_all(plan, store_, witness, false);
   engine::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
   return decisions;
@@ -57,7 +68,7 @@ engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& eve
 bool Project::build(engine::Request request, EventStream& events) {
   if (!request.executor) request.executor = exec::local(request.keep_going);
   // Shared, since the stream and its listeners outlive this call.
-  const auto plan = std::make_shared<const Plan>(planner_.plan(request.targets));
+  const auto plan = std::make_shared<const Plan>(planner().plan(request.targets));
 
   events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
   events.listen([store = store_, plan](const Event& event) {
@@ -67,7 +78,7 @@ bool Project::build(engine::Request request, EventStream& events) {
   });
   events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
   try {
-    const bool ok = engine::run_plan(settings_, *plan, planner_.platform(), store_, request, events);
+    const bool ok = engine::run_plan(settings_, *plan, planner().platform(), store_, request, events);
     events.emit(event::RunFinished{ok});
     return ok;
   } catch (...) {
@@ -80,7 +91,7 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   // The plain root in place of its padded alias keeps the text readable, and true to what is installed.
   const fs::path prefix = store_.root() / plan.directory(package);
   const fs::path tree = &variant == package.variants.data() ? prefix : variant_tree(prefix, variant.level);
-  sandbox::Box box = planner_.platform().box();
+  sandbox::Box box = planner().platform().box();
   const os::TempDir specs;
   if (package.sees_specs) {
     plan::SpecView::of(settings_, package).copy_to(specs.path());
@@ -96,34 +107,6 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
       plan::make_recipe(settings_, plan, package, variant.level, engine::paths_below(work, store_.root(), tree), shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;
-}
-
-Manifest Project::installed(const std::string& target) {
-  const size_t slash = target.find('/');
-  if (slash == 0) throw Error::usage(fmt::format("'{}' names no package", target)).hint("write PKG or PKG/HASH");
-  if (slash != std::string::npos) {
-    const std::vector<Manifest> all = store_.list(target.substr(0, slash));
-    std::vector<Manifest> matching;
-    std::copy_if(all.begin(), all.end(), std::back_inserter(matching),
-                 [&](const Manifest& manifest) { return manifest.hash.starts_with(target.substr(slash + 1)); });
-    if (matching.size() == 1) return matching.front();
-    if (matching.empty()) throw not_installed(fmt::format("{} is not installed", target), all, "see 'bld list'");
-    throw not_installed(fmt::format("{} matches several packages", target), matching, "give more of the hash");
-  }
-  const Plan plan = planner_.plan({target});
-  const Package& package = plan.at(plan.targets.front());
-  if (package.system) {
-    throw Error::failure(
-        fmt::format("{} is a system package: the host has it in {}", package.name, package.system->prefix.string()));
-  }
-  auto manifest = store_.find(plan.directory(package));
-  if (manifest && manifest->hash == package.hash) return std::move(*manifest);
-  const std::vector<Manifest> others = store_.list(package.name);
-  throw not_installed(
-      fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),
-      others,
-      fmt::format("run '{} build {}'{}", command_, target,
-                  others.empty() ? "" : " ('explain' shows what has changed)"));
 }
 
 std::vector<Manifest> Project::with_dependencies(Manifest manifest) const {

@@ -19,7 +19,10 @@ class Project {
   const config::Config& settings() const { return settings_; }
   const Installation& installation() const { return installation_; }
   const store::Store& store() const { return store_; }
-  plan::Planner& planner() { return planner_; }
+  // The first call opens the image, and asks the CUDA toolkit what it offers.
+  plan::Planner& planner();
+  // Where the system that a package was built on lies here: in its image, or else on the host.
+  os::Sysroot system_of(const Manifest& manifest);
 
   // What a build would do with the plan, by the root alone.
   engine::Decisions decide(const Plan& plan);
@@ -33,16 +36,24 @@ class Project {
                 const fs::path& work = engine::kSandboxWork);
 
   // PKG or PKG@VERSION with the planned hash, or PKG/HASH. If that is not installed, the error lists what is.
-  Manifest installed(const std::string& target);
+  Manifest installed(const std::string& target) { return installed(Strings{target}).front(); }
+  // As one `bld build` of them all has left them, or else as a build of each alone has.
+  std::vector<Manifest> installed(const Strings& targets);
+  // The same for running them. Where this machine lacks the specs or the tools to plan, they are the current builds.
+  std::vector<Manifest> usable(const Strings& targets);
   // Its installed run-time dependencies, dependencies first, and itself last.
   std::vector<Manifest> with_dependencies(Manifest manifest) const;
 
  private:
+  Manifest installed_by_hash(const std::string& target) const;
+  Manifest installed_as_planned(const Plan& plan, const std::string& target) const;
+  std::optional<Manifest> current_build(const std::string& target) const;
+
   std::string command_ = "bld";
   Installation installation_;
   config::Config settings_;
   store::Store store_;
-  plan::Planner planner_;
+  std::optional<plan::Planner> planner_;
 };
 
 // As Project::with_dependencies, in any root.

@@ -1,5 +1,6 @@
 #include "app/sharing.hpp"
 
+#include "app/environment.hpp"
 #include "engine/describe.hpp"
 
 namespace bld::app {
@@ -38,8 +39,8 @@ void add_companions(Project& project, const std::string& target, std::vector<Man
 
 cache::PushResult push_to_cache(Project& project, const Strings& targets, const cache::PushRequest& request) {
   std::vector<Manifest> packages;
+  for (const Manifest& manifest : project.installed(targets)) add_with_dependencies(project, manifest, packages);
   for (const auto& target : targets) {
-    add_with_dependencies(project, project.installed(target), packages);
     if (!has_text(target, "/")) add_companions(project, target, packages);
   }
   return cache::push(project.settings(), project.store(), packages, request);
@@ -54,13 +55,26 @@ exports::Bundle export_bundle(Project& project, const Strings& targets, const fs
                                  .jobs = project.settings().jobs,
                                  .allow_unsandboxed = allow_unsandboxed};
   std::vector<Manifest> packages;
-  for (const auto& target : targets) {
-    const Manifest manifest = project.installed(target);
+  for (const Manifest& manifest : project.installed(targets)) {
     add_unique(request.targets, manifest.name);
     if (request.example.empty()) request.example = engine::example_command(manifest);
     add_with_dependencies(project, manifest, packages);
   }
   return exports::write_bundle(project.store(), packages, request);
+}
+
+exports::Published export_tree(Project& project, const Strings& targets, exports::TreeRequest request, bool as_image) {
+  std::vector<Manifest> packages;
+  const std::vector<Manifest> named = project.installed(targets);
+  for (const Manifest& manifest : named) {
+    request.targets.push_back(manifest.hash);
+    add_with_dependencies(project, manifest, packages);
+  }
+  request.libexec = project.installation().libexec;
+  request.system = project.system_of(named[0]);
+  if (!as_image) return exports::write_tar(project.store(), packages, request);
+  const std::vector<Manifest> loaded = closure_of(project.store(), named);
+  return exports::write_oci(project.store(), packages, loaded, request);
 }
 
 }  // namespace bld::app

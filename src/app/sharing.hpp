@@ -3,6 +3,7 @@
 #include "app/project.hpp"
 #include "cache/push.hpp"
 #include "export/bundle.hpp"
+#include "export/tree.hpp"
 
 // Hands installed packages on. Targets are as for Project::installed.
 namespace bld::app {
@@ -13,5 +14,8 @@ cache::PushResult push_to_cache(Project& project, const Strings& targets, const 
 // Writes `out`/install.sh and `out`/bundle. `url` is where `out` will be served, and may be empty.
 exports::Bundle export_bundle(Project& project, const Strings& targets, const fs::path& out, const std::string& url,
                               bool allow_unsandboxed);
+
+// Writes a tar archive or a container image. It fills in the request's targets, helpers and system.
+exports::Published export_tree(Project& project, const Strings& targets, exports::TreeRequest request, bool as_image);
 
 }  // namespace bld::app

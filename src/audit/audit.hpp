@@ -3,6 +3,7 @@
 #include "model/audit.hpp"
 #include "model/manifest.hpp"
 #include "os/files.hpp"
+#include "os/sysroot.hpp"
 
 namespace bld::audit {
 
@@ -39,6 +40,7 @@ struct VariantInput {
   Strings expect;
   // The host's headers that compilers read although a dependency has them, each with that dependency's name.
   std::map<std::string, std::string> bypassed_headers;
+  os::Sysroot system;
 };
 
 // The proof for a fresh build. Call it after RUNPATHs are set and text files have the plain root.

@@ -25,7 +25,7 @@ std::vector<Finding> stale_libraries(const fs::path& prefix, const fs::path& tre
 }  // namespace
 
 AuditReport audit_installed(const fs::path& root, const Manifest& manifest, const Artifact& artifact,
-                            const std::vector<Manifest>& dependencies, int jobs) {
+                            const std::vector<Manifest>& dependencies, const os::Sysroot& system, int jobs) {
   if (artifact.is_withheld()) return artifact.audit;
   const fs::path tree = manifest.tree(root / manifest.directory(), artifact.level);
   const bool is_baseline = artifact.level == manifest.variants.front().level;
@@ -50,11 +50,12 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
                      .final_tree = tree,
                      .root = root,
                      .padding = artifact.padding,
-                     .host_libraries = manifest.host_libraries};
+                     .host_libraries = manifest.host_libraries,
+                     .system = system};
   for (const Manifest& dependency : dependencies)
     input.dependencies.push_back(Provider::of(dependency, root, artifact.level));
-  for (const Dependency& system : manifest.dependencies) {
-    if (!system.system_prefix.empty()) input.dependencies.push_back(Provider::of(system));
+  for (const Dependency& other : manifest.dependencies) {
+    if (!other.system_prefix.empty()) input.dependencies.push_back(Provider::of(other));
   }
   append(fresh, audit_links(input));
   if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, artifact));

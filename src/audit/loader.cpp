@@ -18,7 +18,8 @@ LoaderView::LoaderView(const VariantInput& input) : input_(input), own_tree_(fs:
 }
 
 fs::path LoaderView::on_disk(const fs::path& path) const {
-  return os::is_within(path, own_tree_) ? input_.tree / path.lexically_relative(own_tree_) : path;
+  if (os::is_within(path, own_tree_)) return input_.tree / path.lexically_relative(own_tree_);
+  return input_.system.leads_to_own(path) ? path : input_.system.on_disk(path);
 }
 
 std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
@@ -71,7 +72,7 @@ std::optional<fs::path> LoaderView::find_library(const std::string& name, const 
       if (auto found = library_at(fs::path(folder) / subfolder / name)) return found;
     }
   }
-  for (const auto& path : elf::host_library_paths(name)) {
+  for (const auto& path : elf::host_library_paths(name, input_.system)) {
     if (auto found = library_at(path)) return found;
   }
   return std::nullopt;

@@ -16,6 +16,8 @@ constexpr std::string_view kBuildIdFolder = "lib/debug/.build-id";
 namespace layout {
 
 constexpr const char* kVariants = "variants";
+// Has CVMFS start a nested catalog.
+constexpr const char* kCatalog = ".cvmfscatalog";
 // A line with the format version, then the levels other than the baseline, the best first.
 constexpr const char* kLevelList = ".bld/levels";
 constexpr const char* kLevelListFormat = "1";

@@ -36,6 +36,7 @@ enum class Setting : char {
   kVersion = 'V',
   kFolder = 'F',
   kLevel = 'L',
+  kLevelFlag = 'M',  // its -march, and any flags that spell it out
   kDrop = 'D',
   kWeakFlag = 'O',  // bld's default, which yields to a higher level of the package's own
   kAddedLinkFlag = 'A',

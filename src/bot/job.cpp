@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "fetch/image.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
 #include "sandbox/sandbox.hpp"
@@ -84,6 +85,8 @@ Strings shared_options(const Site& site) {
   each("--cache", usable_caches(site.settings));
   each("--trust", site.settings.trust);
   for (const auto& folder : site.options.specs) append(words, {"--specs", os::absolute_path(folder)});
+  if (!site.options.image.empty())
+    append(words, {"--image", site.settings.image_source.empty() ? "none" : site.settings.image_source});
   if (!site.options.time_limit.empty()) append(words, {"--time-limit", site.options.time_limit});
   if (site.settings.offline) words.emplace_back("--offline");
   return words;
@@ -99,6 +102,7 @@ bool is_in_system(const fs::path& path) {
 std::vector<fs::path> shared_folders(const Settings& settings) {
   std::vector<fs::path> folders = settings.upstreams;
   for (const auto& cache : usable_caches(settings)) folders.emplace_back(cache);
+  folders.push_back(fetch::image_path(settings.image_source));
   for (const auto& entry : settings.system) folders.push_back(entry.second.prefix);
   for (const char* name : {"SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH"}) folders.emplace_back(os::get_env(name));
   const fs::path checkout = own_checkout(settings);

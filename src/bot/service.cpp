@@ -192,7 +192,7 @@ void Service::run_test(const forge::Pull& pull, const TestRequest& request) {
                    out_folder(pull.number, id).string()));
   try {
     const std::string trouble = trouble_in([&] {
-      SealedRun run(site_, task_for(pull, request), duty_.access.token);
+      SealedRun run(site_, task_for(pull, request), forge_.token());
       for (const os::Stopwatch clock; !run.wait_for(std::min(duty_.interval, duty_.timeout - clock.seconds()));) {
         if (clock.seconds() >= duty_.timeout) throw Error::failure("it took over " + format_seconds(duty_.timeout));
         if (!is_still_wanted(pull.number, id)) throw Error::failure("it was stopped");

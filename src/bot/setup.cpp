@@ -62,6 +62,7 @@ forge::Access read_access(const Given& given, const Settings& settings) {
   }
   access.gitea = given.forge.empty() ? access.api.ends_with("/api/v1") : given.forge == "gitea";
   access.token = read_token(given, settings);
+  if (fs::is_regular_file(given.token_file)) access.token_file = os::absolute_path(given.token_file);
   return access;
 }
 
@@ -83,7 +84,7 @@ Site checked_site(Site site) {
     throw Error::usage(fmt::format("a workflow for the event '{}' is the change's own", event))
         .hint("use the events pull_request_target and issue_comment");
   }
-  sandbox::require_available();
+  sandbox::require_nesting();
   return site;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fetch/s3.hpp"
 #include "fetch/url.hpp"
 
 namespace bld::cache {
@@ -60,11 +61,14 @@ void Location::use_s3(const std::string& text) {
   base_ = without_end_slashes(endpoint) + "/" +
           fetch::percent_encode(fetch::percent_decode(without_end_slashes(parts.address)));
 
+  options_.s3.throttle = std::make_shared<fetch::Throttle>();
   // Without a key, requests are anonymous.
   const std::string key = os::get_env("AWS_ACCESS_KEY_ID");
   if (key.empty()) return;
+  fetch::require_s3_signatures();
   const std::string region = setting("region", {"AWS_REGION", "AWS_DEFAULT_REGION"});
-  options_.s3 = {region.empty() ? "us-east-1" : region, key, os::get_env("AWS_SECRET_ACCESS_KEY")};
+  options_.s3 = {region.empty() ? "us-east-1" : region, key, os::get_env("AWS_SECRET_ACCESS_KEY"),
+                 options_.s3.throttle};
   if (const std::string token = os::get_env("AWS_SESSION_TOKEN"); !token.empty()) {
     options_.headers.push_back("x-amz-security-token: " + token);
   }

@@ -47,8 +47,7 @@ void require_fit_to_share(const std::vector<Manifest>& packages, bool allow_unsa
   }
 }
 
-store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Artifact& artifact,
-                             const std::vector<Manifest>& packages, const fs::path& file) {
+void require_no_secret(const store::Store& store, const Manifest& manifest, const Artifact& artifact) {
   // No audit has looked for secrets in an artifact without reads.
   if (!artifact.observed && knows_secrets()) {
     for (const FileEntry& next : artifact.files) {
@@ -59,12 +58,22 @@ store::Entry pack_for_others(const store::Store& store, const Manifest& manifest
           .hint("keep the secret out of the installed files");
     }
   }
-  store::Entry entry = store::pack_artifact(store, manifest, artifact, packages, file);
-  entry.manifest.inputs = without_secrets(entry.manifest.inputs);
-  for (HashInput& input : entry.manifest.inputs) input.value = without_credentials(input.value);
-  for (UsedSource& source : entry.manifest.variants.front().sources) {
-    source = {fetch::recorded_url(source.declared), fetch::recorded_url(source.url), source.sha256};
+}
+
+void hide_credentials(Manifest& manifest) {
+  manifest.inputs = without_secrets(manifest.inputs);
+  for (HashInput& input : manifest.inputs) input.value = without_credentials(input.value);
+  for (Artifact& artifact : manifest.variants) {
+    for (UsedSource& source : artifact.sources)
+      source = {fetch::recorded_url(source.declared), fetch::recorded_url(source.url), source.sha256};
   }
+}
+
+store::Entry pack_for_others(const store::Store& store, const Manifest& manifest, const Artifact& artifact,
+                             const std::vector<Manifest>& packages, const fs::path& file) {
+  require_no_secret(store, manifest, artifact);
+  store::Entry entry = store::pack_artifact(store, manifest, artifact, packages, file);
+  hide_credentials(entry.manifest);
   return entry;
 }
 

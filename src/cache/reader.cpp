@@ -24,7 +24,7 @@ std::optional<std::string> Reader::get_manifest(const Location& cache, const Sea
   if (transfer.ok()) return os::read_file(scratch / "manifest");
   if (transfer.outcome == Outcome::kMissing) return std::nullopt;
 
-  // An HTTP error may be about one file: S3 answers 403 for a missing one, unless the reader may list the bucket.
+  // An HTTP error may be about one file.
   const std::lock_guard lock(mutex_);
   if (transfer.outcome != Outcome::kFailed) down_.insert(&cache);
   const std::string text = fmt::format("cannot read the cache {}: {}", cache.name(), transfer.problem);
@@ -50,7 +50,7 @@ void Reader::find(Search& search, const std::function<void(const store::Entry&)>
       if (entry.artifact().key != search.key || entry.artifact().level != search.level) {
         throw Error::failure("it is signed for another variant");
       }
-      store::check_host(entry);
+      if (entry.manifest.image().empty()) store::check_host(entry);
       accept(entry);
       search.hit = std::move(entry);
     } catch (const Error& error) {

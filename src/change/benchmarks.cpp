@@ -8,7 +8,7 @@
 
 namespace bld::change {
 
-void compare_benchmarks(const Side& base, const Side& change, const std::string& package, Outcome& outcome) {
+void compare_benchmarks(Side& base, Side& change, const std::string& package, Outcome& outcome) {
   const Manifest* before = base.installed(package);
   const Manifest* after = change.installed(package);
   if (before == nullptr || after == nullptr || before->hash == after->hash || after->bench.empty()) return;
@@ -17,7 +17,8 @@ void compare_benchmarks(const Side& base, const Side& change, const std::string&
     const std::string& level = variant.level;
     if (before->find(level) == nullptr || !isa::can_run(level)) continue;
     const app::BenchOutcome timed =
-        app::run_benchmarks({{"base", *before, base.store(), level}, {"change", *after, change.store(), level}},
+        app::run_benchmarks({{"base", *before, base.store(), level, base.project().system_of(*before)},
+                             {"change", *after, change.store(), level, change.project().system_of(*after)}},
                             {.sandbox = change.settings().sandbox});
     for (const app::BenchProblem& problem : timed.problems) {
       const std::string text = fmt::format("'{}' gave no result: {}", problem.command, problem.message);

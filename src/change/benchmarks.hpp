@@ -7,6 +7,6 @@ namespace bld::change {
 
 // Times that package on both sides, at each level that they share and this machine runs.
 // A row that is slower than the threshold allows, or a command that fails only in the change, is a failure.
-void compare_benchmarks(const Side& base, const Side& change, const std::string& package, Outcome& outcome);
+void compare_benchmarks(Side& base, Side& change, const std::string& package, Outcome& outcome);
 
 }  // namespace bld::change

@@ -1,4 +1,5 @@
 #include "change/side.hpp"
+#include "fetch/image.hpp"
 
 #include <fmt/core.h>
 
@@ -33,6 +34,10 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, c
   std::ranges::for_each(settings.toolfiles, input);
   std::ranges::for_each(settings.upstreams, outside);
   outside(settings.root);
+  // An image is seldom committed.
+  if (const fs::path image = fetch::image_path(settings.image_source); !image.empty() && !fs::exists(image)) {
+    settings.image_source = replace_all(settings.image_source, image.native(), checkouts.real(side, image).native());
+  }
   for (auto& cache : settings.caches) cache = checkouts.real(side, cache);
   // A prefix is hashed, and must be the same on both sides.
   for (auto& entry : settings.system) outside(entry.second.prefix);

@@ -89,7 +89,7 @@ int audit_given_path(const Cli& cli, const AuditArguments& arguments) {
         .hint(fmt::format("name the oldest CPU that must run it: bld audit {} --level x86-64-v2",
                           shell_quote(arguments.target)));
   }
-  const std::string level(parse_level(arguments.level).name);
+  const std::string level = isa::chosen_level(arguments.level, {});
   const Strings archs = gpu::parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
   const int jobs = cli.options().jobs > 0 ? cli.options().jobs : os::available_cpus();
   return print_audits(cli, {{"path", path}},
@@ -100,21 +100,22 @@ int audit_package(Cli& cli, const AuditArguments& arguments) {
   if (!arguments.dispatches.empty()) {
     throw Error::usage("--dispatches is for a path").hint("for a package, write '## DISPATCHES' in its spec");
   }
-  const std::string_view only = arguments.level.empty() ? "" : parse_level(arguments.level).name;
+  isa::chosen_level(arguments.level, {});
   app::Project& project = cli.project();
   std::vector<Manifest> dependencies = project.with_dependencies(project.installed(arguments.target));
   const Manifest manifest = std::move(dependencies.back());
   dependencies.pop_back();
+  const std::string only = isa::chosen_level(arguments.level, manifest.levels());
 
   std::vector<AuditedLevel> audits;
   Strings levels;
   for (const Artifact& artifact : manifest.variants) {
     levels.push_back(artifact.level);
     if (!only.empty() && artifact.level != only) continue;
-    audits.push_back(
-        {artifact.level,
-         audit::audit_installed(project.store().root(), manifest, artifact, dependencies, project.settings().jobs),
-         &artifact == manifest.variants.data() ? Mixing() : artifact.mixing});
+    audits.push_back({artifact.level,
+                      audit::audit_installed(project.store().root(), manifest, artifact, dependencies,
+                                             project.system_of(manifest), project.settings().jobs),
+                      &artifact == manifest.variants.data() ? Mixing() : artifact.mixing});
   }
   if (audits.empty()) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only))

@@ -32,8 +32,10 @@ Manifest with_benchmarks(Cli& cli, const std::string& target) {
 }
 
 Strings levels_to_time(Cli& cli, const BenchArguments& arguments, const Manifest& manifest) {
-  if (!arguments.levels.empty()) return parse_levels(words(join(arguments.levels, ","), ","));
   Strings levels;
+  for (const auto& text : words(join(arguments.levels, ","), ","))
+    levels.push_back(isa::chosen_level(text, manifest.levels()));
+  if (!levels.empty()) return parse_levels(levels);
   for (const Artifact& artifact : manifest.variants) {
     if (artifact.is_withheld()) continue;
     if (!cli.options().levels.empty() && !contains(cli.project().settings().levels, artifact.level)) continue;
@@ -90,10 +92,12 @@ int run_bench(Cli& cli, BenchArguments& arguments) {
   const Strings levels = levels_to_time(cli, arguments, manifest);
   const store::Store& store = cli.project().store();
   std::vector<app::Contender> contenders;
-  for (const auto& level : levels) contenders.push_back({arguments.target + " " + level, manifest, store, level});
+  for (const auto& level : levels)
+    contenders.push_back({arguments.target + " " + level, manifest, store, level, cli.project().system_of(manifest)});
   if (gated) {
     const Manifest other = with_benchmarks(cli, arguments.against);
-    for (const auto& level : levels) contenders.push_back({arguments.against + " " + level, other, store, level});
+    for (const auto& level : levels)
+      contenders.push_back({arguments.against + " " + level, other, store, level, cli.project().system_of(other)});
   }
   arguments.options.progress = say_of_bench;
   const app::BenchOutcome outcome = app::run_benchmarks(contenders, arguments.options);

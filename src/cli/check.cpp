@@ -4,6 +4,7 @@
 
 #include "app/check.hpp"
 #include "cli/command.hpp"
+#include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "report/table.hpp"
 
@@ -16,13 +17,19 @@ struct CheckArguments {
 };
 
 int check_packages(Cli& cli, const CheckArguments& arguments) {
-  const std::string only(arguments.level.empty() ? "" : parse_level(arguments.level).name);
+  isa::chosen_level(arguments.level, {});
   app::Project& project = cli.project();
   std::vector<std::pair<Plan, Manifest>> packages;
   for (const auto& target : arguments.targets) {
     if (has_text(target, "/")) throw Error::usage("'check' takes %check from the spec, so it needs PKG or PKG@VERSION");
-    const Manifest& manifest =
-        packages.emplace_back(project.planner().plan({target}), project.installed(target)).second;
+  }
+  const std::vector<Manifest> manifests = project.installed(arguments.targets);
+  for (size_t i = 0; i < manifests.size(); ++i) {
+    const Manifest& manifest = manifests[i];
+    Plan plan = project.planner().plan({arguments.targets[i]});
+    if (plan.at(manifest.name).hash != manifest.hash) plan = project.planner().plan(arguments.targets);
+    packages.emplace_back(std::move(plan), manifest);
+    const std::string only = isa::chosen_level(arguments.level, manifest.levels());
     if (!only.empty() && manifest.find(only) == nullptr)
       throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only)).hint("see 'bld list'");
   }
@@ -33,7 +40,7 @@ int check_packages(Cli& cli, const CheckArguments& arguments) {
   Json checks = Json::array();
   for (const auto& [plan, manifest] : packages) {
     for (const Artifact& artifact : manifest.variants) {
-      if (!only.empty() && artifact.level != only) continue;
+      if (!arguments.level.empty() && artifact.level != isa::chosen_level(arguments.level, manifest.levels())) continue;
       fmt::print(stderr, "{} {}: check\n", manifest.name, artifact.level);
       const auto [package, level, result, cpu, message] = app::check_installed(project, plan, manifest, artifact);
       ok = ok && result != "failed";

@@ -73,6 +73,7 @@ Cli::Cli()
   list("--specs", options_.specs, "DIR", "A folder of specs, searched first; repeatable");
   text("--root", options_.root, "DIR", "Where packages are installed");
   list("--upstream", options_.upstreams, "ROOT", "A central root whose packages are used in place; repeatable");
+  text("--image", options_.image, "REF", "Build in a folder, a tar archive, oci:PATH[:TAG] or docker://NAME");
   text("--arch", options_.arch, "STRING", "The architecture's name, such as el9_amd64_gcc13");
   list("--levels", options_.levels, "A,B", "The CPU levels; the lowest is the baseline");
   list("--cuda-archs", options_.cuda_archs, "75,90a", "The CUDA architectures");

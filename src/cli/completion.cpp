@@ -72,6 +72,7 @@ Strings known_values(const OptionHelp& option, const config::Options& project) {
   if (name == "--level" || name == "--levels") {
     Strings levels;
     for (const Level& level : kLevels) levels.emplace_back(level.name);
+    if (name == "--level") levels.emplace_back("best");
     return levels;
   }
   if (name == "--ignore") return lint::warning_rules();

@@ -4,6 +4,7 @@
 
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
+#include "isa/cpu.hpp"
 #include "isa/level.hpp"
 
 namespace bld::cli {
@@ -19,8 +20,9 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
   const Plan plan = project.planner().plan({arguments.target});
   const Package& package = plan.at(plan.targets.front());
   if (package.system) throw Error::usage(fmt::format("{} is a system package, and has no spec", package.name));
-  const std::string_view level =
-      arguments.level.empty() ? std::string_view(package.variants[0].level) : parse_level(arguments.level).name;
+  Strings levels;
+  for (const Variant& variant : package.variants) levels.push_back(variant.level);
+  const std::string level = arguments.level.empty() ? levels[0] : isa::chosen_level(arguments.level, levels);
   const Variant& variant = package.variant_for(level);
   if (variant.level != level) {
     throw Error::usage(fmt::format("{} is not built for {}", package.name, level))

@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "engine/sources.hpp"
+#include "fetch/image.hpp"
 #include "fetch/lock_file.hpp"
 #include "report/table.hpp"
 
@@ -15,11 +16,20 @@ namespace {
 // Goes on past a source that cannot be had, so that one run names them all.
 int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
   app::Project& project = cli.project();
+  // First, so that the plan is made in that very image.
+  const std::optional<UsedSource> image = lock ? fetch::pin_for_image(project.settings()) : std::nullopt;
+  if (image) fetch::write_lock_file(project.settings(), {*image});
   const Plan plan = project.planner().plan(targets);
   fetch::Fetcher fetcher(project.settings(), [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
   std::vector<UsedSource> pins;
   std::vector<Strings> rows{{"Package", "SHA-256", "From"}};
   Json sources = Json::array();
+  if (image) {
+    pins.push_back(*image);
+    rows.push_back({"(image)", image->sha256, image->url});
+    sources.push_back(
+        {{"package", ""}, {"url", image->url}, {"sha256", image->sha256}, {"file", project.settings().image.folder}});
+  }
   int status = 0;
   for (const Package& package : plan.packages()) {
     for (const Source* source : engine::remote_sources(package)) {

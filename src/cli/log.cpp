@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "engine/phases.hpp"
+#include "isa/cpu.hpp"
 #include "isa/level.hpp"
 
 namespace bld::cli {
@@ -37,7 +38,8 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   const std::string rest = arguments.target.substr(name.size());
   const std::string hash = rest.starts_with('/') ? rest.substr(1) : "";
   const std::string version = rest.starts_with('@') ? rest.substr(1) : "";
-  const std::string level(arguments.level.empty() ? "" : parse_level(arguments.level).name);
+  const bool best = to_lower(arguments.level) == "best";
+  const std::string level = best ? "" : isa::chosen_level(arguments.level, {});
   const fs::path folder = cli.project().store().log_folder(name);
 
   std::vector<fs::path> logs;
@@ -52,6 +54,9 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   };
   const fs::path latest_build = std::ranges::max_element(logs, older)->parent_path();
   std::erase_if(logs, [&](const fs::path& log) { return log.parent_path() != latest_build; });
+  Strings levels;
+  for (const fs::path& next : logs) levels.push_back(next.stem());
+  if (best) logs = {latest_build / (isa::chosen_level(arguments.level, levels) + ".log")};
   const auto failed = std::ranges::find_if(logs, [](const fs::path& log) { return engine::log_shows_failure(log); });
   const fs::path log = failed != logs.end() ? *failed : logs.front();
 

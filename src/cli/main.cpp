@@ -1,3 +1,5 @@
+#include <openssl/crypto.h>
+
 #include <csignal>
 
 #include "cli/command.hpp"
@@ -7,6 +9,7 @@ namespace {
 
 int run_command(const bld::Strings& argv) {
   using namespace bld::cli;
+  bld::os::set_spare_programs(bld::app::Installation::find().libexec / "bin");
   Cli cli;
   add_build(cli);
   add_plan(cli);
@@ -47,6 +50,9 @@ int run_command(const bld::Strings& argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+#ifdef BLD_PORTABLE
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
+#endif
   bld::os::catch_interrupts();
   try {
     return run_command({argv, argv + argc});

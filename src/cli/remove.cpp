@@ -13,11 +13,9 @@ struct RemoveArguments {
 int remove_packages(Cli& cli, const RemoveArguments& arguments) {
   app::Project& project = cli.project();
   std::vector<fs::path> directories;
-  for (const auto& target : arguments.targets) {
-    if (!arguments.all) {
-      directories.push_back(project.installed(target).directory());
-      continue;
-    }
+  for (const Manifest& manifest : project.installed(arguments.all ? Strings() : arguments.targets))
+    directories.push_back(manifest.directory());
+  for (const auto& target : arguments.all ? arguments.targets : Strings()) {
     if (target.empty() || target.find_first_of("/@") != std::string::npos) {
       throw Error::usage("--all takes a package's name alone, not '" + target + "'");
     }

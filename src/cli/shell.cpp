@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "engine/phases.hpp"
 #include "engine/workspace.hpp"
+#include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "os/process.hpp"
 
@@ -28,7 +29,11 @@ std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& lev
 int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   const std::string name = arguments.name.substr(0, arguments.name.find_first_of("/@"));
   const fs::path work = cli.project().store().work_folder(name);
-  const std::string wanted(arguments.level.empty() ? "" : parse_level(arguments.level).name);
+  Strings levels;
+  for (const fs::path& entry : store::entries_of(work)) {
+    if (find_level(entry.filename().native()) != nullptr) levels.push_back(entry.filename());
+  }
+  const std::string wanted = isa::chosen_level(arguments.level, levels);
   std::optional<std::string> chosen;
   for (const Level& level : kLevels) {
     const std::string next(level.name);

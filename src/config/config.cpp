@@ -79,10 +79,12 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   for (const fs::path& folder : settings.upstreams) add_unique(upstreams, folder);
   settings.upstreams = upstreams;
   if (!options.time_limit.empty()) settings.timeout_seconds = parse_duration(options.time_limit);
+  if (!options.image.empty()) settings.image_source = checked_image(options.image, here);
   if (!options.arch.empty()) settings.arch = checked_arch(options.arch);
   if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
   if (!options.cuda_archs.empty()) {
     settings.cuda_archs = gpu::parse_cuda_archs(option_words(options.cuda_archs, "--cuda-archs"));
+    settings.optional_cuda_archs.clear();
     settings.cuda_archs_place = {};
   }
   for (const auto& text : options.defines) {
@@ -100,6 +102,9 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   }
   if (options.jobs < 0) throw Error::usage(fmt::format("-j takes a positive number, not {}", options.jobs));
   settings.sandbox = options.sandbox != "none";
+  if (!settings.sandbox && !settings.image_source.empty()) {
+    throw Error::usage("only the sandbox can enter an image").hint("drop --sandbox none, or pass --image none");
+  }
   settings.offline = options.offline;
   settings.jobs = options.jobs > 0 ? options.jobs : os::available_cpus();
 }

@@ -23,6 +23,7 @@ struct Options {
   std::optional<fs::path> root;
   Strings specs;
   std::string arch;
+  std::string image;
   std::string sandbox;  // "", "none" or "bubblewrap"
   std::string time_limit;
   Strings levels;      // an item may hold commas

@@ -125,6 +125,10 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
     settings.ci = read_ci_settings(value, base);
   } else if (name == "time_limit") {
     settings.timeout_seconds = value.checked(parse_duration);
+  } else if (name == "image") {
+    settings.image_source = value.checked([&](const std::string& text) { return checked_image(text, base); });
+  } else if (name == "optional_cuda_archs") {
+    settings.optional_cuda_archs = read_cuda_archs(value);
   } else if (name == "arch") {
     settings.arch = value.checked(checked_arch);
   } else if (name == "levels") {
@@ -170,10 +174,10 @@ void read_config_file(Config& settings) {
   if (fs::file_size(settings.file) > kLargestFile) {
     throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
   }
-  const Strings known{"specs",         "toolfiles", "root",    "arch",      "levels",
-                      "cuda_archs",    "flags",     "defines", "system",    "host_libraries",
-                      "packages",      "mirrors",   "cache",   "trust",     "upstream",
-                      "compile_cache", "ci",        "slurm",   "time_limit"};
+  const Strings known = words(
+      "specs toolfiles root image arch levels cuda_archs optional_cuda_archs flags defines system host_libraries "
+      "packages "
+      "mirrors cache trust upstream compile_cache ci slurm time_limit");
   for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
     if (!contains(known, key.scalar)) throw key.unknown_key(known);
     // A key whose lines are all commented out keeps its default.

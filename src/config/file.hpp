@@ -23,6 +23,8 @@ fs::path checked_root(const std::string& text, const fs::path& base);
 fs::path checked_upstream(const std::string& text, const fs::path& base);
 // Adds a URL or a folder. "none" adds nothing.
 void add_cache(const std::string& text, const fs::path& base, Strings& caches);
+// With an absolute path, if it has one. Empty for "none".
+std::string checked_image(const std::string& text, const fs::path& base);
 std::string checked_arch(const std::string& text);
 std::string checked_package_name(const std::string& text);
 // Seconds, from "45s", "90m" or "2h". "0" is none.

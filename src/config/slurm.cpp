@@ -15,7 +15,9 @@ std::string checked_sbatch_option(const std::string& text) {
   static const Strings kOwn = words(
       "--array --chdir --clusters --constraint --cpus-per-task --dependency --error --export --job-name --nodes "
       "--ntasks --output --requeue --test-only --wait --wrap");
-  if (const std::string name = split(text, '=').front(); contains(kOwn, name)) {
+  // sbatch takes any start of an option's name for it.
+  const std::string name = words(text, "= \t").front();
+  if (std::ranges::any_of(kOwn, [&](const std::string& own) { return own.starts_with(name); })) {
     throw Error::usage(fmt::format("{} cannot be passed to bld's jobs", name))
         .hint("'slurm' has the keys 'cpus' and 'constraints'");
   }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <pwd.h>
 
+#include "base/secrets.hpp"
 #include "config/file.hpp"
 #include "gpu/arch.hpp"
 #include "os/files.hpp"
@@ -77,6 +78,19 @@ int parse_duration(const std::string& text) {
   if (digits > 0 && digits <= kMostDigits && unit != units.end()) return std::stoi(text) * unit->second;
   throw Error::usage(fmt::format("'{}' is no time limit", text))
       .hint("write a number and a unit, as in 45s, 90m or 2h");
+}
+
+std::string checked_image(const std::string& text, const fs::path& base) {
+  if (text == "none") return "";
+  if (text.starts_with("oci:")) return "oci:" + resolve_path(text.substr(text.find(':') + 1), base).string();
+  if (!has_text(text, "://")) return resolve_path(text, base);
+  if (text.starts_with("docker://") && is_name(text.substr(text.find('/') + 2), "_-./:@[]") &&
+      without_credentials(text) == text)
+    return text;
+  throw Error::usage(fmt::format("'{}' names no image", without_credentials(text)))
+      .hint(
+          "name a folder, a tar archive, oci:PATH[:TAG] or docker://NAME[:TAG|@DIGEST]; a password goes to 'skopeo "
+          "login'");
 }
 
 std::string checked_arch(const std::string& text) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "os/files.hpp"
+#include "os/sysroot.hpp"
 
 namespace bld::elf {
 
 // Where the host's loader looks for a library that no search path leads to, in order. The files need not exist.
-std::vector<fs::path> host_library_paths(const std::string& soname);
+std::vector<fs::path> host_library_paths(const std::string& soname, const os::Sysroot& system = {});
 
 // The CUDA driver's libraries belong to the machine that runs, and one that builds or installs may have none.
 bool is_driver_library(const std::string& soname);

@@ -85,8 +85,9 @@ std::optional<Manifest> assemble_in(const fs::path& scratch, const Assembly& ass
     Strings notes;
     manifest.toolfiles = assembly.toolfiles.fillable(manifest, &notes);
     for (const auto& note : notes) phases.note(note);
-    manifest = store::install(assembly.store, manifest, std::move(artifacts), assembly.libexec / "bld-launcher",
-                              [&](const std::string& text) { phases.note(text, true); });
+    manifest = store::install(
+        assembly.store, manifest, std::move(artifacts), assembly.libexec / "bld-launcher",
+        [&](const std::string& text) { phases.note(text, true); }, assembly.system);
   };
   return phases.run("store", install).ok() ? std::optional(std::move(manifest)) : std::nullopt;
 }

@@ -27,6 +27,7 @@ struct Assembly {
   const env::ToolfileTemplates& toolfiles;
   fs::path libexec;
   EventStream& events;
+  os::Sysroot system;
 };
 
 // Makes the package's prefix of the arrivals, lowest level first, and of the levels of `installed` that can stay. It

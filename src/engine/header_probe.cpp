@@ -1,4 +1,5 @@
 #include "engine/header_probe.hpp"
+#include "isa/level.hpp"
 
 #include <fmt/format.h>
 
@@ -58,7 +59,8 @@ bool preprocess(const HeaderProbe& probe, const std::string& level) {
   constexpr double kTimeLimit = 300;
   const fs::path missing = "missing/a/b/c";
   fs::create_directories(probe.folder / missing);
-  Strings argv{probe.cxx ? "c++" : "cc", "-E", "-dD", "-w", "-x", probe.cxx ? "c++" : "c", "-march=" + level};
+  Strings argv{probe.cxx ? "c++" : "cc", "-E", "-dD", "-w", "-x", probe.cxx ? "c++" : "c"};
+  append(argv, words(march_flags_in(probe.flags, level)));
   append(argv, probe.options);
   append(argv, {"-idirafter", probe.seen_folder / missing, probe.seen_folder / "all.h"});
   // The shim has nothing to add, and the call is none of the package's.

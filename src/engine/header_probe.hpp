@@ -12,6 +12,7 @@ struct HeaderProbe {
   fs::path seen_folder;
   Strings options;  // -I, -D and the like
   bool cxx = true;
+  std::string flags;            // of the variant, which tell how its compiler takes a level
   std::vector<fs::path> trees;  // as seen. A macro counts if it is defined in one of these, and not by the host.
 
   // The first place that differs, or an empty text. Nothing if the preprocessor cannot get through the headers.

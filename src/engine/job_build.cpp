@@ -69,7 +69,8 @@ void require_build_tools(const BuildSettings& settings) {
 
 bool install_arrivals(const Job& job, Machine& machine, const std::optional<Manifest>& installed,
                       std::vector<Arrival> arrivals) {
-  const Assembly assembly{machine.store, job.package(), job.toolfiles, job.settings.libexec, machine.events};
+  const Assembly assembly{machine.store,        job.package(),  job.toolfiles,
+                          job.settings.libexec, machine.events, machine.platform.sysroot()};
   return assemble(assembly, installed, std::move(arrivals)).has_value();
 }
 

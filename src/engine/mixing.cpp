@@ -87,6 +87,7 @@ std::optional<std::string> reason_to_withhold(const HeaderProbe& probe, const Pr
 Mixing find_mixing(HeaderProbe probe, const ProbedTree& own, const std::vector<ProbedTree>& dependencies,
                    const std::vector<Dependency>& system, const std::string& baseline) {
   const std::string& level = own.artifact->level;
+  probe.flags = own.artifact->flags;
   add_header_folders(probe, own);
   for (const ProbedTree& dependency : dependencies) add_header_folders(probe, dependency);
   for (const Dependency& package : system) {
@@ -152,8 +153,7 @@ std::string wrong_mixing(const store::Store& store, platform::Platform& platform
     for (const Dependency& dependency : installed.dependencies) {
       if (dependency.directory.empty()) {
         system.push_back(dependency);
-        if (!os::is_within("/usr", dependency.system_prefix) && fs::exists(dependency.system_prefix))
-          probe.box.mounts.push_back(sandbox::Mount::read_only(dependency.system_prefix));
+        platform.show_prefix(probe.box, dependency.system_prefix);
       } else if (auto found = store.find(dependency.directory)) {
         Manifest& package = manifests.emplace_back(std::move(*found));
         // As it will be once it is mended.

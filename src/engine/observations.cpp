@@ -76,12 +76,14 @@ void Observations::add_program(fs::path path, Reads& reads) const {
 
 Reads Observations::reads(const std::set<std::string>& names) const {
   Reads reads;
+  if (!view_.specs.empty()) add_spec_reads(reads);
+  // All of an image is in the hash.
+  if (machine_.platform.sysroot().is_image()) return reads;
   for (const auto& path : tested_) {
     if (!path.starts_with('/') || is_in_a_root(path) || os::is_within(path, kSandboxWork)) continue;
     add_read(reads, path, machine_.platform.files().state_like(path, state::kPresent));
   }
   add_host_reads(reads);
-  if (!view_.specs.empty()) add_spec_reads(reads);
   // The shim sees neither the search in PATH that led to it, nor a wrapper script on the way.
   for (const auto& name : names) {
     for (const auto& folder : machine_.platform.program_folders()) add_program(fs::path(folder) / name, reads);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "audit/code_files.hpp"
+#include "elf/info.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "isa/model_cpu.hpp"
@@ -58,6 +59,10 @@ OldCpu::OldCpu(const BuildSettings& settings, const std::string& level, const sa
   if (!qemu) qemu = os::find_program("qemu-x86_64");
   if (!qemu) {
     obstacle_ = "there is no qemu-x86_64 in PATH; install the package qemu-user";
+    return;
+  }
+  if (!settings.image.folder.empty() && !elf::inspect(*qemu).value_or(elf::Info()).needed.empty()) {
+    obstacle_ = "only a static qemu runs in an image; install the package qemu-user-static";
     return;
   }
   os::remove_tree(folder_);

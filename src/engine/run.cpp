@@ -14,6 +14,7 @@
 #include "os/lock.hpp"
 #include "plan/driver_macros.hpp"
 #include "sched/graph.hpp"
+#include "store/current.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
 #include "store/padding.hpp"
@@ -213,7 +214,8 @@ class PlanRun {
     decision = std::move(fresh);
 
     if (decision.has(Action::kDownload) || (decision.action != Action::kBuild && has_work(package, decision))) {
-      const Assembly assembly{store_, package, snapshot_.toolfiles_of(package), settings_.libexec, events_};
+      const Assembly assembly{
+          store_, package, snapshot_.toolfiles_of(package), settings_.libexec, events_, machine_.platform.sysroot()};
       decision.installed = assemble(assembly, decision.installed, downloads_.take(package, decision));
       if (!decision.installed) return false;
     }
@@ -259,6 +261,7 @@ class PlanRun {
   }
 
   void conclude(const Package& package, const Manifest& manifest) {
+    if (request_.keep_targets) store::make_current(store_, manifest);
     std::string target = package.name;
     for (const auto& written : request_.targets) {
       if (split(written, '@').front() != package.name) continue;

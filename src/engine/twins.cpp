@@ -17,9 +17,9 @@ std::vector<DependencyTree> declared_trees(const Job& job, Machine& machine, con
   for (const Package* dependency : job.plan.run_closure(job.package())) names.push_back(dependency->name);
   std::vector<DependencyTree> trees;
   for (const Dependency& system : visible.system) {
-    const fs::path prefix = fs::weakly_canonical(system.system_prefix);
+    const fs::path prefix = machine.platform.sysroot().real(system.system_prefix);
     if (!contains(names, system.name) || os::is_within("/usr", prefix) || prefix == "/usr/local") continue;
-    trees.push_back({system.name, system.system_prefix, system.system_prefix});
+    trees.push_back({system.name, machine.platform.sysroot().on_disk(system.system_prefix), system.system_prefix});
   }
   for (const Manifest* dependency : visible.packages) {
     const fs::path tree = dependency->tree(dependency->directory(), level);
@@ -64,14 +64,16 @@ void link_tree(const DependencyTree& tree, const fs::path& folder) {
 
 std::vector<Twin> link_twins(const Job& job, Machine& machine, const Dependencies& visible, const std::string& level,
                              const fs::path& alias, const fs::path& folder) {
+  const os::Sysroot& system = machine.platform.sysroot();
   std::vector<Twin> twins;
   for (const DependencyTree& tree : declared_trees(job, machine, visible, level, alias)) {
     const size_t before = twins.size();
-    for (const auto& host : machine.platform.header_folders()) find_twins(tree, host, "include", twins);
+    for (const auto& host : machine.platform.header_folders()) find_twins(tree, system.on_disk(host), "include", twins);
     if (twins.size() == before) continue;
     for (const char* part : {"include", "lib"}) fs::create_directories(folder / part);
     link_tree(tree, folder);
   }
+  for (Twin& twin : twins) twin.host = system.seen(twin.host);
   return twins;
 }
 

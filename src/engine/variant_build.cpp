@@ -167,6 +167,7 @@ void VariantBuild::audit() {
                             .dispatches = recipe_.dispatches,
                             .expect = recipe_.expect,
                             .bypassed_headers = sections_.observations().bypassed_headers()};
+  input.system = machine_.platform.sysroot();
   for (const Manifest* dependency : linked_.packages) {
     input.dependencies.push_back(audit::Provider::of(*dependency, machine_.store.root(), variant_.level));
   }

@@ -66,6 +66,8 @@ void VariantBuild::finish_tree() {
                                   workspace_.paths().build, linked_.packages};
   for (const Dependency& system : linked_.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
   runpaths.upstreams = stage.upstreams();
+  runpaths.system = machine_.platform.sysroot();
+  runpaths.loader_chooses = has_hwcaps_loader(job_.plan.host.glibc);
   finish::set_runpaths(runpaths);
   finish::name_real_programs(stage.tree(), workspace_.seen_scripts().parent_path(), workspace_.real_programs());
   for (const fs::path& upstream : stage.upstreams()) {

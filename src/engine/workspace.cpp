@@ -29,15 +29,16 @@ fs::path guarded(const fs::path& folder) {
 }
 
 // The build's PATH in order, as the host and as the build see it.
-std::vector<std::pair<fs::path, fs::path>> program_dirs(const Strings& of_host, const Dependencies& visible,
+std::vector<std::pair<fs::path, fs::path>> program_dirs(const platform::Platform& platform, const Dependencies& visible,
                                                         const fs::path& root, const fs::path& alias,
                                                         const std::string& level) {
   constexpr std::string_view kOwnTree = "${BLD_PREFIX}/";
   std::vector<std::pair<fs::path, fs::path>> folders;
-  for (const auto& folder : of_host) folders.emplace_back(folder, folder);
+  for (const auto& folder : platform.program_folders())
+    folders.emplace_back(platform.sysroot().on_disk(folder), folder);
   for (const Dependency& system : visible.system) {
     const fs::path bin = fs::path(system.system_prefix) / "bin";
-    if (system.system_prefix != "/usr") folders.emplace(folders.begin(), bin, bin);
+    if (system.system_prefix != "/usr") folders.emplace(folders.begin(), platform.sysroot().on_disk(bin), bin);
   }
   for (const Manifest* dependency : visible.packages) {
     Strings names{"bin"};
@@ -71,7 +72,7 @@ bool pad_pc_files(const Dependencies& visible, const store::Store& store, const 
 }
 
 bool has_default_flags(const Variant& variant) {
-  return variant.flags == fmt::format("{} -march={}", kDefaultFlags, variant.level);
+  return variant.flags == fmt::format("{} {}", kDefaultFlags, march_flags_in(variant.flags, variant.level));
 }
 
 void pass_network_settings(os::Environment& env) {
@@ -90,7 +91,7 @@ os::Environment level_variables(const Package& package, const Variant& variant) 
                       {"BLD_BUILD_LEVEL", variant.level},
                       {"GOAMD64", go_level(parse_level(variant.level))}};
   for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant.flags;
-  if (!package.cuda_archs.empty()) env["CUDAARCHS"] = gpu::cmake_cuda_archs(package.cuda_archs);
+  env.merge(gpu::cmake_variables(package.cuda_archs));
   return env;
 }
 
@@ -169,10 +170,9 @@ sandbox::Box Workspace::box(bool writable_stage) const {
   sandbox::Box box = machine_.platform.box();
   box.network = network_;
   box.cwd = paths_.build;
-  for (const Dependency& system : visible_.system) {
-    const bool shown_anyway = system.system_prefix == "/" || os::is_within(system.system_prefix, "/usr");
-    if (!shown_anyway) box.mounts.push_back(sandbox::Mount::read_only(system.system_prefix));
-  }
+  box.crowded = stage_.alias();
+  box.binder = job_.settings.libexec / "bld-binder";
+  for (const Dependency& system : visible_.system) machine_.platform.show_prefix(box, system.system_prefix);
   for (const fs::path& folder : job_.settings.specs) {
     if (fs::is_directory(folder) && sandbox::shows_host_path(box, folder))
       box.mounts.push_back({Kind::kEmpty, {}, folder});
@@ -233,8 +233,7 @@ void Workspace::prepare(const Recipe& recipe) {
   network_ = recipe.network && !settings.offline;
   source_subfolder_ = recipe.source_folder;
 
-  const auto folders = program_dirs(machine_.platform.program_folders(), visible_, machine_.store.root(),
-                                    stage_.alias(), variant_.level);
+  const auto folders = program_dirs(machine_.platform, visible_, machine_.store.root(), stage_.alias(), variant_.level);
   const fs::path scripts = folder_ / "scripts";
   twins_ = link_twins(job_, machine_, visible_, variant_.level, stage_.alias(), scripts / "first");
   const fs::path first = seen_scripts_ / "first";
@@ -263,7 +262,9 @@ void Workspace::prepare(const Recipe& recipe) {
                                   .folder = shim_folder(),
                                   .seen_folder = seen_files_ / "shim",
                                   .program_dirs = folders,
+                                  .system = machine_.platform.sysroot(),
                                   .level = variant_.level,
+                                  .flags = variant_.flags,
                                   .drop_flags = recipe.drop_flags,
                                   .weak_flag = has_default_flags(variant_) ? kDefaultFlags : "",
                                   .caches = compile_caches(settings, package_),

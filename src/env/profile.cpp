@@ -29,11 +29,35 @@ Requirements requirements_of(const Manifest& package, const Audience& audience) 
   return needs;
 }
 
+// A shell copies a search path for each change, so many profiles in a row take quadratic time. While none of them is
+// newer than our own, their steps are taken together. `one_by_one` is the text for the other case.
+std::string at_once_if_unchanged(Shell shell, const Manifest& package, const std::vector<Manifest>& dependencies,
+                                 const fs::path& root, const std::string& one_by_one) {
+  const bool sh = shell == Shell::kSh;
+  const auto file_of = [&](const Manifest& owner) {
+    const std::string file = root / owner.directory() / profile_path(shell);
+    return sh ? shell_quote(file) : csh_quote(file);
+  };
+  std::string tests;
+  Steps steps;
+  for (const Manifest& dependency : dependencies) {
+    if (dependency.variants.front().find(profile_path(shell)) != nullptr) return one_by_one;
+    tests += fmt::format(fmt::runtime(sh ? "[ -r {0} ] && [ ! {0} -nt {1} ] || _bld_nested=2\n"
+                                         : "if ( ! -r {0} || -M {0} > -M {1} ) set _bld_nested = 2\n"),
+                         file_of(dependency), file_of(package));
+    append(steps, package_steps(dependency, {Audience::Use::kProfile, shell, root}));
+  }
+  return tests +
+         (sh ? fmt::format("if [ $_bld_nested = 1 ]; then\n{}else\n{}fi\n", write_sh(steps), one_by_one)
+             : fmt::format("if ( \"$_bld_nested\" != 2 ) then\n{}else\n{}endif\n", write_csh(steps), one_by_one));
+}
+
 // The outermost profile loads the whole closure, and tells the others not to. So does a build.
-std::string dependency_block(Shell shell, const Requirements& needs, const fs::path& root) {
+std::string dependency_block(Shell shell, const Manifest& package, const Requirements& needs, const fs::path& root,
+                             const std::vector<Manifest>& manifests) {
   if (needs.system.empty() && needs.installed.empty()) return "";
   const bool sh = shell == Shell::kSh;
-  std::string body = sh ? write_sh(needs.system) : write_csh(needs.system);
+  std::string body;
   for (const Dependency* dependency : needs.installed) {
     const std::string file = root / dependency->directory / profile_path(shell);
     // A missing file would end the user's shell.
@@ -41,6 +65,9 @@ std::string dependency_block(Shell shell, const Requirements& needs, const fs::p
                              shell_quote(file))
                : fmt::format("source {}\n", csh_quote(file));
   }
+  if (!manifests.empty() && manifests.size() == needs.installed.size())
+    body = at_once_if_unchanged(shell, package, manifests, root, body);
+  body.insert(0, sh ? write_sh(needs.system) : write_csh(needs.system));
   if (sh) {
     return "if [ -z \"${_CMSBUILD_BUILD_ENV_-}${_bld_nested-}\" ]; then\n_bld_nested=1\n" + body +
            "unset _bld_nested\nfi\n";
@@ -49,11 +76,12 @@ std::string dependency_block(Shell shell, const Requirements& needs, const fs::p
          "unset _bld_nested\nendif\n";
 }
 
-std::string init_script(Shell shell, const Manifest& package, const fs::path& root) {
+std::string init_script(Shell shell, const Manifest& package, const fs::path& root,
+                        const std::vector<Manifest>& dependencies) {
   const Audience audience{Audience::Use::kProfile, shell, root};
   const Steps own = package_steps(package, audience);
   return "# Written by bld at install. Source it; edits are lost at the next install.\n" +
-         dependency_block(shell, requirements_of(package, audience), root) +
+         dependency_block(shell, package, requirements_of(package, audience), root, dependencies) +
          (shell == Shell::kSh ? write_sh(own) : write_csh(own));
 }
 
@@ -80,9 +108,11 @@ void add_module_files(const Manifest& package, const fs::path& root, std::map<st
 
 }  // namespace
 
-std::map<std::string, std::string> profile_files(const Manifest& package, const fs::path& root) {
+std::map<std::string, std::string> profile_files(const Manifest& package, const fs::path& root,
+                                                 const std::vector<Manifest>& dependencies) {
   std::map<std::string, std::string> files;
-  for (const Shell shell : {Shell::kSh, Shell::kCsh}) files[profile_path(shell)] = init_script(shell, package, root);
+  for (const Shell shell : {Shell::kSh, Shell::kCsh})
+    files[profile_path(shell)] = init_script(shell, package, root, dependencies);
   for (auto& [name, text] : fill_toolfiles(package, root)) files["etc/scram.d/" + name] = std::move(text);
   add_module_files(package, root, files);
   std::erase_if(files, [&](const auto& file) { return package.variants.at(0).find(file.first) != nullptr; });

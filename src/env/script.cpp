@@ -1,5 +1,7 @@
 #include "env/script.hpp"
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "env/long_paths.hpp"
@@ -16,6 +18,36 @@ Shell parse_shell(std::string_view name) {
   if (program == "csh" || program == "tcsh") return Shell::kCsh;
   if (program == "fish") return Shell::kFish;
   throw Error::usage(fmt::format("unknown shell '{}'", name)).hint("the shells are sh, csh and fish");
+}
+
+Selection Selection::of(const std::vector<Manifest>& closure, const fs::path& root) {
+  Selection selection{.root = root};
+  std::set<std::string> names;
+  for (const Manifest& manifest : closure) {
+    selection.packages.push_back(&manifest);
+    for (const Dependency& dependency : manifest.dependencies) {
+      if (dependency.directory.empty() && names.insert(dependency.name).second) selection.system.push_back(dependency);
+    }
+  }
+  return selection;
+}
+
+Macros plain_variables(const Selection& selection, Macros base) {
+  const Audience audience{Audience::Use::kSession, std::nullopt, selection.root};
+  Steps steps;
+  for (const Dependency& package : selection.system) append(steps, system_steps(package, audience));
+  for (const Manifest* package : selection.packages) append(steps, package_steps(*package, audience));
+  Macros all = base;
+  for (const Step& step : steps) {
+    if (step.if_answer) continue;
+    std::string value;
+    for (const Value::Piece& piece : step.value.pieces) value += piece.is_variable ? all[piece.text] : piece.text;
+    if (step.prepends() && !all[step.name].empty()) value += ":" + all[step.name];
+    if (step.prepends() || step.kind == Step::Kind::kExport) base[step.name] = value;
+    if (step.kind == Step::Kind::kUnset) base.erase(step.name);
+    all[step.name] = value;
+  }
+  return base;
 }
 
 std::string script(Shell shell, const Selection& selection) {

@@ -20,10 +20,16 @@ struct Selection {
   // If unset, the CPU is asked.
   std::optional<bool> level_runs_here;
   fs::path plain_root;  // if `root` is a padded alias
+
+  // A whole closure, which must outlive it, with the system packages that it needs.
+  static Selection of(const std::vector<Manifest>& closure, const fs::path& root);
 };
 
 // For `bld env`, `bld run` and builds. It loads no file of bld's, and still works with its line breaks
 // turned into blanks, as `eval` of a command's output does.
 std::string script(Shell shell, const Selection& selection);
+
+// What that script sets on any machine, for a place where no script runs. `base` is what is set before.
+Macros plain_variables(const Selection& selection, Macros base);
 
 }  // namespace bld::env

@@ -5,6 +5,7 @@
 #include "env/cpu_rules.hpp"
 #include "env/package_steps.hpp"
 #include "gpu/arch.hpp"
+#include "isa/level.hpp"
 #include "os/files.hpp"
 
 namespace bld::env {
@@ -76,7 +77,7 @@ Macros placeholder_values(const Manifest& package, const fs::path& root, const A
   const fs::path prefix = root / package.directory();
   Macros values{{"OS_RUNTIME_LDPATH_NAME", "LD_LIBRARY_PATH"},
                 {"OS_LIB64DIR", "lib64"},
-                {"COMPILER_CXXFLAGS", "-march=" + artifact.level}};
+                {"COMPILER_CXXFLAGS", march_flags_in(artifact.flags, artifact.level)}};
   if (!package.cuda_archs.empty()) values["CUDA_FLAGS"] = gpu::gencode_flags(package.cuda_archs);
   for (const Dependency& dependency : package.dependencies) {
     const std::string stem = variable_stem(dependency.name);

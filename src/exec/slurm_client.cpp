@@ -24,6 +24,35 @@ std::string ask(const Strings& argv) {
                                         : fmt::format("{} failed: {}", argv[0], trim(result.err)));
 }
 
+bool says_any(const Error& error, std::initializer_list<const char*> phrases) {
+  return std::ranges::any_of(phrases, [&](const char* phrase) { return has_text(error.what(), phrase); });
+}
+
+bool is_short_of_room(const Error& error) {
+  if (says_any(error, {"SubmitJob", "temporarily un", "job queue full"})) return true;
+  // With no limit named, it may be one that this job will never fit.
+  if (!says_any(error, {"job submit limit"}) || says_any(error, {"Limit", "PerJob", "PerUser"})) return false;
+  return std::ranges::any_of(list_jobs(), [](const auto& job) { return !job.second.has_ended(); });
+}
+
+std::optional<std::string> find_submitted(const Submission& submission) {
+  const std::string list = ask({"squeue", "--noheader", "--all", "--states=all", fmt::format("--user={}", ::getuid()),
+                                "--name=" + submission.name, "--format=%i|%Z"});
+  for (const auto& line : lines(list)) {
+    if (line.ends_with("|" + submission.folder.string())) return split(line, '|').front();
+  }
+  return std::nullopt;
+}
+
+std::string submit_once(const Strings& argv) {
+  // "ID" or "ID;CLUSTER", after whatever the site's filters print.
+  const std::string answer = ask(argv);
+  const Strings all = words(answer, "\n");
+  std::string id = all.empty() ? "" : split(all.back(), ';').front();
+  if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return id;
+  throw Error::failure(fmt::format("sbatch named no job: {}", trim(answer)));
+}
+
 }  // namespace
 
 bool JobState::has_ended() const {
@@ -33,6 +62,11 @@ bool JobState::has_ended() const {
 }
 
 void require_available() {
+  for (const char* variable : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
+    if (os::get_env(variable).empty()) continue;
+    throw Error::usage(fmt::format("{} is set, and bld would seek its jobs on the wrong cluster", variable))
+        .hint("unset it, and run bld on a login node of the cluster that is to build");
+  }
   for (const char* program : {"sbatch", "squeue", "scancel", "sinfo"}) {
     if (os::find_program(program)) continue;
     throw Error::failure(fmt::format("--executor slurm needs {}, and it is not in PATH", program))
@@ -40,12 +74,13 @@ void require_available() {
   }
 }
 
-std::string submit(const config::SlurmSettings& settings, const Submission& submission) {
+std::optional<std::string> submit(const config::SlurmSettings& settings, const Submission& submission) {
   Strings argv{"sbatch"};
   append(argv, settings.options);
   append(argv, {"--parsable", "--job-name=" + submission.name, "--output=" + submission.output.string(),
                 "--error=" + submission.output.string(), "--nodes=1", "--ntasks=1",
-                fmt::format("--cpus-per-task={}", submission.cpus), "--export=ALL", "--no-requeue"});
+                fmt::format("--cpus-per-task={}", submission.cpus), "--export=ALL", "--no-requeue",
+                "--chdir=" + submission.folder.string()});
   if (!settings.partition.empty()) argv.push_back("--partition=" + settings.partition);
   if (!submission.constraint.empty()) argv.push_back("--constraint=" + submission.constraint);
   if (!submission.after.empty()) {
@@ -54,16 +89,23 @@ std::string submit(const config::SlurmSettings& settings, const Submission& subm
   argv.push_back("--wrap=exec " + shell_join(submission.command));
   os::throw_if_interrupted();
   const os::Uninterrupted whole;
-  try {
-    // "ID" or "ID;CLUSTER", after whatever the site's filters print.
-    const std::string answer = ask(argv);
-    const Strings all = words(answer, "\n");
-    std::string id = all.empty() ? "" : split(all.back(), ';').front();
-    if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return id;
-    throw Error::failure(fmt::format("sbatch named no job: {}", trim(answer)));
-  } catch (const Error& error) {
-    throw error.hint(fmt::format("the job asks for {} CPUs{}; see 'slurm' in build.yaml", submission.cpus,
-                                 submission.constraint.empty() ? "" : " and the features " + submission.constraint));
+  constexpr int kMostAttempts = 5;
+  bool in_doubt = false;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      // A busy controller may take a job and fail to say so.
+      if (auto id = in_doubt ? find_submitted(submission) : std::nullopt) return id;
+      return submit_once(argv);
+    } catch (const Error& error) {
+      if (is_short_of_room(error)) return std::nullopt;
+      in_doubt = says_any(error, {"timed out", "gave no answer", "Zero Bytes"});
+      if (!in_doubt || attempt == kMostAttempts) {
+        throw error.hint(
+            fmt::format("the job asks for {} CPUs{}; see 'slurm' in build.yaml", submission.cpus,
+                        submission.constraint.empty() ? "" : " and the features " + submission.constraint));
+      }
+      os::pause_for(attempt * attempt);
+    }
   }
 }
 

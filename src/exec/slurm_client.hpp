@@ -10,6 +10,7 @@ namespace bld::exec::slurm {
 struct Submission {
   std::string name;
   Strings command;  // run with our environment
+  fs::path folder;  // to start in; no other job of that name has it
   fs::path output;
   std::string constraint;
   Strings after;  // the jobs that must succeed first
@@ -24,8 +25,9 @@ struct JobState {
 };
 
 void require_available();
-// Returns the job's id. An interrupt does not cut it short, since the job could then not be cancelled.
-std::string submit(const config::SlurmSettings& settings, const Submission& submission);
+// Returns the job's id, or nothing if the user may submit no more jobs just now. An interrupt does not cut it short,
+// since the job could then not be cancelled.
+std::optional<std::string> submit(const config::SlurmSettings& settings, const Submission& submission);
 // This user's jobs by id, with those that ended in the last minutes. Throws if Slurm does not answer.
 std::map<std::string, JobState> list_jobs();
 // Also works after an interrupt.

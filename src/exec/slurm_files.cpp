@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 #include <random>
+#include "os/lock.hpp"
 #include "store/artifact.hpp"
 #include "store/verify.hpp"
 
@@ -13,6 +14,18 @@ namespace {
 
 constexpr const char* kJobFile = "job.json";
 constexpr const char* kShelfManifest = "manifest.json";
+
+// A node may not see the user's cache folder.
+fs::path share_image(const Image& image, const store::Store& store) {
+  const fs::path copy = store.image_folder() / image.digest;
+  const os::FileLock lock(store.lock_file(".images"));
+  if (!fs::exists(copy)) {
+    const os::TempDir scratch(store.image_folder());
+    os::copy_tree(image.folder, scratch / "image");
+    fs::rename(scratch / "image", copy);
+  }
+  return fs::canonical(copy);
+}
 
 }  // namespace
 
@@ -30,6 +43,7 @@ Order Order::place(engine::Job job, const store::Store& store) {
   };
   for (engine::Sources::File& file : job.sources.files) bring(file.path);
   bring(job.specs);
+  if (!job.settings.image.folder.empty()) job.settings.image.folder = share_image(job.settings.image, store);
   os::write_file(order.folder_ / kJobFile, engine::write_job(job), 0600);
   return order;
 }

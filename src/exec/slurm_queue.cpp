@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <list>
 #include "base/secrets.hpp"
 #include "engine/phases.hpp"
@@ -33,9 +34,16 @@ class Queue : public engine::Executor {
   Launch launch(const engine::Job& job, engine::Witness* witness) override;
 
  private:
+  struct Waiting {
+    Watch* job;
+    Submission submission;
+    std::vector<const Watch*> after;
+  };
+
   Strings levels_to_submit(const engine::Job& job, engine::Witness* witness) const;
   std::string constraint(const std::string& level, bool baseline);
-  void submit_levels(engine::Job job, const Strings& levels, const Strings& after);
+  void add_levels(engine::Job job, const Strings& levels, const std::vector<const Watch*>& after);
+  void submit_backlog();
   void refresh_states();
   void withdraw_waiting_jobs(const std::string& failed);
   bool follow(const std::string& package);
@@ -49,6 +57,8 @@ class Queue : public engine::Executor {
   std::map<std::string, Order> orders_;           // by package
   std::map<std::string, std::list<Watch>> jobs_;  // likewise
   std::optional<std::set<std::string>> features_;
+  std::deque<Waiting> backlog_;  // not submitted yet, dependencies first
+  std::optional<os::Stopwatch> since_refusal_;
   bool stopped_ = false;
   os::Stopwatch since_change_;  // of any job's state
   os::Stopwatch since_query_;
@@ -59,7 +69,7 @@ Queue::~Queue() {
   Strings open;
   for (const auto& [name, jobs] : jobs_) {
     for (const Watch& job : jobs) {
-      if (is_open(job)) open.push_back(job.id());
+      if (is_open(job) && !job.id().empty()) open.push_back(job.id());
     }
   }
   try {
@@ -101,7 +111,7 @@ std::string Queue::constraint(const std::string& level, bool baseline) {
   return found;
 }
 
-void Queue::submit_levels(engine::Job job, const Strings& levels, const Strings& after) {
+void Queue::add_levels(engine::Job job, const Strings& levels, const std::vector<const Watch*>& after) {
   const Package& package = job.package();
   if (settings_.cpus > 0) job.settings.jobs = settings_.cpus;
   const Order& order = orders_.emplace(package.name, Order::place(job, machine_.store)).first->second;
@@ -109,14 +119,47 @@ void Queue::submit_levels(engine::Job job, const Strings& levels, const Strings&
     os::write_file(order.events_file(level), "");
     Submission submission{.name = fmt::format("bld:{}:{}", package.name, level),
                           .command = command_,
+                          .folder = order.folder(),
                           .output = order.output_file(level),
                           .constraint = constraint(level, level == package.variants[0].level),
-                          .after = after,
+
                           .cpus = job.settings.jobs};
     append(submission.command, {order.folder(), level});
-    const std::string id = submit(settings_, submission);
-    jobs_[package.name].emplace_back(machine_, package, level, id, order);
-    machine_.events.emit(event::Note{package.name, level, false, "submitted as Slurm job " + id});
+    backlog_.push_back({&jobs_[package.name].emplace_back(machine_, package, level, order), submission, after});
+  }
+}
+
+// As far as the site's limit leaves room.
+void Queue::submit_backlog() {
+  for (; !backlog_.empty(); backlog_.pop_front()) {
+    if (since_refusal_ &&
+        since_refusal_->seconds() < std::clamp(since_change_.seconds() / 5, kShortestQueryGap, kLongestQueryGap))
+      return;
+    Watch& job = *backlog_.front().job;
+    Submission submission = backlog_.front().submission;
+    for (const Watch* earlier : backlog_.front().after) {
+      if (is_open(*earlier)) submission.after.push_back(earlier->id());
+      if (!is_open(*earlier) && !has_succeeded(*earlier)) job.withdraw();
+    }
+    if (!is_open(job)) continue;
+    try {
+      const std::optional<std::string> id = submit(settings_, submission);
+      if (!id) {
+        if (!since_refusal_)
+          machine_.events.emit(
+              event::Note{.text = "Slurm takes no more jobs for now; the rest follow as room comes free"});
+        since_refusal_.emplace();
+        return;
+      }
+      job.set_id(*id);
+      machine_.events.emit(event::Note{job.package(), job.level(), false, "submitted as Slurm job " + *id});
+    } catch (const Error& error) {
+      engine::Phases(machine_.events, job.package()).run("submit", [&] { throw Error(error); });
+      for (Watch& sibling : jobs_.at(job.package())) {
+        if (sibling.id().empty()) sibling.withdraw();
+      }
+      withdraw_waiting_jobs(job.package());
+    }
   }
 }
 
@@ -136,7 +179,7 @@ engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* 
     for (const auto& dependency : package.direct_dependencies()) awaited.insert(dependency);
   };
   await_those_of(job.package());
-  Strings after;
+  std::vector<const Watch*> after;
   for (auto next = job.plan.packages().rbegin(); next != job.plan.packages().rend(); ++next) {
     const Package& package = *next;
     if (!awaited.contains(package.name)) continue;
@@ -147,14 +190,15 @@ engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* 
     for (const Watch& earlier : jobs_.at(package.name)) {
       if (has_succeeded(earlier)) continue;
       if (!is_open(earlier)) return {};
-      after.push_back(earlier.id());
+      after.push_back(&earlier);
     }
   }
   if (stopped_) return {};
-  if (!set_up.ok() || !phases.run("submit", [&] { submit_levels(job, levels, after); }).ok()) {
+  if (!set_up.ok() || !phases.run("submit", [&] { add_levels(job, levels, after); }).ok()) {
     withdraw_waiting_jobs(name);
     return {};
   }
+  submit_backlog();
   return {true, [this, name, prefix = machine_.store.root() / job.plan.directory(job.package())] {
             const bool ok = follow(name);
             look_afresh(machine_.store.root(), prefix);
@@ -179,7 +223,8 @@ void Queue::refresh_states() {
   if (since_silence_ && since_silence_->seconds() < kLongestSilence) return;
   for (auto& [name, jobs] : jobs_) {
     for (Watch& job : jobs) {
-      if (is_open(job)) job.set_state(states.contains(job.id()) ? states.at(job.id()) : JobState{"LOST"});
+      if (is_open(job) && !job.id().empty())
+        job.set_state(states.contains(job.id()) ? states.at(job.id()) : JobState{"LOST"});
     }
   }
 }
@@ -196,7 +241,7 @@ void Queue::withdraw_waiting_jobs(const std::string& failed) {
     for (Watch& job : jobs) {
       if (!is_open(job) || job.has_started()) continue;
       waiting.push_back(&job);
-      ids.push_back(job.id());
+      if (!job.id().empty()) ids.push_back(job.id());
     }
   }
   cancel(ids);
@@ -207,6 +252,7 @@ bool Queue::follow(const std::string& package) {
   for (;; os::pause_for(kReadEverySeconds)) {
     const std::lock_guard lock(mutex_);
     refresh_states();
+    submit_backlog();
     std::list<Watch>& jobs = jobs_.at(package);
     for (Watch& job : jobs) {
       if (!is_open(job)) continue;

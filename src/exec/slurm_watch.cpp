@@ -13,11 +13,11 @@ constexpr int kQueuePhase = -1;
 
 }  // namespace
 
-Watch::Watch(engine::Machine& machine, const Package& package, std::string level, std::string id, Order order)
+Watch::Watch(engine::Machine& machine, const Package& package, std::string level, Order order)
     : machine_(machine),
       package_{.name = package.name, .hash = package.hash},
       level_(std::move(level)),
-      id_(std::move(id)),
+
       order_(std::move(order)) {}
 
 bool Watch::has_started() const {

@@ -13,9 +13,13 @@ class Watch {
  public:
   enum class Outcome { kOpen, kSucceeded, kFailed, kWithdrawn };
 
-  Watch(engine::Machine& machine, const Package& package, std::string level, std::string id, Order order);
+  Watch(engine::Machine& machine, const Package& package, std::string level, Order order);
 
+  // Empty until it has been submitted.
   const std::string& id() const { return id_; }
+  void set_id(std::string id) { id_ = std::move(id); }
+  const std::string& level() const { return level_; }
+  const std::string& package() const { return package_.name; }
   Outcome outcome() const { return outcome_; }
   bool has_started() const;
   // Whether only Slurm's account of its end is still missing.

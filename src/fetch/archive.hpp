@@ -8,6 +8,9 @@ namespace bld::fetch {
 // Makes `folder`, and writes nothing outside it. After a failure, what was unpacked so far is still there.
 void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits = {});
 
+// Lays a layer of a container image over `folder`: it obeys whiteouts, leaves out devices, and keeps private modes.
+void unpack_layer(const fs::path& archive, const fs::path& folder);
+
 // The same names, contents, links and executable bits always give the same archive. Leaves out `.git`.
 // `top_folder` may be empty. The ending of the name picks the compression; an unknown one gives gzip.
 void pack(const fs::path& folder, const std::string& top_folder, const fs::path& archive);

@@ -8,6 +8,7 @@
 
 #include <curl/curl.h>
 #include "base/error.hpp"
+#include "fetch/s3.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
@@ -43,6 +44,13 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_seconds * 1000));
+#ifdef BLD_PORTABLE
+  // This libcurl knows only the place where it was built.
+  for (const char* file : {"/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/certs/ca-certificates.crt"}) {
+    if (::access(file, R_OK) == 0) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+  }
+#endif
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
@@ -51,8 +59,11 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
     curl_easy_setopt(curl, CURLOPT_USERNAME, options.s3.key.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, options.s3.secret.c_str());
     curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
-    // A session token would go along.
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 0L);
+  }
+  if (options.s3.throttle) {
+    // A session token would go along, and the body of an error tells its cause.
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 0L);
   }
   return handle;
 }
@@ -104,6 +115,19 @@ std::pair<CURLcode, Answer> perform(CURL* curl, const Strings& header_lines) {
   return {code, std::move(answer)};
 }
 
+constexpr int kMostSlowDowns = 12;
+
+void throttled(const TransferOptions& options, const std::function<void()>& request) {
+  options.s3.throttle ? options.s3.throttle->run(request) : request();
+}
+
+// Waits, if S3 has asked for that. Returns whether to ask again.
+bool has_slowed_down(const TransferOptions& options, const Answer& answer, int& times) {
+  if (!options.s3.throttle || !asks_to_slow_down(answer) || ++times > kMostSlowDowns) return false;
+  options.s3.throttle->back_off(times);
+  return true;
+}
+
 std::string too_large_problem(const TransferOptions& options) {
   return "it is larger than the limit of " + format_limit(options.max_bytes);
 }
@@ -119,9 +143,10 @@ class Download {
   Transfer run() {
     constexpr int kMaxRequests = 100;
     std::uint64_t furthest = 0;
-    for (int failures = 0, requests = 1;; ++requests) {
+    for (int failures = 0, slow_downs = 0, requests = 1;; ++requests) {
       const bool resuming = size_ > 0;
       Transfer result = request();
+      if (has_slowed_down(options_, refusal_, slow_downs)) continue;
       if (resuming && (code_ == CURLE_RANGE_ERROR || code_ == CURLE_FTP_COULDNT_USE_REST || status_ == 416)) {
         if (::ftruncate(fd_.get(), 0) != 0) throw Error::system("cannot write " + file_.string());
         size_ = 0;
@@ -147,7 +172,8 @@ class Download {
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
     curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
-    curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
+    if (!options_.s3.throttle)
+      curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
@@ -156,8 +182,11 @@ class Download {
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     start_ = mark_ = size_;
-    silence_ = {};
-    code_ = curl_easy_perform(curl);
+    refusal_ = {};
+    throttled(options_, [&] {
+      silence_ = {};
+      code_ = curl_easy_perform(curl);
+    });
     os::throw_if_interrupted();
     if (write_error_) std::rethrow_exception(write_error_);
 
@@ -167,6 +196,10 @@ class Download {
     curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     retry_after_ = static_cast<double>(retry_after);
+    if (refusal_.status != 0) {
+      code_ = CURLE_HTTP_RETURNED_ERROR;
+      return s3_failure(refusal_, true);
+    }
     return {outcome(), problem(detail.data()), final_url != nullptr ? final_url : url_};
   }
 
@@ -211,6 +244,7 @@ class Download {
 
   static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* data) {
     auto& self = *static_cast<Download*>(data);
+    if (self.refusal_.status != 0) return keep_text(bytes, 1, count, &self.refusal_.body);
     self.last_byte_ = {};
     self.size_ += count;
     if (static_cast<double>(self.size_ - self.mark_) >= kLeastBytesPerSecond * self.options_.silence_seconds) {
@@ -229,10 +263,15 @@ class Download {
 
   static size_t on_header(char* bytes, size_t /*one*/, size_t count, void* data) {
     auto& self = *static_cast<Download*>(data);
-    if (self.size_ > 0) return count;
     const std::string_view line(bytes, count);
     const std::string name = to_lower(line.substr(0, line.find(':')));
     const std::string_view value = trim(line.substr(line.find(':') + 1));
+    if (self.options_.s3.throttle && line.starts_with("HTTP/")) {
+      const long status = std::strtol(std::string(line.substr(std::min(line.find(' '), count))).c_str(), nullptr, 10);
+      self.refusal_ = {status >= 300 ? status : 0};
+    }
+    if (self.refusal_.status != 0) self.refusal_.headers[name] = value;
+    if (self.size_ > 0) return count;
     if (line.starts_with("HTTP/")) self.version_.clear();
     if ((name == "etag" && value.starts_with('"')) || (name == "last-modified" && self.version_.empty())) {
       self.version_ = value;
@@ -259,6 +298,7 @@ class Download {
   std::string version_;      // ETag or Last-Modified of what we have
   CURLcode code_ = CURLE_OK;
   long status_ = 0;
+  Answer refusal_;  // of S3
   double retry_after_ = 0;
   os::Stopwatch silence_;  // since size_ was mark_
   std::uint64_t mark_ = 0;
@@ -288,7 +328,7 @@ Transfer download(const std::string& url, const fs::path& file, const TransferOp
 }
 
 Transfer upload(const std::string& url, const fs::path& file, const TransferOptions& options) {
-  for (int attempt = 1;; ++attempt) {
+  for (int attempt = 1, slow_downs = 0;; ++attempt) {
     const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(file.c_str(), "rbe"), std::fclose);
     if (!input) throw Error::system("cannot open " + file.string());
     const Curl handle = make_curl(url, options);
@@ -298,9 +338,14 @@ Transfer upload(const std::string& url, const fs::path& file, const TransferOpti
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
-    const auto [code, answer] = perform(curl, options.headers);
+    CURLcode code = CURLE_OK;
+    Answer answer;
+    throttled(options, [&] { std::tie(code, answer) = perform(curl, options.headers); });
     if (code == CURLE_OK && answer.status / 100 == 2) return {Outcome::kDone, "", url};
-    if (attempt >= options.attempts || !is_passing_trouble(code, answer.status)) {
+    if (has_slowed_down(options, answer, slow_downs)) continue;
+    if (attempt >= options.attempts ||
+        !is_passing_trouble(answer.status >= 300 ? CURLE_HTTP_RETURNED_ERROR : code, answer.status)) {
+      if (options.s3.throttle && answer.status >= 300) return s3_failure(answer, false);
       return {Outcome::kFailed,
               answer.status >= 300 ? fmt::format("the server answered HTTP {}", answer.status) : answer.body, url};
     }

@@ -5,9 +5,12 @@
 #include <functional>
 
 #include <map>
+#include <memory>
 #include "fetch/limits.hpp"
 
 namespace bld::fetch {
+
+class Throttle;
 
 struct TransferOptions {
   double connect_seconds = 15;
@@ -15,11 +18,12 @@ struct TransferOptions {
   int attempts = 3;             // for failures that may pass; one that brought new bytes does not count
   std::uint64_t max_bytes = kMaxDownloadBytes;
   Strings headers;
-  // With a region, requests are signed for S3, and follow no redirect.
+  // With a throttle the server is S3, and no redirect is followed. With a region, requests are signed.
   struct {
     std::string region;
     std::string key;
     std::string secret;
+    std::shared_ptr<Throttle> throttle;
   } s3;
   // Bytes so far, and the total or 0. Called every few seconds; must not throw.
   std::function<void(std::uint64_t, std::uint64_t)> progress;

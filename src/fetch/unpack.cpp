@@ -8,6 +8,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "fetch/archive.hpp"
@@ -20,8 +21,12 @@ using Times = std::array<timespec, 2>;
 
 class Unpacker {
  public:
-  Unpacker(const fs::path& archive, fs::path folder, const UnpackLimits& limits)
-      : archive_(archive), reader_(archive, ArchiveReader::Mode::kMembers), top_(std::move(folder)), tally_(limits) {}
+  Unpacker(const fs::path& archive, fs::path folder, const UnpackLimits& limits, bool layer)
+      : archive_(archive),
+        reader_(archive, ArchiveReader::Mode::kMembers),
+        top_(std::move(folder)),
+        tally_(limits),
+        layer_(layer) {}
 
   void run() {
     bool looked_ahead = false;
@@ -66,11 +71,11 @@ class Unpacker {
         check(::mkdir(path.c_str(), 0755) == 0);
       } else if (S_ISLNK(status.st_mode)) {
         const std::string target = fs::read_symlink(path);
-        if (target.starts_with('/')) refuse("leads outside the folder, through a link");
+        if (target.starts_with('/') && !layer_) refuse("leads outside the folder, through a link");
         if (++links > kMaxLinks) refuse("leads through a loop of links");
         const Strings more = words(target, "/");
         left.insert(left.begin(), more.begin(), more.end());
-        path = path.parent_path();
+        path = target.starts_with('/') ? top_ : path.parent_path();
       }
     }
     return path;
@@ -94,16 +99,43 @@ class Unpacker {
   // A later member replaces an earlier one, and is never written through it.
   void make_room(const fs::path& path) {
     if (!os::is_present(path)) return;
-    check(::remove(path.c_str()) == 0);
+    layer_ ? os::remove_tree(path) : check(::remove(path.c_str()) == 0);
     folder_times_.erase(path);
     last_folder_.clear();
   }
 
+  // Takes out what the earlier layers have put there.
+  void white_out(const fs::path& path) {
+    if (!made_.contains(path)) return make_room(path);
+    if (fs::is_directory(fs::symlink_status(path))) white_out_entries(path);
+  }
+
+  void white_out_entries(const fs::path& folder) {
+    for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(folder), {})) white_out(entry);
+  }
+
+  // Returns whether that is all there is to do for it.
+  bool take_as_part_of_layer(archive_entry* entry, const fs::path& path) {
+    constexpr std::string_view kWhiteout = ".wh.";
+    const std::string name = path.filename();
+    for (fs::path part = path; part != top_ && made_.insert(part).second;) part = part.parent_path();
+    if (path != top_ && name.starts_with(kWhiteout)) {
+      const std::string gone = name.substr(kWhiteout.size());
+      if (gone.empty() || gone == "." || gone == "..") refuse("is a whiteout for no file");
+      gone == ".wh..opq" ? white_out_entries(path.parent_path()) : white_out(path.parent_path() / gone);
+      return true;
+    }
+    return archive_entry_hardlink(entry) == nullptr &&
+           !contains(std::array<unsigned, 3>{AE_IFREG, AE_IFDIR, AE_IFLNK}, archive_entry_filetype(entry));
+  }
+
   void extract(archive_entry* entry) {
     const fs::path path = locate(name_);
+    if (layer_ && take_as_part_of_layer(entry, path)) return;
     const auto type = archive_entry_filetype(entry);
     // A build copies these modes into the package, which others must be able to use.
-    const mode_t mode = type == AE_IFDIR || (archive_entry_perm(entry) & S_IXUSR) != 0
+    const mode_t mode = layer_ ? (archive_entry_perm(entry) & 0755U) | (type == AE_IFDIR ? 0700U : 0600U)
+                        : type == AE_IFDIR || (archive_entry_perm(entry) & S_IXUSR) != 0
                             ? 0755
                             : (archive_entry_perm(entry) & 0755U) | 0444U;
     const Times times{{{0, UTIME_OMIT}, {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}}};
@@ -153,21 +185,29 @@ class Unpacker {
   ArchiveReader reader_;
   fs::path top_;
   Tally tally_;
-  std::string name_;  // of the current member
+  bool layer_;
+  std::set<fs::path> made_;  // by this layer
+  std::string name_;         // of the current member
   Strings last_parts_;
   fs::path last_folder_;  // enter(last_parts_), or empty
   std::map<std::string, Times> folder_times_;
 };
 
-}  // namespace
-
-void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits) {
+void unpack_as(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits, bool layer) {
   fs::create_directories(folder);
   try {
-    Unpacker(archive, fs::canonical(folder), limits).run();
+    Unpacker(archive, fs::canonical(folder), limits, layer).run();
   } catch (const Error& error) {
     throw Error::failure(fmt::format("cannot unpack {}: {}", archive.string(), error.what()));
   }
 }
+
+}  // namespace
+
+void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits) {
+  unpack_as(archive, folder, limits, false);
+}
+
+void unpack_layer(const fs::path& archive, const fs::path& folder) { unpack_as(archive, folder, {}, true); }
 
 }  // namespace bld::fetch

@@ -60,12 +60,13 @@ class RunpathMaker {
   // The baseline, whose hwcaps links lead to the best level. A named level or a bound variant has none.
   fs::path entry_point(const Manifest& dependency) const {
     const fs::path prefix = context_.root / dependency.directory();
-    const bool has_links = find_level(context_.level)->hwcaps && !dependency.artifact_for(context_.level).is_bound();
+    const bool has_links = context_.loader_chooses && find_level(context_.level)->hwcaps &&
+                           !dependency.artifact_for(context_.level).is_bound();
     return has_links ? prefix : dependency.tree(prefix, context_.level);
   }
 
   fs::path on_disk(const fs::path& folder) const {
-    if (!os::is_within(folder, context_.final_tree)) return folder;
+    if (!os::is_within(folder, context_.final_tree)) return context_.system.on_disk(folder);
     return context_.tree / folder.lexically_relative(context_.final_tree);
   }
 

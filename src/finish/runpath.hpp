@@ -2,6 +2,7 @@
 
 #include "model/manifest.hpp"
 #include "os/files.hpp"
+#include "os/sysroot.hpp"
 
 namespace bld::finish {
 
@@ -15,6 +16,8 @@ struct RunpathContext {
   std::vector<const Manifest*> dependencies;  // the installed part of the run closure, dependencies first
   std::vector<fs::path> system_prefixes;      // the rest of it
   std::vector<fs::path> upstreams;            // other names under which the build saw the root
+  os::Sysroot system;
+  bool loader_chooses = true;  // by the glibc-hwcaps folders
 };
 
 // Gives every dynamic ELF file of the tree a RUNPATH under which it finds its libraries with nothing set in the

@@ -16,7 +16,9 @@ constexpr int kMostRequests = 6;
 constexpr int kMostFailures = 3;
 constexpr double kLongestWait = 3700;  // GitHub's limits are by the hour
 
-constexpr size_t kWritesInABurst = 20;  // and then one a second: together GitHub's 80 a minute
+constexpr size_t kWritesInABurst = 20;   // and then one a second: together GitHub's 80 a minute
+constexpr size_t kWritesInAnHour = 480;  // of GitHub's 500
+constexpr double kHour = 3600;
 constexpr size_t kRepliesKept = 5000;
 
 // How long a rate limit asks us to wait. 0 if the reply is none: a 403 is also the answer to a lack of rights.
@@ -49,13 +51,33 @@ std::string Reply::next_query() const {
   return "";
 }
 
-Client::Client(std::string api, std::string token, bool paced, Say say)
-    : api_(std::move(api)), token_(std::move(token)), paced_(paced), say_(std::move(say)) {}
+double seconds_before_write(const std::vector<double>& ages) {
+  const auto nth_latest = [&](size_t number) { return number <= ages.size() ? ages[ages.size() - number] : kHour; };
+  return std::max({0.0, nth_latest(kWritesInABurst) < 60 ? 1 - nth_latest(1) : 0, kHour - nth_latest(kWritesInAnHour)});
+}
 
-std::string Client::without_token(std::string_view text) const { return replace_all(text, token_, "***"); }
+Client::Client(std::string api, std::string token, fs::path token_file, bool paced, Say say)
+    : api_(std::move(api)),
+      tokens_{std::move(token)},
+      token_file_(std::move(token_file)),
+      paced_(paced),
+      say_(std::move(say)) {}
+
+std::string Client::without_token(std::string_view text) const {
+  std::string clean(text);
+  for (const auto& token : tokens_) clean = replace_all(clean, token, "***");
+  return clean;
+}
+
+const std::string& Client::token() {
+  // The file may be empty or gone while it is being replaced.
+  const Strings found = words(token_file_.empty() ? "" : os::read_if_exists(token_file_).value_or(""));
+  if (found.size() == 1 && found[0] != tokens_.back()) tokens_.push_back(found[0]);
+  return tokens_.back();
+}
 
 Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
-  Strings lines{"Authorization: Bearer " + token_, "Accept: application/vnd.github+json, application/json",
+  Strings lines{"Authorization: Bearer " + tokens_.back(), "Accept: application/vnd.github+json, application/json",
                 "Content-Type: application/json", "Expect:"};
   if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
     lines.push_back("If-None-Match: " + old->second.header("etag"));
@@ -64,8 +86,12 @@ Reply Client::exchange(const std::string& method, const std::string& url, const 
 }
 
 void Client::pace() {
-  while (!writes_.empty() && writes_.front().seconds() > 60) writes_.pop_front();
-  if (writes_.size() >= kWritesInABurst) os::pause_for(std::max(0.0, 1 - writes_.back().seconds()));
+  while (!writes_.empty() && writes_.front().seconds() > kHour) writes_.pop_front();
+  std::vector<double> ages;
+  for (const os::Stopwatch& write : writes_) ages.push_back(write.seconds());
+  const double wait = seconds_before_write(ages);
+  if (wait > 1) say_(fmt::format("waiting {} for the forge's limit of writes in an hour", format_seconds(wait)));
+  os::pause_for(wait);
   writes_.emplace_back();
 }
 
@@ -73,6 +99,7 @@ Reply Client::send(const std::string& method, const std::string& path, const std
   std::string url = api_ + path;
   if (paced_ && method != "GET") pace();
   for (int requests = 1, failures = 0, limits = 0;; ++requests) {
+    token();
     Reply reply = exchange(method, url, body);
     if (reply.status == 304 && known_.contains(url)) return known_.at(url);
     if (method == "GET" && reply.ok() && !reply.header("etag").empty()) {

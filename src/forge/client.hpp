@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "fetch/http.hpp"
+#include "os/files.hpp"
 #include "os/stopwatch.hpp"
 
 namespace bld::forge {
@@ -20,11 +21,16 @@ struct Reply : fetch::Answer {
   std::string next_query() const;
 };
 
+// How long a write must wait to keep within GitHub's limits. `ages` are those of the earlier ones, the oldest first.
+double seconds_before_write(const std::vector<double>& ages);
+
 // Requests to a forge's API, within its rate limits. The token goes to no URL outside `api`.
 class Client {
  public:
-  // `paced`: the forge limits writes by the minute.
-  Client(std::string api, std::string token, bool paced, Say say);
+  // `paced`: the forge limits writes by the minute and by the hour.
+  Client(std::string api, std::string token, fs::path token_file, bool paced, Say say);
+  // The latest, since that of a GitHub App lasts an hour.
+  const std::string& token();
 
   // `path` starts with a slash. Waits out limits, and repeats what is safe to repeat. Any other refusal is a value.
   Reply send(const std::string& method, const std::string& path, const std::string& body = {});
@@ -35,10 +41,11 @@ class Client {
   void pace();
 
   std::string api_;
-  std::string token_;
+  Strings tokens_;  // the latest last
+  fs::path token_file_;
   bool paced_;
   Say say_;
-  std::deque<os::Stopwatch> writes_;    // of the last minute
+  std::deque<os::Stopwatch> writes_;    // of the last hour
   std::map<std::string, Reply> known_;  // by URL; asking whether one has changed is free
 };
 

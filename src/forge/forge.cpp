@@ -52,7 +52,7 @@ Forge::Forge(Access access, const Say& say)
     : access_(std::move(access)),
       repo_("/repos/" + access_.repository),
       say_(say),
-      client_(access_.api, access_.token, !access_.gitea, say) {}
+      client_(access_.api, access_.token, access_.token_file, !access_.gitea, say) {}
 
 Json Forge::accepted(const Reply& reply, const std::string& request) const {
   if (reply.ok()) return reply.body.empty() ? Json() : parse_json(without_token(reply.body), request);
@@ -74,7 +74,8 @@ Json Forge::call(const std::string& method, const std::string& path, const std::
 // new.
 std::map<Id, Json> Forge::list(const std::string& path) {
   std::map<Id, Json> items;
-  std::string query = "?per_page=100";
+  constexpr size_t kPageSize = 100;
+  std::string query = fmt::format("?per_page={}", kPageSize);
   for (int page = 1; !query.empty(); ++page) {
     if (access_.gitea) query = fmt::format("?limit=50&page={}", page);
     const Reply reply = client_.send("GET", path + query);
@@ -83,7 +84,10 @@ std::map<Id, Json> Forge::list(const std::string& path) {
     const size_t before = items.size();
     for (const Json& item : more) items[number_at(item, "/id")] = item;
     if (items.size() == before) break;
-    if (!access_.gitea) query = reply.next_query();
+    if (access_.gitea) continue;
+    query = reply.next_query();
+    // A full page stays the same when the next one appears, so its remembered links do not tell.
+    if (query.empty() && more.size() == kPageSize) query = fmt::format("?per_page={}&page={}", kPageSize, page + 1);
   }
   return items;
 }

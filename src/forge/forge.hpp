@@ -14,6 +14,7 @@ struct Access {
   std::string api;         // without a slash at the end
   std::string repository;  // OWNER/NAME
   std::string token;
+  fs::path token_file;  // is read again before each request, if there is one
 };
 
 struct Pull {
@@ -77,6 +78,7 @@ class Forge {
   void add_label(Id number, const std::string& name, const std::string& colour);
   void remove_label(const Pull& pull, const std::string& name);
 
+  const std::string& token() { return client_.token(); }
   std::string without_token(std::string_view text) const { return client_.without_token(text); }
 
  private:

@@ -48,11 +48,26 @@ std::string gencode_flags(const Strings& archs) {
   return join(flags, " ");
 }
 
-std::string cmake_cuda_archs(const Strings& archs) {
+void require_compatible(const Strings& archs) {
+  for (const auto& arch : archs) {
+    if (!contains(archs, arch + "f")) continue;
+    throw Error::usage(fmt::format("nvcc does not take the CUDA architecture {0} beside {0}f", arch))
+        .hint(fmt::format("remove {0}, since the code for {0}f runs on it too", arch));
+  }
+}
+
+std::map<std::string, std::string> cmake_variables(const Strings& archs) {
+  if (archs.empty()) return {};
   Strings entries;
-  for (const auto& arch : archs) entries.push_back(arch + "-real");
-  if (!archs.empty()) entries.push_back(ptx_arch(archs) + "-virtual");
-  return join(entries, ";");
+  Strings flags;
+  for (const auto& arch : archs) {
+    if (arch.ends_with('f')) flags.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", arch));
+    if (!arch.ends_with('f')) entries.push_back(arch + "-real");
+  }
+  entries.push_back(ptx_arch(archs) + "-virtual");
+  std::map<std::string, std::string> variables{{"CUDAARCHS", join(entries, ";")}};
+  if (!flags.empty()) variables["CUDAFLAGS"] = join(flags, " ");
+  return variables;
 }
 
 std::string nvcc_flags(const std::string& host_flags, const Strings& archs) {

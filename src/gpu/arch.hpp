@@ -13,8 +13,11 @@ Strings parse_cuda_archs(const Strings& texts);
 std::string ptx_arch(const Strings& archs);
 // One -gencode for each architecture's machine code, and one for the PTX.
 std::string gencode_flags(const Strings& archs);
-// The same list in the form of CMake's CUDAARCHS.
-std::string cmake_cuda_archs(const Strings& archs);
+// Throws a usage error for a list that nvcc refuses as a whole.
+void require_compatible(const Strings& archs);
+
+// The same list for CMake, as CUDAARCHS. Most releases reject the suffix f there, so those go into CUDAFLAGS.
+std::map<std::string, std::string> cmake_variables(const Strings& archs);
 
 // $NVCCFLAGS: the host compiler's flags as nvcc takes them, and those for the architectures, if there are any.
 std::string nvcc_flags(const std::string& host_flags, const Strings& archs);

@@ -3,6 +3,7 @@
 #include <cpuid.h>
 
 #include "isa/cpu_features.hpp"
+#include "isa/level.hpp"
 
 namespace bld::isa {
 namespace {
@@ -45,9 +46,17 @@ Cpu this_cpu() {
   return cpu;
 }
 
+std::string chosen_level(const std::string& text, const Strings& offered) {
+  if (to_lower(trim(text)) != "best") return text.empty() ? text : std::string(parse_level(text).name);
+  const Strings levels = parse_levels(offered.empty() ? words("v2 v3 v4") : offered);
+  const auto best = std::find_if(levels.rbegin(), levels.rend(), can_run);
+  return best != levels.rend() ? *best : levels.front();
+}
+
 bool can_run(std::string_view level) {
   const Level* known = find_level(level);
-  return known != nullptr && known->runs_on(cpu_features());
+  static const Features machine = cpu_features();
+  return known != nullptr && known->runs_on(machine);
 }
 
 }  // namespace bld::isa

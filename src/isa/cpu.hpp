@@ -15,4 +15,7 @@ struct Cpu {
 Cpu this_cpu();
 bool can_run(std::string_view level);
 
+// What --level names. "best" is the highest of `offered` that this CPU runs, and an empty text stays empty.
+std::string chosen_level(const std::string& text, const Strings& offered);
+
 }  // namespace bld::isa

@@ -26,6 +26,18 @@ Strings parse_levels(const Strings& texts) {
   return names;
 }
 
+std::string march_flags(const std::string& level, bool spelt_out) {
+  if (!spelt_out || !parse_level(level).hwcaps) return "-march=" + level;
+  std::string flags = "-march=x86-64 -mcx16 -msahf -mpopcnt -msse4.2";
+  if (level >= "x86-64-v3") flags += " -mavx2 -mbmi -mbmi2 -mf16c -mfma -mlzcnt -mmovbe -mxsave";
+  if (level >= "x86-64-v4") flags += " -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl";
+  return flags;
+}
+
+std::string march_flags_in(const std::string& flags, const std::string& level) {
+  return march_flags(level, has_text(flags, "-march=x86-64 "));
+}
+
 std::string go_level(const Level& level) {
   for (const std::string name : {"v4", "v3", "v2"}) {
     if (parse_level(name).runs_on(level.features)) return name;

@@ -16,7 +16,10 @@ struct CudaToolkit {
   std::string version;
 };
 
-// The machine that builds.
+// Whether its loader searches the glibc-hwcaps folders.
+bool has_hwcaps_loader(const std::string& glibc_version);
+
+// The machine that builds, or the image.
 struct Host {
   std::string distribution;  // "debian12"
   std::string machine;       // "x86_64"

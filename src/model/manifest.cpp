@@ -69,6 +69,17 @@ std::uint64_t Artifact::size() const {
   return total;
 }
 
+Strings Manifest::levels() const {
+  Strings names;
+  for (const Artifact& artifact : variants) names.push_back(artifact.level);
+  return names;
+}
+
+std::string Manifest::input(std::string_view label) const {
+  const auto found = std::ranges::find(inputs, label, &HashInput::label);
+  return found != inputs.end() ? found->value : "";
+}
+
 const Artifact* Manifest::find(std::string_view level) const {
   for (const Artifact& artifact : variants) {
     if (artifact.level == level) return &artifact;

@@ -107,7 +107,12 @@ struct Manifest {
 
   // Below the root.
   fs::path directory() const { return fs::path(arch) / group / name / full_version; }
+  // The value of that input of its hash, or nothing.
+  std::string input(std::string_view label) const;
+  // The digest of the image that it was built in. Empty for a host.
+  std::string image() const { return input("image"); }
   const Artifact* find(std::string_view level) const;
+  Strings levels() const;
   Strings kept() const;  // of all variants
   // That level, or the baseline if that is missing or withheld.
   const Artifact& artifact_for(std::string_view level) const;

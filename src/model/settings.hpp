@@ -68,6 +68,12 @@ struct CiSettings {
   std::string url;
 };
 
+// A system to build in, unpacked.
+struct Image {
+  fs::path folder;     // empty for the host
+  std::string digest;  // of its files
+};
+
 // What a build is told of build.yaml and the command line. Paths are absolute.
 struct BuildSettings {
   std::vector<fs::path> specs;
@@ -88,6 +94,7 @@ struct BuildSettings {
   bool offline = false;
   int timeout_seconds = 0;  // for each section of a build; 0: none
   int jobs = 1;
+  Image image;  // empty until Settings::image_source has been opened
 };
 
 // Makes the passwords and tokens among the defines known, so that nothing prints them.
@@ -103,6 +110,8 @@ struct Settings : BuildSettings {
   std::string arch;  // empty: the host's
   Strings levels;    // the baseline first
   std::string flags = kDefaultFlags;
+  std::string image_source;     // a path, oci:PATH[:TAG] or docker://NAME; empty for the host
+  Strings optional_cuda_archs;  // join cuda_archs where the toolkit offers them
   Strings host_libraries;
   // Where build.yaml has `cuda_archs`, and that line. Empty if the list is that of the command line.
   Place cuda_archs_place;

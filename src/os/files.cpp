@@ -215,8 +215,14 @@ std::string sha256_tree(const fs::path& path) {
   return hash.finish();
 }
 
+namespace {
+std::string spare_programs;
+}  // namespace
+
+void set_spare_programs(const fs::path& folder) { spare_programs = folder; }
+
 std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path) {
-  for (const auto& folder : words(search_path.value_or(get_env("PATH")), ":")) {
+  for (const auto& folder : words(search_path.value_or(get_env("PATH") + ":" + spare_programs), ":")) {
     fs::path candidate = fs::path(folder) / name;
     if (::access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
   }

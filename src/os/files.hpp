@@ -69,7 +69,9 @@ std::string sha256_file(const fs::path& path);
 // Of a file's bytes, or of a folder's names, contents, links and executable bits. Leaves out `.git`.
 std::string sha256_tree(const fs::path& path);
 
-// Searches a colon-separated list; by default $PATH.
+// Call it before there are threads.
+void set_spare_programs(const fs::path& folder);
+// Searches a colon-separated list; by default $PATH, and then the folder of spare programs.
 std::optional<fs::path> find_program(const std::string& name, const std::optional<std::string>& search_path = {});
 // Empty if unset.
 std::string get_env(const char* name);

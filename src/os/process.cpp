@@ -12,6 +12,7 @@
 
 #include <sched.h>
 #include "base/error.hpp"
+#include "os/files.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
 
@@ -35,6 +36,18 @@ Strings assignments(const Environment& env) {
 
 pid_t spawn(const Command& command, const std::map<int, int>& fds) {
   if (command_observer) command_observer(command.argv);
+  Strings argv = command.argv;
+  if (!has_text(argv.at(0), "/")) argv[0] = find_program(argv[0]).value_or("");
+  const auto cannot_run = [&](int failure) {
+    errno = failure;
+    return Error::system(fmt::format("cannot run '{}'", command.argv[0])).hint("'bld doctor' lists what is missing");
+  };
+  if (argv[0].empty()) throw cannot_run(ENOENT);
+  // posix_spawn can change the folder only from glibc 2.29 on.
+  if (!command.cwd.empty()) argv.insert(argv.begin(), {"/usr/bin/env", "-C", command.cwd, "--"});
+  const std::string program = argv[0];
+  if (command.cwd.empty()) argv[0] = command.argv[0];
+
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Copies above every target, so that no dup2 overwrites the source of a later one.
@@ -43,7 +56,6 @@ pid_t spawn(const Command& command, const std::map<int, int>& fds) {
     copies.emplace_back(::fcntl(ours, F_DUPFD_CLOEXEC, fds.rbegin()->first + 1));
     posix_spawn_file_actions_adddup2(&actions, copies.back().get(), theirs);
   }
-  if (!command.cwd.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.cwd.c_str());
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -54,14 +66,11 @@ pid_t spawn(const Command& command, const std::map<int, int>& fds) {
 
   const Strings env = command.env ? assignments(*command.env) : Strings{};
   pid_t pid = -1;
-  const int failure = posix_spawnp(&pid, command.argv.at(0).c_str(), &actions, &attributes,
-                                   c_strings(command.argv).data(), command.env ? c_strings(env).data() : environ);
+  const int failure = posix_spawn(&pid, program.c_str(), &actions, &attributes, c_strings(argv).data(),
+                                  command.env ? c_strings(env).data() : environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
-  if (failure != 0) {
-    errno = failure;
-    throw Error::system(fmt::format("cannot run '{}'", command.argv[0])).hint("'bld doctor' lists what is missing");
-  }
+  if (failure != 0) throw cannot_run(failure);
   return pid;
 }
 
@@ -173,7 +182,8 @@ std::string run_checked(const Command& command) {
 
 void replace_process(const Strings& argv, const Environment& env) {
   std::signal(SIGPIPE, SIG_DFL);
-  ::execvpe(argv.at(0).c_str(), c_strings(argv).data(), c_strings(assignments(env)).data());
+  const fs::path program = has_text(argv.at(0), "/") ? fs::path(argv[0]) : find_program(argv[0]).value_or(argv[0]);
+  ::execvpe(program.c_str(), c_strings(argv).data(), c_strings(assignments(env)).data());
   throw Error::system(fmt::format("cannot run '{}'", argv[0]));
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "gpu/arch.hpp"
+#include "isa/level.hpp"
 
 namespace bld::plan {
 namespace {
@@ -72,6 +73,7 @@ Facts build_facts(const BuildSettings& settings, const Plan& plan, const Package
               paths,
               settings.jobs,
               dependency_lists(plan, package)};
+  if (!package.variants.empty()) facts.flags = package.variant_for(level).flags;
   facts.values.insert(package.source_checksums.begin(), package.source_checksums.end());
   return facts;
 }
@@ -136,7 +138,7 @@ void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, c
   table.replace("compiling_processes", literal(std::to_string(facts.jobs)));
   table.pin("makeprocesses", literal(fmt::format("-j{}", facts.jobs)));
   for (const std::string stem : {"selected_microarch", "override_microarch"}) {
-    table.pin(stem, literal("-march=" + facts.level));
+    table.pin(stem, literal(march_flags_in(facts.flags, facts.level)));
     table.pin(stem + "_name", literal(facts.level));
   }
   if (const Strings& archs = cuda_archs_of(settings, facts.name); !archs.empty()) {

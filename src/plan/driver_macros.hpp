@@ -20,7 +20,8 @@ struct Facts {
   std::string level;
   BuildPaths paths;
   int jobs = 1;
-  Macros values;  // further literal macros, such as the lists of dependencies
+  Macros values;      // further literal macros, such as the lists of dependencies
+  std::string flags;  // of the variant, once it has been planned
 };
 
 // Facts for planning, with stand-ins for all that a hash must not depend on.

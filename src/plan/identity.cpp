@@ -1,6 +1,8 @@
 #include "plan/identity.hpp"
 
 #include "gpu/arch.hpp"
+#include "isa/level.hpp"
+#include "plan/implicit.hpp"
 
 namespace bld::plan {
 namespace {
@@ -36,12 +38,14 @@ void Identifier::add(Draft draft) {
                   {"host compiler", host_.compiler.identity},
                   {"host binutils", host_.binutils},
                   {"host glibc", host_.glibc}});
+  if (!settings_.image.digest.empty()) inputs.push_back({"image", settings_.image.digest});
   if (cuda) {
     package.cuda_archs = cuda_archs_of(settings_, package.name);
     if (package.cuda_archs.empty()) {
       throw Error::usage(package.name + " holds device code, and no CUDA architecture is set")
           .hint("pass --cuda-archs, such as 80,90, or set 'cuda_archs' in build.yaml");
     }
+    gpu::require_compatible(package.cuda_archs);
     inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
   }
   std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
@@ -62,7 +66,13 @@ void Identifier::add(Draft draft) {
 }
 
 Variant Identifier::make_variant(const Package& package, const std::string& level, const std::string& flags) const {
-  Variant variant{.level = level, .flags = std::string(trim(flags + " -march=" + level))};
+  constexpr long kFirstWithLevels = 11;
+  const std::string& compiler =
+      contains(dependencies_, kCompilerName) ? plan_.at(kCompilerName).version : host_.compiler.version;
+  const long major = std::strtol(compiler.c_str(), nullptr, 10);
+  // A spec may give its compiler any version, and none before 4 knows SSE4.2.
+  const std::string march = march_flags(level, major >= 4 && major < kFirstWithLevels);
+  Variant variant{.level = level, .flags = std::string(trim(flags + " " + march))};
   variant.nvcc_flags = gpu::nvcc_flags(variant.flags, package.cuda_archs);
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
   for (const auto& name : dependencies_) {

@@ -56,7 +56,9 @@ bool ShellWorld::exists(const std::string& path) {
   tested_paths.push_back(path);
   std::error_code ignored;
   // A relative path would depend on where bld was started.
-  const bool found = path.starts_with('/') && fs::exists(path, ignored);
+  const bool in_image = !sandbox::shows_host_path(shell_.box(), "/etc");
+  const bool found =
+      path.starts_with('/') && (in_image ? shell_.run("test -e " + shell_quote(path)).ok() : fs::exists(path, ignored));
   answers.push_back(fmt::format("{} {}", path, found ? "exists" : "is missing"));
   return found;
 }

@@ -10,7 +10,7 @@ using shim_format::Family;
 constexpr int kMostWrappers = 3;
 
 // A wrapper script is followed if it names its compiler by an absolute path.
-fs::path program_behind(const fs::path& path, int wrappers = 0) {
+fs::path program_behind(const fs::path& path, const os::Sysroot& system, int wrappers = 0) {
   std::error_code error;
   fs::path file = fs::canonical(path, error);
   if (error || !fs::is_regular_file(file) || ::access(file.c_str(), R_OK | X_OK) != 0) return {};
@@ -19,7 +19,7 @@ fs::path program_behind(const fs::path& path, int wrappers = 0) {
   if (wrappers == kMostWrappers) return {};
   for (const std::string& word : words(contents.bytes(), " \t\n\"'=;")) {
     if (!word.starts_with('/') || !compiler_family(fs::path(word).filename().string())) continue;
-    if (fs::path target = program_behind(word, wrappers + 1); !target.empty()) return target;
+    if (fs::path target = program_behind(system.on_disk(word), system, wrappers + 1); !target.empty()) return target;
   }
   return {};
 }
@@ -43,7 +43,8 @@ std::optional<Family> compiler_family(std::string_view name) {
   return std::nullopt;
 }
 
-std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders) {
+std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders,
+                                     const os::Sysroot& system) {
   std::vector<Compiler> compilers;
   std::vector<fs::path> searched;
   for (const auto& [host, seen] : folders) {
@@ -58,7 +59,7 @@ std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::p
     }
     std::ranges::sort(names);
     for (const std::string& name : names) {
-      const fs::path file = program_behind(folder / name);
+      const fs::path file = program_behind(folder / name, system);
       // cc may be clang.
       const auto family = compiler_family(file.empty() ? name : file.filename().string());
       if (::access((folder / name).c_str(), X_OK) == 0)

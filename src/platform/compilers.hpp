@@ -2,6 +2,7 @@
 
 #include "base/shim_format.hpp"
 #include "os/files.hpp"
+#include "os/sysroot.hpp"
 
 namespace bld::platform {
 
@@ -18,6 +19,7 @@ struct Compiler {
 };
 
 // In PATH's order. A folder is {on the host, as the build sees it}.
-std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders);
+std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders,
+                                     const os::Sysroot& system);
 
 }  // namespace bld::platform

@@ -13,14 +13,15 @@ namespace {
 constexpr std::string_view kCompilerProbe = "gcc -dumpfullversion -dumpversion; gcc --version";
 
 fs::path memo_file(const BuildSettings& settings) {
-  const Strings folders(settings.specs.begin(), settings.specs.end());
+  Strings folders(settings.specs.begin(), settings.specs.end());
+  if (!settings.image.digest.empty()) folders.push_back(settings.image.digest);
   return settings.cache_dir / "plan" / (sha256(pack_fields(folders)).substr(0, 16) + ".memo");
 }
 
 // "debian12", "almalinux9", "ubuntu2404"
-std::string host_distribution() {
-  std::optional<std::string> text = os::read_if_exists("/etc/os-release");
-  if (!text) text = os::read_if_exists("/usr/lib/os-release");
+std::string distribution_of(const os::Sysroot& system) {
+  std::optional<std::string> text = os::read_if_exists(system.on_disk("/etc/os-release"));
+  if (!text) text = os::read_if_exists(system.on_disk("/usr/lib/os-release"));
   std::map<std::string, std::string> values{{"ID", "linux"}};
   for (const auto& line : lines(text.value_or(""))) {
     const Strings parts = words(line, "=\"'");
@@ -39,10 +40,10 @@ Error missing_system_package(const std::string& name, const SystemEntry& entry, 
       .hint(entry.hint.empty() ? "install it, or correct its 'prefix' or 'probe' under 'system'" : entry.hint);
 }
 
-// With a prefix, the host's own copy must not answer for it.
-bool has_program(const std::string& name, const fs::path& prefix) {
-  return os::find_program(name, prefix.empty() ? std::string(sandbox::kHostPath) : (prefix / "bin").string())
-      .has_value();
+os::Sysroot sysroot_of(const BuildSettings& settings) {
+  std::vector<fs::path> roots = settings.upstreams;
+  roots.push_back(settings.root);
+  return {settings.image.folder, roots};
 }
 
 std::string pkg_config_probe(const std::string& name, const fs::path& prefix) {
@@ -54,7 +55,16 @@ std::string pkg_config_probe(const std::string& name, const fs::path& prefix) {
 }  // namespace
 
 Platform::Platform(const BuildSettings& settings)
-    : settings_(settings), memo_(memo_file(settings)), prober_(settings, memo_) {}
+    : settings_(settings),
+      sysroot_(sysroot_of(settings)),
+      box_{settings.sandbox, sysroot_.is_image() ? sandbox::image_system(sysroot_.image()) : sandbox::host_system()},
+      memo_(memo_file(settings)),
+      prober_(settings, box_, memo_) {}
+
+// With a prefix, the system's own copy must not answer for it.
+bool Platform::has_program(const std::string& name, const fs::path& prefix) const {
+  return sysroot_.has_program(name, prefix.empty() ? std::string(sandbox::kHostPath) : (prefix / "bin").string());
+}
 
 void Platform::require_same(const Plan& plan) {
   Strings differences;
@@ -83,7 +93,7 @@ const Host& Platform::host() {
   const auto listed = settings_.system.find("gcc");
   const SystemEntry gcc = listed != settings_.system.end() ? listed->second : SystemEntry{};
   Host host;
-  host.distribution = host_distribution();
+  host.distribution = distribution_of(sysroot_);
   utsname kernel{};
   ::uname(&kernel);
   host.machine = kernel.machine;
@@ -96,20 +106,27 @@ const Host& Platform::host() {
   };
   host.binutils = version_from("ld --version", gcc.prefix);
   host.glibc = version_from("getconf GNU_LIBC_VERSION", {});
-  if (host.glibc.empty()) host.glibc = ::gnu_get_libc_version();
+  if (host.glibc.empty())
+    host.glibc = sysroot_.is_image() ? version_from("/lib64/libc.so.6 || /lib/x86_64-linux-gnu/libc.so.6", {})
+                                     : ::gnu_get_libc_version();
   return host_.emplace(std::move(host));
 }
 
 SystemPackage Platform::system(const std::string& name, const SystemEntry& entry) {
   const std::lock_guard lock(mutex_);
   const std::string key = shell_join({name, entry.prefix, entry.probe, entry.version});
-  const auto known = systems_.find(key);
-  return known != systems_.end() ? known->second : systems_.emplace(key, probe_system(name, entry)).first->second;
+  if (const auto known = systems_.find(key); known != systems_.end()) return known->second;
+  try {
+    return systems_.emplace(key, probe_system(name, entry)).first->second;
+  } catch (const Error& error) {
+    lacks_a_package_ = true;
+    throw sysroot_.is_image() ? error.note("it must be in the image, which takes the host's place") : error;
+  }
 }
 
 SystemPackage Platform::probe_system(const std::string& name, const SystemEntry& entry) {
   std::error_code ignored;
-  if (!entry.prefix.empty() && !fs::is_directory(entry.prefix, ignored)) {
+  if (!entry.prefix.empty() && !fs::is_directory(sysroot_.on_disk(entry.prefix), ignored)) {
     throw missing_system_package(name, entry, "there is no folder " + entry.prefix.string());
   }
   Probe probe{entry.probe, entry.prefix};

@@ -4,19 +4,23 @@
 
 #include "model/host.hpp"
 #include "model/plan.hpp"
+#include "os/sysroot.hpp"
 #include "platform/prober.hpp"
 
 namespace bld::platform {
 
-// What builds run on: the system that they see, its identity, and its answers to probes. Each answer is found on first
-// use and remembered on disk. Safe between threads.
+// What builds run on, the host or an image: the system that they see, its identity, and its answers to probes. Each
+// answer is found on first use and remembered on disk. Safe between threads.
 class Platform {
  public:
   // `settings` must outlive it.
   explicit Platform(const BuildSettings& settings);
 
   // A sandbox with nothing but the system in it.
-  sandbox::Box box() const { return {.enabled = settings_.sandbox, .system = sandbox::host_system()}; }
+  sandbox::Box box() const { return box_; }
+  // Lets it see a system package.
+  void show_prefix(sandbox::Box& box, const fs::path& prefix) const { prober_.show_prefix(box, prefix); }
+  const os::Sysroot& sysroot() const { return sysroot_; }
   // Its folders of programs, in the order of search, and those of headers that a compiler searches unasked.
   Strings program_folders() const { return split(sandbox::kHostPath, ':'); }
   Strings header_folders() const { return {"/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"}; }
@@ -34,25 +38,33 @@ class Platform {
   // Throws if the package is missing.
   SystemPackage system(const std::string& name, const SystemEntry& entry);
 
+  // Whether that has happened.
+  bool lacks_a_package() const { return lacks_a_package_; }
   const std::optional<CudaToolkit>& cuda();
   // What nvcc makes machine code for, without suffixes, from the oldest up. Throws if there is no toolkit.
   Strings offered_cuda_archs();
+  // Those of them that nvcc offers, or all if there is no toolkit.
+  Strings usable_cuda_archs(Strings archs);
   // Throws unless nvcc offers them all.
   void check_cuda_archs(const Strings& archs);
 
  private:
   SystemPackage probe_system(const std::string& name, const SystemEntry& entry);
+  bool has_program(const std::string& name, const fs::path& prefix) const;
   std::optional<CudaToolkit> find_cuda();
   const CudaToolkit& required_cuda();
   os::Result ask_nvcc(const fs::path& prefix, const std::string& arguments);
   bool offers_cuda_suffix(const std::string& arch);
 
   const BuildSettings& settings_;
+  os::Sysroot sysroot_;
+  sandbox::Box box_;
   std::recursive_mutex mutex_;
   Memo memo_;
   Prober prober_;
   std::optional<Host> host_;
   std::map<std::string, SystemPackage> systems_;  // by name and entry
+  bool lacks_a_package_ = false;
   bool cuda_searched_ = false;
   std::optional<CudaToolkit> cuda_;
   std::string why_no_cuda_;

@@ -28,8 +28,13 @@ std::string first_version(std::string_view text) {
   return undotted;
 }
 
-sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) {
-  sandbox::Box box{.enabled = sandboxed};
+void Prober::show_prefix(sandbox::Box& box, const fs::path& prefix) const {
+  const bool is_shown = !settings_.image.folder.empty() || prefix == "/" || os::is_within(prefix, "/usr");
+  if (!is_shown && fs::exists(prefix)) box.mounts.push_back(sandbox::Mount::read_only(prefix));
+}
+
+sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) const {
+  sandbox::Box box{sandboxed, system_.system};
   box.env["PATH"] = probe_path(probe.prefix);
   if (!probe.prefix.empty()) {
     const std::string prefix = probe.prefix.string();
@@ -37,7 +42,7 @@ sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) {
     box.env["PKG_CONFIG_PATH"] = fmt::format("{0}/lib/pkgconfig:{0}/lib64/pkgconfig:{0}/share/pkgconfig", prefix);
     if (prefix != "/usr") box.env["LD_LIBRARY_PATH"] = fmt::format("{0}/lib:{0}/lib64", prefix);
     for (const fs::path& folder : std::set<fs::path>{fs::weakly_canonical(probe.prefix), probe.prefix}) {
-      if (!os::is_within(folder, "/usr") && folder != "/") box.mounts.push_back(sandbox::Mount::read_only(folder));
+      show_prefix(box, folder);
     }
   }
   return box;
@@ -47,7 +52,7 @@ os::Result Prober::ask(const Probe& probe) {
   const auto key_for = [&](bool sandboxed) {
     return pack_fields({"probe", probe.command, probe.prefix, sandboxed ? "sandboxed" : ""});
   };
-  const bool sandboxed = settings_.sandbox && !probe.trusted;
+  const bool sandboxed = settings_.sandbox && (!probe.trusted || !settings_.image.folder.empty());
   if (const auto known = recall_.find(key_for(sandboxed))) return {.out = *known};
   try {
     const sandbox::Box box = box_for(probe, sandboxed);

@@ -16,14 +16,17 @@ struct Probe {
 // Runs probes, and remembers what those that succeed have printed.
 class Prober {
  public:
-  Prober(const BuildSettings& settings, Memo& memo) : settings_(settings), recall_(memo) {}
+  Prober(const BuildSettings& settings, const sandbox::Box& system, Memo& memo)
+      : settings_(settings), system_(system), recall_(memo) {}
+  void show_prefix(sandbox::Box& box, const fs::path& prefix) const;
 
   os::Result ask(const Probe& probe);
 
  private:
-  static sandbox::Box box_for(const Probe& probe, bool sandboxed);
+  sandbox::Box box_for(const Probe& probe, bool sandboxed) const;
 
   const BuildSettings& settings_;
+  const sandbox::Box& system_;
   Recall recall_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "isa/level.hpp"
 
 namespace bld::platform {
 namespace {
@@ -18,11 +19,11 @@ using shim_format::Setting;
 class ShimMaker {
  public:
   explicit ShimMaker(const ShimRequest& request) : request_(request) {
-    trees_.emplace_back("/usr", "/usr");
+    trees_.emplace_back(request.system.on_disk("/usr"), "/usr");
     for (const auto& [host, seen] : request.program_dirs) {
       std::error_code error;
       const fs::path tree = fs::canonical(host, error).parent_path();
-      if (!error && tree != "/") trees_.emplace_back(tree, os::absolute_path(seen).parent_path());
+      if (!error && request.system.seen(tree) != "/") trees_.emplace_back(tree, os::absolute_path(seen).parent_path());
     }
   }
 
@@ -31,6 +32,8 @@ class ShimMaker {
     put(Setting::kVersion, shim_format::kVersion);
     put(Setting::kFolder, request_.seen_folder.string());
     put(Setting::kLevel, request_.level);
+    for (const std::string& flag : words(march_flags_in(request_.flags, request_.level)))
+      put(Setting::kLevelFlag, flag);
     for (const std::string& glob : request_.drop_flags) put(Setting::kDrop, glob);
 
     put(Setting::kWeakFlag, request_.weak_flag);
@@ -42,7 +45,7 @@ class ShimMaker {
     put(Setting::kForeign, (request_.seen_folder / "real/").string());
     for (const std::string& root : request_.plain_roots) put(Setting::kPlainRoot, root);
     put(Setting::kPaddedRoot, request_.padded_root);
-    shim_.compilers = find_compilers(request_.program_dirs);
+    shim_.compilers = find_compilers(request_.program_dirs, request_.system);
     std::set<fs::path> names;
     for (const Compiler& compiler : shim_.compilers) {
       const bool first = names.insert(compiler.seen.filename()).second;
@@ -98,7 +101,7 @@ class ShimMaker {
     if (covered_.insert(tree->first).second) {
       fs::create_directories(request_.folder / second);
       shim_.mounts.push_back({Mount::Kind::kReadOnly, tree->first, request_.seen_folder / second});
-      shim_.second_mounts[request_.seen_folder / second] = tree->first;
+      shim_.second_mounts[request_.seen_folder / second] = request_.system.seen(tree->first);
     }
     const fs::path relative = compiler.file.lexically_relative(tree->first);
     shim_.mounts.push_back({Mount::Kind::kReadOnly, request_.program, tree->second / relative});

@@ -11,7 +11,9 @@ struct ShimRequest {
   fs::path seen_folder;  // the same, as the build sees it
   // The build's PATH in order: {on the host, as the build sees it}.
   std::vector<std::pair<fs::path, fs::path>> program_dirs;
+  os::Sysroot system;
   std::string level;
+  std::string flags;  // of the variant
   Strings drop_flags;
   std::string weak_flag;
   // On the host: folders of the compile cache. The first gets the new entries, and none turns the cache off.

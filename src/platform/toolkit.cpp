@@ -44,12 +44,14 @@ os::Result Platform::ask_nvcc(const fs::path& prefix, const std::string& argumen
 }
 
 std::optional<CudaToolkit> Platform::find_cuda() {
+  // The user's variables speak of the host.
+  const auto of_user = [&](const char* name) { return sysroot_.is_image() ? "" : os::get_env(name); };
   // The first of these that is set decides, so that a wrong one is not papered over by another toolkit.
   const auto entry = settings_.system.find("cuda");
   const std::vector<std::pair<std::string, fs::path>> named{
       {"the prefix of 'cuda'", entry != settings_.system.end() ? entry->second.prefix : fs::path()},
-      {"CUDA_HOME", os::get_env("CUDA_HOME")},
-      {"CUDA_PATH", os::get_env("CUDA_PATH")}};
+      {"CUDA_HOME", of_user("CUDA_HOME")},
+      {"CUDA_PATH", of_user("CUDA_PATH")}};
   const auto chosen = std::ranges::find_if(named, [](const auto& item) { return !item.second.empty(); });
 
   fs::path prefix = "/usr/local/cuda";
@@ -57,9 +59,10 @@ std::optional<CudaToolkit> Platform::find_cuda() {
   if (chosen != named.end()) {
     prefix = os::absolute_path(chosen->second);
     why_no_cuda_ = fmt::format("{} is {}, which has no bin/nvcc", chosen->first, prefix.string());
-  } else if (const auto found = os::find_program("nvcc")) {
+  } else if (const auto found = os::find_program(
+                 "nvcc", sysroot_.is_image() ? sysroot_.on_disk("/usr/bin").string() : of_user("PATH"))) {
     // What PATH holds may be a wrapper script. A dry run shows the real folder.
-    const fs::path nvcc = fs::canonical(*found);
+    const fs::path nvcc = sysroot_.seen(fs::canonical(*found));
     prefix = nvcc.parent_path().parent_path();
     const std::string command = shell_quote(nvcc.string()) + " --dryrun -x cu -E /dev/null || :";
     for (const auto& line : lines(prober_.ask({command, {}, true}).out)) {
@@ -68,9 +71,8 @@ std::optional<CudaToolkit> Platform::find_cuda() {
     }
     why_no_cuda_ = fmt::format("{} belongs to no toolkit with a bin/nvcc", nvcc.string());
   }
-  if (!holds_nvcc(prefix)) return std::nullopt;
-
-  prefix = fs::canonical(prefix);
+  if (!holds_nvcc(sysroot_.on_disk(prefix))) return std::nullopt;
+  prefix = sysroot_.real(prefix);
   const os::Result result = ask_nvcc(prefix, "--version");
   // "Cuda compilation tools, release 13.0, V13.0.88"
   const size_t full = result.out.find(", V");
@@ -116,15 +118,23 @@ bool Platform::offers_cuda_suffix(const std::string& arch) {
   return ask_nvcc(prefix, fmt::format("--dryrun -arch=sm_{} -x cu -c /dev/null", arch)).ok();
 }
 
+Strings Platform::usable_cuda_archs(Strings archs) {
+  if (archs.empty() || !cuda()) return archs;
+  const std::lock_guard lock(mutex_);
+  const Strings offered = offered_cuda_archs();
+  std::erase_if(archs, [&](const std::string& arch) {
+    const std::string plain = std::to_string(std::stoi(arch));
+    return !contains(offered, plain) || (arch != plain && !offers_cuda_suffix(arch));
+  });
+  return archs;
+}
+
 void Platform::check_cuda_archs(const Strings& archs) {
   if (archs.empty()) return;
   const std::lock_guard lock(mutex_);
   const Strings offered = offered_cuda_archs();
-  Strings refused;
-  for (const auto& arch : gpu::parse_cuda_archs(archs)) {
-    const std::string plain = std::to_string(std::stoi(arch));
-    if (!contains(offered, plain) || (arch != plain && !offers_cuda_suffix(arch))) refused.push_back(arch);
-  }
+  Strings refused = gpu::parse_cuda_archs(archs);
+  std::erase_if(refused, [usable = usable_cuda_archs(refused)](const auto& arch) { return contains(usable, arch); });
   if (refused.empty()) return;
   Error error =
       Error::usage(fmt::format("nvcc {} in {} does not offer the CUDA architecture{} {}", required_cuda().version,

@@ -1,4 +1,4 @@
 # Small static programs that bld mounts into a build, installs into a prefix or puts into a bundle.
-foreach(program emulator installer launcher meter shim)
+foreach(program binder emulator installer launcher meter shim)
   add_subdirectory(${program})
 endforeach()

@@ -86,12 +86,17 @@ Json make_sbom(const std::vector<Manifest>& packages, const std::string& tool_ve
   }
   Json metadata = {{"component", describe_built(packages.back(), with_files)}};
   metadata["tools"]["components"].push_back({{"type", "application"}, {"name", "bld"}, {"version", tool_version}});
-  return {{"bomFormat", "CycloneDX"},
-          {"specVersion", "1.6"},
-          {"version", 1},
-          {"metadata", std::move(metadata)},
-          {"components", std::move(components)},
-          {"dependencies", std::move(dependencies)}};
+  Json document = {{"bomFormat", "CycloneDX"},
+                   {"specVersion", "1.6"},
+                   {"version", 1},
+                   {"metadata", std::move(metadata)},
+                   {"components", std::move(components)},
+                   {"dependencies", std::move(dependencies)}};
+  // A name-based UUID, of the digest of all the rest.
+  const std::string hex = sha256(dump_json(document, -1));
+  document["serialNumber"] = fmt::format("urn:uuid:{}-{}-5{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4),
+                                         hex.substr(13, 3), hex.substr(17, 3), hex.substr(20, 12));
+  return document;
 }
 
 }  // namespace bld::report

@@ -1,21 +1,28 @@
 #include "sandbox/sandbox.hpp"
 
+#include <set>
+
 #include "base/error.hpp"
+#include "os/sysroot.hpp"
 
 namespace bld::sandbox {
 namespace {
 
-std::vector<Mount> find_host_system() {
+void add_entry(std::vector<Mount>& mounts, const fs::path& source, const fs::path& target) {
+  const auto status = fs::symlink_status(source);
+  if (fs::is_symlink(status)) mounts.push_back({Mount::Kind::kLink, fs::read_symlink(source), target});
+  if (fs::is_directory(status) || fs::is_regular_file(status))
+    mounts.push_back({Mount::Kind::kReadOnly, source, target});
+}
+
+std::vector<Mount> find_system(const os::Sysroot& files, const Strings& folders) {
   std::vector<Mount> mounts;
-  for (const char* folder : {"/usr", "/etc", "/sys", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
-    const auto status = fs::symlink_status(folder);
-    if (fs::is_symlink(status)) mounts.push_back({Mount::Kind::kLink, fs::read_symlink(folder), folder});
-    if (fs::is_directory(status)) mounts.push_back(Mount::read_only(folder));
-  }
+  add_entry(mounts, "/sys", "/sys");
+  for (const auto& folder : folders) add_entry(mounts, files.on_disk(folder), folder);
   // A mount follows links, so this replaces the shell that /bin/sh leads to.
-  const fs::path sh = fs::weakly_canonical("/bin/sh");
-  const fs::path bash = fs::weakly_canonical("/bin/bash");
-  if (sh != bash) mounts.push_back({Mount::Kind::kReadOnly, bash, sh});
+  const fs::path sh = files.real("/bin/sh");
+  const fs::path bash = files.real("/bin/bash");
+  if (sh != bash) mounts.push_back({Mount::Kind::kReadOnly, files.on_disk(bash), sh});
   return mounts;
 }
 
@@ -33,51 +40,69 @@ Strings mount_arguments(const Mount& mount) {
   return {"--tmpfs", mount.target};
 }
 
-bool kernel_setting_is(const char* name, std::string_view value) {
-  try {
-    return trim(os::read_if_exists(fs::path("/proc/sys") / name).value_or("")) == value;
-  } catch (const Error&) {
-    return false;
+// An image is read-only, and has no place for that mount. So the entries of each folder on the way are mounted singly.
+void make_room(std::vector<Mount>& system, const fs::path& target) {
+  const auto is_in_the_way = [&](const Mount& mount) {
+    return mount.kind == Mount::Kind::kReadOnly && mount.source != mount.target &&
+           os::is_within(target, mount.target) && fs::is_directory(mount.source) &&
+           !fs::exists(mount.source / target.lexically_relative(mount.target));
+  };
+  for (auto next = system.begin(); (next = std::find_if(next, system.end(), is_in_the_way)) != system.end();) {
+    std::vector<Mount> entries;
+    for (const auto& entry : fs::directory_iterator(next->source)) {
+      const fs::path place = next->target / entry.path().filename();
+      if (!entry.is_symlink() || !os::is_within(target, place)) add_entry(entries, entry, place);
+    }
+    next = system.insert(system.erase(next), entries.begin(), entries.end());
   }
 }
 
-// The cause and the cure, from bubblewrap's complaint and the kernel's settings.
-std::pair<std::string, std::string> diagnose(std::string_view complaint) {
-  if (kernel_setting_is("user/max_user_namespaces", "0")) {
-    return {"user.max_user_namespaces is 0", "have an administrator run 'sysctl user.max_user_namespaces=15000'"};
+// With the host's files of those names, where it has them.
+void add_host_files(std::vector<Mount>& system, const Strings& names) {
+  for (const auto& name : names) {
+    if (!fs::exists(name)) continue;
+    make_room(system, name);
+    system.push_back(Mount::read_only(name));
   }
-  if (kernel_setting_is("kernel/unprivileged_userns_clone", "0")) {
-    return {"kernel.unprivileged_userns_clone is 0",
-            "have an administrator run 'sysctl kernel.unprivileged_userns_clone=1'"};
-  }
-  if (kernel_setting_is("kernel/apparmor_restrict_unprivileged_userns", "1") || has_text(complaint, "uid map")) {
-    return {"a security module denies user namespaces their rights, as AppArmor does on Ubuntu 24.04",
-            "have an administrator give bwrap an AppArmor profile that allows 'userns'"};
-  }
-  if (has_text(complaint, "mount proc")) {
-    return {"the container masks parts of /proc", "start it with '--security-opt systempaths=unconfined'"};
-  }
-  return {"namespaces are denied here, as they are in most containers",
-          "start the container with '--security-opt seccomp=unconfined --security-opt apparmor=unconfined'"};
 }
 
-std::optional<Error> probe() {
-  const std::string fallback = ", or pass '--sandbox none' to build without isolation";
-  if (!os::find_program("bwrap")) {
-    return Error::failure("the sandbox needs bubblewrap, and 'bwrap' is not in PATH")
-        .hint("install the package bubblewrap" + fallback);
+// Takes the mounts inside box.crowded out of `mounts`, and returns what must go before bubblewrap to make them.
+Strings hand_to_binder(const Box& box, std::vector<Mount>& mounts) {
+  constexpr size_t kFewMounts = 100;
+  const auto outer = std::ranges::find(box.mounts, box.crowded, &Mount::target);
+  if (mounts.size() < kFewMounts || outer == box.mounts.end()) return {};
+  // AppArmor may allow namespaces to bubblewrap alone.
+  static const bool works = fs::exists(box.binder) && os::run({{box.binder, "--", "/bin/sh", "-c", ":"}}).ok();
+  if (!works) return {};
+  Strings words{box.binder};
+  const std::string start = box.crowded / "";
+  const auto is_inside = [&](const Mount& mount) {
+    return mount.kind == Mount::Kind::kReadOnly && mount.target.native().starts_with(start);
+  };
+  for (const Mount& mount : mounts) {
+    if (is_inside(mount)) append(words, {mount.source, outer->source / mount.target.native().substr(start.size())});
   }
-  const os::Result result = os::run(wrap({}, {"/bin/sh", "-c", ":"}));
-  if (result.ok()) return std::nullopt;
-  const auto [cause, cure] = diagnose(result.err);
-  return Error::failure("cannot make a sandbox: " + cause).note(std::string(trim(result.err))).hint(cure + fallback);
+  std::erase_if(mounts, is_inside);
+  append(words, {"--", os::find_program("bwrap").value_or("bwrap")});
+  return words;
 }
 
 }  // namespace
 
 const std::vector<Mount>& host_system() {
-  static const std::vector<Mount> mounts = find_host_system();
+  static const std::vector<Mount> mounts = find_system({}, words("/usr /etc /bin /sbin /lib /lib32 /lib64"));
   return mounts;
+}
+
+std::vector<Mount> image_system(const fs::path& folder) {
+  const Strings of_state = words("boot dev home media mnt proc root run srv sys tmp var");
+  Strings folders;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (entry.is_directory() && !fs::is_empty(entry) && !contains(of_state, name)) folders.push_back("/" + name);
+  }
+  std::ranges::sort(folders);
+  return find_system({folder, {}}, folders);
 }
 
 os::Environment base_environment() {
@@ -88,22 +113,53 @@ os::Environment base_environment() {
 os::Command wrap(const Box& box, const Strings& argv) {
   if (!box.enabled) return {.argv = argv, .env = box.env, .cwd = box.cwd};
 
+  std::vector<Mount> mounts = box.mounts;
+  Strings command = hand_to_binder(box, mounts);
+  if (command.empty()) command = {"bwrap"};
   // Started by root, bubblewrap would keep the capability to mount the host writable again.
-  Strings command{"bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"};
+  append(command, {"--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"});
   // Whoever builds is "nobody" inside: every host knows that id, and the files of other users show it too.
   append(command, {"--uid", "65534", "--gid", "65534"});
-  for (const Mount& mount : box.system) append(command, mount_arguments(mount));
+  std::vector<Mount> system = box.system;
+  const bool of_host = shows_host_path({.system = system}, "/etc");
+  for (const Mount& mount : box.mounts) {
+    if (!of_host) make_room(system, mount.target);
+  }
+  if (!of_host && box.network) add_host_files(system, {"/etc/resolv.conf", "/etc/hosts"});
+  for (const Mount& mount : system) append(command, mount_arguments(mount));
   append(command, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
   if (box.network) {
     command.emplace_back("--share-net");
     // With systemd-resolved this is a link into /run.
     const fs::path resolver = fs::weakly_canonical("/etc/resolv.conf");
-    if (!os::is_within(resolver, "/etc")) append(command, {"--ro-bind-try", resolver, resolver});
+    if (of_host && !os::is_within(resolver, "/etc")) append(command, {"--ro-bind-try", resolver, resolver});
   }
-  for (const Mount& mount : box.mounts) append(command, mount_arguments(mount));
+  for (const Mount& mount : mounts) append(command, mount_arguments(mount));
   append(command, {"--remount-ro", "/", "--chdir", box.cwd, "--"});
   append(command, argv);
   return {.argv = command, .env = box.env};
+}
+
+Strings enter(std::vector<Mount> system, const std::vector<fs::path>& kept, const Strings& argv) {
+  Strings command{"bwrap", "--die-with-parent"};
+  std::set<fs::path> replaced;
+  for (const Mount& mount : system) replaced.insert(mount.target);
+  const auto keep = [&](const fs::path& path) { append(command, {"--dev-bind-try", path, path}); };
+  for (const auto& entry : fs::directory_iterator("/")) {
+    if (replaced.contains(entry) || entry.path().filename().native().starts_with("lib")) continue;
+    entry.is_symlink() ? append(command, {"--symlink", fs::read_symlink(entry), entry.path()}) : keep(entry);
+  }
+  std::vector<fs::path> inside;
+  for (const fs::path& path : kept) {
+    const auto hides_it = [&](const fs::path& folder) { return path != folder && os::is_within(path, folder); };
+    if (std::ranges::any_of(replaced, hides_it)) make_room(system, inside.emplace_back(path));
+  }
+  add_host_files(system, {"/etc/resolv.conf", "/etc/hosts", "/etc/passwd", "/etc/group"});
+  for (const Mount& mount : system) append(command, mount_arguments(mount));
+  std::ranges::for_each(inside, keep);
+  command.emplace_back("--");
+  append(command, argv);
+  return command;
 }
 
 bool shows_host_path(const Box& box, const fs::path& path) {
@@ -118,11 +174,6 @@ bool shows_host_path(const Box& box, const fs::path& path) {
     if (lies_in(mount->target)) return mount->kind == Mount::Kind::kLink || mount->source == mount->target;
   }
   return lies_in("/proc");
-}
-
-void require_available() {
-  static const std::optional<Error> problem = probe();
-  if (problem) throw Error(*problem);
 }
 
 }  // namespace bld::sandbox

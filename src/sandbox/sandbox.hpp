@@ -23,6 +23,9 @@ os::Environment base_environment();
 // The host's /usr, /etc, /sys and library folders read-only, with bash as /bin/sh.
 const std::vector<Mount>& host_system();
 
+// The same of an unpacked image, with all its folders that hold no state. /sys stays the host's.
+std::vector<Mount> image_system(const fs::path& folder);
+
 // What a command may see: `system`, then /proc, /dev and an empty /tmp, then `mounts`.
 struct Box {
   bool enabled = true;  // if not, only `env` and `cwd` apply
@@ -31,15 +34,23 @@ struct Box {
   bool network = false;
   os::Environment env = base_environment();
   fs::path cwd = "/";
+  // The target of a mount that may have hundreds of others in it, and libexec/bld-binder, which is then quicker.
+  fs::path crowded;
+  fs::path binder;
 };
 
 // The command that runs `argv` in the box. argv[0] should be an absolute path.
 os::Command wrap(const Box& box, const Strings& argv);
+
+// The command that runs `argv` in place of the host's system, and isolates nothing. `kept` stay the host's.
+Strings enter(std::vector<Mount> system, const std::vector<fs::path>& kept, const Strings& argv);
 
 // Whether the box has the host's own file at that path, rather than none or another.
 bool shows_host_path(const Box& box, const fs::path& path);
 
 // Throws if no sandbox can be made here, naming the cause and the cure. Tries once per process.
 void require_available();
+// The same for a sandbox inside another.
+void require_nesting();
 
 }  // namespace bld::sandbox

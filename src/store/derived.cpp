@@ -10,6 +10,7 @@
 #include "elf/sections.hpp"
 #include "env/profile.hpp"
 #include "isa/level_table.hpp"
+#include "model/host.hpp"
 #include "store/artifact.hpp"
 #include "store/store.hpp"
 
@@ -41,7 +42,9 @@ FileEntry link_derived(const fs::path& prefix, const fs::path& path, const fs::p
 // The variants that may be chosen for a file, if any of them has another than the baseline.
 std::vector<const Artifact*> choices_for(const Manifest& manifest, const FileEntry& file) {
   std::vector<const Artifact*> choices;
-  bool differs = false;
+  // Where the loader cannot choose, a program's RUNPATH decides the level of its libraries.
+  bool differs = file.type == FileEntry::Type::kProgram && !manifest.input("host glibc").empty() &&
+                 !has_hwcaps_loader(manifest.input("host glibc"));
   for (const Artifact& artifact : manifest.variants) {
     const FileEntry* twin = artifact.find(file.path);
     if (twin == nullptr || (artifact.is_bound() && file.type == FileEntry::Type::kLibrary)) continue;
@@ -114,14 +117,15 @@ void add_program_folders(const Manifest& manifest, const fs::path& prefix, std::
 }
 
 // Those with a library that has the soname of one of the host's, and cannot stand in for it.
-Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix) {
+Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix, const os::Sysroot& system) {
   Strings folders;
   for (const std::string folder : {"lib", "lib64"}) {
-    const auto shadows = [](const fs::path& own) {
+    const auto shadows = [&](const fs::path& own) {
       std::error_code missing;
       const std::string name = own.filename();
       if (!has_text(name, ".so") || !fs::is_regular_file(own, missing)) return false;
-      for (const fs::path& other : elf::host_library_paths(name)) {
+      for (const fs::path& seen : elf::host_library_paths(name, system)) {
+        const fs::path other = system.on_disk(seen);
         if (::access(other.c_str(), R_OK) != 0 || !fs::is_regular_file(other)) continue;
         if (elf::inspect(other).value_or(elf::Info()).soname != name) continue;
         return !std::ranges::includes(elf::exported_symbols(own), elf::exported_symbols(other));
@@ -134,29 +138,31 @@ Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix) {
   return folders;
 }
 
-// An earlier loader has no hwcaps folders, and crashes on a filter.
-bool has_hwcaps_loader(const Manifest& manifest) {
-  const auto glibc = std::ranges::find(manifest.inputs, "host glibc", &HashInput::label);
-  const size_t at = glibc != manifest.inputs.end() ? glibc->value.find("2.") : std::string::npos;
-  return at != std::string::npos && ::strverscmp(glibc->value.c_str() + at, "2.33") >= 0;
-}
-
 }  // namespace
 
-std::vector<FileEntry> add_derived_files(Manifest& manifest, const fs::path& prefix, const fs::path& launcher) {
+std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest, const fs::path& prefix,
+                                         const fs::path& launcher, const os::Sysroot& system) {
   std::vector<FileEntry> written;
   manifest.launchers.clear();
-  manifest.shadowing_dirs = find_shadowing_dirs(manifest.variants.front(), prefix);
+  manifest.shadowing_dirs = find_shadowing_dirs(manifest.variants.front(), prefix, system);
   if (manifest.variants.size() > 1) {
     add_hwcaps_links(manifest, prefix);
     written.push_back(write_derived(prefix, layout::kLevelList, level_list(manifest)));
     // A copy: the installed package must outlive this bld.
     written.push_back(write_derived(prefix, kLevelChooser, os::read_file(launcher), 0755));
     add_launchers(manifest, prefix);
-    if (has_hwcaps_loader(manifest)) add_filters(manifest, prefix, written);
+    // An earlier loader crashes on a filter.
+    if (has_hwcaps_loader(manifest.input("host glibc"))) add_filters(manifest, prefix, written);
     add_program_folders(manifest, prefix, written);
   }
-  for (const auto& [path, text] : env::profile_files(manifest, manifest.root)) {
+  constexpr size_t kFewDependencies = 20;
+  std::vector<Manifest> dependencies;
+  for (size_t i = 0; manifest.dependencies.size() > kFewDependencies && i < manifest.dependencies.size(); ++i) {
+    const std::string& directory = manifest.dependencies[i].directory;
+    auto found = directory.empty() ? std::nullopt : store.find(directory);
+    if (found && found->root == manifest.root) dependencies.push_back(std::move(*found));
+  }
+  for (const auto& [path, text] : env::profile_files(manifest, manifest.root, dependencies)) {
     written.push_back(write_derived(prefix, path, text));
   }
   return written;

@@ -84,7 +84,7 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
 }
 
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
-                 const Warn& warn) {
+                 const Warn& warn, const os::Sysroot& system) {
   std::ranges::sort(artifacts, [](const StagedArtifact& a, const StagedArtifact& b) {
     return find_level(a.artifact.level) < find_level(b.artifact.level);
   });
@@ -98,7 +98,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
       throw Error::failure(fmt::format("the build installed '{}', a name that bld keeps for itself", reserved))
           .hint("move or remove it in %install");
     }
-    shorten_first_lines(next, manifest, store.root());
+    shorten_first_lines(next, manifest, store.final_root());
     if (!baseline) make_real_folders(staged, layout::kVariants);
     fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.artifact.level));
     if (!next.artifact.root_files.empty()) {
@@ -107,9 +107,9 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
     }
     manifest.variants.push_back(std::move(next.artifact));
   }
-  manifest.root = store.root();
+  manifest.root = store.final_root();
   share_equal_files(manifest, staged);
-  const std::vector<FileEntry> derived = add_derived_files(manifest, staged, launcher);
+  const std::vector<FileEntry> derived = add_derived_files(store, manifest, staged, launcher, system);
   for (const auto& folder : manifest.shadowing_dirs) {
     warn(
         fmt::format("{} of {} stays out of LD_LIBRARY_PATH: a library there has the name of one of the host's, and "

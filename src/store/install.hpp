@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/sysroot.hpp"
 #include "store/root_files.hpp"
 #include "store/swap.hpp"
 
@@ -26,6 +27,6 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
 // Makes a prefix of the artifacts, which it uses up, and puts it in place of any earlier one in a single step.
 // The caller holds a lease and the package's lock. `manifest` is returned with the artifacts as its variants.
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
-                 const Warn& warn);
+                 const Warn& warn, const os::Sysroot& system = {});
 
 }  // namespace bld::store

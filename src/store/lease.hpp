@@ -40,6 +40,7 @@ class Leases {
 
   // "process N on HOST", or nothing.
   std::string holder(const fs::path& directory) const;
+  bool empty() const { return names_.empty(); }
   bool covers_name(const std::string& name) const { return names_.contains(name); }
 
  private:

@@ -48,6 +48,12 @@ Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std:
   }
 }
 
+Store Store::for_elsewhere(fs::path root, fs::path final_root) {
+  Store store(std::move(root));
+  store.final_root_ = std::move(final_root);
+  return store;
+}
+
 std::optional<Manifest> Store::find(const fs::path& directory) const {
   const fs::path file = root_ / directory / kManifestFile;
   const auto text = os::read_if_exists(file);

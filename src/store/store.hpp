@@ -11,7 +11,10 @@ class Store {
   // Writes nothing. Refuses a root of a newer format.
   explicit Store(fs::path root, const std::vector<fs::path>& upstreams = {});
 
+  // One that is filled here, and will lie at `final_root`.
+  static Store for_elsewhere(fs::path root, fs::path final_root);
   const fs::path& root() const { return root_; }
+  const fs::path& final_root() const { return final_root_.empty() ? root_ : final_root_; }
   const std::vector<Store>& upstreams() const { return upstreams_; }
   fs::path prefix(const Manifest& manifest) const { return root_ / manifest.directory(); }
 
@@ -43,6 +46,8 @@ class Store {
   fs::path work_folder(const std::string& name) const { return own_ / "work" / name; }
   // Holds what batch jobs have built and not yet installed.
   fs::path job_folder(const std::string& name) const { return own_ / "jobs" / name; }
+  // Holds copies of images, for the nodes of a cluster.
+  fs::path image_folder() const { return own_ / "images"; }
   // Holds <hash>/<level>.log.
   fs::path log_folder(const std::string& name) const { return own_ / "logs" / name; }
   // Holds the events of each run that built something.
@@ -52,6 +57,7 @@ class Store {
   fs::path request_file(const Manifest& manifest) const { return own_ / "requested" / manifest.directory(); }
 
   fs::path root_;
+  fs::path final_root_;
   fs::path own_;
   std::vector<Store> upstreams_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "store/current.hpp"
 #include "store/incoming.hpp"
 #include "store/install.hpp"
 #include "store/rescue.hpp"
@@ -141,6 +142,9 @@ std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
       if (!is_others) add("work", work.filename(), work);
     }
   }
+  for (const auto& image : entries_of(store_.image_folder())) {
+    if (leases_->empty()) add("work", "image", image);
+  }
   for (const auto& package : entries_of(store_.log_folder(""))) {
     for (const auto& logs : entries_of(package)) {
       if (!kept_logs.contains(logs)) add("logs", package.filename(), logs);
@@ -164,6 +168,7 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
     fs::rename(store_.root() / item.path, place);
     if (item.kind == "work" || item.kind == "logs") continue;
     store_.forget_request(item.path);
+    withdraw_modules(store_, item.path);
     if (!leases_->covers_name(item.name)) ::rmdir((store_.root() / item.path).parent_path().c_str());
     const auto gone = installed_.extract(item.path);
     if (!gone || gone.mapped().variants.front().root_files.empty()) continue;

@@ -108,6 +108,7 @@ void check_entries(const std::map<std::string, FileEntry>& expected, const fs::p
   using Walk = fs::recursive_directory_iterator;
   for (Walk walk(prefix, fs::directory_options::skip_permission_denied); walk != Walk(); ++walk) {
     const std::string path = walk->path().lexically_relative(prefix);
+    if (path == layout::kCatalog) continue;
     // Python leaves these wherever it may write.
     if (expected.contains(path) || has_text("/" + path + "/", "/__pycache__/")) continue;
     problems.push_back({path, "extra"});
@@ -158,6 +159,7 @@ void check_providers(const Store& store, const Manifest& manifest, std::vector<P
             {store.prefix(dependency), "changed", "a dependency that was rebuilt since, with another " + key});
       }
     }
+    if (!manifest.image().empty()) continue;
     for (const HostNeed& need : host_needs(store, manifest, artifact, dependencies)) {
       const std::string problem = host_problem(need, manifest);
       if (!problem.empty() && told.insert(need.library).second) problems.push_back({need.library, "missing", problem});

@@ -17,6 +17,7 @@ def add_base(project, header="## VECTORIZE", libdir="lib", **sections):
     """libbase.so, which opens a plugin beside itself."""
     project.spec("base", header, {
         "level.h": LEVEL_H,
+        "base.h": "const char *base_level(void), *plugin_level(void);\n",
         "base.c": """
             #define _GNU_SOURCE
             #include <dlfcn.h>
@@ -42,17 +43,18 @@ def add_base(project, header="## VECTORIZE", libdir="lib", **sections):
         install -D libbase.so.1 %i/{libdir}/libbase.so.1
         ln -s %i/{libdir}/libbase.so.1 %i/{libdir}/libbase.so
         install -D one.so %i/{libdir}/plugins/one.so
-        install -D -m 644 level.h %i/include/level.h
+        install -D -m 644 base.h %i/include/base.h
     """, **sections)
 
 
 def add_tool(project, header="## VECTORIZE", libdir="lib", **sections):
     """bin/tool prints its level, libbase's and the plugin's; given an argument, a data file at a built-in path."""
     project.spec("tool", f"Requires: base\n{header}", {
+        "level.h": LEVEL_H,
         "tool.c": """
-            #include <level.h>
+            #include <base.h>
             #include <stdio.h>
-            const char *base_level(void), *plugin_level(void);
+            #include "level.h"
             int main(int argc, char **argv) {
               if (argc == 1) return printf("%s %s %s\\n", LEVEL, base_level(), plugin_level()) < 0;
               printf("%s|%s|", argv[0], argv[1]);

@@ -82,17 +82,20 @@ def test_the_runpath_that_meson_removes_does_not_pin_a_package_to_its_root(proje
         "meson.build": "project('top', 'c')\nexecutable('top', 'top.c', dependencies: dependency('one'), install: true)"
     }, build="meson setup b --prefix=%i --buildtype=plain", install="meson install -C b", check="top")
     assert project.build("top")["top", V2] == "built"
-    assert bytes(project.prefix("one")) in (project.prefix("top") / "bin/top").read_bytes()
+    assert project.prefix("one").name.encode() in (project.prefix("top") / "bin/top").read_bytes()
     assert project.manifest("top")["variants"][0]["audit"]["findings"] == []
 
 
-def test_a_library_that_is_needed_by_its_plain_path_pins_a_package(project):
+def test_a_library_that_is_needed_by_its_plain_path_gets_the_padded_one(project):
     project.spec("one", install="mkdir %i/lib; cc $CFLAGS -shared -xc /dev/null -o %i/lib/libone.so")
     project.build("one")
     library = project.prefix("one") / "lib/libone.so"
     project.spec("top", "Requires: one",
                  install=f"cc $CFLAGS -shared -xc /dev/null -xnone -Wl,--no-as-needed {library} -o %i/top.so")
-    assert "without the padding" in project.bld("build", "top").stderr
+    project.build("top")
+    [variant] = project.manifest("top")["variants"]
+    assert variant["audit"]["findings"] == []
+    assert variant["padding"].encode() in (project.prefix("top") / "top.so").read_bytes()
 
 
 def test_a_benchmark_gets_the_users_variables_but_not_on_a_command_line(project):

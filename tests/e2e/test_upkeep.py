@@ -42,7 +42,7 @@ def test_verify_names_each_kind_of_damage(project):
     times = library.stat()
     library.write_bytes(library.read_bytes()[:-1] + b"x")
     os.utime(library, ns=(times.st_atime_ns, times.st_mtime_ns))
-    (base / "include/level.h").unlink()
+    (base / "include/base.h").unlink()
     (base / "lib/libbase.so").unlink()
     (base / "lib/libbase.so").symlink_to("elsewhere")
     (base / "lib/glibc-hwcaps" / V3).unlink()
@@ -56,7 +56,7 @@ def test_verify_names_each_kind_of_damage(project):
     shutil.copy("/bin/true", tool / "bin/tool")
     (tool / "etc/profile.d/init.sh").write_text("")
     of_base = {("base", *problem) for problem in [
-        (f"variants/{V3}/lib/libbase.so.1", "changed"), ("include/level.h", "missing"), ("lib/libbase.so", "changed"),
+        (f"variants/{V3}/lib/libbase.so.1", "changed"), ("include/base.h", "missing"), ("lib/libbase.so", "changed"),
         (f"lib/glibc-hwcaps/{V3}", "missing"), ("lib/stray", "extra"), ("lib/plugins/one.so", "unreadable")]}
     of_tool = {("tool", path, "changed") for path in ("bin/.tool.baseline", "bin/tool", "etc/profile.d/init.sh")}
     assert problems(project, "base") == of_base

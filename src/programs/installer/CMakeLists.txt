@@ -1,11 +1,19 @@
 # The distribution's static libraries. Not every distribution has them, and only `bld export` needs the installer.
-foreach(name archive zstd elf z crypto lzma bz2 nettle)
+foreach(name archive zstd elf z crypto lzma bz2)
   find_library(BLD_STATIC_${name} lib${name}.a)
   if(NOT BLD_STATIC_${name})
     message(WARNING "There is no lib${name}.a, so this bld cannot export bundles.")
     return()
   endif()
   list(APPEND static_libraries "${BLD_STATIC_${name}}")
+endforeach()
+
+# What some builds of libarchive and libelf need.
+foreach(name nettle iconv eu)
+  find_library(BLD_STATIC_${name} lib${name}.a)
+  if(BLD_STATIC_${name})
+    list(APPEND static_libraries "${BLD_STATIC_${name}}")
+  endif()
 endforeach()
 
 bld_helper_program(installer)

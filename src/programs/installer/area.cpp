@@ -7,6 +7,7 @@
 #include "os/interrupt.hpp"
 #include "sched/graph.hpp"
 #include "store/artifact_archive.hpp"
+#include "store/current.hpp"
 #include "store/host_needs.hpp"
 #include "store/incoming.hpp"
 #include "store/lease.hpp"
@@ -133,24 +134,15 @@ void write_area_file(const store::Store& store, const fs::path& name, const std:
 }
 
 void write_area_files(const std::vector<Part>& parts, const store::Store& store) {
-  env::Selection selection{.root = store.root()};
-  Strings system_names;
+  std::vector<Manifest> manifests;
   for (const Part& part : parts) {
-    const Manifest& manifest = *part.installed;
-    selection.packages.push_back(&manifest);
-    for (const Dependency& dependency : manifest.dependencies) {
-      if (!dependency.directory.empty() || contains(system_names, dependency.name)) continue;
-      system_names.push_back(dependency.name);
-      selection.system.push_back(dependency);
+    const Manifest& manifest = manifests.emplace_back(part.installed.value());
+    for (const fs::path& file : store::entries_of(store.prefix(manifest) / kToolfileFolder)) {
+      if (fs::is_regular_file(file)) write_area_file(store, kToolfileFolder / file.filename(), os::read_file(file));
     }
-    for (const char* folder : {kToolfileFolder, kModuleFolder}) {
-      const fs::path from = store.prefix(manifest) / folder;
-      for (const auto& name : fs::is_directory(from) ? os::list_tree(from) : Strings{}) {
-        if (fs::is_regular_file(from / name))
-          write_area_file(store, fs::path(folder) / name, os::read_file(from / name));
-      }
-    }
+    store::make_current(store, manifest);
   }
+  const env::Selection selection = env::Selection::of(manifests, store.root());
   const std::string head = std::string(kWrittenBy) + ".\n";
   // env.sh comes last: an area that has it is whole.
   write_area_file(store, "env.csh", head + env::script(env::Shell::kCsh, selection));

@@ -17,8 +17,7 @@ struct AreaRequest {
 // Returns how many variants were not there yet.
 size_t make_area(const store::BundleIndex& index, const AreaRequest& request);
 
-// Below the target: copies of all packages' toolfiles and module files.
+// Below the target: copies of all packages' toolfiles.
 constexpr const char* kToolfileFolder = "etc/scram.d";
-constexpr const char* kModuleFolder = "etc/modulefiles";
 
 }  // namespace bld::installer

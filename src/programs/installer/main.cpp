@@ -5,6 +5,7 @@
 
 #include "os/interrupt.hpp"
 #include "programs/installer/area.hpp"
+#include "store/current.hpp"
 
 namespace bld::installer {
 namespace {
@@ -15,8 +16,8 @@ std::string next_steps(const store::BundleIndex& index, const fs::path& target, 
       fmt::format("{} {} {}installed in {}\n", join(index.targets, ", "), index.targets.size() == 1 ? "is" : "are",
                   added == 0 ? "already " : "", target.string());
   if (fs::exists(target / kToolfileFolder)) text += fmt::format("Toolfiles: {}\n", path(kToolfileFolder));
-  text += fmt::format("Modules:   module use {}\nIn csh:    source {}\nNext, run:\n  . {}\n", path(kModuleFolder),
-                      path("env.csh"), path("env.sh"));
+  text += fmt::format("Modules:   module use {}\nIn csh:    source {}\nNext, run:\n  . {}\n",
+                      path(store::kModuleFolder), path("env.csh"), path("env.sh"));
   return index.example.empty() ? text : text + "  " + index.example + "\n";
 }
 

@@ -66,7 +66,7 @@ class CallReader {
 
   // bld's default flags are known by their pair. A build that puts $CFLAGS after its own -O3 still means that.
   bool would_lower(const std::string& option, const std::string& next) const {
-    if (option != settings_.weak_flag || next != "-march=" + settings_.level) return false;
+    if (option != settings_.weak_flag || next != settings_.level_flags.front()) return false;
     const auto own = std::find_if(call_.options.rbegin(), call_.options.rend(),
                                   [](const std::string& earlier) { return earlier.starts_with("-O"); });
     return own != call_.options.rend() && listed(" -O3 -O4 -Ofast ", *own);
@@ -77,6 +77,8 @@ class CallReader {
   }
 
   bool matches(const std::string& option) const {
+    const Words& own = settings_.level_flags;
+    if (own.size() > 1 && std::ranges::find(own, option) != own.end()) return false;
     return std::ranges::any_of(
         settings_.drop, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), option.c_str(), 0) == 0; });
   }
@@ -170,9 +172,11 @@ class CallReader {
     } else if (other_width_ || other_cpu_) {
       call_.mode = Mode::kOtherTarget;
     } else if (!has_march_) {
-      if (nvcc_) call_.added.emplace_back("-Xcompiler");
-      call_.added.push_back("-march=" + settings_.level);
-      call_.options.insert(call_.options.begin(), call_.added.back());
+      for (const std::string& flag : settings_.level_flags) {
+        if (nvcc_) call_.added.emplace_back("-Xcompiler");
+        call_.added.push_back(flag);
+      }
+      call_.options.insert(call_.options.begin(), settings_.level_flags.begin(), settings_.level_flags.end());
     }
     if (call_.mode == Mode::kLink) call_.appended = settings_.added_link_flags;
   }

@@ -23,6 +23,7 @@ std::optional<Settings> load_from(const std::string& folder, const std::string& 
     if (tag == Setting::kVersion) version = value;
     if (tag == Setting::kFolder) settings.folder = value;
     if (tag == Setting::kLevel) settings.level = value;
+    if (tag == Setting::kLevelFlag) settings.level_flags.emplace_back(value);
     if (tag == Setting::kDrop) settings.drop.emplace_back(value);
     if (tag == Setting::kWeakFlag) settings.weak_flag = value;
     if (tag == Setting::kAddedLinkFlag) settings.added_link_flags.emplace_back(value);

@@ -11,6 +11,7 @@ using shim_format::Family;
 struct Settings {
   std::string folder;
   std::string level;
+  Words level_flags;
   Words drop;
   std::string weak_flag;
   Words added_link_flags;

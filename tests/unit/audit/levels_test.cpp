@@ -31,8 +31,7 @@ TEST_F(Levels, MustBeInterchangeable) {
   expect_findings(compare_with_baseline(dir / "base", input.tree, input.level),
                   {"error lib/libplugin.so: x86-64-v3 does not", "warning lib/extra: the baseline does not",
                    "warning include/align: header differs", "error lib/libname.so: 'libname.so.2'",
-                   "warning lib/libsym.so: f@V1", "warning lib/libsym.so: f@V2", "error lib/link: leads nowhere",
-                   "warning : nothing selects the x86-64-v3 build of lib/m.cpython-311.so:"});
+                   "warning lib/libsym.so: f@V1", "warning lib/libsym.so: f@V2", "error lib/link: leads nowhere"});
 }
 
 class DebugPolicy : public FreshTree {

@@ -12,7 +12,10 @@ TEST(CudaArch, SuffixesSurviveAndPtxIsForTheNewest) {
   EXPECT_EQ(gencode_flags({"75", "90a"}),
             "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_90a,code=sm_90a "
             "-gencode arch=compute_90,code=compute_90");
-  EXPECT_EQ(cmake_cuda_archs({"75", "90a"}), "75-real;90a-real;90-virtual");
+  using Variables = std::map<std::string, std::string>;
+  EXPECT_EQ(cmake_variables({"75", "90a"}), (Variables{{"CUDAARCHS", "75-real;90a-real;90-virtual"}}));
+  EXPECT_EQ(cmake_variables({"75", "100f"}), (Variables{{"CUDAARCHS", "75-real;100-virtual"},
+                                                        {"CUDAFLAGS", "-gencode=arch=compute_100f,code=sm_100f"}}));
   for (const char* bad : {"90x", "9", "", "a", "1000", "9.00", "-90"}) {
     EXPECT_THAT(error_of([&] { parse_cuda_arch(bad); }), HasSubstr("not a CUDA architecture")) << bad;
   }

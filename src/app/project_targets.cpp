@@ -1,0 +1,115 @@
+// Which installed package a word of the command line means.
+
+#include <fmt/core.h>
+
+#include "app/project.hpp"
+#include "base/error.hpp"
+#include "store/current.hpp"
+
+namespace bld::app {
+namespace {
+
+Error not_installed(const std::string& message, const std::vector<Manifest>& others, const std::string& hint) {
+  Error error = Error::failure(message);
+  for (const Manifest& other : others) {
+    error =
+        error.note(fmt::format("installed: {}/{} (version {}, {})", other.name, other.hash, other.version, other.arch));
+  }
+  return error.hint(hint + (others.empty() ? "" : ", or name an installed one as PKG/HASH"));
+}
+
+bool names_a_hash(const std::string& target) { return has_text(target, "/"); }
+
+}  // namespace
+
+Manifest Project::installed_by_hash(const std::string& target) const {
+  const size_t slash = target.find('/');
+  if (slash == 0) throw Error::usage(fmt::format("'{}' names no package", target)).hint("write PKG or PKG/HASH");
+  const std::vector<Manifest> all = store_.list(target.substr(0, slash));
+  std::vector<Manifest> matching = all;
+  std::erase_if(matching,
+                [&](const Manifest& manifest) { return !manifest.hash.starts_with(target.substr(slash + 1)); });
+  if (matching.size() == 1) return matching.front();
+  if (matching.empty()) throw not_installed(fmt::format("{} is not installed", target), all, "see 'bld list'");
+  throw not_installed(fmt::format("{} matches several packages", target), matching, "give more of the hash");
+}
+
+Manifest Project::installed_as_planned(const Plan& plan, const std::string& target) const {
+  const Package& package = plan.at(split(target, '@').front());
+  if (package.system) {
+    throw Error::failure(
+        fmt::format("{} is a system package: the host has it in {}", package.name, package.system->prefix.string()));
+  }
+  auto manifest = store_.find(plan.directory(package));
+  if (manifest && manifest->hash == package.hash) return std::move(*manifest);
+  const std::vector<Manifest> others = store_.list(package.name);
+  throw not_installed(
+      fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),
+      others,
+      fmt::format("run '{} build {}'{}", command_, target,
+                  others.empty() ? "" : " ('explain' shows what has changed)"));
+}
+
+std::vector<Manifest> Project::installed(const Strings& targets) {
+  Strings planned = targets;
+  std::erase_if(planned, names_a_hash);
+  const auto find_all = [&](const std::optional<Plan>& common) {
+    std::vector<Manifest> found;
+    for (const auto& target : targets) {
+      found.push_back(names_a_hash(target) ? installed_by_hash(target)
+                                           : installed_as_planned(common ? *common : planner().plan({target}), target));
+    }
+    return found;
+  };
+  try {
+    if (planned.size() > 1) return find_all(planner().plan(planned));
+  } catch (const Error&) {
+    // Without a version among them, each alone would be planned the same.
+    if (!has_text(join(planned, " "), "@")) throw;
+  }
+  return find_all(std::nullopt);
+}
+
+std::optional<Manifest> Project::current_build(const std::string& target) const {
+  const Strings parts = split(target, '@');
+  std::vector<Manifest> builds = store_.list(parts[0]);
+  std::erase_if(builds, [&](const Manifest& build) {
+    return (parts.size() > 1 && build.version != parts[1]) || (!settings_.arch.empty() && build.arch != settings_.arch);
+  });
+  const auto is_current = [&](const Manifest& build) { return store::is_current(store_, build); };
+  if (std::ranges::any_of(builds, is_current)) std::erase_if(builds, std::not_fn(is_current));
+  if (builds.size() > 1) {
+    throw not_installed(fmt::format("this machine cannot plan {}, and several builds are installed", target), builds,
+                        "pass --arch");
+  }
+  return builds.empty() ? std::nullopt : std::optional(builds.front());
+}
+
+std::vector<Manifest> Project::usable(const Strings& targets) {
+  try {
+    return installed(targets);
+  } catch (const Error& error) {
+    if (!planner_) throw;
+    platform::Platform& platform = planner_->platform();
+    const auto lacks_prefix = [&](const Dependency& needed) {
+      return !needed.system_prefix.empty() && !fs::exists(platform.sysroot().on_disk(needed.system_prefix));
+    };
+    const std::string_view problem = error.what();
+    const bool cannot_plan = platform.lacks_a_package() || problem.starts_with("unknown package") ||
+                             has_text(problem, "sandbox") || platform.host().compiler.version.empty();
+    std::vector<Manifest> found;
+    bool lacks_something = cannot_plan;
+    for (const auto& target : targets) {
+      for (const Manifest& build : store_.list(split(target, '@').front()))
+        lacks_something |= std::ranges::any_of(build.dependencies, lacks_prefix);
+    }
+    for (size_t i = 0; lacks_something && i < targets.size(); ++i) {
+      auto build = names_a_hash(targets[i]) ? installed_by_hash(targets[i]) : current_build(targets[i]);
+      if (build) found.push_back(std::move(*build));
+    }
+    if (found.size() < targets.size()) throw;
+    return found;
+  }
+}
+
+}  // namespace bld::app

@@ -1,0 +1,90 @@
+#include "export/tree.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+#include "base/layout.hpp"
+#include "cache/publish.hpp"
+#include "fetch/packer.hpp"
+#include "store/current.hpp"
+#include "store/install.hpp"
+#include "store/lease.hpp"
+#include "store/relocate.hpp"
+#include "store/verify.hpp"
+
+namespace bld::exports {
+namespace {
+
+// What differs between two builds that give the same files.
+void forget_circumstances(Artifact& artifact) {
+  artifact.seconds.clear();
+  artifact.check_memory = 0;
+  artifact.audit.cache_hits = artifact.audit.cache_misses = 0;
+}
+
+void stage_package(const store::Store& from, Manifest manifest, const store::Store& to, const TreeRequest& request) {
+  for (const store::Problem& problem : store::verify_own_files(from, manifest.directory())) {
+    if (problem.kind == "extra") continue;
+    throw Error::failure(
+        fmt::format("{} of {} is {}, so nothing is exported", problem.path, manifest.name, problem.kind))
+        .hint(fmt::format("'bld build --rebuild {}' replaces the package", manifest.name));
+  }
+  cache::hide_credentials(manifest);
+  const os::TempDir scratch(to.own_folder());
+  std::vector<store::StagedArtifact> artifacts;
+  for (const Artifact& artifact : manifest.variants) {
+    cache::require_no_secret(from, manifest, artifact);
+    store::check_move(manifest, artifact, request.at, request.force_relocation);
+    store::StagedArtifact& staged =
+        artifacts.emplace_back(store::extract_artifact(from, manifest, artifact, scratch / artifact.level));
+    store::relocate(staged, manifest, request.at);
+    forget_circumstances(staged.artifact);
+  }
+  manifest = store::install(
+      to, manifest, std::move(artifacts), request.libexec / "bld-launcher", [](const std::string&) {}, request.system);
+  store::make_current(to, manifest);
+  if (contains(request.targets, manifest.hash)) to.mark_requested(manifest);
+}
+
+bool is_scratch(const std::string& name) {
+  const Strings parts = split(name, '/');
+  return parts.size() > 1 && parts[0] == ".bld" && !contains(words("format requested current short"), parts[1]);
+}
+
+}  // namespace
+
+Strings stage_root(const store::Store& store, const std::vector<Manifest>& packages, const TreeRequest& request,
+                   const fs::path& folder) {
+  cache::require_fit_to_share(packages, request.allow_unsandboxed, "exported");
+  const store::Store staged = store::Store::for_elsewhere(folder, request.at);
+  staged.create();
+  for (const Manifest& manifest : packages) stage_package(store, manifest, staged, request);
+  Strings names = os::list_tree(folder);
+  std::erase_if(names, is_scratch);
+  return names;
+}
+
+Published write_tar(const store::Store& store, const std::vector<Manifest>& packages, const TreeRequest& request) {
+  if (fs::is_directory(request.out))
+    throw Error::usage(request.out.string() + " is a folder").hint("name a file, such as stack.tar");
+  const os::TempDir scratch(request.out.parent_path());
+  const Strings names = stage_root(store, packages, request, scratch / "root");
+  os::write_file(scratch / "empty", "");
+  std::set<std::string> prefixes;
+  for (const Manifest& manifest : packages) prefixes.insert(manifest.directory());
+
+  const bool compressed = contains(words(".gz .tgz .xz .bz2 .zst"), request.out.extension().string());
+  fetch::Packer packer(scratch / "archive", compressed ? request.out : "plain.tar");
+  for (const auto& name : names) {
+    packer.add(scratch / "root" / name, name, {});
+    if (prefixes.contains(name) && !os::is_present(scratch / "root" / name / layout::kCatalog))
+      packer.add(scratch / "empty", name + "/" + layout::kCatalog, {});
+  }
+  packer.finish();
+  fs::rename(scratch / "archive", request.out);
+  return {fs::file_size(request.out), "sha256:" + os::sha256_file(request.out)};
+}
+
+}  // namespace bld::exports

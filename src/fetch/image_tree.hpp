@@ -1,0 +1,18 @@
+#pragma once
+
+#include "os/files.hpp"
+
+namespace bld::fetch {
+
+// The files of a system, in a folder.
+
+// Changes whenever something in it does. It may also be a single file.
+std::string stamp_of_system(const fs::path& path);
+// Without what the user cannot read, and without devices.
+void copy_system(const fs::path& from, const fs::path& to);
+// Empties the folders of a running system's state, and makes every link stay inside.
+void settle_system(const fs::path& folder);
+// Throws unless bld's scripts can run in it.
+void require_usable_system(const fs::path& folder);
+
+}  // namespace bld::fetch

@@ -1,0 +1,1 @@
+bld_helper_program(binder)
