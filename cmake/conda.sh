@@ -10,17 +10,17 @@ conda_packages=(
 )
 spare_programs=(bwrap patchelf skopeo)
 
-# zydis_from_apt FOLDER: the source packages, through an index of our own.
+# zydis_from_apt FOLDER: its source package and the headers of Zycore, through an index of our own.
 zydis_from_apt() (
   cd "$1" && mkdir -p lists/partial none dependencies
-  apt-get update --print-uris | sed -n "s|^'\(.*\)/dists/\([^/]*\)/InRelease'.*|deb-src \1 \2 main universe|p" >sources.list
+  apt-get update --print-uris | sed -n "s|^'\(.*\)/dists/\([^/]*\)/InRelease'.*|deb-src \1 \2 main universe\ndeb \1 \2 main universe|p" >sources.list
   local apt=(apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::Etc::SourceList=$1/sources.list"
     -o "Dir::Etc::SourceParts=$1/none" -o "Dir::Cache=$1/none")
   "${apt[@]}" update >/dev/null 2>&1 || true
-  "${apt[@]}" source --download-only zydis zycore-c >/dev/null 2>&1 || return
-  mkdir dependencies/zycore
+  { "${apt[@]}" source --download-only zydis && "${apt[@]}" download libzycore-dev; } >/dev/null 2>&1 || return
   tar -xf zydis_*.orig.tar.* --strip-components=1
-  tar -xf zycore-c_*.orig.tar.* --strip-components=1 -C dependencies/zycore
+  dpkg-deb -x libzycore-dev_*.deb zycore
+  rm -rf dependencies/zycore && mv zycore/usr dependencies/zycore
 )
 
 # add_zydis PREFIX: conda-forge has no package of it.

@@ -1,7 +1,7 @@
 #include "app/benchmark.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <random>

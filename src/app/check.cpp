@@ -1,6 +1,6 @@
 #include "app/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <list>
 #include <set>

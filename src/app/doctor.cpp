@@ -1,6 +1,6 @@
 #include "app/doctor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <curl/curl.h>
 #include "isa/cpu.hpp"

@@ -1,6 +1,6 @@
 #include "app/environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"

@@ -1,6 +1,6 @@
 #include "app/event_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <ctime>

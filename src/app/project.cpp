@@ -1,6 +1,6 @@
 #include "app/project.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/event_log.hpp"
 #include "app/source_listing.hpp"

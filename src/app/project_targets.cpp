@@ -1,6 +1,6 @@
 // Which installed package a word of the command line means.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/project.hpp"
 #include "base/error.hpp"

@@ -1,6 +1,6 @@
 #include "audit/calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 

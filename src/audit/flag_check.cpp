@@ -1,6 +1,6 @@
 #include "audit/flag_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audit/call_flags.hpp"
 #include "isa/extensions.hpp"

@@ -1,6 +1,6 @@
 #include "audit/hwcaps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audit/tree_files.hpp"
 #include "elf/info.hpp"

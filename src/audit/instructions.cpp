@@ -1,6 +1,6 @@
 #include "audit/instructions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

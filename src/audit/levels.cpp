@@ -1,6 +1,6 @@
 #include "audit/levels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audit/tree_files.hpp"
 #include "base/layout.hpp"

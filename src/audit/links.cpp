@@ -1,6 +1,6 @@
 #include "audit/links.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audit/loader.hpp"
 #include "audit/tree_files.hpp"

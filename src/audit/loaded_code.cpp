@@ -1,6 +1,6 @@
 #include "audit/loaded_code.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "bench/benefit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/level.hpp"
 

@@ -1,6 +1,6 @@
 #include "bot/comment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

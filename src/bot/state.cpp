@@ -1,6 +1,6 @@
 #include "bot/state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.hpp"
 

@@ -4,6 +4,7 @@
 #include <openssl/pem.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "base/error.hpp"
 
 namespace bld::cache {

@@ -1,6 +1,6 @@
 #include "cache/location.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fetch/s3.hpp"
 #include "fetch/url.hpp"

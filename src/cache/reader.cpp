@@ -1,6 +1,6 @@
 #include "cache/reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cache/keys.hpp"
 #include "store/artifact_archive.hpp"

@@ -1,6 +1,6 @@
 #include "change/benchmarks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/benchmark.hpp"
 #include "bench/compare.hpp"

@@ -1,6 +1,6 @@
 #include "change/checkouts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "os/process.hpp"

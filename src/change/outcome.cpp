@@ -1,6 +1,6 @@
 #include "change/outcome.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 #include "change/side.hpp"
 #include "fetch/image.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bld::change {
 

@@ -1,6 +1,6 @@
 #include "change/test_change.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "change/benchmarks.hpp"
 #include "change/jobs.hpp"

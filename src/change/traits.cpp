@@ -1,6 +1,6 @@
 #include "change/traits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "elf/info.hpp"
 #include "elf/sections.hpp"

@@ -1,6 +1,6 @@
 // `fetch`, and `lock`, which is a fetch that writes down what it got.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

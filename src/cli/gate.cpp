@@ -1,6 +1,6 @@
 #include "cli/gate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

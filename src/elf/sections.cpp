@@ -1,7 +1,7 @@
 #include "elf/sections.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <memory>

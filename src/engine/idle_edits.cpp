@@ -1,5 +1,5 @@
 #include "engine/idle_edits.hpp"
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 #include <utility>
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "engine/old_cpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "engine/phases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "os/interrupt.hpp"

@@ -1,6 +1,6 @@
 #include "engine/second_build.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/job_build.hpp"
 #include "finish/binding.hpp"

@@ -1,6 +1,6 @@
 #include "engine/sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

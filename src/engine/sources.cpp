@@ -1,6 +1,6 @@
 #include "engine/sources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fetch/archive.hpp"
 #include "fetch/url.hpp"

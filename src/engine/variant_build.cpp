@@ -1,6 +1,6 @@
 #include "engine/variant_build.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <span>
 
 #include "audit/audit.hpp"

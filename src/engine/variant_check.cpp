@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/old_cpu.hpp"
 #include "engine/variant_build.hpp"

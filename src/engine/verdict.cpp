@@ -1,6 +1,6 @@
 #include "engine/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/describe.hpp"
 #include "os/files.hpp"

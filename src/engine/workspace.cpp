@@ -1,6 +1,6 @@
 #include "engine/workspace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <random>
 
 #include "base/secrets.hpp"

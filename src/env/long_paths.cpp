@@ -1,6 +1,6 @@
 #include "env/long_paths.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "env/package_steps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "env/cpu_rules.hpp"
 #include "isa/level.hpp"

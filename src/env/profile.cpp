@@ -1,6 +1,6 @@
 #include "env/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "env/package_steps.hpp"
 #include "env/toolfiles.hpp"

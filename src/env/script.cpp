@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "env/long_paths.hpp"
 #include "env/package_steps.hpp"

@@ -1,6 +1,6 @@
 #include "env/toolfiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "env/cpu_rules.hpp"
 #include "env/package_steps.hpp"

@@ -1,6 +1,6 @@
 #include "exec/slurm_client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/level_table.hpp"
 #include "os/interrupt.hpp"

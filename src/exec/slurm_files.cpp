@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <random>
 #include "os/lock.hpp"

@@ -1,6 +1,6 @@
 #include "exec/slurm_queue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <list>

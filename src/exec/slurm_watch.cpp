@@ -1,6 +1,6 @@
 #include "exec/slurm_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/phases.hpp"
 #include "engine/workspace.hpp"

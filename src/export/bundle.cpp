@@ -1,6 +1,6 @@
 #include "export/bundle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cache/publish.hpp"
 #include "fetch/url.hpp"

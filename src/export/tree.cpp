@@ -1,6 +1,6 @@
 #include "export/tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

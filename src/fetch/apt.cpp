@@ -1,6 +1,6 @@
 #include "fetch/apt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.hpp"
 #include "fetch/url.hpp"

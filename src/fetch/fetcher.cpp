@@ -1,6 +1,6 @@
 #include "fetch/fetcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unistd.h>
 #include <set>

@@ -1,7 +1,7 @@
 #include "fetch/http.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <memory>

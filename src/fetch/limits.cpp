@@ -1,6 +1,6 @@
 #include "fetch/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "fetch/archive_reader.hpp"

@@ -1,6 +1,6 @@
 #include "fetch/oci_layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

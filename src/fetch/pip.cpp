@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fetch/archive.hpp"
 #include "fetch/request.hpp"

@@ -1,7 +1,7 @@
 #include "fetch/s3.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

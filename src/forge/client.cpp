@@ -1,6 +1,6 @@
 #include "forge/client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <memory>

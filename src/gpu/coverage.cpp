@@ -1,6 +1,6 @@
 #include "gpu/coverage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "isa/level.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "lint/lint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "plan/shell_pool.hpp"
 #include "plan/spec_reader.hpp"

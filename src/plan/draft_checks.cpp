@@ -1,6 +1,6 @@
 #include "plan/draft_checks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/arch.hpp"
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,7 @@
 #include "plan/draft_sources.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include "base/secrets.hpp"

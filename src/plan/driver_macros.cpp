@@ -1,6 +1,6 @@
 #include "plan/driver_macros.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

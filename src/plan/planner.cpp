@@ -1,6 +1,6 @@
 #include "plan/planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "plan/draft_checks.hpp"
 #include "plan/graph.hpp"

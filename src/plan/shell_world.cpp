@@ -1,6 +1,6 @@
 #include "plan/shell_world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace bld::plan {
 

@@ -1,6 +1,6 @@
 #include "plan/spec_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/level.hpp"
 #include "plan/draft_checks.hpp"

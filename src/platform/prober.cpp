@@ -1,6 +1,6 @@
 #include "platform/prober.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

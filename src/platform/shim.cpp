@@ -1,6 +1,6 @@
 #include "platform/shim.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "report/html.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/html_parts.hpp"
 #include "report/table.hpp"

@@ -1,6 +1,6 @@
 // What a run did: the overview, the matrix, failures, findings and notes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <ctime>

@@ -1,6 +1,6 @@
 #include "rpmspec/builtins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rpmspec/expression.hpp"
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "rpmspec/directives.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rpmspec/syntax.hpp"
 

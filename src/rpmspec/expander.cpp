@@ -1,6 +1,6 @@
 #include "rpmspec/expander.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rpmspec/builtins.hpp"
 #include "rpmspec/expression.hpp"

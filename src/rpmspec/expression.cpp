@@ -1,6 +1,6 @@
 #include "rpmspec/expression.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "rpmspec/file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rpmspec/pasted.hpp"
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "rpmspec/scripts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

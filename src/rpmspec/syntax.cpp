@@ -1,6 +1,6 @@
 #include "rpmspec/syntax.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 

@@ -1,6 +1,6 @@
 #include "rpmspec/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rpmspec/pasted.hpp"
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "rpmspec/tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "rpmspec/syntax.hpp"

@@ -1,6 +1,6 @@
 #include "store/derived.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <cstring>
 

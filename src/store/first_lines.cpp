@@ -1,6 +1,6 @@
 #include "store/first_lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 #include "store/artifact.hpp"

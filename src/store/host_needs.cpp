@@ -1,6 +1,6 @@
 #include "store/host_needs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

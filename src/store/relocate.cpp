@@ -1,6 +1,6 @@
 #include "store/relocate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

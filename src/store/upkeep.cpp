@@ -1,6 +1,6 @@
 #include "store/upkeep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "store/current.hpp"

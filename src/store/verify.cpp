@@ -1,6 +1,6 @@
 #include "store/verify.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "os/interrupt.hpp"

@@ -99,7 +99,7 @@ class GitHub:
             value = value[size * (page - 1):size * page]
         data = b"" if status == 204 else json.dumps(value).encode()
         if method == "GET" and status == 200:
-            more["ETag"] = f'"{hashlib.sha256(data + more.get("Link", "").encode()).hexdigest()}"'
+            more["ETag"] = f'"{hashlib.sha256(data).hexdigest()}"'
             if headers["If-None-Match"] == more["ETag"]:
                 return 304, {}, b""
         return status, more, data

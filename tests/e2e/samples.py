@@ -37,7 +37,7 @@ def add_base(project, header="## VECTORIZE", libdir="lib", **sections):
         """,
         "one.c": '#include "level.h"\nconst char *level(void) { return LEVEL; }\n',
     }, build="""
-        cc $CFLAGS -shared -fPIC -Wl,-soname,libbase.so.1 base.c -o libbase.so.1
+        cc $CFLAGS -shared -fPIC -Wl,-soname,libbase.so.1 base.c -ldl -o libbase.so.1
         cc $CFLAGS -shared -fPIC one.c -o one.so
     """, install=f"""
         install -D libbase.so.1 %i/{libdir}/libbase.so.1

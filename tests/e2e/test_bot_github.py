@@ -249,3 +249,22 @@ def test_the_example_workflow_passes_actionlint_and_its_step_works(site):
     site.checkout.bld(*step.split(), env={"GITHUB_EVENT_NAME": "pull_request_target",
                                           "GITHUB_EVENT_PATH": site.event(pull_request={"number": number})})
     assert site.labels(number) == {"tests-pending"} | UNSIGNED
+
+
+def test_a_polling_bot_reads_past_a_full_page_and_takes_a_new_token(site):
+    number = site.open()
+    site.bot()
+    while len(site.forge.comments(number)) < 100:
+        site.say(number, None, "a remark")
+    token = site.folder / "token"
+    token.write_text(site.forge.token)
+    start = len(site.forge.requests)
+    bot = site.start_bot("--poll", "--token-file", token)
+    wait_until(lambda: any("/comments" in seen[1] and seen[2] == 304 for seen in site.forge.requests[start:]),
+               "an unchanged page")
+    site.forge.token = "the-next-token"
+    token.write_text(site.forge.token + "\n")
+    site.say(number, "sam", "hold")
+    wait_until(lambda: "hold" in site.labels(number), "the bot to read comment 101")
+    bot.terminate()
+    bot.wait()

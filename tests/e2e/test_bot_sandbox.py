@@ -169,3 +169,19 @@ def test_no_secret_of_the_bots_own_setup_enters_the_sandbox(site):
     file = site.checkout.write("tools/token", site.forge.token)
     site.configure(system={"tool": {"prefix": "tools", "version": "1"}})
     assert "a change can read" in site.bot("--token-file", file, status=2).stderr
+
+
+def test_a_host_that_forbids_nested_sandboxes_is_told_the_cure(project):
+    """As under AppArmor, the second bwrap fails."""
+    real = shutil.which("bwrap")
+    project.write("own/bin/bwrap", f"""
+        #!/bin/bash
+        [[ $PPID -lt 3 ]] && exit 1
+        exec {real} "$@"
+    """).chmod(0o755)
+    project.configure(ci={"results": "results"})
+    project.become_ordinary_user()
+    project.bld("doctor")
+    env = {"PATH": f"{project.folder}/own/bin:/usr/bin:/bin"}
+    assert "bwrap-userns-restrict" in project.bld("doctor", env=env, status=1).stdout
+    assert "bwrap-userns-restrict" in project.bld("ci", "bot", env=env, status=1).stderr

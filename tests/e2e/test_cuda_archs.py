@@ -82,3 +82,24 @@ def test_suffixes_are_kept_sorted_hashed_and_checked(project):
     project.write("build.yaml", "root: root\ncuda_archs: [90, 9.0b]")
     assert "build.yaml:2:18: error: '9.0b' is not" in project.bld("build", "low", status=2).stderr
     assert not project.root.exists()
+
+
+def test_optional_architectures_count_where_the_toolkit_offers_them(project):
+    project.configure(cuda_archs=[80], optional_cuda_archs=[101, 110, "100f"])
+    for release, archs in ("12.9", ["80", "100f", "101"]), ("13.0", ["80", "100f", "110"]):
+        use_toolkit(project, release)
+        assert planned(project)["cuda_archs"] == archs
+    assert planned(project, "--cuda-archs=90")["cuda_archs"] == ["90"]
+    assert "100 beside 100f" in project.bld("plan", "pkg", "--cuda-archs=100,100f", status=2).stderr
+
+
+def test_cmake_gets_a_family_architecture(project):
+    if not shutil.which("nvcc") and not shutil.which("/usr/local/cuda/bin/nvcc"):
+        pytest.skip("nvcc is not installed")
+    project.spec("pkg", "## CUDA", {"a.cu": "__global__ void kernel(int *p) { *p = 1; }", "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(pkg CUDA)
+        add_library(a SHARED a.cu)
+        install(TARGETS a)
+    """}, build="cmake -B out -DCMAKE_INSTALL_PREFIX=%i; make -C out", install="make -C out install")
+    assert set(project.build("pkg", "--cuda-archs=100f").values()) == {"built"}

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import V2, V3, V4, cpu_levels, needs, scratch_folder, wait_until
+from images import debian_11
 from moving import push
 from samples import add_base, add_tool
 from slurm_cluster import PROGRAMS, Cluster, own_network
@@ -20,7 +21,13 @@ GATE_V4 = f"if [ $BLD_BUILD_LEVEL = {V4} ]; then {GATE}; fi"
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def image():
+    return debian_11()
+
+
+@pytest.fixture(scope="module")
+def cluster(image):
+    """The image is made first, since the cluster has no way to the mirror."""
     needs(*PROGRAMS)
     if os.geteuid() != 0:
         pytest.skip("slurmd needs root")
@@ -310,3 +317,54 @@ def test_a_job_that_slurm_has_lost_is_no_success(site, project):
     for node in ("n1", "n2"):
         site.cluster.stop(node)
         site.cluster.start(node, "slurmd", "-D", "-N", node)
+
+
+def wrap_sbatch(project, script):
+    """$REAL is Slurm's own."""
+    project.write("bin/sbatch", f"#!/bin/bash\nREAL={shutil.which('sbatch')}\n{script}\n").chmod(0o755)
+    project.env["PATH"] = f"{project.folder}/bin:{project.env['PATH']}"
+
+
+def test_jobs_are_submitted_as_room_comes_free(site, project):
+    wrap_sbatch(project, """
+        [ -z "$(squeue --noheader)" ] && exec $REAL "$@"
+        echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2
+        exit 1""")
+    project.spec("low", "## VECTORIZE")
+    project.spec("top", "Requires: low")
+    assert "as room comes free" in project.bld("build", "top", *SLURM).stderr
+    assert project.installed() == ["low", "top"]
+
+
+def test_a_job_whose_submission_timed_out_is_found(site, project):
+    wrap_sbatch(project, """
+        $REAL "$@" >/dev/null
+        echo 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2
+        exit 1""")
+    project.spec("pkg")
+    assert project.build("pkg", *SLURM) == {("pkg", V2): "built"}
+    assert len(set(site.cluster.jobs()) - site.earlier) == 1
+
+
+def test_another_cluster_is_refused_in_every_spelling(site, project):
+    project.spec("pkg")
+    assert "SBATCH_CLUSTERS" in project.bld("build", "pkg", *SLURM, env={"SBATCH_CLUSTERS": "b"}, status=2).stderr
+    for option in "--cluster=b", "--clusters=b", "--clu=b", "-Mb":
+        project.configure(slurm={"options": [option]})
+        project.bld("build", "pkg", *SLURM, status=2)
+    assert site.jobs() == {}
+
+
+def test_a_node_builds_in_the_image_without_the_cache_folder(site, project, image):
+    project.configure(image=str(image))
+    project.spec("pkg", build=GATE, install="gcc -dumpversion > %i/version")
+    run = site.start("pkg")
+    gate = site.gate("pkg", V2)
+    images = project.folder / "home/.cache/bld/images"
+    images.rename(project.folder / "hidden")
+    gate.touch()
+    wait_until(lambda: project.installed() == ["pkg"], "the package")
+    (project.folder / "hidden").rename(images)
+    assert run.wait() == 0 and (project.prefix("pkg") / "version").read_text() == "10\n"
+    project.bld("gc")
+    assert list((project.root / ".bld/images").iterdir()) == []

@@ -1,6 +1,6 @@
 #include "programs/installer/area.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unistd.h>
 #include "env/script.hpp"

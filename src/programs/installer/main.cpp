@@ -1,6 +1,6 @@
 // The static program in a bundle. Its install.sh starts it, and has the interface for users.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 
 #include "os/interrupt.hpp"

@@ -1,6 +1,6 @@
 #include "platform/platform.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 
 #include "sandbox/sandbox.hpp"
