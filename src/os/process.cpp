@@ -150,7 +150,8 @@ int Process::end() {
 }
 
 Result Process::wait() {
-  const Fd exit_fd(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  constexpr long kPidfdOpen = 434;  // the headers of Linux 4.18 lack its name
+  const Fd exit_fd(static_cast<int>(::syscall(kPidfdOpen, pid_, 0)));
   const Stopwatch clock;
   Result result;
   while (!has_exited() && interrupt_signal() == 0 && !result.timed_out) {
