@@ -4,7 +4,7 @@
 # glibc 2.28 is that of Enterprise Linux 8.
 conda_packages=(
   gxx_linux-64=13 sysroot_linux-64=2.28 cmake ninja pkg-config
-  libcurl libarchive yaml-cpp fmt spdlog cli11 nlohmann_json openssl elfutils zstd zlib bzip2 xxhash
+  libcurl libarchive yaml-cpp fmt 'spdlog>=1.15' cli11 nlohmann_json openssl elfutils zstd zlib bzip2 xxhash
   zstd-static liblzma-static libopenssl-static
   bubblewrap patchelf skopeo
 )

@@ -102,9 +102,13 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
     const fs::path place = store_.root() / plan.directory(*dependency);
     if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
   }
+  const BuildPaths paths = engine::paths_below(work, store_.root(), tree);
+  for (const Source& source : package.sources) {
+    if (!source.local.empty())
+      box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, source.local, paths.sources / source.file_name});
+  }
   sandbox::Shell shell(box);
-  Recipe recipe =
-      plan::make_recipe(settings_, plan, package, variant.level, engine::paths_below(work, store_.root(), tree), shell);
+  Recipe recipe = plan::make_recipe(settings_, plan, package, variant.level, paths, shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;
 }

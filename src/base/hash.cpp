@@ -34,6 +34,21 @@ std::string sha256(std::string_view bytes) {
   return hash.finish();
 }
 
+std::string from_hex(std::string_view digest) {
+  std::string bytes;
+  for (size_t i = 0; i + 1 < digest.size(); i += 2)
+    bytes += static_cast<char>(OPENSSL_hexchar2int(static_cast<unsigned char>(digest[i])) * 16 +
+                               OPENSSL_hexchar2int(static_cast<unsigned char>(digest[i + 1])));
+  return bytes;
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text(bytes.size() / 3 * 4 + 5, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
+  return text.substr(0, (bytes.size() * 4 + 2) / 3);
+}
+
 bool is_sha256(std::string_view text) {
   return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }

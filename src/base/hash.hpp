@@ -22,6 +22,9 @@ class Sha256 {
 
 std::string sha256(std::string_view bytes);
 bool is_sha256(std::string_view text);
+std::string from_hex(std::string_view digest);
+// Without the padding.
+std::string base64(std::string_view bytes);
 
 // One input of a hash. Inputs are kept as text, so that explaining a rebuild is a diff of two lists.
 struct HashInput {

@@ -16,6 +16,8 @@ constexpr std::string_view kBuildIdFolder = "lib/debug/.build-id";
 namespace layout {
 
 constexpr const char* kVariants = "variants";
+// In a tree: what ## RESULTS has printed in its build.
+constexpr const char* kResults = "etc/bld-results.txt";
 // Has CVMFS start a nested catalog.
 constexpr const char* kCatalog = ".cvmfscatalog";
 // A line with the format version, then the levels other than the baseline, the best first.

@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "bot/clone.hpp"
+#include "bot/results_folder.hpp"
 #include "fetch/image.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
@@ -78,6 +80,7 @@ Strings shared_options(const Site& site) {
   const auto each = [&](const char* name, const auto& values) {
     for (const auto& value : values) append(words, {name, value});
   };
+  each("--preset", site.options.presets);
   each("--levels", site.options.levels);
   each("--cuda-archs", site.options.cuda_archs);
   each("--define", site.options.defines);
@@ -99,7 +102,7 @@ bool is_in_system(const fs::path& path) {
   return std::ranges::any_of(folders, [&](const auto& folder) { return os::is_within(path, folder); });
 }
 
-std::vector<fs::path> shared_folders(const Settings& settings) {
+static std::vector<fs::path> folders_named_in(const Settings& settings) {
   std::vector<fs::path> folders = settings.upstreams;
   for (const auto& cache : usable_caches(settings)) folders.emplace_back(cache);
   folders.push_back(fetch::image_path(settings.image_source));
@@ -120,6 +123,18 @@ std::vector<fs::path> shared_folders(const Settings& settings) {
     if (is_in_system(folder)) folder = fs::canonical(folder);
   }
   std::erase_if(folders, is_in_system);
+  return folders;
+}
+
+std::vector<fs::path> shared_folders(const Site& site) {
+  std::vector<fs::path> folders = folders_named_in(site.settings);
+  for (const Strings& presets :
+       site.settings.ci.matrix.empty() ? std::vector<Strings>() : site.settings.ci.combinations) {
+    config::Options options = site.options;
+    options.config = site.settings.file;
+    append(options.presets, presets);
+    for (const fs::path& folder : folders_named_in(config::load_settings(options))) add_unique(folders, folder);
+  }
   return folders;
 }
 
@@ -162,29 +177,15 @@ SealedRun::~SealedRun() {
 }
 
 void SealedRun::fetch_commits(const std::string& token) const {
-  const std::string& url = task_.pull.clone_url;
-  os::Command git{.env = os::current_environment(), .cwd = scratch_ / "clone", .timeout_seconds = 3600};
-  os::Environment& env = *git.env;
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}) env.erase(name);
-  git.argv = {"git", "init", "--quiet", "--template=", "."};
-  if (task_.pull.head.size() == 64) git.argv.emplace_back("--object-format=sha256");
-  os::run_checked(git);
-
-  env["GIT_ALLOW_PROTOCOL"] = "http:https";
-  env["GIT_TERMINAL_PROMPT"] = "0";
-  env["BLD_FORGE_TOKEN"] = token;
-  // The empty helper drops the user's own, which would store the token. The next answers for this URL alone.
-  const std::string helper = R"(!f() { printf 'username=x-access-token\npassword=%s\n' "$BLD_FORGE_TOKEN"; }; f)";
-  git.argv = {"git", "-c", "credential.helper=", "-c", fmt::format("credential.{}.helper={}", url, helper)};
-  append(git.argv, {"-c", "gc.auto=0", "fetch", "--quiet", "--no-tags", "--", url});
-  git.argv.push_back(fmt::format("+refs/heads/{}:refs/heads/base", task_.pull.base));
+  const Clone clone(scratch_ / "clone", task_.pull.clone_url, task_.pull.head, token);
   // By name, not by the pull request's ref: that may have moved on since the request.
-  git.argv.push_back(task_.pull.head + ":refs/heads/change");
+  Strings refspecs{fmt::format("+refs/heads/{}:refs/heads/base", task_.pull.base),
+                   task_.pull.head + ":refs/heads/change"};
   for (const forge::Pull& other : task_.with)
-    git.argv.push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
+    refspecs.push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
   // A fork's commit takes a moment to reach the repository.
   for (int attempt = 1;; ++attempt) {
-    const os::Result fetched = os::run(git);
+    const os::Result fetched = clone.fetch(refspecs);
     if (fetched.ok()) break;
     if (attempt == 3) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
     os::pause_for(attempt);
@@ -202,7 +203,7 @@ os::Command SealedRun::boxed_command(const Site& site) const {
                 {Mount::Kind::kReadOnly, scratch_ / "program", inside / "program"},
                 {Mount::Kind::kWritable, scratch_ / "clone", box.cwd},
                 {Mount::Kind::kWritable, scratch_ / "out", task_.out}};
-  for (const fs::path& folder : shared_folders(site.settings)) box.mounts.push_back(Mount::read_only(folder));
+  for (const fs::path& folder : shared_folders(site)) box.mounts.push_back(Mount::read_only(folder));
   for (const fs::path& key : site.settings.trust) {
     const fs::path copy = scratch_ / "keys" / std::to_string(box.mounts.size());
     os::write_file(copy, os::read_file(key));
@@ -213,7 +214,7 @@ os::Command SealedRun::boxed_command(const Site& site) const {
       box.mounts, [](const Mount& a, const Mount& b) { return a.target.native().size() < b.target.native().size(); });
 
   Strings argv{inside / "program/bld", "ci", "run", "--base", "refs/heads/base", "--head", task_.pull.head};
-  append(argv, {"--out", task_.out, "--root", inside / "root"});
+  append(argv, {"--out", task_.out, "--root", inside / "root", "--public-sources"});
   for (const forge::Pull& other : task_.with) append(argv, {"--with", other.head});
   if (!task_.url.empty()) append(argv, {"--url", task_.url});
   const std::string& arch = task_.arch.empty() ? site.options.arch : task_.arch;
@@ -243,15 +244,7 @@ bool SealedRun::wait_for(double seconds) {
 
 bool SealedRun::finish() {
   const int status = process_ ? process_->wait().status : -1;
-  // Plain files only: a link would be followed by us, or by the web server, outside the sandbox.
-  for (const auto& name : os::list_tree(scratch_ / "out")) {
-    const fs::path file = scratch_ / "out" / name;
-    const fs::file_status kind = fs::symlink_status(file);
-    if (!fs::is_regular_file(kind) || name == kLogName) continue;
-    fs::create_directories((task_.out / name).parent_path());
-    os::write_file(task_.out / name, os::MappedFile(file).bytes(),
-                   (kind.permissions() & fs::perms::owner_exec) == fs::perms::none ? 0644 : 0755);
-  }
+  copy_plain_files(scratch_ / "out", task_.out, kLogName);
   const std::string summary = os::read_if_exists(task_.out / "summary.md").value_or("");
   if (status == 0 && summary.starts_with("+1")) return true;
   if (status == 1 && summary.starts_with("-1")) return false;

@@ -17,7 +17,7 @@ struct Site {
 
 // A change can read the system's folders, and the shared ones that the settings name.
 bool is_in_system(const fs::path& path);
-std::vector<fs::path> shared_folders(const Settings& settings);
+std::vector<fs::path> shared_folders(const Site& site);
 
 struct Task {
   forge::Pull pull;

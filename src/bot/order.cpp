@@ -43,6 +43,10 @@ bool read_test_options(OrderWords& line, Order& order) {
 
 }  // namespace
 
+bool is_branch_name(const std::string& text) {
+  return text.size() <= 100 && fetch::is_plain_word(text, "-_./+") && !has_text(text, "..") && !has_text(text, "--");
+}
+
 Order read_order(std::string_view body, const std::string& login) {
   using Kind = Order::Kind;
   const std::string_view text = trim(body);
@@ -57,6 +61,17 @@ Order read_order(std::string_view body, const std::string& login) {
     return {.kind = Kind::kTest, .problem = "write `/ok to test SHA [with #N] [for ARCH]`"};
   }
   const bool polite = line.take("please");
+  if (line.take("backport")) {
+    line.take("to");
+    size_t count = 0;
+    for (; !line.done(); ++count) line.take();
+    // Their case counts.
+    const Strings all = words(text.substr(0, text.find_first_of("\r\n")), " \t,");
+    const Strings branches(all.end() - static_cast<std::ptrdiff_t>(count), all.end());
+    const bool is_order = count > 0 && count <= kMostOtherPulls && (polite || count == 1) &&
+                          std::ranges::all_of(branches, is_branch_name);
+    return is_order ? Order{.kind = Kind::kBackport, .branches = branches} : Order{};
+  }
   if (line.take("test")) {
     if (read_test_options(line, order)) return order;
     // Without the "please", it is just a sentence.

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bot/backport.hpp"
 #include "bot/comment.hpp"
+#include "bot/results_folder.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::bot {
@@ -49,8 +51,32 @@ std::vector<Id> Service::numbers() { return duty_.pull != 0 ? std::vector{duty_.
 
 std::vector<Standing> Service::round() {
   std::vector<Standing> all;
+  const CiSettings& ci = site_.settings.ci;
+  const auto bytes = static_cast<std::uint64_t>(ci.keep_gigabytes) * 1'000'000'000;
+  // Another bot may be at the same work.
+  const std::string trouble =
+      trouble_in([&] { delete_old_results(ci.results, std::chrono::days(ci.keep_days), bytes); });
+  if (!trouble.empty()) say_(trouble);
   for (const Id number : numbers()) all.push_back(serve(number));
+  // A pull request that a workflow's token has opened starts no workflow.
+  const bool is_open = duty_.pull != 0 && (!all[0].labels.empty() || !all[0].error.empty());
+  for (const Id number : is_open ? std::vector<Id>() : serve_backports(all)) all.push_back(serve(number));
   return all;
+}
+
+std::vector<Id> Service::serve_backports(std::vector<Standing>& troubles) {
+  std::vector<Id> opened;
+  for (const forge::Pull& pull : duty_.pull != 0 ? std::vector{forge_.pull(duty_.pull)} : forge_.lately_merged()) {
+    if (pull.merge_commit.empty() || (!pull.activity.empty() && backported_[pull.number] == pull.activity)) continue;
+    const std::string trouble = trouble_in([&] {
+      const os::FileLock lock(site_.settings.ci.results / fmt::format(".bld/{}.lock", pull.number));
+      append(opened, backport(forge_, pull, rules_.login));
+      backported_[pull.number] = pull.activity;
+    });
+    if (!trouble.empty())
+      troubles.push_back({.number = pull.number, .head = pull.head, .error = forge_.without_token(trouble)});
+  }
+  return opened;
 }
 
 Standing Service::serve(Id number) {

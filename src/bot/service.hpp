@@ -40,6 +40,8 @@ class Service {
   };
 
   std::vector<Id> numbers();
+  // Returns the pull requests that it has opened.
+  std::vector<Id> serve_backports(std::vector<Standing>& troubles);
   Standing serve(Id number);
   Look look(Id number, bool may_claim);
   std::vector<forge::Status> own_statuses(const std::string& commit);
@@ -62,7 +64,8 @@ class Service {
   forge::Say say_;
   forge::Forge forge_;
   Rules rules_;
-  std::optional<os::FileLock> running_;  // from the claim to the verdict
+  std::map<Id, std::string> backported_;  // with Pull::activity at that time
+  std::optional<os::FileLock> running_;   // from the claim to the verdict
 };
 
 }  // namespace bld::bot

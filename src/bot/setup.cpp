@@ -22,20 +22,20 @@ std::string read_given_file(const std::string& file, const char* what) {
   return std::move(*text);
 }
 
-std::string read_token_file(const std::string& file, const Settings& settings) {
+std::string read_token_file(const std::string& file, const Site& site) {
   std::string text = read_given_file(file, "token file");
   std::error_code no_name;  // a pipe has none
   const fs::path real = fs::canonical(file, no_name);
   bool visible = is_in_system(real);
-  for (const fs::path& folder : shared_folders(settings)) visible |= os::is_within(real, fs::canonical(folder));
+  for (const fs::path& folder : shared_folders(site)) visible |= os::is_within(real, fs::canonical(folder));
   if (!visible) return text;
   throw Error::usage(fmt::format("the token file lies in {}, which a change can read", real.parent_path().string()))
       .hint("keep it in the bot's home folder, or below /run");
 }
 
-std::string read_token(const Given& given, const Settings& settings) {
+std::string read_token(const Given& given, const Site& site) {
   std::string text =
-      given.token_file.empty() ? os::get_env("BLD_FORGE_TOKEN") : read_token_file(given.token_file, settings);
+      given.token_file.empty() ? os::get_env("BLD_FORGE_TOKEN") : read_token_file(given.token_file, site);
   std::string token(trim(text));
   if (token.empty()) throw Error::usage("the bot has no token").hint("set BLD_FORGE_TOKEN, or give --token-file");
   if (std::ranges::any_of(token, [](char c) { return c <= ' ' || c > '~'; })) {
@@ -44,7 +44,7 @@ std::string read_token(const Given& given, const Settings& settings) {
   return token;
 }
 
-forge::Access read_access(const Given& given, const Settings& settings) {
+forge::Access read_access(const Given& given, const Site& site) {
   forge::Access access{.api = given_or_set(given.api, "--api", "GITHUB_API_URL"),
                        .repository = given_or_set(given.repository, "--repo", "GITHUB_REPOSITORY")};
   while (access.api.ends_with('/')) access.api.pop_back();
@@ -61,7 +61,7 @@ forge::Access read_access(const Given& given, const Settings& settings) {
     throw Error::usage(fmt::format("--forge takes 'github' or 'gitea', not '{}'", given.forge));
   }
   access.gitea = given.forge.empty() ? access.api.ends_with("/api/v1") : given.forge == "gitea";
-  access.token = read_token(given, settings);
+  access.token = read_token(given, site);
   if (fs::is_regular_file(given.token_file)) access.token_file = os::absolute_path(given.token_file);
   return access;
 }
@@ -88,8 +88,8 @@ Site checked_site(Site site) {
   return site;
 }
 
-std::optional<Duty> read_duty(const Given& given, const Settings& settings) {
-  Duty duty{read_access(given, settings), given.login, given.pull, given.interval, given.timeout};
+std::optional<Duty> read_duty(const Given& given, const Site& site) {
+  Duty duty{read_access(given, site), given.login, given.pull, given.interval, given.timeout};
   if (!given.event.empty() && (given.pull != 0 || given.poll))
     throw Error::usage("--event goes with neither --pr nor --poll");
   const std::string file = given.event.empty() ? os::get_env("GITHUB_EVENT_PATH") : given.event;

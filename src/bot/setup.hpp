@@ -21,6 +21,6 @@ struct Given {
 // Both throw a usage error for a setup that is incomplete, or that would let a change near the token.
 Site checked_site(Site site);
 // Nothing if the event is about something other than a pull request.
-std::optional<Duty> read_duty(const Given& given, const Settings& settings);
+std::optional<Duty> read_duty(const Given& given, const Site& site);
 
 }  // namespace bld::bot

@@ -21,7 +21,9 @@ class Replay {
   void read(const forge::Comment& comment) {
     using Kind = Order::Kind;
     Order order = read_order(comment.body, rules_.login);
-    if (order.kind == Kind::kNone || !is_in_force(comment, order) || !may_test(comment.author)) return;
+    if (order.kind == Kind::kNone || order.kind == Kind::kBackport || !is_in_force(comment, order) ||
+        !may_test(comment.author))
+      return;
     // Whoever has write access can put words into another's comment.
     if (comment.edited) return refuse(comment, "it was edited; write a new one");
     if (order.kind == Kind::kTest) return ask_for_test(comment, std::move(order));
@@ -64,6 +66,8 @@ class Replay {
   }
 
   bool may_test(const std::string& login) {
+    // The bot asks for the test of its own backports.
+    if (login == rules_.login) return true;
     if (is_listed(rules_.settings.testers, login) || is_listed(rules_.settings.signers, login)) return true;
     if (!writers_.contains(login)) writers_[login] = rules_.can_write(login);
     return writers_[login];

@@ -115,6 +115,10 @@ std::string manifest_path(const std::string& package, const std::string& key) {
   return fmt::format("v1/{}/{}.manifest", package, key);
 }
 
+std::string lineage_path(const std::string& package, const std::string& key) {
+  return fmt::format("v1/{}/{}.lineage", package, key);
+}
+
 std::string archive_path(const store::Entry& entry) {
   return fmt::format("v1/{}/{}", entry.manifest.name, entry.archive_name());
 }

@@ -35,6 +35,8 @@ class Location {
 
 // Below a cache.
 std::string manifest_path(const std::string& package, const std::string& key);
+// A second name of the latest manifest with that Lineage::key().
+std::string lineage_path(const std::string& package, const std::string& key);
 std::string archive_path(const store::Entry& entry);
 
 constexpr std::uint64_t kLargestManifest = std::uint64_t{1} << 29U;

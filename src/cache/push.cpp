@@ -47,6 +47,8 @@ PushResult push(const Settings& settings, const store::Store& store, const std::
     os::write_file(scratch / "manifest", key.sign(store::write_entry(entry)));
     // The manifest goes last: with it the entry exists.
     cache.put(archive_path(entry), scratch / "archive");
+    if (!artifact.lineage.recipe.empty())
+      cache.put(lineage_path(manifest.name, artifact.lineage.key()), scratch / "manifest");
     cache.put(path, scratch / "manifest");
     result.variants[number].size = entry.size;
   });

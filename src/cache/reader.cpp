@@ -20,7 +20,8 @@ std::optional<std::string> Reader::get_manifest(const Location& cache, const Sea
   using Outcome = fetch::Transfer::Outcome;
   if (const std::lock_guard lock(mutex_); down_.contains(&cache)) return std::nullopt;
   const os::TempDir scratch;
-  const auto transfer = cache.get(manifest_path(search.package, search.key), scratch / "manifest", kLargestManifest);
+  const auto transfer = cache.get((search.by_lineage ? lineage_path : manifest_path)(search.package, search.key),
+                                  scratch / "manifest", kLargestManifest);
   if (transfer.ok()) return os::read_file(scratch / "manifest");
   if (transfer.outcome == Outcome::kMissing) return std::nullopt;
 
@@ -35,6 +36,7 @@ std::optional<std::string> Reader::get_manifest(const Location& cache, const Sea
 void Reader::refuse(Search& search, const Error& error) {
   search.hit.reset();
   search.refusal = fmt::format("the entry in the cache {} is refused: {}", name(search), error.what());
+  if (search.by_lineage) return;
   const std::string advice = lines(error.render()).back();
   warn_(search.package, search.level, search.refusal + (advice.starts_with("hint: ") ? "\n" + advice : ""));
 }
@@ -47,7 +49,8 @@ void Reader::find(Search& search, const std::function<void(const store::Entry&)>
     try {
       store::Entry entry = store::read_entry(verified_text(*text, trusted_), cache.name());
       // The signature does not cover the file's name.
-      if (entry.artifact().key != search.key || entry.artifact().level != search.level) {
+      const Artifact& artifact = entry.artifact();
+      if ((search.by_lineage ? artifact.lineage.key() : artifact.key) != search.key || artifact.level != search.level) {
         throw Error::failure("it is signed for another variant");
       }
       if (entry.manifest.image().empty()) store::check_host(entry);

@@ -13,6 +13,7 @@ struct Search {
   std::string package;
   std::string level;
   std::string key;
+  bool by_lineage = false;          // `key` is a Lineage::key(), and a refusal is no cause for a warning
   size_t asked = 0;                 // how many caches
   std::optional<store::Entry> hit;  // from the last of those
   std::string refusal;              // why the latest entry was not taken

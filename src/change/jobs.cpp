@@ -19,6 +19,10 @@ std::map<VariantName, Job> replay_jobs(const std::vector<Event>& events) {
       job.built = job.built || phase.phase == "unpack";
       if (!finished->ok) job.result = "failed";
       if (finished->ok && phase.phase == "audit") job.result = "passed";
+    } else if (const auto* decided = event.as<event::Decided>()) {
+      std::string& cutoff = jobs[{decided->package, decided->level}].cutoff;
+      if (decided->action == "restamp") cutoff = decided->reason;
+      if (!decided->not_restamped.empty()) cutoff = "not restamped: " + decided->not_restamped;
     } else if (const auto* failed = event.as<event::Failed>()) {
       jobs[{failed->package, failed->level}].result = "failed";
     } else if (const auto* ready = event.as<event::VariantReady>()) {

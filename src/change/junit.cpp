@@ -35,8 +35,9 @@ std::string write_junit(const Outcome& outcome) {
   };
   std::vector<Failure> left = outcome.failures;
   for (const Job& job : outcome.jobs) {
-    const auto own = std::ranges::find_if(
-        left, [&](const Failure& failure) { return failure.package == job.package && failure.level == job.level; });
+    const auto own = std::ranges::find_if(left, [&](const Failure& failure) {
+      return failure.package == job.package && failure.level == job.level && failure.presets == job.presets;
+    });
     std::string body;
     if (own != left.end()) {
       body = failure_element(*own);
@@ -46,10 +47,11 @@ std::string write_junit(const Outcome& outcome) {
       body = R"(<skipped message="an earlier step failed"/>)";
       ++skipped;
     }
-    add(job.package, job.level, job.seconds, body);
+    add(job.package, describe_place(job.level, job.presets), job.seconds, body);
   }
   for (const Failure& failure : left) {
-    add(failure.package.empty() ? "change" : failure.package, std::string(trim(failure.level + " " + failure.phase)), 0,
+    add(failure.package.empty() ? "change" : failure.package,
+        describe_place(std::string(trim(failure.level + " " + failure.phase)), failure.presets), 0,
         failure_element(failure));
     ++failed;
   }

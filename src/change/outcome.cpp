@@ -6,13 +6,14 @@
 
 namespace bld::change {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Touched, name, kind, causes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, package, level, cuda, result, built, seconds, cache_hits, cache_misses, grade)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, package, level, phase, message, tail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, package, level, kind, removed, added, before, after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Touched, name, kind, causes, files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, package, level, cuda, result, built, seconds, cache_hits, cache_misses, grade,
+                                   cutoff, presets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, package, level, phase, message, tail, presets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, package, level, kind, removed, added, before, after, text, presets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRow, package, level, name, diff, noise, status)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, base, head, with, arch, install_command, packages, jobs, failures,
-                                   differences, benchmarks, notes)
+                                   differences, benchmarks, notes, weakened)
 
 Json outcome_json(const Outcome& outcome) {
   Json json = outcome;
@@ -20,6 +21,10 @@ Json outcome_json(const Outcome& outcome) {
   json["ok"] = outcome.passed();
   json["verdict"] = outcome.passed() ? "+1" : "-1";
   return json;
+}
+
+std::string describe_place(const std::string& level, const Strings& presets) {
+  return presets.empty() ? level : std::string(trim(level + " with " + join(presets, ", ")));
 }
 
 std::string describe_growth(std::uint64_t before, std::uint64_t after) {

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "model/event.hpp"
+#include "model/settings.hpp"
 
 // What the test of a change found. summary.md, report.json and junit.xml are views of it.
 namespace bld::change {
 
 struct Touched {
   std::string name;
-  std::string kind;  // "changed", "added", "removed", or "affected" through a dependency
-  Strings causes;    // the inputs that differ, or the dependencies
+  std::string kind;   // "changed", "added", "removed", or "affected" through a dependency
+  Strings causes;     // the inputs that differ, or the dependencies
+  std::string files;  // "same" as the base's apart from the hashes, or "changed"; empty unless both sides have them
 };
 
 // One variant of the change.
@@ -21,7 +23,9 @@ struct Job {
   double seconds = 0;
   int cache_hits = 0;
   int cache_misses = 0;
-  std::string grade;  // empty unless its audit has passed
+  std::string grade;   // empty unless its audit has passed
+  std::string cutoff;  // what it was restamped from, or why it was not
+  Strings presets;
 };
 
 // A reason for -1.
@@ -31,17 +35,21 @@ struct Failure {
   std::string phase;
   std::string message;
   Strings tail;
+  Strings presets;
 };
 
 // How a variant differs between the two sides, in one respect.
 struct Difference {
   std::string package;
   std::string level;
-  std::string kind;  // "files", "size", "sonames", "symbols", "flags", "device code", "warnings", "log" or "memory"
+  std::string
+      kind;  // "files", "size", "sonames", "symbols", "flags", "device code", "warnings", "log", "memory" or "results"
   Strings removed;
   Strings added;
   std::uint64_t before = 0;  // bytes, for "size" and "memory"
   std::uint64_t after = 0;
+  std::string text;  // for "results"
+  Strings presets;
 };
 
 struct BenchRow {
@@ -65,6 +73,8 @@ struct Outcome {
   std::vector<Difference> differences;
   std::vector<BenchRow> benchmarks;
   Strings notes;
+  Strings weakened;  // the checks that the change has dropped or widened
+  std::vector<CiSettings::Axis> matrix;
 
   bool passed() const { return failures.empty(); }
 };
@@ -73,6 +83,8 @@ std::string write_summary(const Outcome& outcome);
 std::string write_junit(const Outcome& outcome);
 Json outcome_json(const Outcome& outcome);
 
+// "x86-64-v3 with clang, cxx20"
+std::string describe_place(const std::string& level, const Strings& presets);
 // "17.3 MB to 4.0 MB (-77%)"
 std::string describe_growth(std::uint64_t before, std::uint64_t after);
 

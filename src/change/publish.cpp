@@ -45,19 +45,23 @@ std::string first_items(Strings items) {
 std::string write_page(const Outcome& outcome, const std::vector<Event>& events) {
   report::Section failures{"Why it is -1", {"Package", "Level", "Phase", "Cause"}};
   for (const Failure& failure : outcome.failures) {
-    failures.rows.push_back({failure.package, failure.level, failure.phase, failure.message});
+    failures.rows.push_back(
+        {failure.package, describe_place(failure.level, failure.presets), failure.phase, failure.message});
   }
-  report::Section packages{"Packages", {"Package", "Is", "Cause"}};
+  report::Section packages{"Packages", {"Package", "Is", "Cause", "Files"}};
   for (const Touched& package : outcome.packages) {
-    packages.rows.push_back({package.name, package.kind, join(package.causes, ", ")});
+    packages.rows.push_back({package.name, package.kind, join(package.causes, ", "), package.files});
   }
   report::Section differences{"Against the base", {"Package", "Level", "What", "Base", "Change"}};
   for (const Difference& next : outcome.differences) {
     const bool in_bytes = next.before + next.after > 0;
-    differences.rows.push_back({next.package, next.level, next.kind,
+    differences.rows.push_back({next.package, describe_place(next.level, next.presets),
+                                next.kind + (next.text.empty() ? "" : ": " + next.text),
                                 in_bytes ? format_bytes(next.before) : first_items(next.removed),
                                 in_bytes ? format_bytes(next.after) : first_items(next.added)});
   }
+  report::Section weakened{"Weakened checks"};
+  for (const auto& item : outcome.weakened) weakened.rows.push_back({item});
   report::Section notes{"Notes"};
   if (!outcome.install_command.empty()) notes.rows.push_back({"To try it: " + outcome.install_command});
   for (const auto& note : outcome.notes) notes.rows.push_back({note});
@@ -67,7 +71,7 @@ std::string write_page(const Outcome& outcome, const std::vector<Event>& events)
     ratios.push_back({join({row.package, row.level, row.name}, " "), 1 + row.diff, row.noise, row.status});
   }
   const std::string title = fmt::format("{} for {}", outcome.passed() ? "+1" : "-1", outcome.head.substr(0, 12));
-  return report::html(title, events, ratios, {failures, packages, differences, notes});
+  return report::html(title, events, ratios, {failures, weakened, packages, differences, notes});
 }
 
 }  // namespace
@@ -81,12 +85,12 @@ void clear_results(const Request& request) {
   for (const char* name : {"summary.md", "report.json", "junit.xml", "report.html"}) fs::remove(out / name);
 }
 
-void publish(Outcome& outcome, Side* change, const Request& request) {
+void publish(Outcome& outcome, Side* change, const std::vector<Event>& events, const Request& request) {
   const fs::path out = os::absolute_path(request.out);
   write_installer(outcome, change, out, request.url);
   for (Failure& failure : outcome.failures) failure.message = without_secrets(failure.message);
   for (std::string& note : outcome.notes) note = without_secrets(note);
-  os::write_file(out / "report.html", write_page(outcome, change != nullptr ? change->events() : std::vector<Event>{}));
+  os::write_file(out / "report.html", write_page(outcome, events));
   os::write_file(out / "junit.xml", write_junit(outcome));
   os::write_file(out / "report.json", dump_json(outcome_json(outcome)));
   os::write_file(out / "summary.md", write_summary(outcome));

@@ -2,6 +2,8 @@
 #include "fetch/image.hpp"
 
 #include <fmt/format.h>
+#include <set>
+#include <span>
 
 namespace bld::change {
 
@@ -15,7 +17,7 @@ std::optional<fs::path> find_config(const Checkouts& checkouts, const std::strin
   return file.empty() ? std::nullopt : std::optional(file);
 }
 
-Settings settings_of_side(const Checkouts& checkouts, const std::string& side, config::Options options) {
+config::Config settings_of_side(const Checkouts& checkouts, const std::string& side, config::Options options) {
   options.installed_config = app::Installation::find().config;
   options.libexec = app::Installation::find().libexec;
   const fs::path file = options.config.value_or("");
@@ -27,7 +29,7 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, c
           .hint("commit it there, or pass one from outside the repository with --config");
     }
   }
-  Settings settings = config::load_settings(options);
+  config::Config settings = config::load_settings(options);
   const auto input = [&](fs::path& path) { path = checkouts.in_copy(side, checkouts.real(side, path)); };
   const auto outside = [&](fs::path& path) { path = checkouts.real(side, path); };
   std::ranges::for_each(settings.specs, input);
@@ -37,6 +39,9 @@ Settings settings_of_side(const Checkouts& checkouts, const std::string& side, c
   // An image is seldom committed.
   if (const fs::path image = fetch::image_path(settings.image_source); !image.empty() && !fs::exists(image)) {
     settings.image_source = replace_all(settings.image_source, image.native(), checkouts.real(side, image).native());
+  }
+  for (auto& entry : settings.packages) {
+    if (fs::path& source = entry.second.source; !source.empty()) fs::exists(source) ? input(source) : outside(source);
   }
   for (auto& cache : settings.caches) cache = checkouts.real(side, cache);
   // A prefix is hashed, and must be the same on both sides.
@@ -66,15 +71,39 @@ void Side::plan_all(const Strings& targets) {
   if (!good.empty()) plan_ = project_.planner().plan(good);
 }
 
-void Side::build(const Strings& targets, const std::function<void(const Event&)>& show) {
+void Side::build(Strings targets, const std::function<void(const Event&)>& show, Failures& known) {
+  const auto identity = [](const Package& package) {
+    std::string text = package.hash;
+    for (const Variant& variant : package.variants) text += variant.key;
+    return text;
+  };
+  std::set<std::string> failing;
+  std::erase_if(targets, [&](const std::string& name) {
+    std::vector<const Package*> needed = plan_.build_closure(plan_.at(name));
+    needed.push_back(&plan_.at(name));
+    std::erase_if(needed, [&](const Package* package) { return !known.contains(identity(*package)); });
+    for (const Package* package : needed) {
+      if (failing.insert(package->name).second) append(events_, known.at(identity(*package)));
+    }
+    return !needed.empty();
+  });
   if (targets.empty()) return;
   EventStream stream;
+  const size_t before = events_.size();
   stream.listen([&](const Event& event) {
     events_.push_back(event);
     show(event);
   });
-  // gc keeps what was asked for by name, and nobody asked for these.
-  project_.build({.targets = targets, .keep_going = true, .keep_targets = false}, stream);
+  request_.targets = targets;
+  project_.build(request_, stream);
+  std::map<std::string, std::vector<Event>> verdicts;
+  for (const Event& event : std::span(events_).subspan(before)) {
+    if (const auto* ready = event.as<event::VariantReady>()) verdicts[ready->package].push_back(event);
+    if (const auto* failed = event.as<event::Failed>(); failed != nullptr && plan_.find(failed->package) != nullptr) {
+      verdicts[failed->package].push_back(event);
+      known[identity(plan_.at(failed->package))] = verdicts[failed->package];
+    }
+  }
   for (const Event& event : events_) {
     const auto* done = event.as<event::Installed>();
     const Package* package = done != nullptr ? plan_.find(done->package) : nullptr;

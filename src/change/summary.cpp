@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <functional>
+#include <set>
 #include "change/outcome.hpp"
 #include "report/table.hpp"
 
@@ -77,15 +79,19 @@ struct Tally {
   }
 };
 
-std::string axis_part(const std::vector<Job>& jobs, const std::string& name, std::string Job::*axis) {
+std::string with_presets(const Strings& presets) { return presets.empty() ? "" : " with " + some_spans(presets); }
+
+std::string axis_part(const std::vector<Job>& jobs, const std::string& name,
+                      const std::function<std::string(const Job&)>& axis) {
   Strings values;
   std::map<std::string, Tally> tallies;
   Strings failing;
   for (const Job& job : jobs) {
-    if (job.result == "failed") add_unique(failing, job.*axis);
-    if ((job.*axis).empty()) continue;
-    add_unique(values, job.*axis);
-    tallies[job.*axis].add(job);
+    const std::string value = axis(job);
+    if (job.result == "failed") add_unique(failing, value);
+    if (value.empty()) continue;
+    add_unique(values, value);
+    tallies[value].add(job);
   }
   if (values.empty()) return "";
   std::string text = fmt::format("- {}\n", name);
@@ -103,7 +109,7 @@ std::string grades_part(const std::vector<Job>& jobs) {
   for (const std::string grade : {grade::kProved, grade::kTested, grade::kAssumed}) {
     Strings variants;
     for (const Job& job : jobs) {
-      if (job.grade == grade) variants.push_back(job.package + " " + job.level);
+      if (job.grade == grade) variants.push_back(job.package + " " + describe_place(job.level, job.presets));
     }
     if (variants.empty()) continue;
     parts.push_back(fmt::format("{} {}{}", variants.size(), grade,
@@ -112,7 +118,58 @@ std::string grades_part(const std::vector<Job>& jobs) {
   return parts.empty() ? "" : "Grades: " + join(parts, ", ") + "\n\n";
 }
 
-std::string matrix_part(std::vector<Job> jobs) {
+// The presets that every failure has, where another value of their axis was tested too.
+std::string suspects_part(const Outcome& outcome) {
+  Strings suspects;
+  for (size_t i = 0; i < outcome.matrix.size(); ++i) {
+    std::set<std::string> failing;
+    for (const Failure& failure : outcome.failures)
+      failing.insert(i < failure.presets.size() ? failure.presets[i] : "");
+    const auto is_other = [&](const Job& job) { return !failing.contains(job.presets[i]); };
+    if (failing.size() == 1 && !failing.contains("") && std::ranges::any_of(outcome.jobs, is_other))
+      suspects.push_back(code_span(*failing.begin()));
+  }
+  return suspects.empty() ? "" : "All failures are with " + join(suspects, " and ") + ".\n\n";
+}
+
+std::string weakened_part(const Strings& weakened) {
+  std::string text;
+  for (const auto& item : weakened) text += "- " + code_span(item) + "\n";
+  return text.empty() ? "" : "**The change has weakened its own checks:**\n\n" + text + "\n";
+}
+
+std::string effect_part(const Outcome& outcome) {
+  Strings changing;
+  Strings same;
+  for (const Touched& package : outcome.packages) {
+    if (package.files == "same") same.push_back(package.name);
+    if (package.files == "changed" || package.kind == "added") changing.push_back(package.name);
+  }
+  if (same.empty()) return "";
+  if (same.size() == outcome.packages.size())
+    return "The change has no effect on any installed file, apart from the hashes in paths.\n\n";
+  return fmt::format("{}The files of {} stay the same, apart from the hashes in paths.\n\n",
+                     changing.empty() ? "" : "It really changes " + some_spans(changing) + ". ", some_spans(same));
+}
+
+std::string cutoff_part(const std::vector<Job>& jobs) {
+  Strings restamped;
+  std::map<std::string, Strings> reasons;
+  for (const Job& job : jobs) {
+    if (job.cutoff.starts_with("restamped"))
+      add_unique(restamped, job.package + job.cutoff.substr(job.cutoff.find(' ')));
+    if (job.cutoff.starts_with("not ")) add_unique(reasons[job.cutoff.substr(job.cutoff.find(':') + 2)], job.package);
+  }
+  std::string text = restamped.empty() ? "" : "- Restamped: " + some_spans(restamped) + "\n";
+  size_t shown = 0;
+  for (const auto& [reason, names] : reasons) {
+    if (++shown <= kItemsShown)
+      text += fmt::format("- Not restamped: {}, since {}\n", some_spans(names), code_span(reason));
+  }
+  return text.empty() ? "" : text + "\n";
+}
+
+std::string matrix_part(std::vector<Job> jobs, const std::vector<CiSettings::Axis>& matrix) {
   Strings skipped;
   for (const Job& job : jobs) {
     if (job.result == "skipped") add_unique(skipped, job.package);
@@ -122,11 +179,14 @@ std::string matrix_part(std::vector<Job> jobs) {
   for (const Job& job : jobs) all.add(job);
   std::string text;
   if (!jobs.empty()) {
-    text = fmt::format("### Builds\n\n{} {}\n\n{}{}{}\n", all.icon(), all.text(),
+    std::string presets;
+    for (size_t i = 0; i < matrix.size(); ++i)
+      presets += axis_part(jobs, code_span(matrix[i].name), [i](const Job& job) { return job.presets[i]; });
+    text = fmt::format("### Builds\n\n{} {}\n\n{}{}{}{}\n", all.icon(), all.text(), presets,
                        axis_part(jobs, "package", &Job::package), axis_part(jobs, "level", &Job::level),
                        axis_part(jobs, "CUDA", &Job::cuda));
   }
-  return text + grades_part(jobs) +
+  return text + grades_part(jobs) + cutoff_part(jobs) +
          (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
 }
 
@@ -135,8 +195,8 @@ std::string failures_part(const std::vector<Failure>& failures) {
   for (size_t i = 0; i < std::min(failures.size(), kFailuresShown); ++i) {
     const Failure& failure = failures[i];
     const std::string who = failure.package.empty() ? "The change" : code_span(failure.package);
-    text +=
-        fmt::format("{} failed in {}\n{}", trim(who + " " + failure.level), failure.phase, code_block(failure.message));
+    text += fmt::format("{} failed in {}{}\n{}", trim(who + " " + failure.level), failure.phase,
+                        with_presets(failure.presets), code_block(failure.message));
     if (!failure.tail.empty()) text += code_block(join(failure.tail, "\n"));
   }
   if (failures.size() <= kFailuresShown) return text;
@@ -161,6 +221,7 @@ std::string difference_text(const Difference& difference) {
     return fmt::format("{}: {}", difference.kind == "size" ? "size" : "peak memory of the check",
                        describe_growth(difference.before, difference.after));
   }
+  if (difference.kind == "results") return "results: " + code_span(difference.text);
   if (difference.kind == "log") {
     return fmt::format("log lines: {} gone, {} new", difference.removed.size(), difference.added.size());
   }
@@ -180,7 +241,7 @@ std::string differences_part(const Outcome& outcome) {
       if (difference.package != package.name) continue;
       const std::string line = difference_text(difference);
       add_unique(order, line);
-      levels[line].push_back(difference.level);
+      levels[line].push_back(difference.level + with_presets(difference.presets));
     }
     for (const BenchRow& row : outcome.benchmarks) {
       if (row.package != package.name) continue;
@@ -197,8 +258,9 @@ std::string differences_part(const Outcome& outcome) {
 }  // namespace
 
 std::string write_summary(const Outcome& outcome) {
-  std::string text = opening_part(outcome) + matrix_part(outcome.jobs) + failures_part(outcome.failures) +
-                     packages_part(outcome) + differences_part(outcome);
+  std::string text = opening_part(outcome) + weakened_part(outcome.weakened) + suspects_part(outcome) +
+                     effect_part(outcome) + matrix_part(outcome.jobs, outcome.matrix) +
+                     failures_part(outcome.failures) + packages_part(outcome) + differences_part(outcome);
   if (!outcome.notes.empty()) text += "### Notes\n\n" + code_block(join(outcome.notes, "\n"));
   text.pop_back();
   return text;

@@ -44,12 +44,10 @@ Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& eve
 }
 
 int build_packages(Cli& cli, engine::Request request, const std::string& executor, const std::string& report_file) {
-  if (executor == "slurm") {
+  if (const Strings command = slurm_command(executor); !command.empty()) {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
-    const Strings command{fs::read_symlink("/proc/self/exe"), "slurm-job"};
+
     request.executor = exec::slurm::queue(cli.project().settings().slurm, command, request.keep_going);
-  } else if (executor != "local") {
-    throw Error::usage("--executor takes 'local' or 'slurm', not '" + executor + "'");
   }
   if (request.check_reproducible && !cli.project().settings().sandbox) {
     throw Error::usage("--check-reproducible needs the sandbox: without it, each build has other paths");
@@ -93,6 +91,7 @@ void add_build(Cli& cli) {
   command.option("--report", *report_file, "FILE", "Write an HTML report, also if the build fails");
   command.flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
   command.flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
+  command.flag("--no-cutoff", request->no_cutoff, "Build what could be restamped from an earlier build");
   command.flag("--check-reproducible", request->check_reproducible,
                "Build the named packages twice, and name the files that differ");
   command.option("--executor", *executor, "slurm", "Build each variant in a Slurm job");

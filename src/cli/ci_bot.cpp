@@ -37,7 +37,7 @@ int show_standings(const Cli& cli, const std::vector<bot::Standing>& standings) 
 int run_bot(Cli& cli, const BotArguments& arguments) {
   const bot::Site site =
       bot::checked_site({cli.project().settings(), cli.options(), cli.project().installation(), arguments.packages});
-  const std::optional<bot::Duty> duty = bot::read_duty(arguments.given, site.settings);
+  const std::optional<bot::Duty> duty = bot::read_duty(arguments.given, site);
   if (!duty) return show_standings(cli, {});
   bot::Service service(site, *duty, say_as_bot);
   if (!arguments.given.poll) return show_standings(cli, service.round());

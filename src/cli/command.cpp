@@ -71,6 +71,7 @@ Cli::Cli()
   text("--config", options_.config, "FILE",
        "The build.yaml; by default the nearest one upward, else the installed one");
   list("--specs", options_.specs, "DIR", "A folder of specs, searched first; repeatable");
+  list("--preset", options_.presets, "NAME", "A preset of build.yaml, laid over it; repeatable");
   text("--root", options_.root, "DIR", "Where packages are installed");
   list("--upstream", options_.upstreams, "ROOT", "A central root whose packages are used in place; repeatable");
   text("--image", options_.image, "REF", "Build in a folder, a tar archive, oci:PATH[:TAG] or docker://NAME");

@@ -41,6 +41,9 @@ class Cli {
   bool verbose_ = false;
 };
 
+// What a node runs for that value of --executor. Empty for the local one.
+Strings slurm_command(const std::string& executor);
+
 void print(std::string_view text);
 // Adds "format".
 void print_json(Json value);
@@ -52,6 +55,7 @@ void add_graph(Cli& cli);
 void add_explain(Cli& cli);
 void add_fetch(Cli& cli);
 void add_lock(Cli& cli);
+void add_spec_edits(Cli& cli);
 void add_expand(Cli& cli);
 void add_eval(Cli& cli);
 void add_lint(Cli& cli);
@@ -61,6 +65,7 @@ void add_env(Cli& cli);
 void add_run(Cli& cli);
 void add_audit(Cli& cli);
 void add_check(Cli& cli);
+void add_results(Cli& cli);
 void add_bench(Cli& cli);
 void add_compare(Cli& cli);
 void add_report(Cli& cli);

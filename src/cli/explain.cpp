@@ -155,6 +155,14 @@ int show_explanation(Cli& cli, const std::string& target) {
     const Package& package = *entry.package;
     const engine::Decision& decision = decisions.at(package.name);
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
+    Json lineage = Json::array();
+    std::map<std::string, Strings> levels;
+    for (const Artifact& artifact : decision.installed ? decision.installed->variants : std::vector<Artifact>()) {
+      if (artifact.lineage.history.empty()) continue;
+      levels[artifact.lineage.history].push_back(artifact.level);
+      lineage.push_back({{"level", artifact.level}, {"text", artifact.lineage.history}});
+    }
+    for (const auto& [history, names] : levels) text += fmt::format("  {}: {}\n", join(names, ", "), history);
     Json changes = Json::array();
     for (const plan::Change& change : entry.changes) {
       const auto files = app::changed_source_files(project.store(), package, change.label, entry.previous);
@@ -167,6 +175,7 @@ int show_explanation(Cli& cli, const std::string& target) {
                         {"previous", entry.previous},
                         {"action", engine::action_name(decision.action)},
                         {"reason", verdict(entry, decision)},
+                        {"cutoff", std::move(lineage)},
                         {"changes", std::move(changes)}});
   }
   cli.answer({{"packages", std::move(packages)}}, report::printable(text));

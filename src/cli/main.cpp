@@ -17,6 +17,7 @@ int run_command(const bld::Strings& argv) {
   add_explain(cli);
   add_fetch(cli);
   add_lock(cli);
+  add_spec_edits(cli);
   add_expand(cli);
   add_eval(cli);
   add_lint(cli);
@@ -26,6 +27,7 @@ int run_command(const bld::Strings& argv) {
   add_run(cli);
   add_audit(cli);
   add_check(cli);
+  add_results(cli);
   add_bench(cli);
   add_compare(cli);
   add_report(cli);

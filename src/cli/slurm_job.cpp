@@ -4,6 +4,12 @@
 
 namespace bld::cli {
 
+Strings slurm_command(const std::string& executor) {
+  if (executor == "slurm") return {fs::read_symlink("/proc/self/exe"), "slurm-job"};
+  if (executor == "local") return {};
+  throw Error::usage("--executor takes 'local' or 'slurm', not '" + executor + "'");
+}
+
 // What `build --executor slurm` runs on a node.
 void add_slurm_job(Cli& cli) {
   const auto folder = std::make_shared<std::string>();

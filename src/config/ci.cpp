@@ -1,10 +1,49 @@
+#include <fmt/format.h>
+#include <utility>
 #include "config/file.hpp"
 
 namespace bld::config {
 
-CiSettings read_ci_settings(const YamlValue& node, const fs::path& base) {
+namespace {
+
+Strings read_presets(const YamlValue& node, const Strings& known) {
+  for (const YamlValue& word : node.word_list())
+    word.checked([&](const std::string& name) { require_preset(name, known); });
+  return read_words(node);
+}
+
+void read_matrix(const YamlValue& node, const Strings& known, CiSettings& ci) {
+  constexpr size_t kMostCombinations = 256;
+  for (const Field& axis : node.fields()) {
+    const Strings presets = read_presets(axis.value, known);
+    if (presets.empty()) throw axis.value.wrong_type("a list of presets");
+    if (presets.size() * ci.combinations.size() > kMostCombinations)
+      throw axis.key.error(fmt::format("the matrix has more than {} combinations", kMostCombinations));
+    ci.matrix.push_back({axis.key.scalar, presets});
+    for (const Strings& start : std::exchange(ci.combinations, {})) {
+      for (const auto& preset : presets) ci.combinations.emplace_back(start).push_back(preset);
+    }
+  }
+}
+
+void exclude(const YamlValue& node, const Strings& known, CiSettings& ci) {
+  for (const YamlValue& item : node.list()) {
+    const Strings presets = read_presets(item, known);
+    std::erase_if(ci.combinations, [&](const Strings& combination) {
+      return std::ranges::all_of(presets, [&](const auto& preset) { return contains(combination, preset); });
+    });
+    if (ci.combinations.empty())
+      throw item.error("this leaves no combination of the matrix to test")
+          .hint("write [[A, B]] to leave out the combinations that have both");
+  }
+}
+
+}  // namespace
+
+CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets) {
   constexpr int kLargestPercent = 100000;
   CiSettings ci;
+  YamlValue excluded;
   for (const auto& [key, value] : node.fields()) {
     const std::string& name = key.scalar;
     if (name == "packages") {
@@ -23,12 +62,23 @@ CiSettings read_ci_settings(const YamlValue& node, const fs::path& base) {
       for (const YamlValue& item : value.word_list()) ci.archs.push_back(item.checked(checked_arch));
     } else if (name == "results") {
       ci.results = value.checked([&](const std::string& text) { return resolve_path(text, base); });
+    } else if (name == "matrix") {
+      read_matrix(value, presets, ci);
+    } else if (name == "exclude") {
+      excluded = value;
+    } else if (name == "keep_days") {
+      ci.keep_days = value.integer(1, 36500);
+    } else if (name == "keep_gigabytes") {
+      ci.keep_gigabytes = value.integer(1, 1000000);
     } else if (name == "url") {
       ci.url = value.text();
     } else {
-      throw key.unknown_key(words("packages memory_threshold bench bench_threshold testers signers archs results url"));
+      throw key.unknown_key(
+          words("packages memory_threshold bench bench_threshold matrix exclude testers signers archs results url "
+                "keep_days keep_gigabytes"));
     }
   }
+  exclude(excluded, presets, ci);
   return ci;
 }
 

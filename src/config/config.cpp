@@ -137,10 +137,13 @@ Config load_settings(const Options& options) {
 
   const fs::path base = settings.file.parent_path();
   settings.lock_file = (settings.file.empty() || settings.installed ? settings.cache_dir : base) / "bld.lock";
+  const Strings presets = options.presets.empty() ? Strings() : option_words(options.presets, "--preset");
   if (!settings.file.empty()) {
     if (fs::is_directory(base / "specs", ignored)) settings.specs = {base / "specs"};
     if (fs::is_directory(base / "toolfiles", ignored)) settings.toolfiles = {base / "toolfiles"};
-    read_config_file(settings);
+    read_config_file(settings, presets, options.presets_file.empty() ? settings.file : options.presets_file);
+  } else if (!presets.empty()) {
+    require_preset(presets[0], {});
   }
   apply_options(options, here, settings);
   if (settings.root.empty()) {

@@ -26,10 +26,12 @@ struct Options {
   std::string image;
   std::string sandbox;  // "", "none" or "bubblewrap"
   std::string time_limit;
-  Strings levels;      // an item may hold commas
-  Strings cuda_archs;  // likewise
-  Strings defines;     // NAME=VALUE
-  Strings sources;     // PKG=PATH
+  Strings levels;         // an item may hold commas
+  Strings presets;        // likewise
+  fs::path presets_file;  // whose presets those are, if not the build.yaml's own
+  Strings cuda_archs;     // likewise
+  Strings defines;        // NAME=VALUE
+  Strings sources;        // PKG=PATH
   Strings upstreams;
   Strings caches;  // in place of the file's
   Strings trust;   // beside the file's

@@ -108,7 +108,58 @@ std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
   return mirrors;
 }
 
-void read_setting(const YamlValue& key, const YamlValue& value, Config& settings) {
+Macros read_compilers(const YamlValue& node) {
+  static const Macros variables{{"c", "CC"}, {"cxx", "CXX"}, {"fortran", "FC"}};
+  Macros compilers;
+  for (const auto& [key, value] : node.fields()) {
+    if (!variables.contains(key.scalar)) throw key.unknown_key({"c", "cxx", "fortran"});
+    if (words(value.text()).size() != 1) throw value.wrong_type("the name of one program");
+    compilers[variables.at(key.scalar)] = value.text();
+  }
+  return compilers;
+}
+
+YamlValue read_yaml_file(const fs::path& file) {
+  if (fs::file_size(file) > kLargestFile) {
+    throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
+  }
+  return parse_yaml(os::read_file(file), file);
+}
+
+// Maps merge, and other values replace.
+YamlValue overlaid(YamlValue below, const YamlValue& above) {
+  if (below.type != YamlValue::Type::kMap || above.type != YamlValue::Type::kMap) return above;
+  std::vector<Field> fields = below.fields();
+  for (const Field& field : above.fields()) {
+    const auto same =
+        std::ranges::find_if(fields, [&](const Field& other) { return other.key.scalar == field.key.scalar; });
+    if (same == fields.end()) {
+      fields.push_back(field);
+    } else {
+      same->value = overlaid(same->value, field.value);
+    }
+  }
+  below.items.clear();
+  for (const Field& field : fields) append(below.items, {field.key, field.value});
+  return below;
+}
+
+std::map<std::string, YamlValue> presets_in(const YamlValue& file, const Strings& known) {
+  std::map<std::string, YamlValue> presets;
+  for (const Field& top : file.fields()) {
+    for (const Field& preset : top.key.scalar == "presets" ? top.value.fields() : std::vector<Field>()) {
+      if (words(preset.key.scalar, ", \t\n") != Strings{preset.key.scalar})
+        throw preset.key.error("the name of a preset is one word, with no comma");
+      for (const Field& field : preset.value.fields()) {
+        if (!contains(known, field.key.scalar)) throw field.key.unknown_key(known);
+      }
+      presets[preset.key.scalar] = preset.value;
+    }
+  }
+  return presets;
+}
+
+void read_setting(const YamlValue& key, const YamlValue& value, Config& settings, const Strings& presets) {
   const fs::path base = settings.file.parent_path();
   const std::string& name = key.scalar;
   if (name == "specs") {
@@ -122,7 +173,7 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
       settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
     }
   } else if (name == "ci") {
-    settings.ci = read_ci_settings(value, base);
+    settings.ci = read_ci_settings(value, base, presets);
   } else if (name == "time_limit") {
     settings.timeout_seconds = value.checked(parse_duration);
   } else if (name == "image") {
@@ -139,6 +190,10 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
     settings.cuda_archs_line = value.source_line();
   } else if (name == "flags") {
     settings.flags = read_flags(value);
+  } else if (name == "cxx_flags") {
+    settings.cxx_flags = read_flags(value);
+  } else if (name == "compilers") {
+    settings.compilers = read_compilers(value);
   } else if (name == "defines") {
     settings.defines = read_defines(value);
   } else if (name == "system") {
@@ -149,7 +204,7 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
     settings.slurm = read_slurm_settings(value);
   } else if (name == "packages") {
     for (const Field& entry : value.fields()) {
-      settings.packages[entry.key.checked(checked_package_name)] = read_package_settings(entry);
+      settings.packages[entry.key.checked(checked_package_name)] = read_package_settings(entry, base);
     }
   } else if (name == "mirrors") {
     settings.mirrors = read_mirrors(value, base);
@@ -169,19 +224,33 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
 
 }  // namespace
 
-void read_config_file(Config& settings) {
-  const std::string file = settings.file.string();
-  if (fs::file_size(settings.file) > kLargestFile) {
-    throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
+void require_preset(const std::string& name, const Strings& presets) {
+  if (contains(presets, name)) return;
+  const std::string nearest = did_you_mean(name, presets);
+  throw Error::usage(fmt::format("there is no preset '{}'", name))
+      .hint(!nearest.empty()  ? nearest
+            : presets.empty() ? "define it under 'presets' in build.yaml"
+                              : "the presets are " + join(presets, ", "));
+}
+
+void read_config_file(Config& settings, const Strings& presets, const fs::path& presets_file) {
+  Strings known = words(
+      "specs toolfiles root image arch levels cuda_archs optional_cuda_archs flags cxx_flags compilers defines system "
+      "host_libraries packages mirrors cache trust upstream compile_cache ci slurm time_limit");
+  YamlValue file = read_yaml_file(settings.file);
+  std::map<std::string, YamlValue> offered = presets_in(file, known);
+  Strings names;
+  for (const auto& preset : offered) names.push_back(preset.first);
+  if (presets_file != settings.file) offered = presets_in(read_yaml_file(presets_file), known);
+  for (const auto& name : presets) {
+    if (!offered.contains(name)) require_preset(name, presets_file == settings.file ? names : Strings());
+    if (offered.at(name).type != YamlValue::Type::kNull) file = overlaid(file, offered.at(name));
   }
-  const Strings known = words(
-      "specs toolfiles root image arch levels cuda_archs optional_cuda_archs flags defines system host_libraries "
-      "packages "
-      "mirrors cache trust upstream compile_cache ci slurm time_limit");
-  for (const auto& [key, value] : parse_yaml(os::read_file(file), file).fields()) {
+  known.emplace_back("presets");
+  for (const auto& [key, value] : file.fields()) {
     if (!contains(known, key.scalar)) throw key.unknown_key(known);
     // A key whose lines are all commented out keeps its default.
-    if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings);
+    if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings, names);
   }
 }
 

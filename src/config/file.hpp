@@ -5,12 +5,14 @@
 
 namespace bld::config {
 
-// Reads settings.file over the defaults in `settings`.
-void read_config_file(Config& settings);
+// Reads settings.file, with those presets of `presets_file` laid over it, over the defaults in `settings`.
+void read_config_file(Config& settings, const Strings& presets, const fs::path& presets_file);
 
 // One entry of `packages`.
-PackageSettings read_package_settings(const Field& entry);
-CiSettings read_ci_settings(const YamlValue& node, const fs::path& base);
+PackageSettings read_package_settings(const Field& entry, const fs::path& base);
+CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets);
+// Throws unless it is one of those.
+void require_preset(const std::string& name, const Strings& presets);
 SlurmSettings read_slurm_settings(const YamlValue& node);
 
 // The values that both the file and the command line have. The checks throw usage errors without a place.

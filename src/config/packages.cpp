@@ -45,6 +45,10 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
   } else if (contains(Strings{"drop_flags", "dispatches", "expect"}, key)) {
     const Strings arguments = key == "drop_flags" ? read_flag_words(value) : read_words(value);
     if (!arguments.empty()) directives.push_back({name, join(arguments, " "), true, value.place});
+  } else if (key == "tolerance") {
+    Strings bounds;
+    for (const YamlValue& word : value.word_list()) bounds.push_back(word.scalar);
+    directives.push_back({name, join(bounds, " "), true, value.place});
   } else if (key == "debug_info") {
     const std::string choice = to_lower(value.text());
     if (!contains(Strings{"keep", "strip", "split"}, choice)) throw value.wrong_type("keep, strip or split");
@@ -61,10 +65,10 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
 
 }  // namespace
 
-PackageSettings read_package_settings(const Field& entry) {
-  const Strings known{"mixes_levels", "vectorize",  "cuda",       "network",        "sha256", "alternate",
-                      "sed",          "drop_flags", "dispatches", "expect",         "bench",  "debug_info",
-                      "defines",      "flags",      "cuda_archs", "host_libraries", "padding"};
+PackageSettings read_package_settings(const Field& entry, const fs::path& base) {
+  const Strings known = words(
+      "mixes_levels vectorize cuda network sha256 alternate sed drop_flags dispatches expect bench results tolerance "
+      "debug_info defines flags cuda_archs host_libraries padding source");
   PackageSettings package;
   package.place = entry.key.place;
   Strings seen;
@@ -82,6 +86,8 @@ PackageSettings read_package_settings(const Field& entry) {
       if (Strings archs = read_cuda_archs(value); !archs.empty()) package.cuda_archs = std::move(archs);
     } else if (name == "host_libraries") {
       package.host_libraries = read_words(value);
+    } else if (name == "source") {
+      package.source = value.checked([&](const std::string& text) { return resolve_path(text, base); });
     } else if (name == "padding") {
       package.padding = value.integer(kDefaultPadding, kMostPadding);
     } else {

@@ -36,7 +36,8 @@ void visit_part(Elf* file, std::string member, const std::function<void(const Pa
     if (gelf_getshdr(section, &entry) == nullptr) continue;
     const bool stored = start != nullptr && entry.sh_type != SHT_NOBITS && entry.sh_offset <= size;
     part.sections.push_back({string_at(file, names, entry.sh_name), (entry.sh_flags & SHF_ALLOC) != 0,
-                             stored ? std::string_view(start, size).substr(entry.sh_offset, entry.sh_size) : ""});
+                             stored ? std::string_view(start, size).substr(entry.sh_offset, entry.sh_size) : "",
+                             (entry.sh_flags & SHF_COMPRESSED) != 0});
   }
   visit(part);
 }

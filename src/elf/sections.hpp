@@ -14,6 +14,8 @@ struct Section {
   bool loaded = false;     // part of the running program
   std::string_view bytes;  // as stored; empty if the file has none for it
 
+  bool compressed = false;
+
   bool is_debug() const { return name.starts_with(".debug_") || name.starts_with(".zdebug_"); }
 };
 

@@ -1,4 +1,4 @@
-bld_library(engine bld_plan bld_cache bld_audit bld_finish)
+bld_library(engine bld_plan bld_cache bld_audit bld_finish bld_results)
 
 foreach(script prelude share-jobs)
   configure_file(${script}.sh "${PROJECT_BINARY_DIR}/libexec/${script}.sh" COPYONLY)

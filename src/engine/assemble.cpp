@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <fmt/format.h>
 #include "audit/levels.hpp"
+#include "base/layout.hpp"
 #include "engine/decision.hpp"
 #include "engine/verdict.hpp"
 #include "finish/binding.hpp"
 #include "os/files.hpp"
+#include "results/compare.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::engine {
@@ -22,6 +25,29 @@ bool stays(const Artifact& artifact, const Package& package, const std::vector<A
   throw Error::failure("another run has just installed this package from other archives").hint("run bld again");
 }
 
+void compare_results(Arrival& arrival, const Artifact& baseline, const fs::path& baseline_tree) {
+  if (!baseline.has_results || !arrival.artifact.has_results) return;
+  const Tolerance& tolerance = arrival.manifest.tolerance;
+  const results::Comparison found =
+      results::compare(os::MappedFile(baseline_tree / layout::kResults).bytes(),
+                       os::MappedFile(arrival.tree / layout::kResults).bytes(), tolerance);
+  if (found.differences == 0) return;
+  Finding finding{Finding::Severity::kWarning, "results", "",
+                  fmt::format("its result is not that of {}: {}", baseline.level, found.text())};
+  if (!tolerance.given) {
+    finding.message += "\n  hint: 'bld results' names the cause";
+  } else if (found.beyond == 0) {
+    finding.severity = Finding::Severity::kAllowed;
+  } else {
+    finding.severity = Finding::Severity::kError;
+    finding.message += fmt::format(
+        "\n  that is beyond its tolerance of {}\n  hint: to learn the cause, build it with 'tolerance: false' under "
+        "'packages', and run 'bld results'",
+        results::describe(tolerance));
+  }
+  add_unique(arrival.artifact.audit.findings, finding);
+}
+
 bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline, const fs::path& baseline_tree) {
   Artifact& artifact = arrival.artifact;
   Phases phases(assembly.events, assembly.package.name, artifact.level, arrival.log);
@@ -32,6 +58,8 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
       if (const std::string name = audit::differing_header(baseline, baseline_tree, artifact, arrival.tree);
           !name.empty()) {
         artifact.mixing = {Mixing::kBound, name + " differs by level"};
+        artifact.lineage.obstacle = "its libraries are named by what the baseline has installed";
+        artifact.lineage.content.clear();
         finish::bind_to_level(arrival.tree, artifact.level);
         artifact.files = store::scan_tree(arrival.tree, assembly.store.root());
       }
@@ -40,6 +68,7 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
          audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level, artifact.is_bound())) {
       add_unique(artifact.audit.findings, finding);
     }
+    compare_results(arrival, baseline, baseline_tree);
     require_clean(phases, artifact);
   };
   if (arrival.tree != baseline_tree && !artifact.is_withheld() && !phases.run("compare", compare).ok()) return false;

@@ -30,6 +30,12 @@ void trim_compile_cache(const BuildSettings& settings, std::uint64_t most_bytes)
   std::error_code gone;
   if (fs::last_write_time(mark, gone) + std::chrono::hours(24) > fs::file_time_type::clock::now()) return;
   os::write_file(mark, "");
+  for (const auto& package : fs::directory_iterator(kept_preps(settings), gone)) {
+    for (const auto& level : fs::directory_iterator(package, gone)) {
+      if (level.last_write_time(gone) + std::chrono::days(14) < fs::file_time_type::clock::now())
+        fs::remove_all(level, gone);
+    }
+  }
   std::multimap<fs::file_time_type, fs::path, std::greater<>> files;
   for (fs::recursive_directory_iterator walk(folder, fs::directory_options::skip_permission_denied, gone), end;
        walk != end; walk.increment(gone)) {

@@ -45,6 +45,10 @@ bool Decision::has(Action wanted) const {
   return std::ranges::any_of(variants, [&](const auto& variant) { return variant.action == wanted; });
 }
 
+void Decision::sum_up() {
+  action = has(Action::kBuild) ? Action::kBuild : has(Action::kDownload) ? Action::kDownload : Action::kReuse;
+}
+
 bool has_variant(const Manifest& manifest, const Variant& variant) {
   const Artifact* artifact = manifest.find(variant.level);
   return artifact != nullptr && artifact->key == variant.key;

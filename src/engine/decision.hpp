@@ -23,6 +23,8 @@ struct Decision {
   bool needed = false;                    // a package that is only there to build a reused one is not
 
   bool has(Action wanted) const;
+  // Sets `action` by those of the variants.
+  void sum_up();
 };
 using Decisions = std::map<std::string, Decision>;
 

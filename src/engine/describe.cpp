@@ -31,11 +31,14 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   }
   for (const EnvStep& step : recipe.env) manifest.env.push_back({step.verb, step.variable, without_paths(step.value)});
   for (const auto& command : recipe.bench) manifest.bench.push_back(without_paths(command));
+  for (const auto& command : recipe.results) manifest.results.push_back(without_paths(command));
+  manifest.tolerance = recipe.tolerance;
   Strings published = manifest.bench;
+  append(published, manifest.results);
   for (const EnvStep& step : manifest.env) published.push_back(step.value);
   if (const auto found = std::ranges::find_if(published, holds_secret); found != published.end()) {
     throw Error::usage(fmt::format("every user of {} could read the secret in '{}'", package.name, *found))
-        .hint("keep it out of ## INITENV and ## BENCH, and let each user set it");
+        .hint("keep it out of ## INITENV, ## BENCH and ## RESULTS, and let each user set it");
   }
   return manifest;
 }

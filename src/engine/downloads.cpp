@@ -11,12 +11,6 @@ namespace {
 
 constexpr int kParallelRequests = 8;
 
-void sum_up_actions(Decision& decision) {
-  decision.action = decision.has(Action::kBuild)      ? Action::kBuild
-                    : decision.has(Action::kDownload) ? Action::kDownload
-                                                      : Action::kReuse;
-}
-
 }  // namespace
 
 Downloads::Downloads(const Settings& settings, const Plan& plan, const store::Store& store, Witness& witness,
@@ -76,7 +70,7 @@ void Downloads::apply(const Package& package, Decision& decision) const {
       append(decision.kept, search.hit->artifact().kept);
     }
   }
-  sum_up_actions(decision);
+  decision.sum_up();
 }
 
 // Whether an entry without reads will do depends on its dependencies' entries, which were asked for at the same time.
@@ -106,7 +100,7 @@ void Downloads::look_up(Decisions& decisions) {
     for (const Package& package : plan_.packages()) {
       Decision& decision = decisions.at(package.name);
       if (!may_ask(package, decision)) continue;
-      sum_up_actions(decision);
+      decision.sum_up();
       if (!decision.needed) continue;
       asked_.insert(package.name);
       std::vector<Wanted>& wanted = wanted_[package.name];
@@ -166,7 +160,7 @@ std::vector<Arrival> Downloads::take(const Package& package, Decision& decision)
     arrivals.push_back(Arrival::of(wanted.search.hit.value().manifest, *wanted.artifact));
     decision.variants[i].action = Action::kReuse;
   }
-  sum_up_actions(decision);
+  decision.sum_up();
   return arrivals;
 }
 

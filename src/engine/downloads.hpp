@@ -34,6 +34,8 @@ class Downloads {
   // The package's downloads, which the decision then counts as reused.
   std::vector<Arrival> take(const Package& package, Decision& decision);
 
+  cache::Reader& reader() { return reader_; }
+
  private:
   struct Wanted {
     cache::Search search;

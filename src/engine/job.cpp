@@ -38,7 +38,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 BLD_TRAVELS(Place, file, line, column)
 BLD_TRAVELS(SystemEntry, prefix, probe, version, hint, place)
 BLD_TRAVELS(DirectiveSetting, name, argument, enabled, place)
-BLD_TRAVELS(PackageSettings, directives, defines, flags, cuda_archs, host_libraries, padding, place)
+BLD_TRAVELS(PackageSettings, directives, defines, flags, cuda_archs, host_libraries, padding, source, place)
 BLD_TRAVELS(Image, folder, digest)
 BLD_TRAVELS(BuildSettings, specs, root, upstreams, cache_dir, libexec, cuda_archs, defines, system, packages, sandbox,
             network_builds, compile_cache, private_compile_cache, offline, timeout_seconds, jobs, image)
@@ -51,7 +51,8 @@ BLD_TRAVELS(SpecFile, included_as, path, text)
 BLD_TRAVELS(Variant, level, flags, nvcc_flags, inputs, key)
 BLD_TRAVELS(Package, name, group, version, full_version, revision, inputs, hash, system, spec_folder, sees_specs,
             vectorized, spec, source_checksums, run_requires, build_requires, implicit_requires,
-            implicit_build_requires, companions, sources, patches, variants, cuda_archs, host_libraries, padding, notes)
+            implicit_build_requires, companions, sources, patches, variants, cuda_archs, host_libraries, padding,
+            compilers, cxx_flags, notes)
 
 static void to_json(Json& json, const Plan& plan) {
   json = std::tie(plan.arch, plan.targets, plan.host, plan.host_macros, plan.preamble, plan.packages());
@@ -72,7 +73,7 @@ namespace engine {
 
 BLD_TRAVELS(Sources::File, source, path, substitute)
 BLD_TRAVELS(Sources, files, used)
-BLD_TRAVELS(Job, settings, plan, levels, sources, specs, toolfiles, replaces, joins)
+BLD_TRAVELS(Job, settings, plan, levels, sources, specs, toolfiles, replaces, joins, not_restamped)
 
 constexpr int kJobFormat = 1;
 

@@ -18,6 +18,7 @@ struct Job {
   // What the prefix held when the job was made: see installed_mark(). With `joins`, its other levels stay.
   std::string replaces;
   bool joins = false;
+  Macros not_restamped;  // by level: why, for the record
 
   const Package& package() const { return plan.packages().back(); }
 };

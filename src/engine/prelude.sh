@@ -96,7 +96,7 @@ bld_follow_configure() {
   for name in CFLAGS CXXFLAGS FFLAGS FCFLAGS; do
     own=$(grep -E -A1 "\\\$\\{$name:?[-=]|-z \"?\\\$\\{?$name|ac_test_$name.*!=" configure |
       grep -oE "\\b$name:?[-=][^;}]*-O(3|fast)\\b" | head -n 1)
-    [[ -z $own ]] || export "$name=-O${own##*-O} ${BLD_DEFAULT_FLAGS#* }"
+    [[ -z $own ]] || export "$name=${!name/"${BLD_DEFAULT_FLAGS%% *}"/-O${own##*-O}}"
   done
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/compile_cache.hpp"
+#include "engine/cutoff.hpp"
 #include "engine/describe.hpp"
 #include "engine/downloads.hpp"
 #include "engine/history.hpp"
@@ -97,6 +98,7 @@ class PlanRun {
   struct Progress {
     std::optional<Sources> sources;
     std::function<bool()> await;
+    bool waits = false;  // for its dependencies to be installed, and not only launched
   };
 
   bool is_upstream(const Decision& decision) const {
@@ -148,7 +150,8 @@ class PlanRun {
       const bool works = contains(to_do, &package);
       // An executor keeps its jobs in order, so they need not wait. What this process installs itself does.
       const auto is_built = [](const VariantDecision& variant) { return variant.action == Action::kBuild; };
-      const bool only_jobs = !works || std::ranges::all_of(decisions_.at(package.name).variants, is_built);
+      const bool only_jobs = !works || (std::ranges::all_of(decisions_.at(package.name).variants, is_built) &&
+                                        (!may_restamp(package) || earlier_builds(store_, plan_, package).empty()));
       sched::Task first{[] { return true; }, {}, kBuildLane, 0};
       sched::Task last{first.run, {}, kWaitLane, 0};
       for (const auto& name : package.direct_dependencies()) {
@@ -158,6 +161,7 @@ class PlanRun {
       }
       if (works) {
         Progress& progress = progress_[package.name];
+        progress.waits = !only_jobs;
         first.after.push_back(add({[this, &package, &progress] { return fetch(package, progress); }, {}, kFetchLane}));
         first.run = [this, &package, &progress] { return launch(package, progress); };
         const double seconds = read_history(settings_, package.name).seconds;
@@ -182,6 +186,49 @@ class PlanRun {
   }
 
   bool is_rebuilt(const Package& package) const { return request_.rebuild && contains(plan_.targets, package.name); }
+
+  bool may_restamp(const Package& package) const {
+    return !request_.no_cutoff && !is_rebuilt(package) && settings_.sandbox;
+  }
+
+  bool install(const Package& package, Decision& decision, std::vector<Arrival> arrivals) {
+    const Assembly assembly{
+        store_, package, snapshot_.toolfiles_of(package), settings_.libexec, events_, machine_.platform.sysroot()};
+    decision.installed = assemble(assembly, decision.installed, std::move(arrivals));
+    return decision.installed.has_value();
+  }
+
+  // Installs the levels that need no build, and says why the others do.
+  bool restamp(const Package& package, Decision& decision, Macros& not_restamped) {
+    const auto is_under_way = [&](const Package* other) {
+      return progress_.contains(other->name) && progress_.at(other->name).await;
+    };
+    if (!progress_.at(package.name).waits &&
+        (!downloads_.reader().has_caches() || std::ranges::any_of(plan_.build_closure(package), is_under_way)))
+      return true;
+    const Job job = job_for(package, decision);
+    Cutoff cutoff(job, machine_, witness_, downloads_.reader());
+    std::vector<Arrival> arrivals = cutoff.restamp();
+    not_restamped = cutoff.not_restamped();
+    for (size_t i = 0; i < package.variants.size(); ++i) {
+      event::Decided decided{
+          package.name, package.version, package.hash, package.variants[i].level, "build", decision.variants[i].reason};
+      const auto found =
+          std::ranges::find_if(arrivals, [&](const Arrival& next) { return next.artifact.level == decided.level; });
+      if (found != arrivals.end()) {
+        decided.action = "restamp";
+        decided.reason = found->artifact.lineage.history;
+        decision.variants[i].action = Action::kReuse;
+      } else if (not_restamped.contains(decided.level)) {
+        decided.not_restamped = not_restamped.at(decided.level);
+      } else {
+        continue;
+      }
+      events_.emit(decided);
+    }
+    decision.sum_up();
+    return arrivals.empty() || install(package, decision, std::move(arrivals));
+  }
 
   Job job_for(const Package& package, const Decision& decision) {
     Job job{.settings = settings_,
@@ -214,15 +261,16 @@ class PlanRun {
     decision = std::move(fresh);
 
     if (decision.has(Action::kDownload) || (decision.action != Action::kBuild && has_work(package, decision))) {
-      const Assembly assembly{
-          store_, package, snapshot_.toolfiles_of(package), settings_.libexec, events_, machine_.platform.sysroot()};
-      decision.installed = assemble(assembly, decision.installed, downloads_.take(package, decision));
-      if (!decision.installed) return false;
+      if (!install(package, decision, downloads_.take(package, decision))) return false;
     }
+    Macros not_restamped;
+    if (decision.action == Action::kBuild && may_restamp(package) && !restamp(package, decision, not_restamped))
+      return false;
     if (decision.action == Action::kBuild) {
       for (const auto& note : package.notes) phases.note(note);
-      Executor::Launch launched =
-          executor_->launch(job_for(package, decision), is_rebuilt(package) ? nullptr : &witness_);
+      Job job = job_for(package, decision);
+      job.not_restamped = not_restamped;
+      Executor::Launch launched = executor_->launch(job, is_rebuilt(package) ? nullptr : &witness_);
       progress.await = std::move(launched.await);
       if (!launched.ok || progress.await) return launched.ok;
       decision.installed = store_.find(plan_.directory(package));

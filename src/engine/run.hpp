@@ -11,8 +11,9 @@ struct Request {
   bool keep_going = false;
   bool rebuild = false;
   bool check_reproducible = false;  // goes with `rebuild`
-  bool keep_targets = true;         // from gc
-  bool force_relocation = false;    // of cache entries whose built-in paths cannot all be changed
+  bool no_cutoff = false;
+  bool keep_targets = true;       // from gc
+  bool force_relocation = false;  // of cache entries whose built-in paths cannot all be changed
 
   MakeExecutor executor;
 };

@@ -52,7 +52,8 @@ os::Result Sections::run_watched(const std::string& name, const sandbox::Box& bo
   const fs::path& specs = workspace_.paths().specs;
   const bool post = name == "post";
   std::optional<sandbox::Watch> watch;
-  if (post || !specs.empty()) watch.emplace(job_.settings.libexec / "bld-shim", post ? "/" : specs);
+  const bool all = post || observes_;
+  if (all || !specs.empty()) watch.emplace(job_.settings.libexec / "bld-shim", all ? "/" : specs);
   os::Command command = watch ? watch->wrap(box, argv) : sandbox::wrap(box, argv);
   command.log = workspace_.log();
   command.timeout_seconds = job_.settings.timeout_seconds;
@@ -61,6 +62,7 @@ os::Result Sections::run_watched(const std::string& name, const sandbox::Box& bo
 
   const std::string alias_end = "/" + workspace_.stage().padding() + "/";
   for (const os::Access& access : watch ? watch->take() : std::vector<os::Access>()) {
+    if (observes_) observed_.push_back(access);
     const bool unknown = access.kind == os::Access::Kind::kUnknown;
     if (!specs.empty() && (unknown || os::is_within(access.path, specs))) accesses_.push_back(access);
     const size_t at = access.path.find(alias_end);
@@ -96,6 +98,7 @@ Outcome Sections::execute(const std::string& name, const std::string& text, sand
   const os::Result result = run_watched(name, box, argv);
   if (edits != recipe_.edit_lines.end()) {
     for (const auto& place : idle_edits(take_record(files / ("edits-" + name)), script, edits->second)) {
+      has_warned_ = true;
       phases_.note(place + ": this edit in place changed no file; the sources may no longer hold its pattern", true);
     }
   }
@@ -111,7 +114,7 @@ Outcome Sections::execute(const std::string& name, const std::string& text, sand
   if (!result.ok()) {
     const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));
     const bool killed = result.status == 128 + SIGKILL || shows_lack_of_memory(log, log_start);
-    if (!killed || name == "check") throw Error(error);
+    if (!killed || name == "check" || name == "results") throw Error(error);
     if (slots_.most == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
     return {Outcome::kOutOfMemory};
   }
@@ -125,6 +128,19 @@ Outcome Sections::run(const std::string& name, const std::string& script, const 
   const std::string start = workspace_.opening("env.sh", name == "build" || name == "install");
   return execute(name, fmt::format("{}bld_begin {}; set -x\n{}\n\n{}\n{}", start, name, script, kSectionEnd, epilogue),
                  workspace_.box(true));
+}
+
+Outcome Sections::run_observed(const std::string& name, const std::string& script) {
+  observed_.clear();
+  observes_ = true;
+  const Outcome outcome = run(name, script);
+  observes_ = false;
+  return outcome;
+}
+
+Outcome Sections::run_results(const Manifest& own, const std::string& script, const Strings& prefix) {
+  workspace_.load_own_tree(own);
+  return execute("results", workspace_.opening("check-env.sh", false) + script, workspace_.box(false), prefix);
 }
 
 Outcome Sections::run_check(const Manifest& own, const Strings& prefix) {

@@ -21,8 +21,14 @@ class Sections {
   void set_slots(const Slots& slots) { slots_ = slots; }
   // Each is the work of a phase. `epilogue` runs if the script has succeeded.
   Outcome run(const std::string& name, const std::string& script, const std::string& epilogue = {});
+  // The same, and it keeps every use of a path.
+  Outcome run_observed(const std::string& name, const std::string& script);
+  const std::vector<os::Access>& observed() const { return observed_; }
+  bool has_warned() const { return has_warned_; }
   // With the package itself in the environment, and read-only. `prefix` goes before bash.
   Outcome run_check(const Manifest& own, const Strings& prefix = {});
+  // Likewise, for results::script().
+  Outcome run_results(const Manifest& own, const std::string& script, const Strings& prefix);
 
   // The peak of a section's largest process, in bytes.
   std::uint64_t memory(const std::string& name) const { return memory_.contains(name) ? memory_.at(name) : 0; }
@@ -45,6 +51,9 @@ class Sections {
   Slots slots_;
   std::map<std::string, std::uint64_t> memory_;
   std::vector<os::Access> accesses_;
+  bool observes_ = false;
+  std::vector<os::Access> observed_;
+  bool has_warned_ = false;
   std::map<std::string, bool> only_appended_;
 };
 

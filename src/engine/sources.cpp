@@ -71,18 +71,19 @@ Sources gather_sources(const Package& package, const Snapshot& snapshot, fetch::
   return sources;
 }
 
-void Sources::copy_to(const fs::path& folder, const std::vector<Unpacking>& unpackings) const {
+void Sources::copy_to(const fs::path& folder) const {
   for (const File& file : files) {
-    if (file.path.empty()) continue;
-    const fs::path target = folder / file.source.file_name;
-    if (!file.source.overridden || !fs::is_directory(file.path)) {
-      // A copy, not a link: a build must not be able to change the download cache.
-      os::copy_tree(file.path, target);
-    } else if (std::ranges::none_of(
-                   unpackings, [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; })) {
-      // The spec unpacks it by hand, so it needs an archive.
-      fetch::pack(file.path, file.path.filename(), target);
-    }
+    // A copy, not a link: a build must not be able to change the download cache.
+    if (!file.path.empty() && !(file.source.overridden && fs::is_directory(file.path)))
+      os::copy_tree(file.path, folder / file.source.file_name);
+  }
+}
+
+void Sources::pack_into(const fs::path& folder, const std::vector<Unpacking>& unpackings) const {
+  for (const File& file : files) {
+    const auto takes_it = [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; };
+    if (file.source.overridden && fs::is_directory(file.path) && std::ranges::none_of(unpackings, takes_it))
+      fetch::pack(file.path, file.path.filename(), folder / file.source.file_name);
   }
   finish::settle_sources(folder, finish::Settle::kAll);
 }

@@ -23,8 +23,10 @@ struct Sources {
   std::vector<File> files;  // the sources first
   std::vector<UsedSource> used;
 
-  // Fills a %{_sourcedir}. `unpackings` are the sources that the build takes unpacked.
-  void copy_to(const fs::path& folder, const std::vector<Unpacking>& unpackings) const;
+  // Fills a %{_sourcedir}, but for a folder that stands in for an archive.
+  void copy_to(const fs::path& folder) const;
+  // Adds an archive of such a folder, unless it is among those that the build takes unpacked.
+  void pack_into(const fs::path& folder, const std::vector<Unpacking>& unpackings) const;
   // Makes folder/N, unless it is there.
   void unpack(const Unpacking& unpacking, const fs::path& folder) const;
 };

@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include "isa/level.hpp"
 #include "os/access.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
@@ -69,6 +70,7 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   std::set<std::string> paddings;
   std::set<fs::path> top_names{*tree_.begin()};
   for (const fs::path& directory : places_) mounts.push_back({Kind::kReadOnly, root_ / directory, alias() / directory});
+  append(mounts, covers_);
   // The build may copy them.
   for (const fs::path& file : stand_ins_)
     mounts.push_back({Kind::kReadOnly, store::baseline_program(root_ / file), alias() / file});
@@ -87,6 +89,16 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   for (const auto& padding : paddings) mounts.push_back({Kind::kLink, alias(), root_ / padding});
   for (const auto& name : top_names) mounts.push_back({Kind::kLink, alias() / name, root_ / name});
   return mounts;
+}
+
+void Stage::hide_levels_above(const std::string& level, const fs::path& empty) {
+  for (const Manifest* dependency : visible_.packages) {
+    for (const Artifact& artifact : dependency->variants) {
+      if (&artifact == dependency->variants.data() || find_level(artifact.level) <= find_level(level)) continue;
+      covers_.push_back(
+          {sandbox::Mount::Kind::kReadOnly, empty, variant_tree(alias() / dependency->directory(), artifact.level)});
+    }
+  }
 }
 
 fs::path Stage::on_host(const fs::path& seen) const {

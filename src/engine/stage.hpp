@@ -32,6 +32,8 @@ class Stage {
   fs::path on_host(const fs::path& seen) const;
 
   std::vector<sandbox::Mount> mounts(bool writable) const;
+  // From then on, those variants of the dependencies are that empty folder.
+  void hide_levels_above(const std::string& level, const fs::path& empty);
   // Throws if the build put a link on the way to its tree, which would lead our own work elsewhere.
   void make_tree() const;
   // Moves what the build installed into the artifact's folder.
@@ -52,6 +54,7 @@ class Stage {
   const Dependencies& visible_;
   std::set<fs::path> places_;        // the dependencies, and what their files name
   std::vector<fs::path> stand_ins_;  // launchers whose real files it shows
+  std::vector<sandbox::Mount> covers_;
   std::vector<fs::path> upstreams_;
   std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there
   std::map<std::string, store::RootFile> given_;     // the dependencies' files of the root

@@ -8,6 +8,7 @@
 #include "audit/secrets.hpp"
 #include "engine/describe.hpp"
 #include "engine/history.hpp"
+#include "engine/lineage.hpp"
 #include "engine/verdict.hpp"
 #include "engine/witness.hpp"
 #include "env/profile.hpp"
@@ -27,7 +28,7 @@ VariantBuild::VariantBuild(const Job& job, Machine& machine, const Variant& vari
       visible_(visible),
       linked_(linked),
 
-      workspace_(job, machine, variant, visible, apart),
+      workspace_(job, machine, variant, visible, apart, machine.store.work_folder(package_.name)),
       phases_(machine.events, job.package().name, variant.level, workspace_.log()),
       sections_(job, machine, workspace_, recipe_, phases_),
       artifact_{.level = variant.level,
@@ -38,15 +39,22 @@ VariantBuild::VariantBuild(const Job& job, Machine& machine, const Variant& vari
                 .sandbox = job.settings.sandbox ? "bubblewrap" : "none",
                 .check = "none",
                 .sources = job.sources.used,
-                .observed = true} {}
+                .observed = true} {
+  workspace_.start_log();
+}
 
 Outcome VariantBuild::prepare() {
   return phases_.run("unpack", [&] {
-    recipe_ = workspace_.expand();
+    Workspace::Expansion expansion = workspace_.expand();
+    recipe_ = std::move(expansion.recipe);
+    for_one_job_ = std::move(expansion.for_one_job);
+    artifact_.lineage = plan_lineage(job_, variant_, for_one_job_, workspace_, visible_);
+    if (job_.not_restamped.contains(variant_.level))
+      artifact_.lineage.history = "not restamped: " + job_.not_restamped.at(variant_.level);
     artifact_.network = recipe_.network;
     // Its mistakes should not wait for the end of the build.
     job_.toolfiles.fillable(manifest_with_own_tree());
-    job_.sources.copy_to(workspace_.source_folder(), recipe_.unpackings);
+    job_.sources.pack_into(workspace_.source_folder(), recipe_.unpackings);
     for (const Unpacking& unpacking : recipe_.unpackings) {
       job_.sources.unpack(unpacking, workspace_.unpacked_folder());
     }
@@ -68,7 +76,7 @@ Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
   const int jobs = job_.settings.jobs;
   sections_.set_slots({most_jobs, siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count});
   const std::vector<std::function<Outcome()>> steps{
-      [&] { return section("prep", recipe_.prep); },
+      [&] { return prep(); },
       [&] { return section("build", recipe_.build); },
       [&] { return section("install", recipe_.install, recipe_.clean_up); },
       [&] { return post(); },
@@ -80,6 +88,7 @@ Outcome VariantBuild::attempt(const Siblings& siblings, int most_jobs) {
         });
       },
       [&] { return check(); },
+      [&] { return results(); },
   };
   constexpr size_t kAuditStep = 4;
   for (const auto& step : std::span(steps).subspan(resumed_ ? kAuditStep : 0)) {
@@ -124,6 +133,7 @@ Outcome VariantBuild::post() {
   return phases_.run_logged("post", [&] {
     const Stage& stage = workspace_.stage();
     stage.make_tree();
+    drop_copied_records();
     std::map<std::string, std::string> lent;
     if (has_text(recipe_.post, "profile.d")) {
       artifact_.files = store::scan_tree(stage.tree(), machine_.store.root());
@@ -193,13 +203,9 @@ void VariantBuild::record_reads(Artifact& artifact) {
         "folder may rebuild this package",
         true);
   }
-  Reads& reads = artifact.reads = observations.reads(names);
-  reads.merge(source_reads(package_, artifact));
-  for (const Manifest* dependency : visible_.packages) {
-    const Artifact& used = dependency->artifact_for(variant_.level);
-    const Reads of_sources = source_reads(job_.plan.at(dependency->name), used);
-    for (const auto& [key, state] : used.observed ? used.reads : of_sources) add_read(reads, key, state);
-  }
+  artifact.reads = observations.reads(names);
+  artifact.reads.merge(source_reads(package_, artifact));
+  inherit_reads(artifact, job_, visible_);
 }
 
 store::StagedArtifact VariantBuild::take(Artifact artifact) {
@@ -216,6 +222,7 @@ store::StagedArtifact VariantBuild::take(Artifact artifact) {
     if (finding.severity == Finding::Severity::kError) throw Error::failure("<root>/" + describe(finding));
     staged.artifact.audit.findings.push_back(finding);
   }
+  complete_lineage(staged, job_, given_to(job_, recipe_, workspace_));
   return staged;
 }
 

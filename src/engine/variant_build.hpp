@@ -37,7 +37,11 @@ class VariantBuild {
  private:
   Outcome attempt(const Siblings& siblings, int most_jobs);
   Outcome section(const std::string& name, const std::string& script, const std::string& epilogue = {});
+  Outcome prep();
+  bool take_kept_prep(const std::string& key) const;
+  void keep_prep(const std::string& key, const std::vector<os::Access>& accesses) const;
   Outcome post();
+  void drop_copied_records() const;
   void finish_tree();
   Mixing find_own_mixing() const;
   Strings named_build_dependencies() const;
@@ -45,6 +49,8 @@ class VariantBuild {
   void audit();
   Outcome check();
   Outcome check_on_old_cpu();
+  Outcome results();
+  std::optional<std::string> run_results(const Strings& prefix);
   std::string recipe_digest() const;
   void record_reads(Artifact& artifact);
   store::StagedArtifact take(Artifact artifact);
@@ -60,6 +66,7 @@ class VariantBuild {
   Workspace workspace_;
   Phases phases_;
   Recipe recipe_;
+  Recipe for_one_job_;
   Sections sections_;
   Artifact artifact_;
   bool finished_ = false;  // its tree is as it would be installed

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "audit/calls.hpp"
+#include "base/layout.hpp"
 #include "base/path_forms.hpp"
 #include "elf/sections.hpp"
 #include "engine/mixing.hpp"
@@ -13,6 +14,7 @@
 #include "os/replace.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
+#include "store/derived_record.hpp"
 #include "store/padding.hpp"
 
 namespace bld::engine {
@@ -53,10 +55,45 @@ void add_named_prefixes(std::string_view bytes, const std::string& arch, bool is
 
 }  // namespace
 
+// A build that copies a whole dependency gets what bld has added to that prefix too.
+void VariantBuild::drop_copied_records() const {
+  const fs::path tree = workspace_.stage().tree();
+  const fs::path record = tree / store::kManifestFile;
+  if (fs::is_symlink(record.parent_path()) || !fs::is_regular_file(fs::symlink_status(record))) return;
+  const std::string digest = os::sha256_file(record);
+  const auto is_its_source = [&](const Manifest* package) {
+    return os::sha256_file(machine_.store.prefix(*package) / store::kManifestFile) == digest;
+  };
+  if (std::ranges::none_of(visible_.packages, is_its_source)) return;
+
+  // Of several copies, only the last one's manifest is left.
+  std::map<std::string, std::set<std::string>> added;  // by path: digests and links' texts
+  for (const Manifest* package : visible_.packages) {
+    for (const FileEntry& file : store::expected_derived_files(machine_.store.prefix(*package)))
+      added[file.path].insert(file.is_file() ? file.sha256 : file.target);
+    for (const auto& [link, target] : store::hwcaps_links(*package)) added[link].insert(target);
+    for (const auto& name : package->launchers)
+      added[store::baseline_program(name)].insert(package->variants[0].find(name)->sha256);
+  }
+  store::normalize_modes(tree);
+  for (const char* name : {".bld", layout::kVariants}) os::remove_tree(tree / name);
+  const Strings names = os::list_tree(tree);
+  for (const auto& name : names) {
+    const fs::path path = tree / name;
+    if (!added.contains(name) || fs::is_directory(fs::symlink_status(path))) continue;
+    if (!added.at(name).contains(fs::is_symlink(path) ? fs::read_symlink(path).string() : os::sha256_file(path)))
+      continue;
+    fs::remove(path);
+    for (fs::path folder = path.parent_path(); folder != tree && ::rmdir(folder.c_str()) == 0;)
+      folder = folder.parent_path();
+  }
+}
+
 void VariantBuild::finish_tree() {
   const Stage& stage = workspace_.stage();
   const fs::path& root = machine_.store.root();
   stage.make_tree();
+  drop_copied_records();
   store::normalize_modes(stage.tree());
   finish::open_unpacked_files(stage.tree(), workspace_.build_folder(), start_);
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include "audit/packed_files.hpp"
 #include "base/path_forms.hpp"
+#include "engine/lineage.hpp"
 #include "engine/variant_build.hpp"
 #include "finish/restamp.hpp"
 #include "store/artifact.hpp"
@@ -44,24 +45,8 @@ bool packs_hash(const fs::path& tree, const std::string& hash) {
 
 // All that the files were made from, with the spec as it expands and without the package's own hash.
 std::string VariantBuild::recipe_digest() const {
-  HashInputs inputs = package_.inputs;
-  append(inputs, variant_.inputs);
-  std::erase_if(inputs, [](const HashInput& input) {
-    return input.label.starts_with("file ") || input.label == "directives in build.yaml" || input.label == "hash";
-  });
-  Strings parts{recipe_.prep,
-                recipe_.build,
-                recipe_.install,
-                recipe_.clean_up,
-                recipe_.post,
-                recipe_.source_folder,
-                join(recipe_.drop_flags, " "),
-                workspace_.stage().seen_tree(),
-                fmt::format("{} {} {}", static_cast<int>(recipe_.debug_info), recipe_.network, recipe_.mixes_levels)};
-  for (const EnvStep& step : recipe_.env) append(parts, {step.verb, step.variable, step.value});
-  for (const UsedSource& source : artifact_.sources) parts.push_back(source.sha256);
-  for (const auto& part : parts) inputs.push_back({"recipe", replace_all(part, package_.hash, "")});
-  return hash_inputs(inputs);
+  return Lineage{making_digest(job_, variant_, recipe_, workspace_, {{package_.hash, ""}}), artifact_.lineage.against}
+      .key();
 }
 
 void VariantBuild::keep() {
@@ -93,7 +78,7 @@ void VariantBuild::resume(const fs::path& kept) {
   if (built.hash != package_.hash) {
     if (packs_hash(kept / "stage", built.hash)) return;
     for (const char* folder : {"stage", "files/build", "files/shim"})
-      finish::restamp(kept / folder, built.hash, package_.hash);
+      finish::restamp(kept / folder, {{built.hash, package_.hash}});
     if (hides_hash(kept / "stage", built.hash)) return;
   }
 
@@ -117,6 +102,7 @@ void VariantBuild::resume(const fs::path& kept) {
   artifact_.kept = before.kept;
   artifact_.mixing = before.mixing;
   artifact_.audit.debug = before.audit.debug;
+
   finished_ = resumed_ = true;
   phases_.note("only what the audit reads has changed, so it takes the files of the refused build");
 }

@@ -5,6 +5,7 @@
 
 #include "base/secrets.hpp"
 #include "engine/compile_cache.hpp"
+#include "engine/lineage.hpp"
 #include "env/script.hpp"
 #include "finish/repeatable_files.hpp"
 #include "gpu/arch.hpp"
@@ -91,6 +92,8 @@ os::Environment level_variables(const Package& package, const Variant& variant) 
                       {"BLD_BUILD_LEVEL", variant.level},
                       {"GOAMD64", go_level(parse_level(variant.level))}};
   for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant.flags;
+  if (!package.cxx_flags.empty()) env["CXXFLAGS"] = package.cxx_flags + " " + variant.flags;
+  env.insert(package.compilers.begin(), package.compilers.end());
   env.merge(gpu::cmake_variables(package.cuda_archs));
   return env;
 }
@@ -99,13 +102,14 @@ BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::pat
   return {root, tree, work / "build", work / "sources", work / "tmp"};
 }
 
-Workspace::Workspace(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible, bool apart)
+Workspace::Workspace(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible, bool apart,
+                     const fs::path& work_folder)
     : job_(job),
       machine_(machine),
       package_(job.package()),
       variant_(variant),
       visible_(visible),
-      folder_(made(guarded(machine.store.work_folder(package_.name)) / variant.level)),
+      folder_(made(guarded(work_folder) / variant.level)),
       shared_(apart ? folder_ : folder_.parent_path()),
       log_(log_file(machine.store, package_, variant.level)),
       stage_(job, machine, variant.level, visible, folder_ / "stage") {
@@ -119,9 +123,12 @@ Workspace::Workspace(const Job& job, Machine& machine, const Variant& variant, c
     made(folder_ / name);
   finish::settle_sources(folder_ / "files", finish::Settle::kFolders);
   if (package_.sees_specs) lay_out_specs();
-  os::write_file(
-      log_, fmt::format("bld: {} {} for {}, hash {}\n", package_.name, package_.version, variant.level, package_.hash));
-  fs::create_symlink(log_, log_link(folder_.parent_path(), variant.level));
+}
+
+void Workspace::start_log() const {
+  os::write_file(log_, fmt::format("bld: {} {} for {}, hash {}\n", package_.name, package_.version, variant_.level,
+                                   package_.hash));
+  fs::create_symlink(log_, log_link(folder_.parent_path(), variant_.level));
 }
 
 void Workspace::lay_out_specs() {
@@ -206,15 +213,20 @@ sandbox::Box Workspace::box(bool writable_stage) const {
   return box;
 }
 
-Recipe Workspace::expand() {
+Workspace::Expansion Workspace::expand() {
+  job_.sources.copy_to(source_folder());
   std::optional<sandbox::Watch> watch;
   if (package_.sees_specs) watch.emplace(job_.settings.libexec / "bld-shim", paths_.specs);
   sandbox::Shell shell(box(false), std::move(watch));
   Recipe recipe = plan::make_recipe(job_.settings, job_.plan, package_, variant_.level, paths_, shell);
+  BuildSettings alone = job_.settings;
+  alone.jobs = 1;
+  Recipe for_one_job =
+      job_.settings.jobs == 1 ? recipe : plan::make_recipe(alone, job_.plan, package_, variant_.level, paths_, shell);
   accesses_ = shell.take_accesses();
   tested_paths_ = recipe.tested_paths;
   guarded(folder_.parent_path());
-  return recipe;
+  return {std::move(recipe), std::move(for_one_job)};
 }
 
 Strings Workspace::moving_words() const {
@@ -231,6 +243,7 @@ void Workspace::prepare(const Recipe& recipe) {
         .hint("declare its downloads as sources; or read the change, and test it with --allow-network");
   }
   network_ = recipe.network && !settings.offline;
+  if (!sees_all_levels(package_, recipe, paths_)) stage_.hide_levels_above(variant_.level, made(folder_ / "empty"));
   source_subfolder_ = recipe.source_folder;
 
   const auto folders = program_dirs(machine_.platform, visible_, machine_.store.root(), stage_.alias(), variant_.level);

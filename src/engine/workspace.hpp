@@ -20,7 +20,8 @@ BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::pat
 class Workspace {
  public:
   // With `apart`, other processes may be building the package's other levels, so nothing is shared with them.
-  Workspace(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible, bool apart);
+  Workspace(const Job& job, Machine& machine, const Variant& variant, const Dependencies& visible, bool apart,
+            const fs::path& work_folder);
 
   const Stage& stage() const { return stage_; }
   // As the build sees them.
@@ -37,7 +38,13 @@ class Workspace {
   fs::path unpacked_folder() const { return shared_ / "unpacked"; }
   const fs::path& log() const { return log_; }
 
-  Recipe expand();
+  void start_log() const;
+  struct Expansion {
+    Recipe recipe;
+    Recipe for_one_job;  // the same in every run
+  };
+  // It lays out the sources first, since a shell macro may read them.
+  Expansion expand();
   // Sets up the shim and the environment. Sections can run after this.
   void prepare(const Recipe& recipe);
   // Writes check-env.sh, which is env.sh with the package itself.

@@ -94,7 +94,10 @@ Steps development_paths(const Artifact& artifact, const fs::path& tree) {
   for (const char* folder : {"include", "cmake", "lib/cmake", "lib64/cmake", "share/cmake"}) {
     for_cmake = for_cmake || has_folder(artifact, folder);
   }
-  if (for_cmake) steps.push_back(prepend("CMAKE_PREFIX_PATH", tree));
+  const auto is_archive = [](const FileEntry& file) {
+    return file.path.starts_with("lib") && file.path.ends_with(".a");
+  };
+  if (for_cmake || std::ranges::any_of(artifact.files, is_archive)) steps.push_back(prepend("CMAKE_PREFIX_PATH", tree));
   return steps;
 }
 

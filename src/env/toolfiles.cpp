@@ -40,8 +40,9 @@ Error at_placeholder(const Error& error, const fs::path& file, const std::string
 std::string read_template(const fs::path& file) {
   std::string text = os::read_file(file);
   parse_cpu_rules(text, file);
-  const Strings known{"TOOL_ROOT", "TOOL_VERSION", "TOOL_LEVEL_LIBDIRS", "TOOL_VECTORIZATION",
-                      "TOOL_VECTORIZATION_KEY"};
+  const Strings known{"TOOL_ROOT",          "TOOL_VERSION",           "TOOL_LEVEL_LIBDIRS",
+                      "TOOL_VECTORIZATION", "TOOL_VECTORIZATION_KEY", "TOOL_BASE",
+                      "TOOL_REALVERSION",   "TOOL_FILENAME"};
   fill_placeholders(text, [&](const std::string& name, size_t at) {
     if (!name.starts_with("TOOL_") || contains(known, name)) return "";
     throw at_placeholder(Error::usage(fmt::format("unknown placeholder @{}@", name)), file, text, at)
@@ -91,7 +92,9 @@ Macros placeholder_values(const Manifest& package, const fs::path& root, const A
       values[step.name] = value.text();
     }
   }
-  values["TOOL_ROOT"] = package.tree(prefix, artifact.level);
+  values["TOOL_ROOT"] = values["TOOL_BASE"] = package.tree(prefix, artifact.level);
+  values["TOOL_REALVERSION"] = package.version;
+  values["TOOL_FILENAME"] = package.name;
   values["TOOL_VERSION"] = package.full_version;
   values["TOOL_VECTORIZATION"] = artifact.level;
   values["TOOL_VECTORIZATION_KEY"] = variable_stem(artifact.level);
@@ -103,10 +106,24 @@ Macros placeholder_values(const Manifest& package, const fs::path& root, const A
   return values;
 }
 
+// Later toolfiles of cmsdist leave the name, the version and the path to whoever installs them.
+std::string with_attributes(std::string text) {
+  const size_t start = text.find("<tool");
+  const size_t end = text.find('>', start);
+  if (end == std::string::npos) return text;
+  const Strings given = words(text.substr(start, end - start), " \t\r\n=");
+  std::string added;
+  if (!contains(given, "name")) added += R"( name="@TOOL_FILENAME@")";
+  if (!contains(given, "version")) added += R"( version="@TOOL_VERSION@")";
+  if (!contains(given, "path") && (!added.empty() || has_text(text, "$TOOL_BASE"))) added += R"( path="@TOOL_ROOT@")";
+  return text.insert(start + std::string_view("<tool").size(), added);
+}
+
 // Only a manifest of format 1 can hold a placeholder without a value.
-std::string fill_template(const std::string& text, const Macros& values) {
+std::string fill_template(const std::string& text, Macros values, const fs::path& file) {
+  values["TOOL_FILENAME"] = xml_escape(file.stem().string());
   Strings unknown;
-  std::string result = fill_placeholders(text, [&](const std::string& name, size_t /*at*/) {
+  std::string result = fill_placeholders(with_attributes(text), [&](const std::string& name, size_t /*at*/) {
     if (values.contains(name)) return values.at(name);
     add_unique(unknown, name);
     return std::string();
@@ -156,7 +173,7 @@ Templates fill_toolfiles(const Manifest& package, const fs::path& root) {
   const Macros baseline = placeholder_values(package, root, package.variants.at(0));
   bool names_levels = false;
   for (const auto& [name, text] : package.toolfiles) {
-    if (name != kLevelTemplate) files[name] = fill_template(text, baseline);
+    if (name != kLevelTemplate) files[name] = fill_template(text, baseline, name);
     names_levels = names_levels || has_text(text, "@TOOL_LEVEL_LIBDIRS@");
   }
   // Otherwise each further level is a tool of its own, as in cmsdist.
@@ -165,7 +182,8 @@ Templates fill_toolfiles(const Manifest& package, const fs::path& root) {
     const Artifact& artifact = package.variants[i];
     const std::string tool = package.name + "_" + artifact.level;
     if (level_template != package.toolfiles.end()) {
-      files[tool + ".xml"] = fill_template(level_template->second, placeholder_values(package, root, artifact));
+      files[tool + ".xml"] =
+          fill_template(level_template->second, placeholder_values(package, root, artifact), tool + ".xml");
     } else if (!names_levels && !main_library_dirs(artifact).empty()) {
       files[tool + ".xml"] = fmt::format(
           "<tool name=\"{}\" version=\"{}\">\n  <client>\n    {}\n  </client>\n</tool>\n", xml_escape(tool),

@@ -173,6 +173,11 @@ class Fetcher::Job {
       return obtain(candidate, impatient);
     } catch (const Error& error) {
       candidate.problem = without_credentials(error.what());
+      if (has_text(candidate.problem, "SOCKS5") && has_text(candidate.problem, "(2)") &&
+          !shared_.settings.guard.empty())
+        candidate.problem =
+            "refused: a change under test may fetch only from public addresses and the base's mirrors, and this leads "
+            "to a loopback, private or link-local one";
       candidate.timed_out = dynamic_cast<const TimedOut*>(&error) != nullptr;
       if (error.kind() == Error::Kind::kUsage) {
         throw Error::usage(fmt::format("bad source {}: {}", shown, candidate.problem)).at(source_.place);
@@ -190,6 +195,10 @@ class Fetcher::Job {
     os::remove_tree(work_);
     const os::TempDir folder(work_);
     Request request{candidate.url, edition.name, edition.sha256, folder.path()};
+    // apt and pip go where this machine's own settings say.
+    const Settings& settings = shared_.settings;
+    if (!contains(settings.unguarded_sources, candidate.url) && Url(candidate.url).scheme != "pip")
+      request.transfer.guard = settings.guard;
     if (impatient) {
       request.transfer.connect_seconds = shared_.impatience.connect_seconds;
       request.transfer.silence_seconds = shared_.impatience.silence_seconds;

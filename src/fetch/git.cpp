@@ -54,7 +54,10 @@ GitSource parse_git_source(const Url& url) {
 class Checkout {
  public:
   Checkout(fs::path folder, const Request& request, bool local)
-      : folder_(std::move(folder)), seconds_(request.transfer.silence_seconds), env_(os::current_environment()) {
+      : folder_(std::move(folder)),
+        seconds_(request.transfer.silence_seconds),
+        guarded_(!request.transfer.guard.empty()),
+        env_(os::current_environment()) {
     fs::create_directories(folder_);
     // Set when bld runs from a git hook; they would point git at the user's own repository.
     for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
@@ -66,6 +69,13 @@ class Checkout {
     env_["GIT_ATTR_NOSYSTEM"] = "1";
     // A remote repository's submodules may not name folders of this machine.
     env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:ssh:git:file" : "https:http:ssh:git";
+    if (!guarded_) return;
+    env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:file" : "https:http";
+    for (const char* name : {"no_proxy", "NO_PROXY"}) env_.erase(name);
+    env_.insert_or_assign("GIT_CONFIG_COUNT", "1");
+    env_.insert_or_assign("GIT_CONFIG_KEY_0", "http.proxy");
+    for (const char* name : {"GIT_CONFIG_VALUE_0", "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy"})
+      env_[name] = request.transfer.guard;
   }
 
   void check_out(const GitSource& source) {
@@ -91,6 +101,10 @@ class Checkout {
     for (const auto& repository : repositories) {
       const Strings pointers = lfs_pointers(repository);
       if (pointers.empty()) continue;
+      // It goes to the loopback address without asking a proxy.
+      if (guarded_)
+        throw Error::failure(
+            fmt::format("Git LFS holds {}, and the bot takes such files only from the base's sources", pointers[0]));
       const os::Result pull = git({"-C", repository, "-c", "filter.lfs.process=git-lfs filter-process", "-c",
                                    "filter.lfs.clean=git-lfs clean -- %f", "-c", "lfs.fetchinclude=", "-c",
                                    "lfs.fetchexclude=", "lfs", "pull"});
@@ -171,6 +185,7 @@ class Checkout {
 
   fs::path folder_;
   double seconds_;
+  bool guarded_;
   os::Environment env_;
 };
 

@@ -54,6 +54,10 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
+  if (!options.guard.empty()) {
+    curl_easy_setopt(curl, CURLOPT_PROXY, options.guard.c_str());
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+  }
   if (!options.s3.region.empty()) {
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, ("aws:amz:" + options.s3.region + ":s3").c_str());
     curl_easy_setopt(curl, CURLOPT_USERNAME, options.s3.key.c_str());

@@ -18,6 +18,7 @@ struct TransferOptions {
   int attempts = 3;             // for failures that may pass; one that brought new bytes does not count
   std::uint64_t max_bytes = kMaxDownloadBytes;
   Strings headers;
+  std::string guard;  // the URL of a Guard, through which it must go
   // With a throttle the server is S3, and no redirect is followed. With a region, requests are signed.
   struct {
     std::string region;

@@ -28,7 +28,8 @@ std::string edit_options(std::string_view url, Edit edit) {
 }
 
 std::optional<std::string> unless_marker(const std::string& option) {
-  if (option == "no-cmssdt-cache=1" || option == "cmdist-generated=1") return std::nullopt;
+  if (option == "no-cmssdt-cache=1" || option == "cmdist-generated=1" || option == "cmsdist-generated=1")
+    return std::nullopt;
   return option;
 }
 

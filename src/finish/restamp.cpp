@@ -1,27 +1,40 @@
 #include "finish/restamp.hpp"
 
-#include "base/path_forms.hpp"
-#include "os/replace.hpp"
+#include <fcntl.h>
 
 namespace bld::finish {
 
-void restamp(const fs::path& folder, const std::string& old_hash, const std::string& new_hash) {
-  const os::Replacements hashes = os::paired(binary_forms(old_hash), binary_forms(new_hash));
+bool restamp_file(const fs::path& file, const Stamps& successors) {
+  const auto time = fs::last_write_time(file);
+  os::Fd out;
+  visit_stamps(os::MappedFile(file).bytes(), successors, [&](size_t at, const auto& stamp) {
+    if (!out) {
+      const fs::perms mode = fs::status(file).permissions();
+      fs::permissions(file, mode | fs::perms::owner_write);
+      out = os::open_file(file, O_WRONLY);
+      fs::permissions(file, mode);
+    }
+    ::lseek(out.get(), static_cast<off_t>(at), SEEK_SET);
+    os::write_all(out.get(), stamp.second, file);
+  });
+  if (out) fs::last_write_time(file, time);
+  return static_cast<bool>(out);
+}
+
+void restamp(const fs::path& folder, const Stamps& successors) {
   const Strings names = os::list_tree(folder);
   // A folder is renamed after all that is in it.
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const fs::path path = folder / *name;
     const auto status = fs::symlink_status(path);
-    if (fs::is_regular_file(status)) {
-      const auto time = fs::last_write_time(path);
-      if (os::replace_in_file(path, hashes)) fs::last_write_time(path, time);
-    } else if (fs::is_symlink(status) && has_text(fs::read_symlink(path).native(), old_hash)) {
-      const std::string target = os::replaced(fs::read_symlink(path).native(), hashes);
+    if (fs::is_regular_file(status)) restamp_file(path, successors);
+    const std::string target = fs::is_symlink(status) ? fs::read_symlink(path) : "";
+    if (restamped(target, successors) != target) {
       fs::remove(path);
-      fs::create_symlink(target, path);
+      fs::create_symlink(restamped(target, successors), path);
     }
-    if (has_text(path.filename().native(), old_hash))
-      fs::rename(path, path.parent_path() / os::replaced(path.filename().native(), hashes));
+    const fs::path renamed = path.parent_path() / restamped(path.filename().native(), successors);
+    if (renamed != path) fs::rename(path, renamed);
   }
 }
 

@@ -26,6 +26,35 @@ Comment read_comment(const Json& item) {
           .url = text_at(item, "/html_url")};
 }
 
+bool is_commit(const std::string& text) {
+  return text.size() >= 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+Pull read_pull(const Json& item) {
+  Pull pull{.number = number_at(item, "/number"),
+            .open = text_at(item, "/state") == "open",
+            .head = text_at(item, "/head/sha"),
+            .head_branch = text_at(item, "/head/ref"),
+            .head_repository = text_at(item, "/head/repo/full_name"),
+            .base = text_at(item, "/base/ref"),
+            .clone_url = text_at(item, "/base/repo/clone_url"),
+            .title = text_at(item, "/title")};
+  for (const Json& label : value_at(item, "/labels")) pull.labels[text_at(label, "/name")] = number_at(label, "/id");
+  // GitHub names a trial merge before there is a real one.
+  const std::string merge = text_at(item, "/merge_commit_sha");
+  if (!text_at(item, "/merged_at").empty() && is_commit(merge)) pull.merge_commit = merge;
+  if (item.contains("comments"))
+    pull.activity =
+        fmt::format("{} {} {}", text_at(item, "/updated_at"), number_at(item, "/comments"), pull.labels.size());
+  return pull;
+}
+
+// A commit has no id but its name.
+Id id_of(const Json& item) {
+  return item.contains("id") ? number_at(item, "/id")
+                             : static_cast<Id>(std::hash<std::string>()(text_at(item, "/sha")));
+}
+
 std::string object_text(const std::map<std::string, std::string>& fields) {
   Json object = Json::object();
   for (const auto& [name, value] : fields) {
@@ -82,7 +111,7 @@ std::map<Id, Json> Forge::list(const std::string& path) {
     const Json more = accepted(reply, "GET " + path);
     if (!more.is_array() && !more.is_null()) throw Error::failure(fmt::format("GET {}: the answer is no list", path));
     const size_t before = items.size();
-    for (const Json& item : more) items[number_at(item, "/id")] = item;
+    for (const Json& item : more) items[id_of(item)] = item;
     if (items.size() == before) break;
     if (access_.gitea) continue;
     query = reply.next_query();
@@ -108,19 +137,57 @@ std::vector<Id> Forge::open_pulls() {
 }
 
 Pull Forge::pull(Id number) {
-  const Json item = call("GET", fmt::format("{}/pulls/{}", repo_, number));
-  Pull pull{.number = number,
-            .open = text_at(item, "/state") == "open",
-            .head = text_at(item, "/head/sha"),
-            .head_branch = text_at(item, "/head/ref"),
-            .head_repository = text_at(item, "/head/repo/full_name"),
-            .base = text_at(item, "/base/ref"),
-            .clone_url = text_at(item, "/base/repo/clone_url")};
-  if (pull.head.size() < 40 || pull.head.find_first_not_of("0123456789abcdef") != std::string::npos) {
-    throw Error::failure(fmt::format("the forge names no commit for pull request {}", number));
-  }
-  for (const Json& label : value_at(item, "/labels")) pull.labels[text_at(label, "/name")] = number_at(label, "/id");
+  Pull pull = read_pull(call("GET", fmt::format("{}/pulls/{}", repo_, number)));
+  pull.number = number;
+  if (!is_commit(pull.head)) throw Error::failure(fmt::format("the forge names no commit for pull request {}", number));
   return pull;
+}
+
+std::vector<Pull> Forge::lately_merged() {
+  const char* order = access_.gitea ? "sort=recentupdate&limit=30" : "sort=updated&direction=desc&per_page=30";
+  std::vector<Pull> pulls;
+  for (const Json& item : call("GET", fmt::format("{}/pulls?state=closed&{}", repo_, order))) {
+    if (Pull pull = read_pull(item); !pull.merge_commit.empty()) pulls.push_back(std::move(pull));
+  }
+  return pulls;
+}
+
+Id Forge::pull_from(const std::string& branch) {
+  const std::string query = access_.gitea
+                                ? "sort=newest&limit=50"
+                                : "head=" + split(access_.repository, '/')[0] + ":" + fetch::percent_encode(branch);
+  for (const Json& item : call("GET", fmt::format("{}/pulls?state=all&{}", repo_, query))) {
+    const Pull pull = read_pull(item);
+    if (pull.head_branch == branch && to_lower(pull.head_repository) == to_lower(access_.repository))
+      return pull.number;
+  }
+  return 0;
+}
+
+Id Forge::open_pull(const std::string& branch, const std::string& base, const std::string& title,
+                    const std::string& body) {
+  return number_at(
+      call("POST", repo_ + "/pulls", object_text({{"head", branch}, {"base", base}, {"title", title}, {"body", body}})),
+      "/number");
+}
+
+Strings Forge::subjects(Id number) {
+  Strings all;
+  for (const auto& item : list(fmt::format("{}/pulls/{}/commits", repo_, number)))
+    all.push_back(split(text_at(item.second, "/commit/message"), '\n')[0]);
+  return all;
+}
+
+std::string Forge::labeller(Id number, const std::string& label) {
+  std::string login;
+  for (const auto& [id, item] :
+       list(fmt::format("{}/issues/{}/{}", repo_, number, access_.gitea ? "timeline" : "events"))) {
+    const bool adds = access_.gitea ? text_at(item, "/type") == "label" && text_at(item, "/body") == "1"
+                                    : text_at(item, "/event") == "labeled";
+    if (adds && text_at(item, "/label/name") == label)
+      login = to_lower(text_at(item, access_.gitea ? "/user/login" : "/actor/login"));
+  }
+  return login;
 }
 
 std::vector<Comment> Forge::comments(Id number) {

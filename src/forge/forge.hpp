@@ -26,6 +26,9 @@ struct Pull {
   std::string base;             // the branch
   std::string clone_url;        // of the base
   std::map<std::string, Id> labels;
+  std::string title;
+  std::string merge_commit;  // empty unless it is merged
+  std::string activity;      // changes with each comment and label; empty where the forge does not tell
 };
 
 struct Comment {
@@ -64,6 +67,15 @@ class Forge {
   std::string login();
   std::vector<Id> open_pulls();
   Pull pull(Id number);
+  // Of the closed ones that something happened to last.
+  std::vector<Pull> lately_merged();
+  // The latest one from that branch of this repository, open or not, or 0.
+  Id pull_from(const std::string& branch);
+  Id open_pull(const std::string& branch, const std::string& base, const std::string& title, const std::string& body);
+  // The first line of each commit's message.
+  Strings subjects(Id number);
+  // Who added it last. Empty if the forge does not tell.
+  std::string labeller(Id number, const std::string& label);
   std::vector<Comment> comments(Id number);
   std::vector<Status> statuses(const std::string& commit);
   // The latest ones. Empty where the token may not see them.

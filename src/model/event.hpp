@@ -23,6 +23,7 @@ struct Decided {
   std::string level;
   std::string action;
   std::string reason;
+  std::string not_restamped;  // why an earlier build could not serve
 };
 
 // `level` is empty for work that the variants share.

@@ -47,15 +47,23 @@ void from_json(const Json& json, FileEntry& file) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixing, rule, why)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, given, relative, absolute)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, own_reads, history)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
                                                 check_memory, check_folder, sources, reads, observed, files, root_files,
-                                                library_dirs, kept, mixing, audit, seconds)
+                                                library_dirs, kept, mixing, lineage, has_results, audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers,
-                                                mixes_levels, shadowing_dirs)
+                                                mixes_levels, shadowing_dirs, results, tolerance)
+
+std::string Lineage::key() const {
+  HashInputs inputs{{"recipe", recipe}};
+  for (const auto& [name, digest] : against) inputs.push_back({name, digest});
+  return hash_inputs(inputs);
+}
 
 const FileEntry* Artifact::find(std::string_view path) const {
   const auto entry = std::lower_bound(files.begin(), files.end(), path,

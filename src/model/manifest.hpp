@@ -6,6 +6,7 @@
 #include "model/reads.hpp"
 #include "model/recipe.hpp"
 #include "model/source.hpp"
+#include "model/tolerance.hpp"
 
 namespace bld {
 
@@ -38,6 +39,20 @@ struct Mixing {
   static constexpr const char* kWithheld = "withheld";
 };
 
+// What lets a variant's files serve a package with another hash. No digest here depends on a hash or on the root.
+struct Lineage {
+  std::string recipe;  // a digest of all that the build was told; empty if only a build can tell what comes of it
+  std::map<std::string, std::string> against;  // by dependency: a digest of what the build could see of it
+  std::map<std::string, std::string> hashes;   // by name: the package's own, and those of these
+  std::string content;                         // a digest of its files
+  std::string obstacle;                        // where they may hold a hash that cannot be replaced
+  std::string own_reads;                       // for each of Artifact::reads: '1', or '0' if only a dependency read it
+  std::string history;                         // for a user: what it was restamped from, or why it was not
+
+  // Two variants with the same one would get the same files.
+  std::string key() const;
+};
+
 // A variant as it was built.
 struct Artifact {
   std::string level;
@@ -58,6 +73,8 @@ struct Artifact {
   Strings library_dirs;               // the folders of its tree that hold shared libraries
   Strings kept;                       // the build dependencies that its files name, as directories below the root
   Mixing mixing;
+  Lineage lineage;
+  bool has_results = false;  // in layout::kResults
   AuditReport audit;
   std::map<std::string, double> seconds;  // by phase
 
@@ -98,6 +115,8 @@ struct Manifest {
   bool auto_dependencies = true;
   bool mixes_levels = false;
   Strings bench;
+  Strings results;
+  Tolerance tolerance;
   Strings dispatches;
   Strings host_libraries;
   std::map<std::string, std::string> toolfiles;  // the templates, by file name

@@ -55,6 +55,8 @@ struct Package {
   Strings cuda_archs;             // empty unless it has `## CUDA`
   Strings host_libraries;
   int padding = kDefaultPadding;
+  Macros compilers;  // by variable, such as CXX
+  std::string cxx_flags;
   Strings notes;  // what the spec said with %{echo:} and %{warn:}
 
   // Of all four kinds, each once.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/settings.hpp"
+#include "model/tolerance.hpp"
 
 namespace bld {
 
@@ -50,6 +51,9 @@ struct Recipe {
   Strings dispatches;
   Strings expect;
   Strings bench;
+  Strings results;
+  Tolerance tolerance;
+  Strings sed_places;    // as `prep` names them
   Strings tested_paths;  // of the host, by %{exists:}
   DebugInfo debug_info = DebugInfo::kKeep;
   bool network = false;

@@ -44,6 +44,7 @@ struct PackageSettings {
   std::optional<Strings> cuda_archs;
   Strings host_libraries;  // beside the global ones
   int padding = kDefaultPadding;
+  fs::path source;  // as --source
   Place place;
 };
 
@@ -60,12 +61,21 @@ struct CiSettings {
   int memory_threshold = 20;
   bool bench = false;
   int bench_threshold = 2;
+  struct Axis {
+    std::string name;
+    Strings presets;
+  };
+  std::vector<Axis> matrix;
+  std::vector<Strings> combinations{{}};  // of one preset for each axis, without the excluded ones
+
   // For the bot.
   Strings testers;
   Strings signers;
   Strings archs;
   fs::path results;
   std::string url;
+  int keep_days = 30;
+  int keep_gigabytes = 50;
 };
 
 // A system to build in, unpacked.
@@ -110,6 +120,8 @@ struct Settings : BuildSettings {
   std::string arch;  // empty: the host's
   Strings levels;    // the baseline first
   std::string flags = kDefaultFlags;
+  std::string cxx_flags;
+  Macros compilers;             // by variable, such as CXX
   std::string image_source;     // a path, oci:PATH[:TAG] or docker://NAME; empty for the host
   Strings optional_cuda_archs;  // join cuda_archs where the toolkit offers them
   Strings host_libraries;
@@ -121,6 +133,9 @@ struct Settings : BuildSettings {
   std::map<std::string, HashInputs> extra_inputs;
 
   std::vector<Mirror> mirrors;
+  // If set, sources are fetched through this proxy alone, except for those of the second list.
+  std::string guard;
+  Strings unguarded_sources;
   Strings caches;               // binary caches, as URLs or folders, in the order of search
   std::vector<fs::path> trust;  // public keys
   CiSettings ci;

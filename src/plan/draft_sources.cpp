@@ -6,15 +6,18 @@
 
 #include "base/secrets.hpp"
 #include "plan/draft_inputs.hpp"
+#include "plan/driver_macros.hpp"
 
 namespace bld::plan {
 namespace {
 
-constexpr std::string_view kGeneratedOption = "cmdist-generated=1";
+// cmsBuild has had both spellings.
+constexpr std::array<std::string_view, 2> kGeneratedOptions{"cmdist-generated=1", "cmsdist-generated=1"};
 
 // Without the options that say nothing about the content.
 std::string content_url(std::string url) {
-  for (const std::string_view option : {std::string_view("no-cmssdt-cache=1"), kGeneratedOption}) {
+  for (const std::string_view option :
+       {std::string_view("no-cmssdt-cache=1"), kGeneratedOptions[0], kGeneratedOptions[1]}) {
     if (!has_text(url, option)) continue;
     url = replace_all(replace_all(replace_all(url, option, ""), "&&", "&"), "?&", "?");
     url.erase(url.find_last_not_of("&?") + 1);
@@ -37,7 +40,8 @@ std::vector<Source> resolve_tags(const std::vector<rpmspec::SourceTag>& tags, co
     Source source{.number = tag.number, .url = tag.text, .file_name = tag.file_name, .place = tag.line->place()};
     if (tag.is_remote()) {
       if (source.url.starts_with("git:") && !source.url.starts_with("git://")) source.url.insert(4, "//");
-      source.optional = has_text(source.url, kGeneratedOption);
+      source.optional =
+          std::ranges::any_of(kGeneratedOptions, [&](auto option) { return has_text(source.url, option); });
     } else {
       const auto found = text.at(*tag.line, tag.text, [&] { return tree.find_for(text.name, tag.text, ending); });
       source.url = found.name;
@@ -112,6 +116,10 @@ void finish_sources(Draft& draft, const Settings& settings, const rpmspec::Tree&
   for (const auto& digest : draft.header.directives.digests) apply_digest(package, digest);
   if (const auto given = settings.source_overrides.find(package.name); given != settings.source_overrides.end()) {
     override_source(package, given->second);
+  } else if (const PackageSettings& own = settings_of(settings, package.name); !own.source.empty()) {
+    if (!os::is_present(own.source))
+      throw Error::usage("there is no file or folder " + own.source.string()).at(own.place);
+    override_source(package, own.source);
   }
   std::map<std::string, const Source*> by_name;
   for (const auto& [kind, list] : {std::pair("Source", &package.sources), std::pair("Patch", &package.patches)}) {

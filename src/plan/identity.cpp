@@ -12,6 +12,15 @@ constexpr std::string_view kHashFormat = "1";
 
 }  // namespace
 
+Identifier::Identifier(const Settings& settings, platform::Platform& platform, Plan& plan)
+    : settings_(settings), host_(plan.host), plan_(plan) {
+  for (const auto& [variable, program] : settings.compilers) {
+    const SystemEntry entry{.probe = shell_quote(program) + " --version",
+                            .hint = "install it, or correct 'compilers' in build.yaml"};
+    compilers_.push_back({"compiler " + variable, program + "\n" + platform.system(program, entry).identity});
+  }
+}
+
 void Identifier::add(Draft draft) {
   Package& package = draft.package;
   HashInputs inputs{{"format", std::string(kHashFormat)}, {"name", package.name}, {"version", package.version}};
@@ -38,6 +47,10 @@ void Identifier::add(Draft draft) {
                   {"host compiler", host_.compiler.identity},
                   {"host binutils", host_.binutils},
                   {"host glibc", host_.glibc}});
+  package.compilers = settings_.compilers;
+  package.cxx_flags = settings_.cxx_flags;
+  append(inputs, compilers_);
+  if (!package.cxx_flags.empty()) inputs.push_back({"C++ flags", package.cxx_flags});
   if (!settings_.image.digest.empty()) inputs.push_back({"image", settings_.image.digest});
   if (cuda) {
     package.cuda_archs = cuda_archs_of(settings_, package.name);

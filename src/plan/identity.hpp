@@ -10,7 +10,7 @@ namespace bld::plan {
 // Gives drafts their hashes, variants and keys, and adds them to a plan. Dependencies must come first.
 class Identifier {
  public:
-  Identifier(const Settings& settings, const Host& host, Plan& plan) : settings_(settings), host_(host), plan_(plan) {}
+  Identifier(const Settings& settings, platform::Platform& platform, Plan& plan);
 
   void add(Draft draft);
 
@@ -23,6 +23,7 @@ class Identifier {
   const Settings& settings_;
   const Host& host_;
   Plan& plan_;
+  HashInputs compilers_;  // of the key `compilers`
   // By package and level, where the package lacks that level and something below it has it.
   std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;
   std::unordered_set<std::string> has_levels_;  // the packages whose view can differ by level

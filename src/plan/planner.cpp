@@ -70,7 +70,7 @@ Plan Planner::plan(const Strings& targets) {
   plan.host = platform_.host();
   plan.host_macros = parts().reader.asked_macros();
   plan.preamble = rpmspec::files_of(parts().reader.preamble());
-  Identifier identifier(settings_, plan.host, plan);
+  Identifier identifier(settings_, platform_, plan);
   for (Draft* draft : graph.ordered()) {
     // A toolkit that a spec installs cannot be asked yet.
     const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;

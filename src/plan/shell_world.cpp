@@ -30,7 +30,8 @@ sandbox::Box planning_box(const platform::Platform& platform, const Settings& se
   return box;
 }
 
-std::string ShellWorld::shell(const std::string& command) {
+std::string ShellWorld::shell(const std::string& written) {
+  const std::string command = locate_sources ? locate_sources(written) : written;
   const std::string key = "shell " + command;
   if (const auto known = recall_ != nullptr ? recall_->find(key) : std::nullopt) return answers.emplace_back(*known);
   const os::Result result = shell_.run(command);

@@ -16,11 +16,13 @@ class ShellWorld : public rpmspec::World {
   // With `recall`, the shell is that of planning.
   ShellWorld(sandbox::Shell& shell, platform::Recall* recall) : shell_(shell), recall_(recall) {}
 
-  std::string shell(const std::string& command) override;
+  std::string shell(const std::string& written) override;
   bool exists(const std::string& path) override;
   std::string variable(const std::string& name) override;
   void say(const std::string& message) override { add_unique(notes, message); }
 
+  // In planning, where there is no %{_sourcedir}: the command with the files of the spec folders in its place.
+  std::function<std::string(const std::string&)> locate_sources;
   Strings answers;
   Strings notes;
   Strings tested_paths;

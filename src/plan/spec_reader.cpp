@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "isa/level.hpp"
+#include "os/replace.hpp"
 #include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
@@ -31,6 +32,23 @@ bool takes_hash_in_version(const rpmspec::SpecText& text, const std::string& rev
                     text.name.find_first_of("_.+") == std::string::npos;
   return !data && !text.name.starts_with("cmssw") && !text.name.starts_with("fwlite") &&
          text.find("NO_VERSION_SUFFIX") == nullptr && (revision == "1" || revision.starts_with("1."));
+}
+
+void show_local_sources(Reading& reading, const rpmspec::SpecText& text, const Facts& facts,
+                        const rpmspec::Tree& tree) {
+  reading.world.locate_sources = [&reading, &text, &tree, folder = facts.paths.sources](const std::string& command) {
+    os::Replacements places;
+    for (const auto* tags : {&reading.header.sources, &reading.header.patches}) {
+      for (const rpmspec::SourceTag& tag : *tags) {
+        if (tag.is_remote() || !has_text(command, (folder / tag.file_name).native())) continue;
+        places.push_back(
+            {folder / tag.file_name,
+             tree.find_for(text.name, tag.text, tags == &reading.header.sources ? ".file" : ".patch").path()});
+      }
+    }
+    std::ranges::sort(places, std::greater<>(), &os::Replacement::from);
+    return os::replaced(command, places);
+  };
 }
 
 void apply_plain_directives(Draft& draft) {
@@ -140,6 +158,7 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
   if (version.find_first_of("%$`'\"#") != std::string::npos) {
     facts.version = facts.full_version = "1.0";
     Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
+    show_local_sources(reading, text, facts, tree_);
     reading.read_header(text);
     text.at(*text.title, text.version, [&] {
       version = reading.expander.expand(version);
@@ -153,6 +172,7 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
 
 Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
   Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
+  show_local_sources(reading, text, facts, tree_);
   const bool preamble_directs = reading.header.directives.count > 0;
   bool reads_level = false;
   reading.expander.watch([&](std::string_view name) { reads_level = reads_level || is_level_macro(name); });
@@ -182,6 +202,7 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
     Facts other_facts = facts;
     other_facts.level = draft.levels[index];
     Reading other(settings_, base_, preamble_, other_facts, ShellWorld(shell, &recall_));
+    show_local_sources(other, text, other_facts, tree_);
     other.read_header(text);
     const auto planned = [](const rpmspec::Header& h) {
       return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/hash.hpp"
 #include "report/html_parts.hpp"
 #include "report/table.hpp"
 
@@ -44,9 +45,23 @@ constexpr std::string_view kPageStart = R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-DIGEST='">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 )";
+
+// It only reads the page's text, and hides what does not match.
+constexpr std::string_view kFilter = R"js(
+const box = document.getElementById("filter");
+box.hidden = false;
+box.addEventListener("input", () => {
+  const words = box.value.toLowerCase().split(/\s+/);
+  for (const item of document.querySelectorAll("article, tbody tr, .lane:not(:first-child)")) {
+    const text = item.textContent.toLowerCase();
+    item.hidden = !words.every(word => text.includes(word));
+  }
+  for (const fold of document.querySelectorAll("details")) fold.open = box.value != "";
+});
+)js";
 
 std::string plain_table(Section section) {
   for (auto& name : section.columns) name = markup::text(name);
@@ -67,8 +82,8 @@ std::string html(const std::string& title, const std::vector<Event>& events, con
     links += fmt::format("<a href=\"#{}\">{}</a>\n", id, markup::text(heading));
     parts += fmt::format("<section id=\"{}\">\n<h2>{}</h2>\n{}\n</section>\n", id, markup::text(heading), inner);
   };
-  add("matrix", "Packages", markup::matrix(events));
   add("failures", "Failures", markup::failures(events));
+  add("matrix", "Packages", markup::matrix(events));
   for (size_t i = 0; i < sections.size(); ++i) {
     add(fmt::format("section-{}", i + 1), sections[i].heading, plain_table(sections[i]));
   }
@@ -77,10 +92,20 @@ std::string html(const std::string& title, const std::vector<Event>& events, con
   add("timeline", "Timeline", markup::timeline(events));
   add("notes", "Notes", markup::notes(events));
   if (lines(links).size() < 2) links.clear();
+  // A few rows need none, and the page then runs no script.
+  constexpr size_t kFewRows = 20;
+  size_t rows = 0;
+  for (size_t at = 0; (at = parts.find("<tr>", at)) != std::string::npos; ++at) ++rows;
+  if (rows > kFewRows) {
+    links +=
+        R"(<input id="filter" type="search" placeholder="Filter: a package, a level, failed" aria-label="Filter" hidden>)";
+    parts += markup::element("script", "", kFilter);
+  }
   return fmt::format(
       "{0}<title>{1}</title>\n<style>{2}</style>\n</head>\n<body>\n<header>\n<h1>{1}</h1>\n{3}\n"
-      "<nav>{4}</nav>\n</header>\n<main>\n{5}</main>\n</body>\n</html>\n",
-      kPageStart, markup::text(title), markup::style_sheet(), markup::overview(events), links, parts);
+      "</header>\n<nav>{4}</nav>\n<main>\n{5}</main>\n</body>\n</html>\n",
+      replace_all(kPageStart, "DIGEST", base64(from_hex(sha256(kFilter)))), markup::text(title), markup::style_sheet(),
+      markup::overview(events), links, parts);
 }
 
 std::string build_html(const std::vector<Event>& events) {

@@ -19,7 +19,7 @@ struct Section {
   std::vector<Strings> rows;
 };
 
-// One page that loads nothing and runs no script. Every text is escaped here, and a part with nothing to show is
+// One page that loads nothing. Every text is escaped here, and a part with nothing to show is
 // left out.
 std::string html(const std::string& title, const std::vector<Event>& events, const std::vector<Ratio>& ratios = {},
                  const std::vector<Section>& sections = {});

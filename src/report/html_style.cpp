@@ -17,11 +17,15 @@ h2 { margin: 0 0 .7rem; font-size: 1.1rem }
 h3 { margin: 0; font-size: 1rem; color: var(--bad) }
 pre, code { font: 12.5px/1.5 ui-monospace, monospace }
 small { display: block; color: var(--dim); font-size: 12px }
-nav { display: flex; flex-wrap: wrap; gap: .3rem 1.2rem; margin-top: 1rem }
+[hidden] { display: none !important }
+nav { display: flex; flex-wrap: wrap; align-items: center; gap: .3rem 1.2rem; margin-top: .5rem; padding: .5rem 0;
+      position: sticky; top: 0; z-index: 1; background: var(--page) }
+#filter { flex: 1 1 16rem; padding: .35rem .7rem; font: inherit; color: inherit; background: var(--card);
+          border: 1px solid var(--line); border-radius: 6px }
 a { color: var(--link); text-decoration: none }
 a:hover { text-decoration: underline }
 section, .tile { background: var(--card); border: 1px solid var(--line); border-radius: 8px }
-section { margin-top: 1rem; padding: 1rem 1.25rem }
+section { scroll-margin-top: 5rem; margin-top: 1rem; padding: 1rem 1.25rem }
 summary { margin-top: .6rem; color: var(--dim); cursor: pointer }
 .about { margin: 0 0 .6rem; color: var(--dim) }
 .tiles { display: flex; flex-wrap: wrap; gap: .75rem }
@@ -36,12 +40,12 @@ table { width: 100%; border-collapse: collapse }
 th, td { padding: .4rem 1rem .4rem 0; text-align: left; vertical-align: top }
 th { color: var(--dim); font-size: 12px; white-space: nowrap; border-bottom: 1px solid var(--line) }
 tr + tr td { border-top: 1px solid var(--line) }
-.matrix { table-layout: fixed; min-width: 36rem }
+.matrix { table-layout: fixed; min-width: 26rem }
 .matrix small { margin-top: .15rem }
 .lines td { white-space: pre-wrap }
 .findings td:nth-child(-n+2) { width: 1%; white-space: nowrap }
 .findings td:last-child { min-width: 18rem; overflow-wrap: anywhere }
-.path { margin-top: 1rem }
+.path { margin-bottom: 1rem }
 article { padding-left: .9rem; border-left: 3px solid var(--bad) }
 article + article { margin-top: 1.2rem }
 pre { margin: .4rem 0; white-space: pre-wrap; overflow-wrap: anywhere }

@@ -154,7 +154,7 @@ std::string timeline(const std::vector<Event>& events) {
     legend += element("span", "", element("i", name, "") + name);
   }
   legend += element("span", "", element("i", "other critical", "") + "critical path");
-  return element("div", "legend", legend) + element("div", "chart", lanes) + path_table(path, total);
+  return path_table(path, total) + element("div", "legend", legend) + element("div", "chart", lanes);
 }
 
 }  // namespace bld::report::markup

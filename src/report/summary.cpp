@@ -9,6 +9,8 @@
 namespace bld::report {
 namespace {
 
+bool arrives(const event::Decided& decided) { return decided.action == "download" || decided.action == "restamp"; }
+
 std::string verdict(const AuditReport& audit) {
   if (!audit.passed()) return "FAILED";
   const int warnings = audit.count(Finding::Severity::kWarning);
@@ -38,7 +40,7 @@ void Summary::add(const Event& event) {
   } else if (const auto* failed = event.as<event::Failed>()) {
     failures_.push_back(*failed);
     for (VariantRow& variant : packages_[failed->package].variants) {
-      const bool open = variant.decided.action == "build" || (variant.decided.action == "download" && !variant.ready);
+      const bool open = variant.decided.action == "build" || (arrives(variant.decided) && !variant.ready);
       variant.failed |= failed->level.empty() ? open : variant.decided.level == failed->level;
     }
   } else if (const auto* finished = event.as<event::RunFinished>()) {
@@ -51,8 +53,26 @@ std::string Summary::result(const PackageRows& package, const VariantRow& varian
   if (variant.decided.action == "system") return "system";
   if (variant.decided.action == "reuse") return "reused";
   if (variant.decided.action == "download") return variant.ready ? "downloaded" : "not installed";
+  if (variant.decided.action == "restamp") return variant.ready ? "restamped" : "not installed";
   if (package.installed) return "built";
   return variant.ready ? "not installed" : "not built";
+}
+
+std::string Summary::cutoff_text() const {
+  std::string text;
+  for (const auto& name : order_) {
+    std::map<std::string, Strings> levels;
+    for (const VariantRow& variant : packages_.at(name).variants) {
+      const event::Decided& decided = variant.decided;
+      if (decided.action == "restamp") levels[decided.reason].push_back(decided.level);
+      if (!decided.not_restamped.empty()) levels["not restamped: " + decided.not_restamped].push_back(decided.level);
+    }
+    for (const auto& [what, names] : levels) {
+      const bool all = names.size() == packages_.at(name).variants.size();
+      text += fmt::format("{}{} was {}.\n", name, all ? "" : " " + join(names, ", "), printable(what));
+    }
+  }
+  return text;
 }
 
 std::string Summary::text(const std::string& invocation) const {
@@ -66,7 +86,7 @@ std::string Summary::text(const std::string& invocation) const {
     for (const VariantRow& variant : package.variants) {
       const bool builds = variant.decided.action == "build";
       // In a stack of hundreds, the dependencies that were already there would bury the rest.
-      if (!builds && variant.decided.action != "download" && !contains(targets_, name)) continue;
+      if (!builds && !arrives(variant.decided) && !contains(targets_, name)) continue;
       rows.push_back({name, variant.decided.version, variant.decided.level, result(package, variant)});
       if (!variant.ready) continue;
       const auto& ready = *variant.ready;
@@ -79,7 +99,7 @@ std::string Summary::text(const std::string& invocation) const {
                            builds ? format_seconds(ready.seconds) : "-"});
     }
   }
-  std::string text = format_table(rows);
+  std::string text = format_table(rows) + cutoff_text();
   if (skipped_check) text += "A skipped %check is for a level that the build machine cannot run.\n";
   if (assumed)
     text +=
@@ -110,6 +130,7 @@ Json Summary::json() const {
                     {"action", variant.decided.action},
                     {"reason", variant.decided.reason},
                     {"result", result(package, variant)}};
+      if (!variant.decided.not_restamped.empty()) entry["not_restamped"] = variant.decided.not_restamped;
       if (const auto& ready = variant.ready) {
         entry.update(
             {{"audit", ready->audit}, {"check", ready->check}, {"size", ready->size}, {"seconds", ready->seconds}});

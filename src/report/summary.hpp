@@ -32,6 +32,8 @@ class Summary {
   VariantRow& row(const std::string& package, const std::string& level);
   static std::string result(const PackageRows& package, const VariantRow& variant);
 
+  std::string cutoff_text() const;
+
   Strings targets_;
   Strings order_;
   std::map<std::string, PackageRows> packages_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include "rpmspec/syntax.hpp"
 
 namespace bld::rpmspec {
@@ -15,7 +16,7 @@ struct DirectiveForm {
   bool in_header;
 };
 
-constexpr std::array<DirectiveForm, 12> kForms{{
+constexpr std::array<DirectiveForm, 14> kForms{{
     {"VECTORIZE", "", 0, 0, true},
     {"CUDA", "", 0, 0, true},
     {"SHA256", "N HEX", 2, 2, true},
@@ -27,6 +28,8 @@ constexpr std::array<DirectiveForm, 12> kForms{{
     {"NETWORK", "", 0, 0, false},
     {"MIXES_LEVELS", "", 0, 0, false},
     {"BENCH", "COMMAND", 1, kNowhere, false},
+    {"RESULTS", "COMMAND", 1, kNowhere, false},
+    {"TOLERANCE", "RELATIVE [ABSOLUTE]", 1, 2, false},
     {"DEBUG_INFO", "keep|strip|split", 1, 1, false},
 }};
 
@@ -47,6 +50,14 @@ Directives::Digest parse_digest(const Strings& given, const Place& place) {
     throw Error::usage(fmt::format("'{}' is not a SHA-256 digest", given.back())).hint("a digest has 64 hex digits");
   }
   return {*source, digest, given.size() == 3 ? given[1] : "", place};
+}
+
+double parse_bound(const std::string& text) {
+  char* end = nullptr;
+  const double bound = std::strtod(text.c_str(), &end);
+  if (*end == '\0' && bound >= 0 && std::isfinite(bound)) return bound;
+  throw Error::usage(fmt::format("'{}' is no tolerance", text))
+      .hint("write a number that is not negative, such as 1e-12");
 }
 
 // No sed command starts with a quote, so quotes around one can only be a habit from the shell.
@@ -105,7 +116,8 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (form == nullptr) return false;
   const std::string_view name = directive.name;
   Strings given = words(directive.argument);
-  if (name != "SED" && name != "BENCH") given.erase(std::find(given.begin(), given.end(), "#"), given.end());
+  if (name != "SED" && name != "BENCH" && name != "RESULTS")
+    given.erase(std::find(given.begin(), given.end(), "#"), given.end());
   const auto wrong = [&] { return Error::usage(fmt::format("expected '## {} {}'", name, form->arguments)); };
   if (form->most > 0 && (given.size() < form->least || given.size() > form->most)) throw wrong();
 
@@ -122,6 +134,8 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (name == "DISPATCHES") append(dispatches, without_last_commas(given));
   if (name == "EXPECT") append(expect, without_last_commas(given));
   if (name == "BENCH") bench.emplace_back(directive.argument);
+  if (name == "RESULTS") results.emplace_back(directive.argument);
+  if (name == "TOLERANCE") tolerance = {true, parse_bound(given[0]), given.size() > 1 ? parse_bound(given[1]) : 0};
   if (name == "DEBUG_INFO") {
     if (given[0] != "keep" && given[0] != "strip" && given[0] != "split") throw wrong();
     debug_info = given[0] == "keep" ? DebugInfo::kKeep : given[0] == "strip" ? DebugInfo::kStrip : DebugInfo::kSplit;

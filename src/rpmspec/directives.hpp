@@ -44,6 +44,8 @@ struct Directives {
   Strings dispatches;
   Strings expect;
   Strings bench;
+  Strings results;
+  Tolerance tolerance;
   DebugInfo debug_info = DebugInfo::kKeep;
 
   // False if it is none of ours, and so a comment. Throws, without a place, if its argument is wrong.

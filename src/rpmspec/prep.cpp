@@ -169,6 +169,7 @@ void PrepScript::finish(const std::vector<Directives::Edit>& edits) {
   std::ranges::stable_sort(edits_, [](const auto& a, const auto& b) { return a.first < b.first; });
   for (auto entry = edits_.rbegin(); entry != edits_.rend(); ++entry) {
     const Directives::Edit& edit = entry->second;
+    recipe_.sed_places.push_back(edit.place.str());
     recipe_.prep.insert(entry->first, shell_join({"bld_sed", edit.place.str(), edit.glob, edit.expression}) + "\n");
   }
 }

@@ -150,6 +150,11 @@ class RecipeWriter {
     recipe_.dispatches = directives.dispatches;
     recipe_.expect = directives.expect;
     recipe_.bench = directives.bench;
+    recipe_.results = directives.results;
+    recipe_.tolerance = directives.tolerance;
+    if (recipe_.tolerance.given && recipe_.results.empty()) {
+      throw Error::usage("## TOLERANCE has no result to judge").hint("add '## RESULTS COMMAND'");
+    }
     recipe_.debug_info = directives.debug_info;
     recipe_.network = directives.network;
     recipe_.mixes_levels = directives.mixes_levels;

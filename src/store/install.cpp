@@ -17,7 +17,7 @@ namespace bld::store {
 namespace {
 
 void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, const fs::path& to,
-                  const Strings& launchers) {
+                  const Strings& launchers, Duplicate duplicate) {
   make_real_folders(to.parent_path(), to.filename());
   for (const FileEntry& entry : entries) {
     if (entry.type == FileEntry::Type::kFolder) {
@@ -26,7 +26,7 @@ void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, c
       fs::create_symlink(entry.target, to / entry.path);
     } else {
       const fs::path file = from / entry.path;
-      os::link_or_copy(contains(launchers, entry.path) ? baseline_program(file) : file, to / entry.path);
+      duplicate(contains(launchers, entry.path) ? baseline_program(file) : file, to / entry.path);
     }
   }
 }
@@ -69,14 +69,14 @@ fs::path installed_file(const Store& store, const Manifest& manifest, const Arti
 }
 
 StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
-                                const fs::path& folder) {
+                                const fs::path& folder, Duplicate duplicate) {
   const fs::path prefix = store.prefix(manifest);
   StagedArtifact staged{artifact, folder};
   os::make_folders(folder);
   try {
     link_entries(artifact.files, manifest.tree(prefix, artifact.level), staged.tree(),
-                 artifact.level == manifest.variants.front().level ? manifest.launchers : Strings{});
-    link_entries(artifact.root_files, kept_root_files(prefix, artifact.level), staged.root_files(), {});
+                 artifact.level == manifest.variants.front().level ? manifest.launchers : Strings{}, duplicate);
+    link_entries(artifact.root_files, kept_root_files(prefix, artifact.level), staged.root_files(), {}, duplicate);
   } catch (const Error& error) {
     throw error.hint(fmt::format("the installed files are damaged: remove {} and build again", prefix.string()));
   }

@@ -20,9 +20,10 @@ struct StagedArtifact {
 
 // Where a file of an installed variant is. A launcher may have taken its name.
 fs::path installed_file(const Store& store, const Manifest& manifest, const Artifact& artifact, const FileEntry& file);
-// Takes an installed variant's artifact back out of its prefix, by hard links, without the derived files.
+using Duplicate = void (*)(const fs::path& from, const fs::path& to);
+// Takes an installed variant's artifact back out of its prefix, without the derived files.
 StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
-                                const fs::path& folder);
+                                const fs::path& folder, Duplicate duplicate = os::link_or_copy);
 
 // Makes a prefix of the artifacts, which it uses up, and puts it in place of any earlier one in a single step.
 // The caller holds a lease and the package's lock. `manifest` is returned with the artifacts as its variants.

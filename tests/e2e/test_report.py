@@ -31,7 +31,8 @@ def browser():
 def show(browser, page):
     """Opens a page, and insists that it is self-contained and fits the window."""
     browser.get(page.as_uri())
-    assert not find(browser, "script, link, img, iframe, [src], [onerror], [href]:not([href^='#'])")
+    assert len(find(browser, "script")) == len(find(browser, "#filter"))
+    assert not find(browser, "link, img, iframe, [src], [onerror], [href]:not([href^='#'])")
     assert browser.get_log("browser") == []
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
 
@@ -144,3 +145,22 @@ def test_bad_events_give_an_error_and_a_link_is_written_through(project):
     (project.folder / "report.html").symlink_to("target.html")
     assert save_events(project, [(0, "run_started", {"targets": ["x"]})]).is_symlink()
     assert "bld build x" in (project.folder / "target.html").read_text()
+
+
+@pytest.mark.parametrize("width", [1400, 420])
+def test_a_large_stack_starts_with_its_failures_and_has_a_filter(project, browser, width):
+    events = [(0, "run_started", {"targets": ["p299"], "root": "/stack", "jobs": 2})]
+    for number in range(300):
+        variant = {"package": f"p{number}", "level": V2}
+        events += [(number, "decided", {**variant, "version": "1.0", "action": "build"}),
+                   (number, "phase_started", {**variant, "phase": "build"}),
+                   (number + 1, "phase_finished", {"ok": number != 217, "parent": len(events) + 1})]
+    events.append((300, "failed", {"package": "p217", "level": V2, "phase": "build", "tail": ["x" * 500, "the end"]}))
+    browser.set_window_size(width, 900)
+    show(browser, save_events(project, events))
+    assert find(browser, "section")[0].get_attribute("id") == "failures" and "the end" in texts(browser, ".log")[0]
+    assert find(browser, "#matrix td b")[0].text == "p217"
+    find(browser, "#filter")[0].send_keys("P12 v2")
+    shown = "return [...document.querySelectorAll('#timeline .level')].filter(e => e.offsetParent).length"
+    assert browser.execute_script(shown) == 11
+    browser.set_window_size(1200, 900)

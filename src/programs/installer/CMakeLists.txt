@@ -1,5 +1,5 @@
 # The distribution's static libraries. Not every distribution has them, and only `bld export` needs the installer.
-foreach(name archive zstd elf z crypto lzma bz2)
+foreach(name archive zstd z elf z crypto lzma bz2)
   find_library(BLD_STATIC_${name} lib${name}.a)
   if(NOT BLD_STATIC_${name})
     message(WARNING "There is no lib${name}.a, so this bld cannot export bundles.")
@@ -22,7 +22,7 @@ foreach(name store env model isa gpu elf sched os base)
   target_link_libraries(bld-installer PRIVATE $<TARGET_FILE:bld_${name}>)
   add_dependencies(bld-installer bld_${name})
 endforeach()
-target_link_libraries(bld-installer PRIVATE ${static_libraries} Threads::Threads fmt::fmt-header-only)
+target_link_libraries(bld-installer PRIVATE ${static_libraries} Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt-header-only)
 target_include_directories(bld-installer SYSTEM PRIVATE
   ${OPENSSL_INCLUDE_DIR} $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 # The work is done in the libraries. Without inlining, this unit also supplies them with fmt, which has no static form.

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "programs/shim/build_id.hpp"
 #include "programs/shim/call.hpp"
 #include "programs/shim/compile_cache.hpp"
 #include "programs/shim/records.hpp"
@@ -144,6 +145,7 @@ int run(const std::string& name, const Words& given) {
     outcome.status = run_compiler(
         *settings, [&] { start(arguments); }, outcome.accesses);
   }
+  if (outcome.status == 0) settle_build_id(*settings, call);
   record_call(*settings, folder, call, !cached ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
   record_accesses(*settings, outcome.accesses);
   end_like(outcome.status);

@@ -5,11 +5,8 @@
 namespace bld::shim {
 namespace {
 
-constexpr size_t kHashLength = 32;
 // Around a label. No path, argument or source text holds it.
 constexpr char kMark = '\1';
-
-bool is_hex_digit(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); }
 
 }  // namespace
 
@@ -17,7 +14,7 @@ MovingWords::MovingWords(const Words& definitions) : definitions_(definitions.be
   for (const std::string& definition : definitions) {
     const std::string label = definition.substr(0, definition.find('='));
     const std::string word = definition.substr(label.size() + 1);
-    const bool hash = word.size() == kHashLength && std::ranges::all_of(word, is_hex_digit);
+    const bool hash = word.size() == kHashLength && std::ranges::all_of(word, is_hash_digit);
     (hash ? hashes_[word] : others_[word]) = label;
     by_label_[label] = word;
   }
@@ -31,14 +28,7 @@ std::string MovingWords::mask(std::string_view text, std::set<std::string>* met)
     copied = at + word.size();
     if (met != nullptr) met->insert(label + "=" + word);
   };
-  // There may be hundreds of hashes, so look for their form. From the end of a window, most of it is skipped.
-  for (size_t at = 0; at + kHashLength <= text.size();) {
-    size_t end = at + kHashLength;
-    while (end > at && is_hex_digit(text[end - 1])) --end;
-    const auto hash = end == at ? hashes_.find(text.substr(at, kHashLength)) : hashes_.end();
-    if (hash != hashes_.end()) replace(at, hash->first, hash->second);
-    at = hash != hashes_.end() ? copied : std::max(end, at + 1);
-  }
+  visit_stamps(text, hashes_, [&](size_t at, const auto& hash) { replace(at, hash.first, hash.second); });
   masked += text.substr(copied);
   for (const auto& [word, label] : others_) {
     if (masked.find(word) == std::string::npos) continue;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/stamps.hpp"
 #include "programs/shim/files.hpp"
 
 namespace bld::shim {
@@ -21,8 +22,8 @@ class MovingWords {
 
  private:
   std::set<std::string> definitions_;
-  std::map<std::string, std::string, std::less<>> hashes_;  // the label of each
-  std::map<std::string, std::string> others_;               // likewise
+  Stamps hashes_;                              // the label of each
+  std::map<std::string, std::string> others_;  // likewise
   std::map<std::string, std::string, std::less<>> by_label_;
 };
 

@@ -71,7 +71,8 @@ TEST_F(Protocol, OnlyAWholeLastEventIsASuccess) {
   const Order order = Order::place(job_of(package), store);
   const std::string last = write_event({.body = event::RunFinished{true}});
   os::write_file(order.events_file(kV2), last.substr(0, last.size() - 1));
-  Watch torn(machine, package, kV2, "7", order);
+  Watch torn(machine, package, kV2, order);
+  torn.set_id("7");
   torn.poll();
   EXPECT_EQ(torn.outcome(), Watch::Outcome::kOpen);
   torn.set_state({"COMPLETED"});
@@ -80,7 +81,8 @@ TEST_F(Protocol, OnlyAWholeLastEventIsASuccess) {
   EXPECT_THAT(failures(), HasSubstr("job 7 ended as COMPLETED"));
 
   os::append_file(order.events_file(kV2), "\n");
-  Watch whole(machine, package, kV2, "8", order);
+  Watch whole(machine, package, kV2, order);
+  whole.set_id("8");
   whole.poll();
   EXPECT_EQ(whole.outcome(), Watch::Outcome::kSucceeded);
 }

@@ -1,0 +1,154 @@
+#include "bot/backport.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "bot/clone.hpp"
+#include "bot/order.hpp"
+#include "report/table.hpp"
+
+namespace bld::bot {
+namespace {
+
+constexpr std::string_view kLabelStart = "backport ";
+constexpr size_t kFilesShown = 50;
+
+// Indented, it is code, whatever it holds.
+std::string as_code(const Strings& lines) {
+  std::string text;
+  for (const auto& line : words(report::printable(join(lines, "\n")), "\r\n")) text += "    " + line + "\n";
+  return text;
+}
+
+class Backport {
+ public:
+  Backport(forge::Forge& forge, const forge::Pull& pull, std::string target)
+      : forge_(forge),
+        pull_(pull),
+        target_(std::move(target)),
+        branch_(fmt::format("backport/{}-to-{}", pull.number, target_)) {}
+
+  // Returns the new pull request, or 0 with the reason in `text`.
+  Id run(std::string& text) {
+    if (const Id known = forge_.pull_from(branch_)) return known;
+    const os::TempDir folder;
+    const Clone clone(folder.path(), pull_.clone_url, pull_.head, forge_.token());
+    const Strings branches = words(
+        clone.must({"ls-remote", "--heads", "--", clone.url(), "refs/heads/" + target_, "refs/heads/" + branch_}));
+    if (target_ == pull_.base || !contains(branches, "refs/heads/" + target_)) {
+      text = fmt::format("There is no backport to `{}`: {}.", target_,
+                         target_ == pull_.base ? "this was merged there" : "the repository has no such branch");
+      return 0;
+    }
+    // A branch that is there is from a try that was cut short, or from someone who has solved the conflict.
+    if (!contains(branches, "refs/heads/" + branch_)) {
+      text = pick(clone);
+      if (!text.empty()) return 0;
+      clone.must({"push", "--quiet", "--", clone.url(), "HEAD:refs/heads/" + branch_});
+    }
+    return forge_.open_pull(branch_, target_, fmt::format("[{}] {:.200}", target_, pull_.title),
+                            fmt::format("Backport of #{} to `{}`.", pull_.number, target_));
+  }
+
+ private:
+  // For cherry-pick: a merge commit, a squashed one, or the rebased ones that end in it.
+  Strings merged_commits(const Clone& clone) {
+    const std::string& last = pull_.merge_commit;
+    if (words(clone.must({"log", "-1", "--format=%P", last})).size() > 1) return {"-m", "1", last};
+    Strings own = forge_.subjects(pull_.number);
+    Strings found = lines(clone.must({"log", "--first-parent", "--format=%s", fmt::format("-{}", own.size()), last}));
+    const auto starts = [](const std::string& a, const std::string& b) { return b.starts_with(trim(a)); };
+    std::ranges::sort(own);
+    std::ranges::sort(found);
+    return {own.size() > 1 && std::ranges::equal(own, found, starts) ? fmt::format("{0}~{1}..{0}", last, own.size())
+                                                                     : last};
+  }
+
+  // Returns why it cannot, or nothing.
+  std::string pick(const Clone& clone) {
+    const os::Result fetched =
+        clone.fetch({fmt::format("refs/heads/{}:refs/target", target_), pull_.merge_commit + ":refs/merged"});
+    if (!fetched.ok()) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
+    clone.must({"checkout", "--quiet", "--detach", "refs/target"});
+    const Strings commits = merged_commits(clone);
+    Strings command{"cherry-pick", "-x", "--keep-redundant-commits"};
+    append(command, commits);
+    const os::Result picked = clone.git(command);
+    if (picked.ok())
+      return clone.git({"diff", "--quiet", "refs/target", "HEAD"}).ok()
+                 ? fmt::format("There is no backport to `{}`: it has this change already.", target_)
+                 : "";
+    Strings files = words(clone.must({"diff", "--name-only", "-z", "--diff-filter=U"}), {"\0", 1});
+    if (files.empty()) throw Error::failure("git cherry-pick failed: " + std::string(trim(picked.err)));
+    files.resize(std::min(files.size(), kFilesShown));
+    const Strings steps{fmt::format("git fetch origin {} {}", target_, pull_.merge_commit),
+                        fmt::format("git switch -c {} origin/{}", branch_, target_),
+                        "git cherry-pick -x " + join(commits, " "),
+                        "# solve the conflicts, 'git add' the files, then:",
+                        "git cherry-pick --continue",
+                        "git push origin " + branch_};
+    return fmt::format(
+        "The backport to `{}` has conflicts, so nothing was pushed. They are in:\n\n{}\nTo do it by hand:\n\n{}\nThen "
+        "open a pull request, or ask again.",
+        target_, as_code(files), as_code(steps));
+  }
+
+  forge::Forge& forge_;
+  const forge::Pull& pull_;
+  std::string target_;
+  std::string branch_;
+};
+
+}  // namespace
+
+std::vector<forge::Id> backport(forge::Forge& forge, const forge::Pull& pull, const std::string& login) {
+  const std::vector<forge::Comment> comments = forge.comments(pull.number);
+  // The bot keeps one comment for each branch. It ends with the request that it answers, or with "done".
+  const auto mark = [](const std::string& branch) { return fmt::format("\n\n<!-- bld-backport {} ", branch); };
+  const auto answer_for = [&](const std::string& branch) {
+    const auto found = std::ranges::find_if(comments, [&](const forge::Comment& comment) {
+      return comment.author == login && has_text(comment.body, mark(branch));
+    });
+    return found != comments.end() ? *found : forge::Comment();
+  };
+  const auto is_answered = [&](const std::string& branch, Id request) {
+    const forge::Comment answer = answer_for(branch);
+    const std::string word =
+        answer.id == 0 ? "" : answer.body.substr(answer.body.rfind(mark(branch)) + mark(branch).size());
+    return answer.id != 0 && (word.starts_with("done") || std::strtoll(word.c_str(), nullptr, 10) >= request);
+  };
+
+  std::map<std::string, Id> requests;
+  for (const auto& label : pull.labels) {
+    const std::string branch = label.first.starts_with(kLabelStart) ? label.first.substr(kLabelStart.size()) : "";
+    if (is_branch_name(branch) && !is_answered(branch, 0) && forge.can_write(forge.labeller(pull.number, label.first)))
+      requests[branch] = 0;
+  }
+  for (const forge::Comment& comment : comments) {
+    // Whoever has write access can put words into another's comment.
+    if (comment.edited || comment.author == login) continue;
+    for (const auto& branch : read_order(comment.body, login).branches) {
+      if (!is_answered(branch, comment.id) && forge.can_write(comment.author)) requests[branch] = comment.id;
+    }
+  }
+
+  std::vector<Id> opened;
+  for (const auto& [branch, request] : requests) {
+    std::string text;
+    const Id number = Backport(forge, pull, branch).run(text);
+    if (number != 0) {
+      const auto is_request = [&](const forge::Comment& comment) {
+        return comment.author == login && comment.body.starts_with("/ok to test");
+      };
+      if (std::ranges::none_of(forge.comments(number), is_request))
+        forge.save_comment(number, 0, "/ok to test " + forge.pull(number).head);
+      text = fmt::format("The backport to `{}` is #{}.", branch, number);
+      opened.push_back(number);
+    }
+    forge.save_comment(pull.number, answer_for(branch).id,
+                       text + mark(branch) + (number != 0 ? "done" : std::to_string(request)) + " -->");
+  }
+  return opened;
+}
+
+}  // namespace bld::bot

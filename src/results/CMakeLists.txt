@@ -1,0 +1,1 @@
+bld_library(results bld_model)

@@ -1,0 +1,140 @@
+"""`bld new`, `bld checksum` and `bld bump`, and what a maintainer's specs may rely on."""
+
+import hashlib
+
+import pytest
+
+from harness import V2, V3, needs, output
+
+MAIN = {"main.c": '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'}
+RELEASES = {
+    "autotools": {**MAIN, "Makefile.am": "bin_PROGRAMS = hello\nhello_SOURCES = main.c\n", "configure.ac":
+                  "AC_INIT(hello, 2.1)\nAM_INIT_AUTOMAKE(foreign)\nAC_PROG_CC\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n"},
+    "cmake": {**MAIN, "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(hello C)\n"
+              "add_executable(hello main.c)\ninstall(TARGETS hello)\n"},
+    "meson": {**MAIN, "meson.build": "project('hello', 'c')\nexecutable('hello', 'main.c', install: true)\n"},
+    "python": {"greet.py": "def main(): print('hello')\n", "setup.py": "import setuptools\nsetuptools.setup(name='a', "
+               "version='2.1', py_modules=['greet'], entry_points={'console_scripts': ['hello=greet:main']})\n"},
+}
+
+
+def digest(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("system", RELEASES)
+def test_a_new_spec_builds_unedited(project, system):
+    needs("autoreconf", "cmake", "meson")
+    archive = project.archive("v2.1", RELEASES[system], top="Hello-2.1")
+    assert f"version 2.1, built with {system}" in project.bld("new", "hello", archive.as_uri()).stdout
+    text = (project.folder / "specs/hello.spec").read_text()
+    assert "/v%{realversion}.tar.gz\n## SHA256 0 " + digest(archive) in text and len(text.splitlines()) == 5
+    project.bld("lint", "hello")
+    project.build("hello")
+    assert project.bld("run", "hello", "--", "hello").stdout == "hello\n"
+
+
+def test_new_writes_nothing_if_it_cannot_or_must_not(project):
+    spec = project.spec("taken")
+    before = spec.read_text()
+    assert "exists" in project.bld("new", "taken", project.archive("a-1", RELEASES["cmake"]), status=2).stderr
+    assert "no configure script" in project.bld("new", "p", project.archive("p-1", MAIN), status=1).stderr
+    assert "--release" in project.bld("new", "p", project.archive("p", RELEASES["cmake"]), status=2).stderr
+    assert list((project.folder / "specs").iterdir()) == [spec] and spec.read_text() == before
+
+
+def test_checksum_and_bump_leave_every_other_byte(project):
+    one, two, data = (project.archive(name, {"file": name}) for name in ("p-1.0", "p-2.0", "data"))
+    text = (f"\ufeff### RPM external p  1.0\r\n# 1.0 is fine\t\r\nSource0: {project.folder.as_uri()}/p-%{{realversion}}"
+            f".tar.gz\r\nDIGESTS0Source1: {data.as_uri()}\r\nDIGESTS1%build\r\n%install\r\ncp file %i")
+
+    def with_digests(first, second):
+        return text.replace("DIGESTS0", first).replace("DIGESTS1", second).encode()
+
+    spec = project.folder / "specs/p.spec"
+    alternate = f"## ALTERNATE 0 {project.folder.as_uri()}/old-1.0.tar.gz {'1' * 64}\r\n"
+    spec.write_bytes(with_digests(alternate, f"## SHA256 1 {'A' * 64} # stale\r\n"))
+    project.bld("checksum", "p")
+    second = f"## SHA256 1 {digest(data)} # stale\r\n"
+    assert spec.read_bytes() == with_digests(f"## SHA256 0 {digest(one)}\r\n{alternate}", second)
+    assert project.bld("checksum", "p").stdout == "Every digest is right.\n"
+
+    before = spec.read_bytes()
+    project.bld("bump", "p", "3.0", status=1)
+    assert spec.read_bytes() == before
+    assert "old-1.0.tar.gz is removed" in project.bld("bump", "p", "2.0").stdout
+    assert spec.read_bytes() == with_digests(f"## SHA256 0 {digest(two)}\r\n", second).replace(b"p  1.0", b"p  2.0")
+    project.build("p")
+    assert (project.prefix("p") / "file").read_text() == "p-2.0"
+
+
+def test_bump_follows_a_macro_and_refuses_a_url_with_the_old_number(project):
+    for name in ("p-1", "p-2"):
+        project.archive(name, MAIN)
+    spec = project.write("specs/p.spec", f"%define v1 1\n### RPM external p %v1\nSource: {project.folder.as_uri()}/p-1.tar.gz\n")
+    assert "no source of p follows its version" in project.bld("bump", "p", "2", status=2).stderr
+    spec.write_text(spec.read_text().replace("p-1", "p-%v1"))
+    project.bld("bump", "p", "2")
+    assert spec.read_text().startswith("%define v1 2\n### RPM external p %v1\n")
+
+
+def test_build_yaml_may_name_a_working_copy(project):
+    project.spec("p", files={"file": "released"}, install="cp file %i")
+    project.write("copy/file", "mine")
+    project.write("other/file", "other")
+    project.configure(packages={"p": {"source": "copy"}, "unused": {"source": "gone"}})
+    for options, text in ([], "mine"), (["--source", "p=other"], "other"):
+        project.build("p", *options)
+        assert (project.prefix("p", *options) / "file").read_text() == text
+
+
+def test_a_package_may_copy_whole_dependencies(project):
+    project.configure(levels=[V2, V3])
+    for name in "ab":
+        project.spec(name, "## VECTORIZE", {"m.c": '#include <stdio.h>\nint main(void) { puts(LEVEL); }'}, install=f"""
+            mkdir %i/bin %i/lib; cc $CFLAGS -DLEVEL=\\"$BLD_BUILD_LEVEL\\" m.c -o %i/bin/{name}
+            cc $CFLAGS -shared -fPIC -DLEVEL=0 m.c -o %i/lib/lib{name}.so
+        """)
+    project.spec("p", "BuildRequires: a b", install="cp -a $A_ROOT/. $B_ROOT/. %i")
+    project.build("p")
+    project.bld("gc")
+    project.bld("verify")
+    prefix = project.prefix("p")
+    assert project.installed() == ["p"] and "P_ROOT" in (prefix / "etc/profile.d/init.sh").read_text()
+    assert output([prefix / "bin/a"]) == V2 + "\n"
+    assert sorted(path.name for path in prefix.glob("[.bl]*/*")) == ["a", "b", "liba.so", "libb.so", "manifest.json"]
+
+
+def test_a_shell_macro_reads_a_source_in_the_header_and_in_a_section(project):
+    project.spec("dep")
+    project.write("specs/settings.file", "dep")
+    project.spec("p", "Source9: settings\nRequires: %(cat %{_sourcedir}/settings)", install="echo %(cat %SOURCE9) >%i/v")
+    assert "echo dep >" in project.bld("expand", "p").stdout
+    assert set(project.build("p")) == {("dep", V2), ("p", V2)}
+    assert (project.prefix("p") / "v").read_text() == "dep\n"
+
+
+@pytest.mark.parametrize("key", ["cmdist-generated", "cmsdist-generated"])
+def test_a_generated_source_may_be_missing(project, key):
+    project.spec("p", f"Source8: file:///absent?{key}=1&output=/a.tar.gz", install="echo %cmsdist_chksum_source8 >%i/v")
+    project.build("p")
+    assert (project.prefix("p") / "v").read_text() == hashlib.md5(b"file:///absent?output=/a.tar.gz").hexdigest() + "\n"
+
+
+def test_a_toolfile_gets_the_name_version_and_path_that_it_lacks(project):
+    project.spec("p")
+    project.write("specs/scram-tools.file/tools/p/part.xml", '<tool revision="3">\n</tool>\n')
+    project.build("p")
+    prefix = project.prefix("p")
+    assert (prefix / "etc/scram.d/part.xml").read_text().startswith(
+        f'<tool name="part" version="{prefix.name}" path="{prefix}" revision="3">')
+
+
+def test_cmake_finds_a_static_library(project):
+    project.spec("p", "%define keep_archives 1", {"s.c": "int f;"}, install="""
+        mkdir -p %i/lib; cc $CFLAGS -c s.c; ar rcs %i/lib/libs.a s.o
+    """)
+    project.build("p")
+    project.write("find.cmake", "set(CMAKE_FIND_LIBRARY_PREFIXES lib)\nset(CMAKE_FIND_LIBRARY_SUFFIXES .a)\n"
+                                "find_library(S s REQUIRED)\nmessage(${S})\n")
+    assert project.bld("run", "p", "--", "cmake", "-P", "find.cmake").stderr == f"{project.prefix('p')}/lib/libs.a\n"
