@@ -157,7 +157,8 @@ int show_explanation(Cli& cli, const std::string& target) {
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
     Json lineage = Json::array();
     std::map<std::string, Strings> levels;
-    for (const Artifact& artifact : decision.installed ? decision.installed->variants : std::vector<Artifact>()) {
+    const bool is_told = decision.installed && package.name == plan.targets[0];
+    for (const Artifact& artifact : is_told ? decision.installed->variants : std::vector<Artifact>()) {
       if (artifact.lineage.history.empty()) continue;
       levels[artifact.lineage.history].push_back(artifact.level);
       lineage.push_back({{"level", artifact.level}, {"text", artifact.lineage.history}});

@@ -60,7 +60,10 @@ Error usage_error(CLI::App& app, const CLI::ParseError& error, bool takes_traili
   if (unknown[0].starts_with('-')) {
     const std::string option = split(unknown[0], '=')[0];
     const std::string guess = option.starts_with("--") ? did_you_mean(option, long_options(command)) : "";
-    return Error::usage("'" + full_name(command) + "' has no option " + option).hint(guess.empty() ? see_help : guess);
+    return Error::usage("'" + full_name(command) + "' has no option " + option)
+        .hint(!guess.empty()   ? guess
+              : takes_trailing ? "write a command and its options after '--'; " + see_help
+                               : see_help);
   }
   if (names.empty()) {
     return Error::usage("'" + full_name(command) + "' did not expect '" + unknown[0] + "'")

@@ -200,11 +200,11 @@ class PlanRun {
 
   // Installs the levels that need no build, and says why the others do.
   bool restamp(const Package& package, Decision& decision, Macros& not_restamped) {
+    if (!downloads_.reader().has_caches() && earlier_builds(store_, plan_, package).empty()) return true;
     const auto is_under_way = [&](const Package* other) {
       return progress_.contains(other->name) && progress_.at(other->name).await;
     };
-    if (!progress_.at(package.name).waits &&
-        (!downloads_.reader().has_caches() || std::ranges::any_of(plan_.build_closure(package), is_under_way)))
+    if (!progress_.at(package.name).waits && std::ranges::any_of(plan_.build_closure(package), is_under_way))
       return true;
     const Job job = job_for(package, decision);
     Cutoff cutoff(job, machine_, witness_, downloads_.reader());

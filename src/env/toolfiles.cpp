@@ -112,6 +112,8 @@ std::string with_attributes(std::string text) {
   const size_t end = text.find('>', start);
   if (end == std::string::npos) return text;
   const Strings given = words(text.substr(start, end - start), " \t\r\n=");
+  // An empty element without a revision is no tool of that kind.
+  if (text[end - 1] == '/' && !contains(given, "revision")) return text;
   std::string added;
   if (!contains(given, "name")) added += R"( name="@TOOL_FILENAME@")";
   if (!contains(given, "version")) added += R"( version="@TOOL_VERSION@")";

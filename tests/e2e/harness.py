@@ -1,6 +1,7 @@
 """Drives the real bld in a scratch project."""
 
 import contextlib
+import gzip
 import io
 import json
 import os
@@ -88,7 +89,7 @@ class Project:
     def archive(self, name, files, top=None):
         """A .tar.gz of {path: text} below one top folder. A text that starts with #! is executable."""
         path = self.folder / f"{name}.tar.gz"
-        with tarfile.open(path, "w:gz") as tar:
+        with gzip.GzipFile(path, "w", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as tar:
             for file, text in files.items():
                 data = textwrap.dedent(text).lstrip("\n").encode()
                 entry = tarfile.TarInfo(f"{top or name}/{file}")

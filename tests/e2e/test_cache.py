@@ -362,7 +362,7 @@ def test_s3(site, root):
         error = site.bld("cache", "push", "tool", "--key", "site.key", *cache, env=wrong, status=1).stderr
         assert "HTTP 403" in error and PASSWORD not in error
         assert push(site, "tool", *cache, env=env) == UPLOADED
-        assert "HTTP 403" in site.bld("plan", "tool", *root, *cache).stderr
+        assert "download" not in site.bld("plan", "tool", *root, *cache).stdout
         env["AWS_ENDPOINT_URL"] = endpoint
         assert site.build("tool", *root, "--cache", "s3://builds/c++/team/", env=env) == DOWNLOADED
     assert files_naming(root[1], PASSWORD) == []

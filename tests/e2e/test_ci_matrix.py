@@ -58,6 +58,7 @@ def test_combinations_share_what_has_the_same_hash(project):
     repository = Repository(project)
     presets = {name: {"defines": {"word": name}} for name in "abc"}
     project.configure(presets=presets, ci={"matrix": {"word": list("abc")}, "exclude": [["c"]]})
+    project.spec("untouched")
     repository.branch()
     project.spec("common")
     project.spec("own", "Requires: common", install="echo %word >%i/word")

@@ -135,7 +135,7 @@ def test_an_earlier_root_that_mixes_is_found_and_mended(project):
         manifest = json.loads(path.read_text())
         del manifest["mixes_levels"]
         for variant in manifest["variants"]:
-            del variant["mixing"]
+            del variant["mixing"], variant["lineage"]
         path.write_text(json.dumps(manifest))
     found = {p["name"]: [problem["kind"] for problem in p["problems"]]
              for p in project.json("verify", status=1)["packages"]}

@@ -28,6 +28,7 @@ def test_every_example_runs(project):
     times = '{"benchmarks": [{"name": "case", "real_time": 1, "time_unit": "ms"}]}'
     project.spec("xxhash", "## VECTORIZE\n## BENCH xxhsum", {"xxhsum": f"#!/bin/sh\necho '{times}'\n"},
                  install="install -D xxhsum %i/bin/xxhsum")
+    project.spec("fftw", "## RESULTS echo 1")
     project.spec("ucx", "## VECTORIZE", install="mkdir %i/lib; test $BLD_BUILD_LEVEL != '%{?broken}'")
     for name in ("before.json", "after.json"):
         project.write(name, times)
@@ -39,7 +40,11 @@ def test_every_example_runs(project):
     examples = {" ".join(name): project.bld(*name, "--help").stdout.split("Example:\n")[1].strip()
                 for name in [[], *names, *groups]}
     examples["ci bot"] += " --help"
+    for version in ("2.12", "2.13"):
+        project.archive(f"hello-{version}", {"configure": version})
+    examples["new"] = examples["new"].replace("https://example.org", project.folder.as_uri())
     examples["shell"] = f"bld build ucx --define broken={V3} || {examples['shell']}"
+    examples["results"] = f"bld build fftw && {examples['results']} && bld remove fftw"
     examples["remove"] = examples.pop("remove")
     for example in examples.values():
         output(["bash", "-o", "pipefail", "-c", example], cwd=project.folder, input="",

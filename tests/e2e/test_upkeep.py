@@ -58,7 +58,8 @@ def test_verify_names_each_kind_of_damage(project):
     of_base = {("base", *problem) for problem in [
         (f"variants/{V3}/lib/libbase.so.1", "changed"), ("include/base.h", "missing"), ("lib/libbase.so", "changed"),
         (f"lib/glibc-hwcaps/{V3}", "missing"), ("lib/stray", "extra"), ("lib/plugins/one.so", "unreadable")]}
-    of_tool = {("tool", path, "changed") for path in ("bin/.tool.baseline", "bin/tool", "etc/profile.d/init.sh")}
+    of_tool = {("tool", path, "changed")
+               for path in ("bin/.tool.baseline", ".bin.baseline/tool", "bin/tool", "etc/profile.d/init.sh")}
     assert problems(project, "base") == of_base
     assert problems(project, "tool") == of_base | of_tool
     assert "mode 4755 in place of 755" in project.bld("verify", status=1).stdout

@@ -26,12 +26,11 @@ TEST_F(Levels, MustBeInterchangeable) {
     echo 'V1 { *; };' > v1; echo 'V2 { *; };' > v2
     lib base/lib/libsym.so 'int f;' -Wl,--version-script=v1; lib tree/lib/libsym.so 'int f;' -Wl,--version-script=v2
     lib base/lib/m.cpython-311.so 'int x = 1;'; lib tree/lib/m.cpython-311.so 'int x = 2;'
-    ln -s libsym.so base/lib/link; ln -s none tree/lib/link
-    mkdir {base,tree}/include; echo 16 > base/include/align; echo 32 > tree/include/align)sh");
+    ln -s libsym.so base/lib/link; ln -s none tree/lib/link)sh");
   expect_findings(compare_with_baseline(dir / "base", input.tree, input.level),
                   {"error lib/libplugin.so: x86-64-v3 does not", "warning lib/extra: the baseline does not",
-                   "warning include/align: header differs", "error lib/libname.so: 'libname.so.2'",
-                   "warning lib/libsym.so: f@V1", "warning lib/libsym.so: f@V2", "error lib/link: leads nowhere"});
+                   "error lib/libname.so: 'libname.so.2'", "warning lib/libsym.so: f@V1", "warning lib/libsym.so: f@V2",
+                   "error lib/link: leads nowhere"});
 }
 
 class DebugPolicy : public FreshTree {

@@ -23,7 +23,7 @@ class Scheduling : public Stack {
       return executor;
     };
     return run_plan(settings, plan, platform, store,
-                    {.targets = plan.targets, .keep_going = keep_going, .executor = make}, events);
+                    {.targets = plan.targets, .keep_going = keep_going, .no_cutoff = true, .executor = make}, events);
   }
 
   bool finish(const Job& job) {
