@@ -9,3 +9,10 @@ system:
   autotools:
     probe: autoconf --version && automake --version && libtoolize --version
     hint: install the packages autoconf, automake and libtool, with apt-get or dnf
+  ninja:
+    hint: install the package ninja-build, with apt-get or dnf
+
+packages:
+  python3:
+    host_libraries: [libffi.so.*, libssl.so.*, libcrypto.so.*, libbz2.so.*, liblzma.so.*, libsqlite3.so.*, libuuid.so.*,
+      libcrypt.so.*, libreadline.so.*, libtinfo.so.*, libncursesw.so.*, libpanelw.so.*]
