@@ -44,6 +44,14 @@ std::string host_of(const std::string& url) {
   return parts.scheme == "pip" ? "pip:" : parts.address.substr(0, parts.address.find('/'));
 }
 
+// As a whole number: "1.2" is not named by "foo-1.2.1.tgz".
+bool names_version(const std::string& url, const std::string& version) {
+  return std::ranges::any_of(words(url, "/=:-_+~"), [&](const std::string& word) {
+    const std::string rest = word.substr(word.starts_with('v') ? 1 : 0);
+    return rest == version || (rest.starts_with(version + ".") && std::isalpha(rest[version.size() + 1]) != 0);
+  });
+}
+
 }  // namespace
 
 struct Fetcher::Shared {
@@ -112,9 +120,14 @@ class Fetcher::Job {
   }
 
   // The release of this package, if another, whose source had that digest.
-  std::string other_release_with(const std::string& digest) const {
+  std::string other_release_with(const Edition& edition) const {
+    const std::string& digest = edition.sha256;
     if (shared_.cache.has_origin(digest, source_.url)) return "";
     const std::string package = source_.release.substr(0, source_.release.find(' ') + 1);
+    // Then it was the earlier spec that had the wrong version.
+    if (shared_.cache.has_origin(digest, edition.url) &&
+        names_version(edition.url, source_.release.substr(package.size())))
+      return "";
     for (const auto& release : shared_.cache.releases_with(digest)) {
       if (!package.empty() && release.starts_with(package) && release != source_.release) return release;
     }
@@ -124,7 +137,7 @@ class Fetcher::Job {
   // When no place answers, a file of this name and digest will do, unless it is known to be of another release.
   std::optional<Fetched> from_cache_by_name() const {
     for (const auto& edition : editions_) {
-      if (!other_release_with(edition.sha256).empty()) continue;
+      if (!other_release_with(edition).empty()) continue;
       if (const auto file = shared_.cache.find(edition.sha256, edition.name))
         return result(edition, *file, edition.sha256);
     }
@@ -147,7 +160,7 @@ class Fetcher::Job {
     for (const auto& edition : editions_) {
       const Url url(edition.url);
       // Hundreds of packed sources are called source.tar.gz: only a digest tells a folder's file from the others.
-      const std::string other = other_release_with(edition.sha256);
+      const std::string other = other_release_with(edition);
       const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty()) && other.empty();
       if (!other.empty()) doubts_ += fmt::format("\n  {}: its digest is that of {}", public_url(edition.url), other);
       if (!other.empty() && edition.alternate) continue;

@@ -32,6 +32,16 @@ def test_a_digest_of_the_earlier_version_fails_and_shows_the_new_one(project):
     assert new in project.bld("build", "low", status=1).stderr
 
 
+@pytest.mark.parametrize("version, status", [("1.2.1", 0), ("1.2", 1), ("1.3", 1)])
+def test_an_alternate_serves_another_version_only_if_it_names_that(project, version, status):
+    url, digest = make_archive(project, "text", "low-1.2.1")
+    project.spec("low", f"Source0: {url}\n## SHA256 0 {digest}")
+    project.bld("fetch", "low")
+    spec = project.spec("low", f"Source0: file://{project.folder}/gone.tar.gz\n## ALTERNATE 0 {url} {digest}")
+    spec.write_text(spec.read_text().replace("low 1.0", f"low {version}"))
+    assert ("its digest is that of low 1.0" in project.bld("fetch", "low", status=status).stderr) == bool(status)
+
+
 @pytest.mark.parametrize("pinned", [True, False])
 @pytest.mark.parametrize("tag", ["Requires", "BuildRequires"])
 def test_another_archive_rebuilds_the_dependents_whatever_a_cache_has(project, tag, pinned):
