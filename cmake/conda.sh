@@ -33,7 +33,7 @@ add_zydis() (
   fi
   source=$(cd "$source" && pwd)
   cp -r "$source"/include/Zydis "$source"/dependencies/zycore/include/Zycore "$1/include/"
-  cd "$work/objects"
+  cd "$work/objects" || exit
   "$1/bin/x86_64-conda-linux-gnu-gcc" -O2 -fPIC -DZYDIS_STATIC_BUILD -I"$1/include" -I"$source/src" -c "$source"/src/*.c
   "$1/bin/x86_64-conda-linux-gnu-ar" rcsD "$1/lib/libZydis.a" ./*.o
 )
@@ -52,6 +52,7 @@ use_conda() {
   fi
   export PKG_CONFIG_LIBDIR=$1/lib/pkgconfig
   cmake=$1/bin/cmake
+  # shellcheck disable=SC2034 # for ./bootstrap
   toolchain=(
     -G Ninja -DCMAKE_MAKE_PROGRAM="$1/bin/ninja" -DCMAKE_CXX_COMPILER="$1/bin/x86_64-conda-linux-gnu-g++"
     -DCMAKE_PREFIX_PATH="$1" -DCMAKE_IGNORE_PREFIX_PATH="/usr;/usr/local;/" -DCMAKE_INSTALL_LIBDIR=lib -DBLD_PORTABLE=ON

@@ -86,7 +86,7 @@ def test_a_change_cannot_turn_off_the_sandbox_or_take_the_network(site):
     assert "refused" in found["plain"] and "NETWORK" in found["directive"] and "NETWORK" in found["setting"]
 
 
-def test_only_offline_keeps_a_change_from_fetching_a_url(site):
+def test_a_change_cannot_fetch_from_the_loopback_address(site):
     asked = []
 
     class Recorder(http.server.BaseHTTPRequestHandler):
@@ -99,10 +99,14 @@ def test_only_offline_keeps_a_change_from_fetching_a_url(site):
         site.author.spec("asks", f"Source0: http://127.0.0.1:{server.server_port}/file")
         number, out = run_test(site, "--offline")
         assert "--offline" in failures(out)["asks"] and asked == []
-        site.say(number, "tess", "please test")
-        site.bot("--pr", number)
+        site.author.spec("asks", f"Source0: http://127.0.0.1:{server.server_port}/other")
+        number, out = run_test(site)
+        assert site.states(number)[-1] == "failure" and "public" in failures(out)["asks"] and asked == []
+        # Proof that the server does answer, where nothing stops the request.
+        site.author.spec("asks", f"Source0: http://127.0.0.1:{server.server_port}/other")
+        site.author.bld("fetch", "asks", status=1)
         server.shutdown()
-    assert asked == ["/file"]
+    assert asked == ["/other"]
 
 
 def test_only_plain_files_are_published(site):

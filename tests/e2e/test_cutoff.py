@@ -119,7 +119,8 @@ def test_a_hidden_hash_means_a_build(project):
     names = {f"p{number}": way for number, way in enumerate(HIDING)}
     project.spec("dep")
     for name, way in names.items():
-        project.spec(name, "Requires: dep", {"hide": f"P=$1 H=${{1##*-}}; cd $P; {HIDING[way]}"}, install="bash hide %i")
+        project.spec(name, "Requires: dep", {"hide": f"P=$1 H=${{1##*-}}; cd $P; {HIDING[way]}"},
+                     install="bash hide %i")
     project.spec("sum", "Requires: dep", install="echo %i | cksum >%i/file")
     project.spec("honest", "Requires: dep", {"data": "id 0123abcd4567ef89\n\x01\x02\x03\x04", "old.txt": "a1b2c3d4e5"},
                  install="cp data %i; gzip -n <old.txt >%i/old.gz; printf '\\0%%s\\0' %i >%i/path")

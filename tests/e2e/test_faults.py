@@ -63,7 +63,7 @@ def whole_variants(stack, root="root"):
     """Asserts that all that a user can see in the root is whole. Returns {(package, level)}."""
     stack.bld("verify", "--root", root)
     found = set()
-    for prefix in (stack.folder / root).glob("[!.]*/*/*/[!.]*"):
+    for prefix in (stack.folder / root).glob("[!.]*/external/*/[!.]*"):
         manifest = json.loads((prefix / ".bld/manifest.json").read_text())
         for number, level in enumerate(variant["level"] for variant in manifest["variants"]):
             tree = prefix / "variants" / level if number else prefix

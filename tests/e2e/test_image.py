@@ -186,4 +186,5 @@ def test_the_exported_container_picks_its_level(built, project):
     built.bld("export", "base", "--format", "oci", "--out", "less")
     whole = layers_of(built.folder / "first")
     assert len(whole) == 4 and layers_of(built.folder / "less")[:2] == whole[:2]
-    assert "neither an empty folder" in built.bld("export", "tool", "--format", "oci", "--out", "specs", status=2).stderr
+    refusal = built.bld("export", "tool", "--format", "oci", "--out", "specs", status=2)
+    assert "neither an empty folder" in refusal.stderr

@@ -194,7 +194,8 @@ def test_a_wrapper_names_real_programs(project, sandbox):
     project.build("pkg", "--sandbox", sandbox)
     prefix = project.prefix("pkg")
     paths = (prefix / "paths").read_text().split() + output([prefix / "a"]).split()
-    assert len(paths) == 4 and all(os.path.realpath(path).startswith("/usr/") and os.path.exists(path) for path in paths)
+    assert len(paths) == 4
+    assert all(os.path.realpath(path).startswith("/usr/") and os.path.exists(path) for path in paths)
 
 
 def test_a_build_dependency_that_a_script_names_stays_and_travels(project):

@@ -140,7 +140,8 @@ def add_refused(project, header="", build=""):
            "return !fopen(DATA, \"r\"); }"
     project.configure(levels=[V2, V3])
     project.spec("pkg", f"## VECTORIZE\n{header}", {"fast.c": KERNEL.replace("NAME", "fast"), "main.c": main},
-                 build=f"""cc $CFLAGS -O3 -mavx2 -c fast.c; cc $CFLAGS -DDATA='"%i/data"' main.c fast.o -o pkg{build}""",
+                 build="cc $CFLAGS -O3 -mavx2 -c fast.c; "
+                       f"""cc $CFLAGS -DDATA='"%i/data"' main.c fast.o -o pkg{build}""",
                  install=f"{BIN}; echo %i > %i/data", check="mkdir once; pkg; ./pkg")
 
 

@@ -11,7 +11,8 @@ from samples import add_base, add_tool
 
 
 def add_script(project, name, header=""):
-    project.spec(name, header, install=f"install -D /dev/stdin %i/bin/{name} <<< $'#!/bin/sh\\necho {name} %{{realversion}}'")
+    project.spec(name, header,
+                 install=f"install -D /dev/stdin %i/bin/{name} <<< $'#!/bin/sh\\necho {name} %{{realversion}}'")
 
 
 def test_an_archive_is_ready_for_its_root(project):
@@ -85,7 +86,8 @@ def test_a_machine_without_a_compiler_or_a_sandbox(project):
     add_script(project, "pkg")
     project.build("pkg")
     shutil.rmtree(project.folder / "home")
-    hidden = [word for name in ("gcc", "bwrap") for word in ("--ro-bind", "/dev/null", os.path.realpath(shutil.which(name)))]
+    hidden = [word for name in ("gcc", "bwrap")
+              for word in ("--ro-bind", "/dev/null", os.path.realpath(shutil.which(name)))]
     assert output(["bwrap", "--dev-bind", "/", "/", *hidden, project.program, "run", "pkg", "--", "pkg"],
                   cwd=project.folder, env=project.env) == "pkg 1.0\n"
 

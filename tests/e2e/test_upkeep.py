@@ -203,7 +203,8 @@ def test_the_sbom_is_valid_cyclonedx_and_true(project):
     plain, full = (json.loads(project.bld("sbom", "top", *more).stdout) for more in ([], ["--files", "--json"]))
     validator.validate(plain)
     validator.validate(full)
-    assert json.loads(project.bld("sbom", "top").stdout)["serialNumber"] == plain["serialNumber"] != full["serialNumber"]
+    again = json.loads(project.bld("sbom", "top").stdout)
+    assert again["serialNumber"] == plain["serialNumber"] != full["serialNumber"]
     assert not validator.is_valid({**plain, "format": 1})
 
     parts = {part["name"]: part for part in [full["metadata"]["component"], *full["components"]]}

@@ -71,7 +71,8 @@ def test_checksum_and_bump_leave_every_other_byte(project):
 def test_bump_follows_a_macro_and_refuses_a_url_with_the_old_number(project):
     for name in ("p-1", "p-2"):
         project.archive(name, MAIN)
-    spec = project.write("specs/p.spec", f"%define v1 1\n### RPM external p %v1\nSource: {project.folder.as_uri()}/p-1.tar.gz\n")
+    spec = project.write("specs/p.spec",
+                         f"%define v1 1\n### RPM external p %v1\nSource: {project.folder.as_uri()}/p-1.tar.gz\n")
     assert "no source of p follows its version" in project.bld("bump", "p", "2", status=2).stderr
     spec.write_text(spec.read_text().replace("p-1", "p-%v1"))
     project.bld("bump", "p", "2")
@@ -108,7 +109,8 @@ def test_a_package_may_copy_whole_dependencies(project):
 def test_a_shell_macro_reads_a_source_in_the_header_and_in_a_section(project):
     project.spec("dep")
     project.write("specs/settings.file", "dep")
-    project.spec("p", "Source9: settings\nRequires: %(cat %{_sourcedir}/settings)", install="echo %(cat %SOURCE9) >%i/v")
+    project.spec("p", "Source9: settings\nRequires: %(cat %{_sourcedir}/settings)",
+                 install="echo %(cat %SOURCE9) >%i/v")
     assert "echo dep >" in project.bld("expand", "p").stdout
     assert set(project.build("p")) == {("dep", V2), ("p", V2)}
     assert (project.prefix("p") / "v").read_text() == "dep\n"
