@@ -4,7 +4,7 @@ name: bld
 # For these events the workflow and the checkout are the repository's own, never the change's.
 on:
   pull_request_target:
-    types: [opened, reopened, synchronize, edited]
+    types: [opened, reopened, synchronize, edited, labeled, closed]
   issue_comment:
     types: [created, edited, deleted]
   # Catches up on every open pull request, in case an event was lost.
@@ -12,7 +12,7 @@ on:
     - cron: "17 * * * *"
 
 permissions:
-  contents: read
+  contents: write  # for backports; without them, read is enough
   issues: write
   pull-requests: write
   statuses: write
