@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import re
+import runpy
 import shutil
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 import cmsdist_setup
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+content_of = runpy.run_path(CHECKOUT / "tests/e2e/trees.py")["content_of"]
 LEVELS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 JOBS = str(len(os.sched_getaffinity(0)))
 
@@ -50,10 +52,10 @@ class Area:
         return result.stdout
 
     def build(self, *arguments):
-        """The variants that were built or downloaded."""
+        """The variants that were built, restamped or downloaded."""
         packages = json.loads(self.bld("build", "--json", *arguments))["packages"]
         return [(package["name"], variant["level"], variant["result"]) for package in packages
-                for variant in package["variants"] if variant["result"] in ("built", "downloaded")]
+                for variant in package["variants"] if variant["result"] in ("built", "restamped", "downloaded")]
 
     def take_starter_specs(self):
         shutil.copy(CHECKOUT / "build.yaml", self.folder)
@@ -106,7 +108,37 @@ def ucx_rows(area):
     with open(area.folder / "specs/ucx.spec", "a") as spec:
         spec.write("true\n")
     warm = seconds(build_all)
-    yield "UCX after an edit to the spec", f"{warm:.0f} s", f"{baseline:.0f} s", baseline / warm, 3
+    yield "UCX after an edit to the spec", f"{warm:.0f} s", f"{baseline:.0f} s", baseline / warm, 5
+
+
+def cutoff_rows(area):
+    """numactl is the lowest spec: UCX needs it, and Open MPI needs UCX."""
+    area.take_starter_specs()
+    area.build("openmpi")
+    spec, names = area.folder / "specs/numactl.spec", ["numactl", "ucx", "openmpi"]
+
+    def build(built, *options):
+        done = []
+        span = seconds(lambda: done.extend(area.build("openmpi", *options)))
+        expected = {(name, "built" if name in built else "restamped") for name in names}
+        require({(name, result) for name, _, result in done} == expected, f"bld has done {done}")
+        return span
+
+    def files():
+        return [content_of(Path(area.bld("prefix", name).strip())) for name in names]
+
+    spec.write_text(spec.read_text().replace("%build\n", "%build\n# A comment.\n"))
+    comment = build([])
+    spec.write_text(spec.read_text().replace("%build\n", "%build\ntrue\n"))
+    script = build(["numactl"])
+    restamped = files()
+    area.bld("remove", "numactl", "--dependents")
+    baseline = build(names, "--no-cutoff")
+    differing = [path for own, real in zip(restamped, files()) for path in own | real
+                 if own.get(path) != real.get(path)]
+    require(not differing, f"a real build gives other files: {differing[:20]}")
+    yield "MPI stack after a comment", f"{comment:.1f} s", f"{baseline:.0f} s", baseline / comment, 50
+    yield "MPI stack after an edit with no effect", f"{script:.1f} s", f"{baseline:.0f} s", baseline / script, 10
 
 
 def level_rows(area):
@@ -193,7 +225,7 @@ def planning_rows(area):
 
 def main():
     groups = {"planning": planning_rows, "trivial": lambda area: trivial_rows(options.cmsbuild, area),
-              "levels": level_rows, "ucx": ucx_rows}
+              "levels": level_rows, "ucx": ucx_rows, "cutoff": cutoff_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append", help="one group of rows; repeatable")
     parser.add_argument("--bld", type=Path, default=CHECKOUT / "build/bld")
