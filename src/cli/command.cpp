@@ -100,7 +100,7 @@ void Cli::group(const std::string& name, const std::string& summary, const std::
   parser_.group(name, summary, example);
 }
 
-int Cli::main(const Strings& argv) {
+int Cli::dispatch(const Strings& argv) {
   program_ = argv.at(0);
   const auto dashes = std::find(argv.begin(), argv.end(), "--");
   if (dashes != argv.end()) trailing_.assign(dashes + 1, argv.end());

@@ -16,7 +16,7 @@ class Cli {
   // Adds the first word of commands such as "cache push".
   void group(const std::string& name, const std::string& summary, const std::string& example);
   CommandHelp help() const { return parser_.help(); }
-  int main(const Strings& argv);
+  int dispatch(const Strings& argv);
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
   app::Project& project();

@@ -46,7 +46,7 @@ int run_command(const bld::Strings& argv) {
   add_completion(cli);
   add_manual(cli);
   add_slurm_job(cli);
-  return cli.main(argv);
+  return cli.dispatch(argv);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/secrets.hpp"
+#include "model/inputs_json.hpp"
 #include "model/json.hpp"
 #include "os/files.hpp"
 #include "store/store.hpp"
@@ -30,10 +31,6 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
   }
 
 namespace bld {
-
-// As in manifests, since a type can have only one form in a program.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 
 BLD_TRAVELS(Place, file, line, column)
 BLD_TRAVELS(SystemEntry, prefix, probe, version, hint, place)

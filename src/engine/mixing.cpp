@@ -32,7 +32,8 @@ Strings headers_of(const ProbedTree& tree) {
       if (!parts.empty() && parts[0] == "include") included.insert(parts.begin(), parts.end());
     }
   }
-  std::ranges::stable_partition(headers, [&](const fs::path& name) { return !included.contains(name.filename()); });
+  std::stable_partition(headers.begin(), headers.end(),
+                        [&](const fs::path& name) { return !included.contains(name.filename()); });
   for (auto& header : headers) header = tree.seen / header;
   return headers;
 }
@@ -63,7 +64,7 @@ void add_header_folders(HeaderProbe& probe, const ProbedTree& tree) {
   }
 }
 
-std::string short_place(std::string place, const ProbedTree& tree) {
+std::string short_place(const std::string& place, const ProbedTree& tree) {
   return replace_all(place, (tree.seen / "").string(), "");
 }
 
@@ -76,7 +77,7 @@ std::optional<std::string> reason_to_withhold(const HeaderProbe& probe, const Pr
     if (audit::is_public_header(name)) headers.push_back(dependency.seen / name);
   }
   if (!linked || dependency.package->mixes_levels) return "";
-  const auto place = probe.difference(dependency.used ? headers : headers_of(dependency), baseline, level);
+  auto place = probe.difference(dependency.used ? headers : headers_of(dependency), baseline, level);
   if (!place || place->empty()) return place;
   return fmt::format("{} has no {} variant, and its headers mean something else at that level, first at {}",
                      dependency.package->name, level, short_place(*place, dependency));

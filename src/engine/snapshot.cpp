@@ -28,7 +28,7 @@ void copy_hashed_part(const fs::path& from, const fs::path& to, const fs::path& 
 
 fs::path Snapshot::new_place() {
   if (!folder_) folder_.emplace(store_);
-  const fs::path place = *folder_ / std::to_string(sources_.size() + specs_.size());
+  fs::path place = *folder_ / std::to_string(sources_.size() + specs_.size());
   fs::create_directories(place);
   return place;
 }

@@ -165,6 +165,7 @@ Published write_oci(const store::Store& store, const std::vector<Manifest>& pack
   }
 
   std::vector<Manifest> moved;
+  moved.reserve(loaded.size());
   for (const Manifest& manifest : loaded)
     moved.push_back(store::Store(image.root()).find(manifest.directory()).value());
   const env::Selection selection = env::Selection::of(moved, request.at);

@@ -39,7 +39,7 @@ std::string march_flags_in(const std::string& flags, const std::string& level) {
 }
 
 std::string go_level(const Level& level) {
-  for (const std::string name : {"v4", "v3", "v2"}) {
+  for (const char* name : {"v4", "v3", "v2"}) {
     if (parse_level(name).runs_on(level.features)) return name;
   }
   return "v1";

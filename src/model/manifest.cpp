@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "isa/level_table.hpp"
+#include "model/inputs_json.hpp"
 
 namespace bld {
 namespace {
@@ -44,8 +45,6 @@ void from_json(const Json& json, FileEntry& file) {
   json.at("sha256").get_to(file.sha256);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HashInput, label, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsedSource, declared, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixing, rule, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, given, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, own_reads, history)

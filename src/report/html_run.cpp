@@ -130,8 +130,8 @@ std::string matrix(const std::vector<Event>& events) {
     }
     (matters ? shown : rest).push_back(std::move(row));
   }
-  std::ranges::stable_partition(shown,
-                                [](const Strings& row) { return has_text(join(row, ""), pill("bad", "failed")); });
+  std::stable_partition(shown.begin(), shown.end(),
+                        [](const Strings& row) { return has_text(join(row, ""), pill("bad", "failed")); });
   return table(columns, shown, "matrix") +
          folded(fmt::format("Already there, in the root or on the host: {}", rest.size()),
                 table(columns, rest, "matrix"));

@@ -54,7 +54,7 @@ void read_spec(std::string_view bytes) {
         std::make_shared<rpmspec::File>("p.spec", "p.spec", std::string(bytes) + "\n### RPM external p 1");
     for (const rpmspec::Line& line : file->lines) rpmspec::misread_directive(line.text);
     rpmspec::reachable_macros({&file->references}, macros, {});
-    rpmspec::expand_recipe(rpmspec::assemble(no_files, "p", file, ""), expander, {}, {});
+    rpmspec::expand_recipe(rpmspec::assemble(rpmspec::includes_of(no_files), "p", file, ""), expander, {}, {});
   } catch (const Error& error) {
     require(!error.place().file.empty(), "an error without a place: " + error.render());
   }

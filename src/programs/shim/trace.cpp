@@ -133,7 +133,7 @@ class Walker {
   Access walk(const std::string& path) {
     const size_t slash = path.rfind('/');
     if (slash == std::string::npos) return {.path = "", .stamp = std::string(Access::kFolder)};
-    const Access folder = walk_folder(path.substr(0, slash));
+    Access folder = walk_folder(path.substr(0, slash));
     const std::string name = path.substr(slash + 1);
     if (name.empty() || name == ".") return folder;
     if (name == "..")
