@@ -56,6 +56,8 @@ use_conda() {
   toolchain=(
     -G Ninja -DCMAKE_MAKE_PROGRAM="$1/bin/ninja" -DCMAKE_CXX_COMPILER="$1/bin/x86_64-conda-linux-gnu-g++"
     -DCMAKE_PREFIX_PATH="$1" -DCMAKE_IGNORE_PREFIX_PATH="/usr;/usr/local;/" -DCMAKE_INSTALL_LIBDIR=lib -DBLD_PORTABLE=ON
+    # The libraries need the newest libstdc++, which is there at run time. The compiler links with its own.
+    '-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined'
   )
 }
 
