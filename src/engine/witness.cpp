@@ -89,6 +89,7 @@ std::vector<ChangedRead> Witness::changes(const Manifest& built, const Package& 
     }
   }
   std::vector<ChangedRead> list;
+  list.reserve(changed.size());
   for (auto& entry : changed) list.push_back(std::move(entry.second));
   return list;
 }

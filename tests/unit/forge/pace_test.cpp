@@ -9,6 +9,7 @@ TEST(Writes, KeepWithinBothOfGitHubsLimits) {
   std::vector<double> times;
   for (double now = 0; times.size() < 1200;) {
     std::vector<double> ages;
+    ages.reserve(times.size());
     for (const double time : times) ages.push_back(now - time);
     times.push_back(now += seconds_before_write(ages));
   }
