@@ -71,7 +71,9 @@ bool write_filter(const fs::path& library, const fs::path& to, const std::string
   const size_t address = (end / page + 1) * page + offset % page;
   const size_t tags_size = (tags.size() + 3) * sizeof(Elf64_Dyn);
   const size_t first_string = address + tags_size - strings->d_un.d_ptr;
-  append(tags, {{DT_FILTER, {first_string}}, {DT_RUNPATH, {first_string + name.size() + 1}}, {DT_NULL, {0}}});
+  tags.push_back({DT_FILTER, {first_string}});
+  tags.push_back({DT_RUNPATH, {first_string + name.size() + 1}});
+  tags.push_back({DT_NULL, {0}});
   const std::string added = std::string(bytes_of(tags)) + name + '\0' + runpath + '\0';
   segments.push_back({PT_LOAD, PF_R | PF_W, offset, address, address, added.size(), added.size(), page});
   segments.push_back({PT_DYNAMIC, PF_R | PF_W, offset, address, address, tags_size, tags_size, 8});
