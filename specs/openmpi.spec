@@ -14,6 +14,8 @@ Requires: hwloc ucx zlib
 %setup -q -n openmpi-%{realversion}
 
 %build
+# configure uses this name itself, and stops if it is set.
+unset HWLOC_VERSION
 # It is not vectorized: its reductions choose their instructions by themselves.
 # --define mpi_fortran=usempi adds the Fortran bindings.
 ./configure --prefix=%{i} --disable-static --disable-dependency-tracking \

@@ -1,5 +1,6 @@
 # The distribution's static libraries. Not every distribution has them, and only `bld export` needs the installer.
-foreach(name archive elf crypto zstd z lzma bz2)
+# zlib comes before libelf too, since some builds of that have a crc32 of their own.
+foreach(name archive z elf crypto zstd z lzma bz2)
   find_library(BLD_STATIC_${name} lib${name}.a)
   if(NOT BLD_STATIC_${name})
     message(WARNING "There is no lib${name}.a, so this bld cannot export bundles.")
