@@ -1,6 +1,8 @@
 ### RPM external numpy 2.2.4
 ## EXPECT lib/python3/numpy/_core/_multiarray_umath.*
 ## INITENV +PATH PYTHONPATH %{i}/lib/python3
+# It exports AVX-512 routines of SVML that it never calls.
+## DISPATCHES lib/python3/numpy/_core/_multiarray_umath.*
 
 Source0: https://github.com/numpy/numpy/releases/download/v%{realversion}/numpy-%{realversion}.tar.gz
 ## SHA256 0 9ba03692a45d3eef66559efe1d1096c4b9b75c0986b5dff5530c378fb8331d4f
