@@ -55,6 +55,11 @@ def test_a_build_tests_what_it_cannot_prove(project, sandbox):
     assert project.manifest("pkg")["variants"][0]["audit"]["grade"] == "tested"
 
 
+def test_a_check_that_compiles_a_program_is_tested_too(project):
+    add(project, BY_ARGUMENT, "cc -c a.c; cc a.o -o user; ./user; pkg", "## DISPATCHES bin/pkg")
+    assert " tested " in project.bld("build", "pkg").stdout
+
+
 def test_without_a_check_it_is_assumed(project):
     add(project, BY_ARGUMENT, "", "## DISPATCHES bin/pkg")
     assert " assumed " in project.bld("build", "pkg").stdout

@@ -235,7 +235,8 @@ int run_traced(const std::function<void()>& start, const Tracing& tracing) {
   if (::pipe2(verdict.data(), O_CLOEXEC) != 0) return W_EXITCODE(kCannotRun, 0);
   std::signal(SIGCHLD, SIG_DFL);
   // We may be traced ourselves, and the child can have only one tracer.
-  const auto child = static_cast<pid_t>(::syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0));
+  auto child = static_cast<pid_t>(::syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0));
+  if (child < 0 && errno == EINVAL) child = ::fork();  // qemu knows neither that flag nor tracing
   if (child == 0) {
     bool traced = false;
     ::close(verdict[1]);
