@@ -116,7 +116,8 @@ class Fetcher::Job {
 
  private:
   Fetched result(const Edition& edition, const fs::path& file, const std::string& digest) const {
-    return {file, {recorded_url(source_.url), recorded_url(edition.url), digest}, edition.alternate};
+    const bool other_bytes = edition.alternate && edition.sha256 != editions_[0].sha256;
+    return {file, {recorded_url(source_.url), recorded_url(edition.url), digest}, other_bytes};
   }
 
   // The release of this package, if another, whose source had that digest.

@@ -11,7 +11,7 @@ struct Fetched {
   fs::path file;  // in the download cache; empty for a missing optional source
   // Its digest is the declared or pinned one: that of the file, or of the file's content without compression.
   UsedSource used;
-  bool alternate = false;
+  bool alternate = false;  // and no mere copy of the declared archive
 };
 
 // How long a host may take while there is another place to ask. One that took longer is asked again, with more

@@ -1,5 +1,6 @@
 """Early cutoff: what is restamped equals a real build, and all else is built."""
 
+import hashlib
 import os
 import random
 import shutil
@@ -82,6 +83,15 @@ def test_the_same_output_spares_the_dependents_level_by_level(project):
     assert top["variants"][1]["not_restamped"] == "the files of low have changed"
     add_low(project, comment="new")
     assert set(project.build("top", "--no-cutoff").values()) == {"built"}
+
+
+def test_it_makes_no_difference_where_the_same_archive_came_from(project):
+    archive = project.archive("copy", {"text": "1"}, top="pkg-1.0")
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+    header = f"Source0: file://{project.folder}/no.tgz\n## SHA256 0 {digest}\n## ALTERNATE 0 file://{archive} {digest}"
+    for comment, result in ("from the alternate", "built"), ("from the download cache", "restamped"):
+        project.spec("pkg", header, prep="%setup -n pkg-1.0", install=f"# {comment}\ncp text %i/")
+        assert set(project.build("pkg").values()) == {result}
 
 
 def test_a_higher_level_of_a_dependency_is_hidden_unless_the_spec_names_it(project):
