@@ -50,6 +50,39 @@ bld_sed() (
   exit 1
 )
 
+# bld_serve URL FILE: the section's curl and wget get FILE for URL.
+bld_serve() {
+  declare -gA bld_downloads
+  bld_downloads[$1]=$2
+  # shellcheck disable=SC2317
+  curl() { bld_download curl "$@"; } && wget() { bld_download wget "$@"; }
+}
+
+# bld_download PROGRAM ARGUMENT...
+bld_download() (
+  { set +x; } 2>/dev/null
+  program=$1 letter=o named='' url='' output=''
+  [[ $program == curl ]] || letter=O named=1
+  command=("$@")
+  while shift && (($#)); do
+    case $1 in
+      --output | --output-document) shift && output=$1 ;;
+      --remote-name) named=1 ;;
+      --*) ;;
+      -*"$letter"*)
+        output=${1#*"$letter"}
+        [[ $output ]] || { shift && output=$1; }
+        ;;
+      -*O*) named=1 ;;
+      *://*) url=$1 ;;
+    esac
+  done
+  [[ $url && ${bld_downloads[$url]} ]] || exec "${command[@]}"
+  [[ $output || ! $named ]] || output=${url##*/}
+  [[ $output == '' || $output == - ]] || exec >"$output"
+  cat -- "${bld_downloads[$url]}"
+)
+
 # bld_drop_archives TREE: find_package fails if a file that the package's CMake config names is gone, so those stay.
 bld_drop_archives() (
   { set +x; } 2>/dev/null

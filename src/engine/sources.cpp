@@ -11,7 +11,7 @@ namespace {
 
 std::vector<const Source*> all_sources(const Package& package) {
   std::vector<const Source*> all;
-  for (const auto* list : {&package.sources, &package.patches}) {
+  for (const auto* list : {&package.sources, &package.patches, &package.downloads}) {
     for (const Source& source : *list) all.push_back(&source);
   }
   return all;
@@ -58,6 +58,13 @@ Sources gather_sources(const Package& package, const Snapshot& snapshot, fetch::
                        const Manifest* installed) {
   Sources sources;
   for (const Source* source : all_sources(package)) {
+    if (source->overridden && source->url.starts_with("pip:")) {
+      const fs::path given = snapshot.copy_of(*source);
+      const fs::path packed = given.string() + "@" + package.name + "/" + source->file_name;
+      fetch::pack_as_pip_source(given, package.name + "-" + package.version, packed);
+      sources.files.push_back({*source, packed});
+      continue;
+    }
     if (!source->local.empty()) {
       sources.files.push_back({*source, snapshot.copy_of(*source), source->overridden});
       continue;

@@ -9,7 +9,7 @@ namespace bld::engine {
 
 // Whether it records that source. A password in the URL is left out of some records.
 bool is_use_of(const UsedSource& used, const Source& source);
-// The sources and patches that must be downloaded.
+// All that must be downloaded for it.
 std::vector<const Source*> remote_sources(const Package& package);
 
 // A package's sources and patches, at hand.

@@ -311,6 +311,10 @@ std::string Workspace::environment_script(const Manifest* own) const {
   selection.plain_root = machine_.store.root();
   if (own != nullptr) selection.packages.push_back(own);
   std::string script = env::script(env::Shell::kSh, selection);
+  for (const Source& download : package_.downloads) {
+    if (os::is_present(source_folder() / download.file_name))
+      script += shell_join({"bld_serve", download.url, paths_.sources / download.file_name}) + "\n";
+  }
   if (has_pc_files_)
     script += fmt::format("export PKG_CONFIG_PATH={}:\"$PKG_CONFIG_PATH\"\n",
                           shell_quote((seen_scripts_ / "pkgconfig").string()));

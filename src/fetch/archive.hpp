@@ -15,4 +15,7 @@ void unpack_layer(const fs::path& archive, const fs::path& folder);
 // `top_folder` may be empty. The ending of the name picks the compression; an unknown one gives gzip.
 void pack(const fs::path& folder, const std::string& top_folder, const fs::path& archive);
 
+// Makes of a wheel, a source archive or a folder what a pip:// source would give. `release` names the file inside.
+void pack_as_pip_source(const fs::path& given, const std::string& release, const fs::path& archive);
+
 }  // namespace bld::fetch

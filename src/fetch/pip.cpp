@@ -94,7 +94,31 @@ void download_wheel(const std::string& requirement, const Strings& options, cons
   }
 }
 
+constexpr std::string_view kFileList = "files.list";
+
+void pack_with_list(const fs::path& content, const fs::path& archive) {
+  os::write_file(content / kFileList, join(os::list_tree(content), "\n") + "\n");
+  pack(content, "", archive);
+}
+
 }  // namespace
+
+void pack_as_pip_source(const fs::path& given, const std::string& release, const fs::path& archive) {
+  const os::TempDir work(archive.parent_path());
+  const fs::path content = work / "content";
+  fs::create_directory(content);
+  if (given.extension() == ".whl") {
+    fs::copy_file(given, content / given.filename());
+  } else if (fs::is_directory(given)) {
+    pack(given, release, content / (release + ".tar.gz"));
+  } else {
+    unpack(given, work / "tree");
+    if (os::is_present(work / "tree" / kFileList)) return pack(work / "tree", "", archive);
+    // Specs that patch it take gzip for granted.
+    pack(work / "tree", "", content / (release + ".tar.gz"));
+  }
+  pack_with_list(content, archive);
+}
 
 fs::path fetch_pip(const Request& request) {
   const Url url(request.url);
@@ -130,8 +154,7 @@ fs::path fetch_pip(const Request& request) {
   } else {
     download_wheel(parts[0] + "==" + parts[1], options, content);
   }
-  os::write_file(content / "files.list", join(os::list_tree(content), "\n") + "\n");
-  pack(content, "", request.folder / request.name);
+  pack_with_list(content, request.folder / request.name);
   return request.folder / request.name;
 }
 

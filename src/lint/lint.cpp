@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "plan/script_downloads.hpp"
 #include "plan/shell_pool.hpp"
 #include "plan/spec_reader.hpp"
 #include "rpmspec/defaults.hpp"
@@ -14,21 +15,6 @@ namespace {
 
 using plan::Draft;
 using plan::SpecReader;
-
-// The simple commands of a line, roughly: quotes are not followed.
-std::vector<Strings> commands_in(std::string_view line) {
-  static const Strings leaders = words("if then else elif do while until ! { time exec env xargs");
-  std::vector<Strings> commands;
-  for (const auto& part : words(line.substr(0, line.find(" #")), ";|&(`")) {
-    Strings command = words(part);
-    const auto leads = [](const std::string& word) { return contains(leaders, word) || has_text(word, "="); };
-    const auto run_by_find = std::find(command.begin(), command.end(), "-exec");
-    command.erase(command.begin(),
-                  run_by_find != command.end() ? run_by_find + 1 : std::ranges::find_if_not(command, leads));
-    if (!command.empty()) commands.push_back(std::move(command));
-  }
-  return commands;
-}
 
 bool downloads(const Strings& command) {
   const std::string program = fs::path(command[0]).filename();
@@ -223,8 +209,8 @@ class Linter {
       return warn("tag-in-section", line, "", "a dependency in a section has no effect",
                   "move it above the first section");
     }
-    for (const Strings& command : commands_in(text)) {
-      if (downloads(command)) {
+    for (const Strings& command : plan::commands_in(text)) {
+      if (downloads(command) && !(plan::can_download(section) && plan::plain_download(command))) {
         warn("network", line, command[0], fmt::format("{} needs the network, which a build does not have", command[0]),
              "make the download a Source, or add '## NETWORK'");
       }

@@ -51,6 +51,7 @@ struct Package {
 
   std::vector<Source> sources;
   std::vector<Source> patches;
+  std::vector<Source> downloads;  // that its scripts make
   std::vector<Variant> variants;  // the baseline first
   Strings cuda_archs;             // empty unless it has `## CUDA`
   Strings host_libraries;

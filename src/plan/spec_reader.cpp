@@ -7,6 +7,7 @@
 #include "plan/draft_checks.hpp"
 #include "plan/draft_inputs.hpp"
 #include "plan/draft_sources.hpp"
+#include "plan/script_downloads.hpp"
 #include "rpmspec/defaults.hpp"
 #include "rpmspec/syntax.hpp"
 
@@ -262,7 +263,25 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
   append(draft.package.notes, slips_in(text));
   finish_sources(draft, settings_, tree_);
   draft.package.spec = rpmspec::files_of(text);
+  if (may_download(draft.package.inputs)) draft.package.downloads = script_downloads(draft, shell);
   return draft;
+}
+
+std::vector<Source> SpecReader::script_downloads(const Draft& draft, sandbox::Shell& shell) const {
+  std::vector<Source> downloads;
+  const auto watcher = [&](rpmspec::Section section, std::string_view text, const rpmspec::Line& line,
+                           bool is_command) {
+    if (is_command && can_download(section) && !trim(text).starts_with('#'))
+      find_downloads(text, line.place(), downloads);
+  };
+  try {
+    if (rehearse(draft, watcher, shell).network) return {};
+  } catch (const Error& error) {
+    // The build reports it, if it is more than the lack of real dependencies here.
+    if (error.kind() != Error::Kind::kUsage) throw;
+  }
+  for (Source& source : downloads) source.release = draft.package.name + " " + draft.package.version;
+  return downloads;
 }
 
 Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const {
@@ -271,7 +290,7 @@ Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watc
   alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
   const std::string& level = draft.levels.at(0);
   Reading reading(settings_, base_, preamble_,
-                  build_facts(settings_, {}, alone, level, planning_facts(alone.name, level).paths), {shell, nullptr});
+                  build_facts(settings_, {}, alone, level, planning_facts(alone.name, level).paths), {shell, &recall_});
   return rpmspec::expand_recipe(*draft.text, reading.expander, reading.header, reading.directives, watcher);
 }
 

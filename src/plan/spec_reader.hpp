@@ -52,6 +52,7 @@ class SpecReader {
   std::string read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
   Draft read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
   Draft read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
+  std::vector<Source> script_downloads(const Draft& draft, sandbox::Shell& shell) const;
 
   const Settings& settings_;
   platform::Platform& platform_;

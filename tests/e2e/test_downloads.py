@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import V2
+from harness import V2, output
 from web_pages import web_pages
 
 PAGE = b"<!DOCTYPE html>\n<html><body>Please log in</body></html>"
@@ -82,3 +82,85 @@ def test_the_signature_of_an_archive_is_not_taken_for_one(project):
     add(project, project.write("pkg.tar.sign", "text").as_uri())
     project.bld("fetch", "pkg")
     assert kept(project) == [b"text"]
+
+
+def serve_from_folder(project, files):
+    """With --offline, so that nothing but the folder is asked."""
+    for name, text in files.items():
+        project.write(f"mirror/{name}", text)
+    project.configure(mirrors=["./mirror"])
+
+
+def test_a_script_gets_what_it_downloads_without_a_network(project):
+    serve_from_folder(project, {"config.sub": "sub", "data-1.0.txt": "data", "named": "named", "piped": "piped"})
+    project.write("specs/rpm-preamble.file", "%define get_sub() curl -L -k -s -o %1 http://files.invalid/config.sub")
+    project.spec("pkg", prep="%get_sub ./sub", install="""
+        cp sub %i
+        cd %i
+        wget -q --no-check-certificate "https://files.invalid/data-%{realversion}.txt"
+        curl -sSfLO https://files.invalid/named && wget -qO second https://files.invalid/named
+        curl -sL https://files.invalid/piped | tr a-z A-Z > loud
+        wget -O- https://files.invalid/piped > quiet
+        if false; then curl -O https://files.invalid/absent; fi
+        """)
+    assert "network" not in project.bld("lint", "pkg").stdout
+    assert project.build("pkg", "--offline") == {("pkg", V2): "built"}
+    installed = {path.name: path.read_text() for path in project.prefix("pkg").iterdir() if path.is_file()}
+    assert installed == {"sub": "sub", "data-1.0.txt": "data", "named": "named", "second": "named", "loud": "PIPED",
+                         "quiet": "piped"}
+    assert project.build("pkg", "--offline") == {("pkg", V2): "reused"}
+
+
+def test_a_script_download_is_pinned_like_a_source(project):
+    serve_from_folder(project, {"table": "first"})
+    project.spec("pkg", install="curl -o %i/table https://files.invalid/table")
+    project.bld("lock", "pkg", "--offline")
+    lock = project.folder / "bld.lock"
+    assert digest(b"first") in lock.read_text()
+    project.build("pkg", "--offline")
+
+    project.write("mirror/table", "second")
+    assert project.build("pkg", "--offline", "--rebuild") == {("pkg", V2): "built"}
+    assert (project.prefix("pkg") / "table").read_text() == "first"
+    lock.write_text(lock.read_text().replace(digest(b"first"), digest(b"second")))
+    assert project.build("pkg", "--offline") == {("pkg", V2): "built"}
+    assert (project.prefix("pkg") / "table").read_text() == "second"
+
+
+@pytest.mark.parametrize("script", [
+    "curl -d x=1 https://files.invalid/file",
+    "curl -I https://files.invalid/file",
+    "curl -o out http://localhost:9/file",
+    "curl -o out https://files.invalid/$name/file",
+    "# curl -O https://files.invalid/file",
+    "cat > get.sh <<EOF\ncurl -O https://files.invalid/file\nEOF",
+])
+def test_only_a_plain_download_that_the_build_runs_is_fetched_ahead(project, script):
+    serve_from_folder(project, {"file": "text"})
+    project.spec("pkg", build=script + "\ncurl -O https://files.invalid/plain/file")
+    fetched = project.json("fetch", "pkg", "--offline")["sources"]
+    assert [source["url"] for source in fetched] == ["https://files.invalid/plain/file"]
+
+
+@pytest.mark.parametrize("kind", ["archive", "folder", "wheel", "download"])
+def test_any_form_of_a_release_stands_in_for_a_pip_source(project, kind):
+    given = project.archive("tool_2.0.orig", {"setup.py": "mine"}, top="tool-2.0")
+    if kind == "folder":
+        given = project.write("checkout/setup.py", "mine").parent
+    elif kind == "wheel":
+        given = project.write("tool-2.0-py3-none-any.whl", "mine")
+    elif kind == "download":
+        project.write("files.list", given.name)
+        output(["tar", "czf", "download.tgz", "files.list", given.name], cwd=project.folder)
+        given = project.folder / "download.tgz"
+    project.spec("pkg", "Source: pip://tool/1.0?output=/source.tar.gz", install="""
+        tar xfz %{_sourcedir}/source.tar.gz
+        file=$(cat files.list)
+        case $file in
+          tool-2.0-py3-none-any.whl) cp $file %i/text ;;
+          *.tar.gz) tar -xzOf $file > %i/text ;;
+        esac
+        """)
+    project.configure(packages={"pkg": {"source": str(given)}})
+    project.build("pkg", "--offline")
+    assert (project.prefix("pkg") / "text").read_text() == "mine"

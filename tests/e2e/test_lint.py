@@ -36,7 +36,7 @@ def test_each_rule_names_its_line(project):
         perl -pi -e s/a/b/ Makefile                               # bare-sed
         perl -Mstrict -Iinc run.pl
         %build
-        cd x && %fetch https://example.org/more                   # network
+        cd x && %fetch https://example.org/$NAME                  # network
         cp x %{{instrot}}                                         # unexpanded-macro
         date +%Y
         make\u00a0all                                             # pasted-character
