@@ -82,12 +82,19 @@ const std::string& Witness::state_now(const std::string& key, const std::string&
 std::vector<ChangedRead> Witness::changes(const Manifest& built, const Package& package) {
   const std::lock_guard lock(mutex_);
   std::map<std::string, ChangedRead> changed;
+  // The levels of a package read nearly the same thousands of files.
+  const Reads none;
+  const Reads* checked = &none;
   for (const Artifact& artifact : built.variants) {
     const Reads of_sources = artifact.observed ? Reads() : source_reads(package, artifact);
+    auto known = checked->begin();
     for (const auto& [key, recorded] : artifact.observed ? artifact.reads : of_sources) {
+      while (known != checked->end() && known->first < key) ++known;
+      if (known != checked->end() && known->first == key && known->second == recorded) continue;
       if (const std::string& now = state_now(key, recorded); now != recorded)
         changed.insert({key, {key, recorded, now}});
     }
+    if (artifact.observed) checked = &artifact.reads;
   }
   std::vector<ChangedRead> list;
   list.reserve(changed.size());

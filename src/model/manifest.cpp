@@ -12,6 +12,17 @@ namespace {
 
 constexpr int kManifestFormat = 1;
 
+// Moved, where get() would copy: they are most of a manifest, which every run reads.
+Reads take_reads(Json& artifact) {
+  Reads reads;
+  if (!artifact.contains("reads")) return reads;
+  for (auto& fields = artifact["reads"].get_ref<Json::object_t&>(); !fields.empty();) {
+    auto field = fields.extract(fields.begin());
+    reads.emplace_hint(reads.end(), std::move(field.key()), std::move(field.mapped().get_ref<std::string&>()));
+  }
+  return reads;
+}
+
 }  // namespace
 
 NLOHMANN_JSON_SERIALIZE_ENUM(FileEntry::Type, {{FileEntry::Type::kData, "data"},
@@ -136,7 +147,11 @@ Manifest read_manifest(std::string_view text, const std::string& origin) {
     return Error::failure(fmt::format("the manifest is damaged: {}", reason)).at({origin});
   };
   try {
-    auto manifest = parse_stored_json(text, origin, kManifestFormat).get<Manifest>();
+    Json json = parse_stored_json(text, origin, kManifestFormat);
+    std::vector<Reads> reads;
+    for (Json& artifact : json.at("variants")) reads.push_back(take_reads(artifact));
+    auto manifest = json.get<Manifest>();
+    for (size_t i = 0; i < manifest.variants.size(); ++i) manifest.variants[i].reads = std::move(reads[i]);
     if (manifest.name.empty() || manifest.variants.empty()) throw damaged("it names no package or no variant");
     for (const Artifact& artifact : manifest.variants) {
       if (find_level(artifact.level) == nullptr) throw damaged("unknown level '" + artifact.level + "'");
