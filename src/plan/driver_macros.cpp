@@ -6,6 +6,7 @@
 
 #include "gpu/arch.hpp"
 #include "isa/level.hpp"
+#include "plan/library_folder.hpp"
 
 namespace bld::plan {
 namespace {
@@ -118,7 +119,7 @@ void define_platform(rpmspec::MacroTable& table, const std::string& arch) {
   table.define("cmscompiler", literal(compiler.empty() ? "gcc" : compiler));
   table.define("cmscompilerv", literal(compiler_version));
   const auto [system, release] = split_at_digits(fields[0]);
-  if (contains(words("el slc cc cs rhel centos alma almalinux rocky"), system) && !release.empty()) {
+  if (is_enterprise_linux(system) && !release.empty()) {
     table.define("rhel", literal(release));
   }
 }

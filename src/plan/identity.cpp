@@ -3,6 +3,7 @@
 #include "gpu/arch.hpp"
 #include "isa/level.hpp"
 #include "plan/implicit.hpp"
+#include "plan/library_folder.hpp"
 
 namespace bld::plan {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::string_view kHashFormat = "1";
 }  // namespace
 
 Identifier::Identifier(const Settings& settings, platform::Platform& platform, Plan& plan)
-    : settings_(settings), host_(plan.host), plan_(plan) {
+    : settings_(settings), host_(plan.host), plan_(plan), lib64_(lib64_input(plan.arch, platform.sysroot())) {
   for (const auto& [variable, program] : settings.compilers) {
     const SystemEntry entry{.probe = shell_quote(program) + " --version",
                             .hint = "install it, or correct 'compilers' in build.yaml"};
@@ -66,6 +67,7 @@ void Identifier::add(Draft draft) {
     append(inputs, extra->second);
   }
   dependencies_ = package.direct_dependencies();
+  if (lib64_ && contains(dependencies_, kCompilerName)) inputs.push_back(*lib64_);
   for (const auto& name : dependencies_) {
     const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);
     inputs.push_back({(at_run_time ? "dependency " : "build dependency ") + name, plan_.at(name).hash});

@@ -23,6 +23,7 @@ class Identifier {
   const Settings& settings_;
   const Host& host_;
   Plan& plan_;
+  std::optional<HashInput> lib64_;
   HashInputs compilers_;  // of the key `compilers`
   // By package and level, where the package lacks that level and something below it has it.
   std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import CHECKOUT, output
+from harness import CHECKOUT, needs, output
 
 
 def installed_text(project, name, file):
@@ -129,3 +129,29 @@ def test_a_failed_unsandboxed_rebuild_leaves_the_prefix_alone(project):
     flag.unlink()
     project.build("pkg", "--sandbox", "none", "--rebuild")
     assert [path.name for path in project.root.glob(".*") if not path.is_symlink()] == [".bld"]
+
+
+@pytest.mark.parametrize("arch, folder", [("el9_amd64_gcc12", "lib64"), ("debian12_amd64_gcc12", "lib")])
+def test_build_systems_choose_the_library_folder_of_the_architecture(project, arch, folder):
+    needs("cmake")
+    if not os.path.exists("/etc/debian_version"):
+        pytest.skip("this host is no Debian, whose build systems choose lib")
+    project.configure(arch=arch)
+    project.spec("low", files={"low.c": "int low(void) { return 0; }", "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(low C)
+        include(GNUInstallDirs)
+        add_library(low SHARED low.c)
+        install(TARGETS low)
+        """}, build="cmake -B made -DCMAKE_INSTALL_PREFIX=%i && make -C made", install="""
+        make -C made install
+        gcc $CFLAGS -print-multi-os-directory > %i/answer
+        """)
+    project.spec("high", "Requires: low", files={"CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(high C)
+        find_library(LOW low REQUIRED)
+        """}, build="cmake -B made")
+    project.build("high")
+    assert (project.prefix("low") / folder / "liblow.so").is_file()
+    assert (project.prefix("low") / "answer").read_text() == f"../{folder}\n"

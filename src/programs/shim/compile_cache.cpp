@@ -20,10 +20,10 @@ constexpr std::string_view kCacheFormat = "1";
 constexpr size_t kMostEntriesForKey = 8;
 // A larger file is known by its stamp, as the host's are: it is a program or a precompiled header.
 constexpr off_t kLargestHashed = off_t{4} << 20U;
-// What make and the shells note for themselves, and changes with the number of jobs or the level's turn.
-constexpr std::array<std::string_view, 12> kBookkeeping{
-    "MAKEFLAGS", "MFLAGS",   "MAKELEVEL",     "MAKEOVERRIDES", "SHLVL",     "OLDPWD",
-    "_",         "BLD_JOBS", "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_EDITS", "BLD_BUILD_FOLDER"};
+// What make, the shells and bld note for themselves. It changes with the number of jobs or the level's turn.
+constexpr std::array<std::string_view, 13> kBookkeeping{
+    "MAKEFLAGS",     "MFLAGS",        "MAKELEVEL", "MAKEOVERRIDES",    "SHLVL",    "OLDPWD", "_", "BLD_JOBS",
+    "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_EDITS", "BLD_BUILD_FOLDER", "BLD_LIB64"};
 
 bool has(std::string_view text, std::string_view part) {
   return ::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;

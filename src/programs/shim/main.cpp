@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -125,6 +126,10 @@ int run(const std::string& name, const Words& given) {
                  name.c_str());
     return 127;
   }
+  // By this answer some configure scripts choose where to install.
+  if (std::getenv("BLD_LIB64") != nullptr && std::ranges::count(given, "-print-multi-os-directory") > 0 &&
+      std::ranges::count(given, "-m32") == 0)
+    return std::puts("../lib64") < 0 ? 1 : 0;
   settings->name = name;
   leave_path(*settings);
   if (std::getenv(kInside) != nullptr) become_compiler(*settings, given);
