@@ -20,6 +20,12 @@ namespace bld::audit {
 namespace {
 
 // A declaration turns the errors and warnings about a file into a record of what was let through.
+// Such a file has no code of its own.
+bool only_links_libraries(const Origin& origin) {
+  return origin.link != nullptr && !origin.link->inputs.empty() &&
+         std::ranges::all_of(origin.link->inputs, [](const auto& input) { return has_text(input + ".", ".so."); });
+}
+
 void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches) {
   for (Finding& finding : findings) {
     const std::string* glob = matching_glob(dispatches, finding.file);
@@ -86,7 +92,8 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
     ++report.code_files;
     host.check(file.name, origin);
     used.insert(origin.units.begin(), origin.units.end());
-    if (origin.units.empty() && !file.packed && matching_glob(input.dispatches, file.name) == nullptr)
+    if (origin.units.empty() && !only_links_libraries(origin) && !file.packed &&
+        matching_glob(input.dispatches, file.name) == nullptr)
       unexplained.push_back(file.name);
     if (const Call* call = unoptimised_call(origin)) {
       unoptimised.push_back(file.name);

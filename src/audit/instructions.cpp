@@ -41,7 +41,7 @@ Reason reason_of(isa::Verdict verdict) {
     case isa::Verdict::kIfunc:
       return {"ifunc", "an ifunc resolver chooses it"};
     case isa::Verdict::kVectorAbi:
-      return {"vector-clone", "it is a vector clone, which only code for such a CPU calls"};
+      return {"vector-clone", "by its name it passes wide vectors, so only code for such a CPU calls it"};
     case isa::Verdict::kData:
       break;
   }

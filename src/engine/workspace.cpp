@@ -1,7 +1,6 @@
 #include "engine/workspace.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <random>
 
 #include "base/secrets.hpp"
@@ -18,8 +17,6 @@
 
 namespace bld::engine {
 namespace {
-
-constexpr const char* kAbsentFile = "absent";
 
 fs::path made(const fs::path& folder) {
   os::make_folders(folder);
@@ -127,9 +124,6 @@ Workspace::Workspace(const Job& job, Machine& machine, const Variant& variant, c
     made(folder_ / name);
   finish::settle_sources(folder_ / "files", finish::Settle::kFolders);
   if (package_.sees_specs) lay_out_specs();
-  // To CMake an unreadable file is absent, and to Meson one that is not regular.
-  if (plan::is_led_to_lib64(package_) && ::mkfifo((folder_ / kAbsentFile).c_str(), 0) != 0)
-    throw Error::system("cannot make " + (folder_ / kAbsentFile).string());
 }
 
 void Workspace::start_log() const {
@@ -199,7 +193,7 @@ sandbox::Box Workspace::box(bool writable_stage) const {
   append(box.mounts, shim_.mounts);
   if (plan::is_led_to_lib64(package_)) {
     for (const fs::path& mark : plan::other_layout_marks(machine_.platform.sysroot()))
-      box.mounts.push_back({Kind::kReadOnly, folder_ / kAbsentFile, mark});
+      box.mounts.push_back({Kind::kEmpty, mark, mark});
     box.env["BLD_LIB64"] = "1";
   }
   // Any of these folders may lie inside another.

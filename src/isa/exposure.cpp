@@ -167,11 +167,13 @@ class Ancestry {
     return (named_in(symbol->name) & ~guards_.cpu().features) != 0;
   }
 
-  // The name of an OpenMP vector clone says which CPUs may call it.
+  // The name of an OpenMP vector clone says which CPUs may call it. So does that of a transactional read or write
+  // of 256 bits, whose value travels in a ymm register.
   bool is_clone_for_another_cpu(Address function) const {
     const auto* symbol = code_.symbol_at(function);
     const std::string_view name = symbol != nullptr ? symbol->name : "";
-    const Features wanted = name.starts_with("_ZGVc")   ? feature::kAVX
+    const Features wanted = name.starts_with("_ZGVc") || (name.starts_with("_ITM_") && name.ends_with("M256"))
+                                ? feature::kAVX
                             : name.starts_with("_ZGVd") ? feature::kAVX2
                             : name.starts_with("_ZGVe") ? feature::kAVX512F
                                                         : 0;

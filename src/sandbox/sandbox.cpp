@@ -40,12 +40,11 @@ Strings mount_arguments(const Mount& mount) {
   return {"--tmpfs", mount.target};
 }
 
-// An image is read-only, and has no place for that mount. So the entries of each folder on the way are mounted singly.
-void make_room(std::vector<Mount>& system, const fs::path& target) {
+// Mounts the entries of each chosen folder on the way to the target singly.
+void split_mounts(std::vector<Mount>& system, const fs::path& target, const std::function<bool(const Mount&)>& chosen) {
   const auto is_in_the_way = [&](const Mount& mount) {
-    return mount.kind == Mount::Kind::kReadOnly && mount.source != mount.target &&
-           os::is_within(target, mount.target) && fs::is_directory(mount.source) &&
-           !fs::exists(mount.source / target.lexically_relative(mount.target));
+    return mount.kind == Mount::Kind::kReadOnly && os::is_within(target, mount.target) &&
+           fs::is_directory(mount.source) && chosen(mount);
   };
   for (auto next = system.begin(); (next = std::find_if(next, system.end(), is_in_the_way)) != system.end();) {
     std::vector<Mount> entries;
@@ -56,6 +55,20 @@ void make_room(std::vector<Mount>& system, const fs::path& target) {
     next = system.insert(system.erase(next), entries.begin(), entries.end());
   }
 }
+
+// An image is read-only, and has no place for that mount.
+void make_room(std::vector<Mount>& system, const fs::path& target) {
+  split_mounts(system, target, [&](const Mount& mount) {
+    return mount.source != mount.target && !fs::exists(mount.source / target.lexically_relative(mount.target));
+  });
+}
+
+void leave_out(std::vector<Mount>& system, const fs::path& file) {
+  split_mounts(system, file, [](const Mount&) { return true; });
+  std::erase_if(system, [&](const Mount& mount) { return mount.target == file; });
+}
+
+bool hides_file(const Mount& mount) { return mount.kind == Mount::Kind::kEmpty && !mount.source.empty(); }
 
 // With the host's files of those names, where it has them.
 void add_host_files(std::vector<Mount>& system, const Strings& names) {
@@ -126,6 +139,10 @@ os::Command wrap(const Box& box, const Strings& argv) {
     if (!of_host) make_room(system, mount.target);
   }
   if (!of_host && box.network) add_host_files(system, {"/etc/resolv.conf", "/etc/hosts"});
+  for (const Mount& mount : mounts) {
+    if (hides_file(mount)) leave_out(system, mount.target);
+  }
+  std::erase_if(mounts, hides_file);
   for (const Mount& mount : system) append(command, mount_arguments(mount));
   append(command, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
   if (box.network) {

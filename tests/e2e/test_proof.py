@@ -135,6 +135,21 @@ def test_clones_need_no_directive(project, line):
     assert audit_of(project)["grade"] == "proved"
 
 
+@pytest.mark.parametrize("name, status", [("_ITM_RM256", 0), ("_ITM_RU8", 1)])
+def test_a_compiler_runtime_may_export_its_wide_transactional_accesses(project, name, status):
+    code = f'#include <immintrin.h>\n__attribute__((target("avx"))) __m256 {name}(__m256 *p) {{ return *p; }}'
+    project.spec("pkg", "", {"k.c": code}, install=LIB, build="cc $CFLAGS -shared -fPIC k.c -o libk.so")
+    assert ("vmovaps" in project.bld("build", "pkg", status=status).stderr) == bool(status)
+
+
+def test_a_library_that_only_links_another_needs_no_recorded_compile(project):
+    project.spec("pkg", "", {"k.c": SQUARE}, install="mkdir %i/lib; cp lib*.so %i/lib", build="""
+        cc $CFLAGS -shared -fPIC k.c -o libk.so
+        cc -shared -Wl,--no-as-needed libk.so -o libfront.so
+        """)
+    assert audit_of(project)["findings"] == []
+
+
 def add_refused(project, header="", build=""):
     main = '#include <stdio.h>\nvoid fast(int*, int*, int);\nint main(int c, char **v) { if (c > 1) fast(0, 0, 0); ' \
            "return !fopen(DATA, \"r\"); }"

@@ -146,6 +146,7 @@ def test_build_systems_choose_the_library_folder_of_the_architecture(project, ar
         """}, build="cmake -B made -DCMAKE_INSTALL_PREFIX=%i && make -C made", install="""
         make -C made install
         gcc $CFLAGS -print-multi-os-directory > %i/answer
+        ls /etc/passwd /etc/debian_version > %i/seen || ! touch /etc/new
         """)
     project.spec("high", "Requires: low", files={"CMakeLists.txt": """
         cmake_minimum_required(VERSION 3.20)
@@ -155,3 +156,5 @@ def test_build_systems_choose_the_library_folder_of_the_architecture(project, ar
     project.build("high")
     assert (project.prefix("low") / folder / "liblow.so").is_file()
     assert (project.prefix("low") / "answer").read_text() == f"../{folder}\n"
+    assert (project.prefix("low") / "seen").read_text().split()[::-1] == \
+        ["/etc/passwd", "/etc/debian_version"][:1 if folder == "lib64" else 2]
