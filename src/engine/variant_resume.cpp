@@ -45,7 +45,8 @@ bool packs_hash(const fs::path& tree, const std::string& hash) {
 
 // All that the files were made from, with the spec as it expands and without the package's own hash.
 std::string VariantBuild::recipe_digest() const {
-  return Lineage{making_digest(job_, variant_, recipe_, workspace_, {{package_.hash, ""}}), artifact_.lineage.against}
+  return Lineage{making_digest(job_, variant_, for_one_job_, workspace_, {{package_.hash, ""}}),
+                 artifact_.lineage.against}
       .key();
 }
 

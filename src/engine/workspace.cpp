@@ -73,6 +73,20 @@ bool pad_pc_files(const Dependencies& visible, const store::Store& store, const 
   return os::is_present(folder);
 }
 
+// cmsBuild exports none of these, and configure scripts have variables of the same names.
+std::string keep_versions_in_shell(const Dependencies& visible) {
+  Strings names;
+  for (const Dependency& system : visible.system) names.push_back(variable_stem(system.name) + "_VERSION");
+  for (const Manifest* dependency : visible.packages) {
+    for (const char* ending : {"_VERSION", "_REVISION", "_CATEGORY"}) {
+      const std::string name = variable_stem(dependency->name) + ending;
+      const auto exports_it = [&](const EnvStep& step) { return step.verb == "SET" && step.variable == name; };
+      if (std::ranges::none_of(dependency->env, exports_it)) names.push_back(name);
+    }
+  }
+  return names.empty() ? "" : "export -n " + shell_join(names) + "\n";
+}
+
 bool has_default_flags(const Variant& variant) {
   return variant.flags == fmt::format("{} {}", kDefaultFlags, march_flags_in(variant.flags, variant.level));
 }
@@ -317,6 +331,7 @@ std::string Workspace::environment_script(const Manifest* own) const {
   selection.plain_root = machine_.store.root();
   if (own != nullptr) selection.packages.push_back(own);
   std::string script = env::script(env::Shell::kSh, selection);
+  if (!job_.plan.preamble.empty()) script += keep_versions_in_shell(visible_);
   for (const Source& download : package_.downloads) {
     if (os::is_present(source_folder() / download.file_name))
       script += shell_join({"bld_serve", download.url, paths_.sources / download.file_name}) + "\n";

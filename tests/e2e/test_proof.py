@@ -164,6 +164,15 @@ def phases(project):
     return {event["phase"] for event in project.events("phase_started")}
 
 
+def test_a_refused_build_is_taken_over_with_another_job_count(project):
+    build = "echo %{makeprocesses}; echo 'int main() {}' | cc -x c - -o pkg -Wl,--no-as-needed -l:libz.so.1"
+    project.spec("pkg", build=build, install=BIN)
+    project.bld("build", "pkg", "-j2", status=1)
+    project.configure(host_libraries=["libz.so.1"])
+    project.build("pkg", "-j1")
+    assert "resume" in phases(project) and "build" not in phases(project)
+
+
 def test_after_a_refusal_a_new_directive_needs_no_second_build(project):
     needs_level(V3)
     add_refused(project)

@@ -158,3 +158,16 @@ def test_build_systems_choose_the_library_folder_of_the_architecture(project, ar
     assert (project.prefix("low") / "answer").read_text() == f"../{folder}\n"
     assert (project.prefix("low") / "seen").read_text().split()[::-1] == \
         ["/etc/passwd", "/etc/debian_version"][:1 if folder == "lib64" else 2]
+
+
+@pytest.mark.parametrize("preamble", [True, False])
+def test_under_a_preamble_a_dependencys_version_stays_in_the_shell(project, preamble):
+    if preamble:
+        project.write("specs/rpm-preamble.file", "%define unused 1")
+    project.spec("low")
+    project.spec("told", "## INITENV SET TOLD_VERSION 7")
+    project.spec("high", "Requires: low told", install="""
+        echo ${LOW_VERSION%%%%-*} $(sh -c 'echo ${LOW_VERSION:+exported} ${LOW_ROOT:+root} $TOLD_VERSION') > %i/seen
+        """)
+    project.build("high")
+    assert (project.prefix("high") / "seen").read_text() == ("1.0 root 7\n" if preamble else "1.0 exported root 7\n")
