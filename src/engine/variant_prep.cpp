@@ -4,6 +4,7 @@
 #include "engine/lineage.hpp"
 #include "engine/variant_build.hpp"
 #include "os/stopwatch.hpp"
+#include "plan/script_downloads.hpp"
 #include "platform/recall.hpp"
 #include "store/artifact.hpp"
 
@@ -19,6 +20,21 @@ bool only_unpacks(const std::string& script) {
     return parts.empty() || parts[0].starts_with('#') ||
            contains(words("rm mkdir cd bld_unpack bld_patch bld_sed"), parts[0]);
   });
+}
+
+// Its result could not be kept, and watching a configure script doubles its time.
+bool compiles(const std::string& script) {
+  return std::ranges::any_of(lines(script), [](const std::string& line) {
+    return std::ranges::any_of(plan::commands_in(line), [](const Strings& command) {
+      return contains(words("configure cmake meson"), fs::path(command[0]).filename().string());
+    });
+  });
+}
+
+bool is_too_large(const fs::path& folder) {
+  std::uintmax_t bytes = 0;
+  for (const auto& name : os::regular_files(folder)) bytes += fs::file_size(folder / name);
+  return bytes > kLargestKeptPrep;
 }
 
 }  // namespace
@@ -56,9 +72,7 @@ void VariantBuild::keep_prep(const std::string& key, const std::vector<os::Acces
   const bool has_compiled = os::is_present(workspace_.shim_folder() / shim_format::kLogFile);
   if (has_compiled || !fs::is_empty(workspace_.folder() / "files/tmp") || os::is_present(workspace_.stage().tree()))
     return;
-  std::uintmax_t bytes = 0;
-  for (const auto& name : os::regular_files(folder)) bytes += fs::file_size(folder / name);
-  if (bytes > kLargestKeptPrep) return;
+  if (is_too_large(folder)) return;
 
   const std::vector<FileEntry> files = store::scan_tree(folder, machine_.store.root());
   const Stamps labels = labels_of(artifact_.lineage);
@@ -78,7 +92,8 @@ Outcome VariantBuild::prep() {
   const BuildSettings& settings = job_.settings;
   const bool may_keep = settings.compile_cache && !artifact_.lineage.recipe.empty() &&
                         artifact_.lineage.obstacle.empty() && !package_.sees_specs && !knows_secrets() &&
-                        !only_unpacks(recipe_.prep);
+                        !only_unpacks(recipe_.prep) && !compiles(recipe_.prep) &&
+                        !is_too_large(workspace_.unpacked_folder());
   if (!may_keep) return section("prep", recipe_.prep);
   return phases_.run_logged("prep", [&] {
     const std::string key = prep_digest(job_, variant_, for_one_job_, workspace_, artifact_.lineage);

@@ -235,3 +235,10 @@ def test_a_slow_prep_is_kept_unless_it_holds_a_path(project):
     assert "%prep is that of an earlier build" in project.bld("log", "plain").stdout
     assert (project.prefix("plain") / "second").read_text() == "made\n"
     assert (project.prefix("named") / "second").read_text() == f"{project.prefix('named')}\n"
+
+
+def test_a_prep_that_configures_is_not_traced(project):
+    project.spec("pkg", files={"configure": "#!/bin/sh\ngrep TracerPid /proc/self/status > tracer"},
+                 prep="%setup\n./configure", install="cp tracer %i")
+    project.build("pkg")
+    assert (project.prefix("pkg") / "tracer").read_text().split() == ["TracerPid:", "0"]
