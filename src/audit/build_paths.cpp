@@ -56,6 +56,8 @@ class BuildPathAudit {
   }
 
   void check_file(const std::string& name) {
+    // pip's note of the file that it installed from, which nothing follows.
+    if (name.ends_with(".dist-info/direct_url.json")) return;
     const os::MappedFile file(tree_ / name);
     const std::string_view bytes = file.bytes();
     if (!names_build_folder(bytes)) return;

@@ -150,6 +150,15 @@ def test_a_library_that_only_links_another_needs_no_recorded_compile(project):
     assert audit_of(project)["findings"] == []
 
 
+def test_pips_note_of_its_input_is_no_finding(project):
+    project.spec("pkg", install="""
+        mkdir %i/pkg-1.0.dist-info
+        for name in direct_url other; do echo "file://$PWD/pkg.tar.gz" > %i/pkg-1.0.dist-info/$name.json; done
+        """)
+    (finding,) = audit_of(project)["findings"]
+    assert "other.json" in finding["message"] and "direct_url" not in finding["message"]
+
+
 def add_refused(project, header="", build=""):
     main = '#include <stdio.h>\nvoid fast(int*, int*, int);\nint main(int c, char **v) { if (c > 1) fast(0, 0, 0); ' \
            "return !fopen(DATA, \"r\"); }"
