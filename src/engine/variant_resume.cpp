@@ -77,10 +77,12 @@ void VariantBuild::resume(const fs::path& kept) {
     if (!std::ranges::binary_search(before_check, name)) os::remove_tree(kept / "files/build" / name);
   }
   if (built.hash != package_.hash) {
-    if (packs_hash(kept / "stage", built.hash)) return;
-    for (const char* folder : {"stage", "files/build", "files/shim"})
-      finish::restamp(kept / folder, {{built.hash, package_.hash}});
-    if (hides_hash(kept / "stage", built.hash)) return;
+    const Stamps stamps{{built.hash, package_.hash}};
+    const bool packed = packs_hash(kept / "stage", built.hash);
+    if (!packed) finish::restamp(kept / "stage", stamps);
+    if (packed || hides_hash(kept / "stage", built.hash))
+      return phases_.note("the refused build's files hold its hash compressed or in pieces, so it is built again");
+    for (const char* folder : {"files/build", "files/shim"}) finish::restamp(kept / folder, stamps);
   }
 
   const std::array records{shim_format::kLogFile, shim_format::kAccessFile};
@@ -91,6 +93,7 @@ void VariantBuild::resume(const fs::path& kept) {
   record_reads(now);
   if (now.reads != before.reads) {
     for (const auto name : records) fs::remove(workspace_.shim_folder() / name);
+    phases_.note("what the refused build read has changed, so it is built again");
     return sections_.restore("", {});
   }
   for (const char* folder : {"stage", "files/build"}) {

@@ -173,6 +173,16 @@ def phases(project):
     return {event["phase"] for event in project.events("phase_started")}
 
 
+def test_a_refused_build_that_cannot_be_taken_over_says_why(project):
+    add_refused(project, build="; echo %i | gzip > %{_tmppath}/packed.gz")
+    spec = project.folder / "specs/pkg.spec"
+    spec.write_text(spec.read_text().replace("%install\n", "%install\ncp %{_tmppath}/packed.gz %i\n"))
+    project.bld("build", "pkg", "--levels", V2, status=1)
+    spec.write_text(spec.read_text().replace("## VECTORIZE", "## DISPATCHES bin/pkg"))
+    assert "hold its hash compressed or in pieces" in project.bld("build", "pkg", "--levels", V2).stderr
+    assert "build" in phases(project)
+
+
 def test_a_refused_build_is_taken_over_with_another_job_count(project):
     build = "echo %{makeprocesses}; echo 'int main() {}' | cc -x c - -o pkg -Wl,--no-as-needed -l:libz.so.1"
     project.spec("pkg", build=build, install=BIN)
