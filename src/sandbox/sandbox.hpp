@@ -11,7 +11,7 @@ struct Mount {
   enum class Kind { kReadOnly, kWritable, kEmpty, kLink };
 
   Kind kind;
-  fs::path source;  // on the host; for kLink, the link's text; unused for kEmpty
+  fs::path source;  // on the host; for kLink, the link's text; for kEmpty, nothing, or the file that is to be absent
   fs::path target;
 
   static Mount read_only(const fs::path& path) { return {Kind::kReadOnly, path, path}; }
