@@ -19,13 +19,13 @@
 namespace bld::audit {
 namespace {
 
-// A declaration turns the errors and warnings about a file into a record of what was let through.
 // Such a file has no code of its own.
 bool only_links_libraries(const Origin& origin) {
   return origin.link != nullptr && !origin.link->inputs.empty() &&
          std::ranges::all_of(origin.link->inputs, [](const auto& input) { return has_text(input + ".", ".so."); });
 }
 
+// A declaration turns the errors and warnings about a file into a record of what was let through.
 void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches) {
   for (Finding& finding : findings) {
     const std::string* glob = matching_glob(dispatches, finding.file);

@@ -22,7 +22,7 @@ bool only_unpacks(const std::string& script) {
   });
 }
 
-// Its result could not be kept, and watching a configure script doubles its time.
+// Its result could not be kept, and watching a configure script is slow.
 bool compiles(const std::string& script) {
   return std::ranges::any_of(lines(script), [](const std::string& line) {
     return std::ranges::any_of(plan::commands_in(line), [](const Strings& command) {
