@@ -25,6 +25,33 @@ def test_after_an_edit_only_what_holds_the_prefix_is_compiled(project):
     assert "Compile cache" not in project.bld("build", "pkg").stdout
 
 
+@pytest.mark.parametrize("use", ["sizeof PREFIX + PREFIX[sizeof PREFIX - 2] + PREFIX[sizeof PREFIX - 3]",
+                                 "__builtin_strcpy(text, PREFIX)[0]"])
+def test_a_prefix_that_the_compiler_takes_apart_gives_a_miss(project, use):
+    for install in ("", "true"):
+        project.spec("pkg", files={"p.c": f'#include "config.h"\nint p(char *text) {{ return {use}; }}'},
+                     build="""echo '#define PREFIX "%i"' >config.h; cc -O2 -c p.c""", install=install)
+        project.build("pkg")
+        assert counts(project) == (0, 1)
+
+
+def test_the_tests_of_configure_are_replayed_while_they_would_give_the_same(project):
+    def answers(library, install):
+        project.spec("pkg", files={"conftest.c": "int v(void);\nint main(void) { return v(); }"}, build=f"""
+            echo 'int {library}' >v.c && cc -c v.c && ar rcD libv.a v.o
+            {{ cc -v -o conftest conftest.c -L. -lv 2>log && ./conftest; }} || echo $? >status""",
+                     install=f"cp log status %i{install}")
+        project.build("pkg")
+        # The log names gcc's temporary files, so only a replay repeats it.
+        return [(project.prefix("pkg") / name).read_text() for name in ("status", "log")]
+
+    first = answers("v(void) { return 7; }", "")
+    assert first[0] == "7\n" and answers("v(void) { return 7; }", "/") == first
+    assert answers("v(void) { return 8; }", "")[0] == "8\n"
+    failed = answers("other;", "")
+    assert failed[0] == "1\n" and answers("other;", "/") != failed
+
+
 def test_nvcc_is_cached_by_its_architectures(project):
     if not shutil.which("nvcc") and not shutil.which("/usr/local/cuda/bin/nvcc"):
         pytest.skip("nvcc is not installed")

@@ -13,9 +13,9 @@ constexpr size_t kDigestLength = 32;
 // Shows each text of the entry to `text`, and each list to `size` before its items.
 template <class Entry, class Text, class Size>
 void visit_entry(Entry& entry, Text&& text, Size&& size) {
-  for (auto* field : {&entry.preprocessed, &entry.out, &entry.err}) text(*field);
+  for (auto* field : {&entry.out, &entry.err}) text(*field);
   size(entry.outputs);
-  for (auto& output : entry.outputs) text(output.path), text(output.bytes);
+  for (auto& output : entry.outputs) text(output.path), text(output.bytes), text(output.runs);
   size(entry.inputs);
   for (auto& input : entry.inputs) text(input.path), text(input.state);
   for (auto* words : {&entry.kept_words, &entry.seen_words}) {

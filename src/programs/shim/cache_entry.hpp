@@ -16,12 +16,12 @@ struct CacheEntry {
   struct Output {
     std::string path;
     std::string bytes;
+    std::string runs;  // "x" for a program
   };
 
   std::vector<Input> inputs;
-  Words kept_words;          // those that the result holds: it is good only while they are the same
-  Words seen_words;          // those that the preprocessor met, and may have dropped
-  std::string preprocessed;  // the digest of its text, which tells whether it did; empty if it cannot tell
+  Words kept_words;  // those that the result holds: it is good only while they are the same
+  Words seen_words;  // those that the preprocessor met, and may have dropped
   std::string out;
   std::string err;
   std::vector<Output> outputs;

@@ -17,6 +17,8 @@ struct Call {
   Words sources;
   Words inputs;
   std::string output;
+
+  bool is_configure_test() const { return sources.size() == 1 && base_name(sources[0]).starts_with("conftest."); }
 };
 
 // `arguments` come without the program's name, and with response files opened.

@@ -16,7 +16,7 @@
 namespace bld::shim {
 namespace {
 
-constexpr std::string_view kCacheFormat = "1";
+constexpr std::string_view kCacheFormat = "2";
 constexpr size_t kMostEntriesForKey = 8;
 // A larger file is known by its stamp, as the host's are: it is a program or a precompiled header.
 constexpr off_t kLargestHashed = off_t{4} << 20U;
@@ -67,16 +67,14 @@ bool CompileCache::is_for(const Settings& settings, const std::string& folder, c
   // A Fortran compiler reads the module files that it is about to write.
   if (settings.caches.empty() || settings.family == Family::kFortran || settings.family == Family::kVendor)
     return false;
-  if (call.mode != Mode::kCompile || call.sources.size() != 1 || call.sources[0] == "-") return false;
+  if (call.sources.size() != 1 || call.sources[0] == "-") return false;
+  if (call.mode != Mode::kCompile && (call.mode != Mode::kLink || !call.is_configure_test())) return false;
   // What "native" means is in no file.
   if (std::ranges::any_of(call.options, [](auto& option) { return option.ends_with("=native"); })) {
     return false;
   }
-  // Probes of configure scripts are too small to gain.
-  for (const char* scratch : {"/CMakeTmp", "/CMakeScratch", "/meson-private"}) {
-    if (has(folder, scratch)) return false;
-  }
-  return !base_name(call.sources[0]).starts_with("conftest.");
+  // The tests of CMake and Meson have new names each time.
+  return !has(folder, "/CMakeTmp") && !has(folder, "/CMakeScratch") && !has(folder, "/meson-private");
 }
 
 CompileCache::CompileCache(const Settings& settings, const std::string& folder, const Call& call, Become become)
@@ -132,15 +130,14 @@ std::string CompileCache::state_of(Access& access, std::set<std::string>& seen) 
   return kind + quick_digest(words_.mask(bytes, &seen));
 }
 
-const std::string& CompileCache::preprocessed() {
-  if (preprocessed_) return *preprocessed_;
-  preprocessed_.emplace();
+// Empty if the preprocessor cannot tell.
+std::string CompileCache::preprocess() const {
   // nvcc preprocesses once for each architecture, and shows one. clang puts digests of files into debug information.
-  if (settings_.family == Family::kNvcc) return *preprocessed_;
+  if (settings_.family == Family::kNvcc) return "";
   Words arguments = call_.added;
   for (auto word = call_.arguments.begin(); word < call_.arguments.end(); ++word) {
-    if (settings_.family == Family::kClang && word->starts_with("-g")) return *preprocessed_;
-    if (word->starts_with("-Wp,-M") || word->starts_with("--output")) return *preprocessed_;
+    if (settings_.family == Family::kClang && word->starts_with("-g")) return "";
+    if (word->starts_with("-Wp,-M") || word->starts_with("--output")) return "";
     if (*word == "-o" || *word == "-MF" || *word == "-MT" || *word == "-MQ") {
       ++word;
     } else if (*word != "-c" && !word->starts_with("-o") && !word->starts_with("-M")) {
@@ -158,25 +155,31 @@ const std::string& CompileCache::preprocessed() {
   const pid_t child = ::fork();
   if (child == 0) start();
   int status = 1;
-  if (child > 0 && ::waitpid(child, &status, 0) == child && status == 0) preprocessed_ = quick_digest(out.text());
-  return *preprocessed_;
+  return child > 0 && ::waitpid(child, &status, 0) == child && status == 0 ? out.text() : "";
+}
+
+// The preprocessor cannot look into a word, so one that it drops has no effect.
+bool CompileCache::drops_changed(const Words& definitions) {
+  return std::ranges::all_of(definitions, [&](const std::string& definition) {
+    if (words_.holds(definition)) return true;
+    if (!preprocessed_) preprocessed_ = preprocess();
+    const std::optional<std::string> now = words_.successor(definition);
+    return now && !preprocessed_->empty() && !has(*preprocessed_, *now);
+  });
 }
 
 bool CompileCache::replay(const CacheEntry& entry, Outcome& outcome) {
-  const auto hold = [&](const Words& definitions) {
-    return std::ranges::all_of(definitions, [&](const auto& next) { return words_.holds(next); });
-  };
-  if (!hold(entry.kept_words)) return false;
+  if (!std::ranges::all_of(entry.kept_words, [&](const auto& next) { return words_.holds(next); })) return false;
   std::vector<Access> accesses;
   std::set<std::string> seen;
   for (const CacheEntry::Input& input : entry.inputs) {
     accesses.push_back({static_cast<Access::Kind>(input.state[0]), words_.unmask(input.path)});
     if (state_of(accesses.back(), seen) != input.state) return false;
   }
-  if (!hold(entry.seen_words) && (entry.preprocessed.empty() || entry.preprocessed != preprocessed())) return false;
+  if (!drops_changed(entry.seen_words)) return false;
   for (const CacheEntry::Output& output : entry.outputs) {
     ::unlink(output.path.c_str());
-    if (!append_to_file(output.path, output.bytes)) return false;
+    if (!append_to_file(output.path, output.bytes, output.runs == "x" ? 0777 : 0666)) return false;
   }
   print_again(entry.out, entry.err);
   outcome = {0, true, std::move(accesses)};
@@ -204,7 +207,7 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
     auto bytes = read_regular_file(access.path);
     if (!bytes) return std::nullopt;
     words_.mask(access.path + *bytes, &kept);
-    entry.outputs.push_back({access.path, std::move(*bytes)});
+    entry.outputs.push_back({access.path, std::move(*bytes), ::access(access.path.c_str(), X_OK) == 0 ? "x" : ""});
   }
   for (const Access& access : accesses) {
     if (is_beside_the_point(access) || written.contains(access.path)) continue;
@@ -218,7 +221,6 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
   if (entry.outputs.empty() || reads_clock_) return std::nullopt;
   entry.kept_words.assign(kept.begin(), kept.end());
   std::set_difference(seen.begin(), seen.end(), kept.begin(), kept.end(), std::back_inserter(entry.seen_words));
-  if (!entry.seen_words.empty()) entry.preprocessed = preprocessed();
   return entry;
 }
 
@@ -261,6 +263,7 @@ CompileCache::Outcome CompileCache::run(const Words& arguments) {
       },
       outcome.accesses);
   print_again(out.text(), err.text());
+  // A failure may come from a full disk or a lack of memory.
   auto entry = outcome.status == 0 ? make_entry(outcome.accesses) : std::nullopt;
   if (!entry) return outcome;
   entry->out = out.text();

@@ -14,7 +14,7 @@ namespace bld::shim {
 // looked for in vain. Nothing is predicted from the text of a source.
 //
 // Every edit to a spec changes the package's hash, which a -D or a config.h often holds. Such a compile is replayed if
-// nothing else differs and the preprocessor's output is the same.
+// nothing else differs and the hash is not in the preprocessor's output.
 class CompileCache {
  public:
   // Replaces the process with the compiler.
@@ -33,7 +33,8 @@ class CompileCache {
  private:
   std::string make_key(const std::string& folder);
   std::string state_of(os::Access& access, std::set<std::string>& seen);
-  const std::string& preprocessed();
+  std::string preprocess() const;
+  bool drops_changed(const Words& definitions);
   bool replay(const CacheEntry& entry, Outcome& outcome);
   std::optional<CacheEntry> make_entry(const std::vector<os::Access>& accesses);
   void store(const CacheEntry& entry) const;

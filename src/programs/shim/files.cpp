@@ -23,8 +23,8 @@ std::optional<std::string> read_regular_file(const std::string& path) {
   return bytes;
 }
 
-bool append_to_file(const std::string& path, std::string_view bytes) {
-  const os::Fd fd(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+bool append_to_file(const std::string& path, std::string_view bytes, unsigned mode) {
+  const os::Fd fd(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, mode));
   if (!fd) return false;
   // O_APPEND alone is not atomic on NFS. Where there are no locks, it is all we have.
   ::flock(fd.get(), LOCK_EX);

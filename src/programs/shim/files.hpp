@@ -11,7 +11,7 @@ using Words = std::vector<std::string>;
 // Nothing unless it is a regular file: reading a pipe would take its contents from the compiler.
 std::optional<std::string> read_regular_file(const std::string& path);
 // In one write, under a lock. False if that failed.
-bool append_to_file(const std::string& path, std::string_view bytes);
+bool append_to_file(const std::string& path, std::string_view bytes, unsigned mode = 0666);
 bool write_bytes(int fd, std::string_view bytes);
 // Sorted. A missing folder has none.
 Words names_in(const std::string& folder);

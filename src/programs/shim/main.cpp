@@ -151,7 +151,8 @@ int run(const std::string& name, const Words& given) {
         *settings, [&] { start(arguments); }, outcome.accesses);
   }
   if (outcome.status == 0) settle_build_id(*settings, call);
-  record_call(*settings, folder, call, !cached ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
+  const bool counts = cached && !call.is_configure_test();
+  record_call(*settings, folder, call, !counts ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
   record_accesses(*settings, outcome.accesses);
   end_like(outcome.status);
 }

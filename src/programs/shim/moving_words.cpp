@@ -41,6 +41,11 @@ std::string MovingWords::mask(std::string_view text, std::set<std::string>* met)
   return masked;
 }
 
+std::optional<std::string> MovingWords::successor(std::string_view definition) const {
+  const auto word = by_label_.find(definition.substr(0, definition.find('=')));
+  return word != by_label_.end() ? std::optional(word->second) : std::nullopt;
+}
+
 std::string MovingWords::unmask(std::string_view text) const {
   std::string plain;
   for (bool is_label = false;; is_label = !is_label) {

@@ -19,6 +19,8 @@ class MovingWords {
   std::string mask(std::string_view text, std::set<std::string>* met = nullptr) const;
   std::string unmask(std::string_view text) const;
   bool holds(const std::string& definition) const { return definitions_.contains(definition); }
+  // The word that has the label of that definition now.
+  std::optional<std::string> successor(std::string_view definition) const;
 
  private:
   std::set<std::string> definitions_;
