@@ -38,6 +38,9 @@ BuildRequires: autotools
 %endif
 %endif
 
+# After an edit here the compiles come from the cache, and libtool is most of what is left. dash runs it in half the time.
+%define quick_libtool LIBTOOL="$(command -v dash || echo /bin/sh) $PWD/libtool"
+
 %define keep_pkgconfig 1
 %define drop_files %{i}/lib/ucx/*.la
 
@@ -70,10 +73,10 @@ CONFIG_SITE=$PWD/config.site ./configure \
   --without-cuda \
 %endif
   CPPFLAGS="-I$NUMACTL_ROOT/include" LDFLAGS="-L$NUMACTL_ROOT/lib"
-make %{makeprocesses}
+make %{makeprocesses} %{quick_libtool}
 
 %install
-make %{makeprocesses} install
+make %{makeprocesses} %{quick_libtool} install
 
 %check
 # Send tagged messages of 64 kB through the installed libraries.

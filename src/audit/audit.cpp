@@ -13,6 +13,7 @@
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
 #include "base/error.hpp"
+#include "elf/host_libraries.hpp"
 #include "isa/level.hpp"
 #include "platform/compilers.hpp"
 
@@ -22,7 +23,7 @@ namespace {
 // Such a file has no code of its own.
 bool only_links_libraries(const Origin& origin) {
   return origin.link != nullptr && !origin.link->inputs.empty() &&
-         std::ranges::all_of(origin.link->inputs, [](const auto& input) { return has_text(input + ".", ".so."); });
+         std::ranges::all_of(origin.link->inputs, elf::is_named_as_shared_library);
 }
 
 // A declaration turns the errors and warnings about a file into a record of what was let through.

@@ -115,7 +115,10 @@ void visit_digests(std::string_view bytes, const std::function<void(std::string_
     const std::string_view after = bytes.substr(start + word.size(), 3);
     const bool is_marked =
         bytes.substr(0, start).ends_with("sha256=") || after.starts_with(word.size() % 4 == 2 ? "==" : "=\n");
-    if (is_marked && contains(kLengths, word.size()) && has_between(word, 'a', 'z') && has_between(word, 'A', 'Z'))
+    // The bits that fill the last letter are 0, which tells most of a script's `long_NAME=` from a digest.
+    const bool ends_right = has_text(word.size() % 4 == 2 ? "AQgw" : "AEIMQUYcgkosw048", word.substr(word.size() - 1));
+    if (is_marked && ends_right && contains(kLengths, word.size()) && has_between(word, 'a', 'z') &&
+        has_between(word, 'A', 'Z'))
       visit(word);
   });
 }

@@ -1,16 +1,11 @@
 #include "engine/observations.hpp"
 
+#include "elf/host_libraries.hpp"
 #include "engine/snapshot.hpp"
 #include "engine/stage.hpp"
 #include "plan/spec_view.hpp"
 
 namespace bld::engine {
-namespace {
-
-// Nothing of a shared library's code goes into the build's files, so a mended one needs no rebuild.
-bool is_shared_library(const fs::path& path) { return has_text(path.filename().string() + ".", ".so."); }
-
-}  // namespace
 
 bool Observations::is_exact() const {
   return std::ranges::none_of(accesses_,
@@ -36,7 +31,8 @@ void Observations::add_host_reads(Reads& reads) const {
       of_host = true;
     }
     if (!of_host || is_in_a_root(access.path) || os::is_within(access.path, real_root)) continue;
-    const bool by_content = access.kind == os::Access::Kind::kRead && !is_shared_library(access.path);
+    // Nothing of a shared library's code goes into the build's files, so a mended one needs no rebuild.
+    const bool by_content = access.kind == os::Access::Kind::kRead && !elf::is_named_as_shared_library(access.path);
     add_read(reads, access.path, host.state_seen(access, by_content));
   }
   const auto through_link = [&](const os::Access& access) {

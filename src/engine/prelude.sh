@@ -30,6 +30,7 @@ bld_sed() (
   shopt -s globstar nullglob
   IFS=
   edited=$(mktemp) || exit
+  trap 'rm -f -- "$edited"' EXIT
   matched=0 changed=0
   for file in $2; do
     [ -f "$file" ] || continue

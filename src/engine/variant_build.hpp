@@ -39,7 +39,8 @@ class VariantBuild {
   Outcome section(const std::string& name, const std::string& script, const std::string& epilogue = {});
   Outcome prep();
   bool take_kept_prep(const std::string& key) const;
-  void keep_prep(const std::string& key, const std::vector<os::Access>& accesses) const;
+  // Returns what stands in the way, if anything does.
+  std::string keep_prep(const std::string& key, const std::vector<os::Access>& accesses) const;
   Outcome post();
   void drop_copied_records() const;
   void finish_tree();

@@ -4,8 +4,8 @@
 #include "engine/lineage.hpp"
 #include "engine/variant_build.hpp"
 #include "os/stopwatch.hpp"
-#include "plan/script_downloads.hpp"
 #include "platform/recall.hpp"
+#include "rpmspec/commands.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::engine {
@@ -25,7 +25,7 @@ bool only_unpacks(const std::string& script) {
 // Its result could not be kept, and watching a configure script is slow.
 bool compiles(const std::string& script) {
   return std::ranges::any_of(lines(script), [](const std::string& line) {
-    return std::ranges::any_of(plan::commands_in(line), [](const Strings& command) {
+    return std::ranges::any_of(rpmspec::commands_in(line), [](const Strings& command) {
       return contains(words("configure cmake meson"), fs::path(command[0]).filename().string());
     });
   });
@@ -56,36 +56,39 @@ bool VariantBuild::take_kept_prep(const std::string& key) const {
   return false;
 }
 
-void VariantBuild::keep_prep(const std::string& key, const std::vector<os::Access>& accesses) const {
+std::string VariantBuild::keep_prep(const std::string& key, const std::vector<os::Access>& accesses) const {
   const fs::path folder = workspace_.build_folder();
   const sandbox::Box box = workspace_.box(true);
   audit::Given given = given_to(job_, recipe_, workspace_);
   for (const os::Access& access : accesses) {
     const bool is_outside = access.writes() && !os::is_within(access.path, workspace_.paths().build) &&
                             !os::is_within(access.path, "/tmp") && !os::is_within(access.path, "/dev");
+    if (access.kind == os::Access::Kind::kUnknown) return "it could not be traced";
     // It may have left something for a later section.
-    if (access.kind == os::Access::Kind::kUnknown || (is_outside && !os::is_within(access.path, kSandboxWork))) return;
-    if (is_outside && os::is_within(access.path, workspace_.paths().sources)) return;
+    if (is_outside &&
+        (!os::is_within(access.path, kSandboxWork) || os::is_within(access.path, workspace_.paths().sources)))
+      return "it wrote " + access.path;
     if (access.kind == os::Access::Kind::kRead && access.found_file() && sandbox::shows_host_path(box, access.path))
       given.paths.emplace_back(access.path);
   }
-  const bool has_compiled = os::is_present(workspace_.shim_folder() / shim_format::kLogFile);
-  if (has_compiled || !fs::is_empty(workspace_.folder() / "files/tmp") || os::is_present(workspace_.stage().tree()))
-    return;
-  if (is_too_large(folder)) return;
+  if (os::is_present(workspace_.shim_folder() / shim_format::kLogFile)) return "it ran a compiler";
+  if (!fs::is_empty(workspace_.folder() / "files/tmp") || os::is_present(workspace_.stage().tree()))
+    return "it left files outside the build folder";
+  if (is_too_large(folder)) return "its files are too large";
 
   const std::vector<FileEntry> files = store::scan_tree(folder, machine_.store.root());
   const Stamps labels = labels_of(artifact_.lineage);
   const audit::StampedTree tree{folder, files, labels};
-  if (std::ranges::any_of(files, &FileEntry::holds_root) || audit::holds_a_hash(tree) ||
-      !audit::hiding_place(tree, package_.hash, given).empty())
-    return;
+  if (std::ranges::any_of(files, &FileEntry::holds_root) || audit::holds_a_hash(tree)) return "its files name a prefix";
+  if (std::string hiding_place = audit::hiding_place(tree, package_.hash, given); !hiding_place.empty())
+    return hiding_place;
   const fs::path place = kept_preps(job_.settings) / package_.name / variant_.level;
   os::remove_tree(place);
   const os::TempDir scratch(place);
   os::copy_tree(folder, scratch / "build");
   fs::rename(scratch / "build", place / key);
   platform::Recall(machine_.platform.memo()).store({{"prep " + key, os::sha256_tree(folder)}}, accesses, box);
+  return "";
 }
 
 Outcome VariantBuild::prep() {
@@ -108,7 +111,8 @@ Outcome VariantBuild::prep() {
         sections_.has_warned())
       return outcome;
     try {
-      keep_prep(key, sections_.observed());
+      if (const std::string obstacle = keep_prep(key, sections_.observed()); !obstacle.empty())
+        os::append_file(workspace_.log(), "bld: %prep is not kept for the next build: " + obstacle + "\n");
     } catch (const Error&) {
       // It only saves time.
     } catch (const fs::filesystem_error&) {

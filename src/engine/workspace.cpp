@@ -30,10 +30,8 @@ fs::path guarded(const fs::path& folder) {
   return folder;
 }
 
-// The build's PATH in order, as the host and as the build see it.
-std::vector<std::pair<fs::path, fs::path>> program_dirs(const platform::Platform& platform, const Dependencies& visible,
-                                                        const fs::path& root, const fs::path& alias,
-                                                        const std::string& level) {
+platform::ProgramDirs program_dirs(const platform::Platform& platform, const Dependencies& visible,
+                                   const fs::path& root, const fs::path& alias, const std::string& level) {
   constexpr std::string_view kOwnTree = "${BLD_PREFIX}/";
   std::vector<std::pair<fs::path, fs::path>> folders;
   for (const auto& folder : platform.program_folders())
@@ -71,20 +69,6 @@ bool pad_pc_files(const Dependencies& visible, const store::Store& store, const 
     }
   }
   return os::is_present(folder);
-}
-
-// cmsBuild exports none of these, and configure scripts have variables of the same names.
-std::string keep_versions_in_shell(const Dependencies& visible) {
-  Strings names;
-  for (const Dependency& system : visible.system) names.push_back(variable_stem(system.name) + "_VERSION");
-  for (const Manifest* dependency : visible.packages) {
-    for (const char* ending : {"_VERSION", "_REVISION", "_CATEGORY"}) {
-      const std::string name = variable_stem(dependency->name) + ending;
-      const auto exports_it = [&](const EnvStep& step) { return step.verb == "SET" && step.variable == name; };
-      if (std::ranges::none_of(dependency->env, exports_it)) names.push_back(name);
-    }
-  }
-  return names.empty() ? "" : "export -n " + shell_join(names) + "\n";
 }
 
 bool has_default_flags(const Variant& variant) {
@@ -207,7 +191,7 @@ sandbox::Box Workspace::box(bool writable_stage) const {
   append(box.mounts, shim_.mounts);
   if (plan::is_led_to_lib64(package_)) {
     for (const fs::path& mark : plan::other_layout_marks(machine_.platform.sysroot()))
-      box.mounts.push_back({Kind::kEmpty, mark, mark});
+      box.mounts.push_back({Kind::kAbsent, {}, mark});
     box.env["BLD_LIB64"] = "1";
   }
   // Any of these folders may lie inside another.
@@ -314,24 +298,36 @@ void Workspace::prepare(const Recipe& recipe) {
   has_pc_files_ = pad_pc_files(visible_, machine_.store, variant_.level, stage_, scripts / "pkgconfig");
 
   os::copy_tree(job_.settings.libexec / "prelude.sh", scripts / "prelude.sh");
-  for (const char* tool : {"make", "gmake", "ninja"}) {
-    // A stand-in for a tool that is not there would fool a build's search for it.
-    const auto has_tool = [&](const auto& folder) { return fs::exists(folder.first / tool); };
-    const auto real = std::ranges::find_if(folders, has_tool);
-    if (real == folders.end()) continue;
-    real_programs_[seen_scripts_ / "bin" / tool] = real->second / tool;
-    os::write_file(scripts / "bin" / tool, os::read_file(job_.settings.libexec / "share-jobs.sh"), 0755);
-  }
+  add_stand_ins(folders);
   os::write_file(scripts / "env.sh", environment_script(nullptr));
   write_shell_script("env.sh");
+}
+
+void Workspace::add_stand_ins(const platform::ProgramDirs& folders) {
+  const auto add = [&](const std::string& name, const std::function<fs::path(const fs::path&)>& stand_in_for) {
+    // A stand-in for a tool that is not there would fool a build's search for it.
+    const auto real =
+        std::ranges::find_if(folders, [&](const auto& folder) { return fs::exists(folder.first / name); });
+    const fs::path program = real == folders.end() ? "" : stand_in_for(real->second / name);
+    if (program.empty()) return;
+    real_programs_[seen_scripts_ / "bin" / name] = real->second / name;
+    os::write_file(folder_ / "scripts/bin" / name, os::read_file(program), 0755);
+  };
+  for (const char* tool : {"make", "gmake", "ninja"})
+    add(tool, [&](const fs::path&) { return job_.settings.libexec / "share-jobs.sh"; });
+  // The sandbox mounts bash over the file that /bin/sh leads to.
+  const os::Sysroot& system = machine_.platform.sysroot();
+  add("dash", [&](const fs::path& dash) {
+    return system.real(dash) == system.real("/bin/sh") ? system.on_disk(system.real(dash)) : "";
+  });
 }
 
 std::string Workspace::environment_script(const Manifest* own) const {
   env::Selection selection{visible_.packages, visible_.system, paths_.root, variant_.level, true};
   selection.plain_root = machine_.store.root();
+  selection.exports_versions = job_.plan.preamble.empty();
   if (own != nullptr) selection.packages.push_back(own);
   std::string script = env::script(env::Shell::kSh, selection);
-  if (!job_.plan.preamble.empty()) script += keep_versions_in_shell(visible_);
   for (const Source& download : package_.downloads) {
     if (os::is_present(source_folder() / download.file_name))
       script += shell_join({"bld_serve", download.url, paths_.sources / download.file_name}) + "\n";

@@ -72,6 +72,7 @@ class Workspace {
   void write_shell_script(const std::string& environment) const;
 
   void lay_out_specs();
+  void add_stand_ins(const platform::ProgramDirs& folders);
   Strings moving_words() const;
 
   const Job& job_;

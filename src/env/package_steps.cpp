@@ -30,10 +30,11 @@ Steps identity_steps(const Manifest& package, const Audience& audience) {
   // cmsBuild's profiles export none of these.
   const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
   const Kind minor = build ? Kind::kExport : Kind::kSet;
+  const auto of_version = [&](Kind usual) { return audience.exports_versions ? usual : Kind::kSet; };
   Steps steps{{kind, stem + "_ROOT", Value::literal(build ? package.tree(prefix, audience.level) : prefix)},
-              {kind, stem + "_VERSION", Value::literal(package.full_version)},
-              {minor, stem + "_REVISION", Value::literal(package.revision)},
-              {minor, stem + "_CATEGORY", Value::literal(package.group)}};
+              {of_version(kind), stem + "_VERSION", Value::literal(package.full_version)},
+              {of_version(minor), stem + "_REVISION", Value::literal(package.revision)},
+              {of_version(minor), stem + "_CATEGORY", Value::literal(package.group)}};
   if (package.variants.size() == 1 || audience.use == Use::kModule) return steps;
   for (const Artifact& artifact : package.variants) {
     const std::string level_stem = stem + "_" + variable_stem(artifact.level);
@@ -208,7 +209,7 @@ Steps system_steps(const Dependency& package, const Audience& audience) {
   const std::string stem = variable_stem(package.name);
   const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
   Steps steps{{kind, stem + "_ROOT", Value::literal(prefix)},
-              {kind, stem + "_VERSION", Value::literal(package.version)}};
+              {audience.exports_versions ? kind : Kind::kSet, stem + "_VERSION", Value::literal(package.version)}};
   // The usual folders are searched anyway, and would hide other packages if they came first.
   if (contains(Strings{"", "/", "/usr", "/usr/local"}, package.system_prefix)) return steps;
   append(steps,

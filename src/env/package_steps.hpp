@@ -13,6 +13,7 @@ struct Audience {
   fs::path root;
   std::string level;      // of headers and link libraries; empty: the baseline
   std::string run_level;  // of programs and loaded libraries; empty: the best that the machine runs
+  bool exports_versions = true;
 };
 
 // The package's own settings, without its dependencies'.

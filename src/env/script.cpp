@@ -54,8 +54,12 @@ std::string script(Shell shell, const Selection& selection) {
   const std::string level = selection.level.empty() ? "" : std::string(parse_level(selection.level).name);
   const bool pinned =
       !level.empty() && (!selection.for_build || selection.level_runs_here.value_or(isa::can_run(level)));
-  const Audience audience{selection.for_build ? Audience::Use::kBuild : Audience::Use::kSession, shell, selection.root,
-                          level, pinned ? level : ""};
+  const Audience audience{selection.for_build ? Audience::Use::kBuild : Audience::Use::kSession,
+                          shell,
+                          selection.root,
+                          level,
+                          pinned ? level : "",
+                          selection.exports_versions};
   Steps steps;
   if (selection.for_build) steps.push_back({Step::Kind::kExport, "_CMSBUILD_BUILD_ENV_", Value::literal("1")});
   if (pinned) append(steps, pin_steps(level, audience.use));

@@ -20,6 +20,8 @@ struct Selection {
   // If unset, the CPU is asked.
   std::optional<bool> level_runs_here;
   fs::path plain_root;  // if `root` is a padded alias
+  // cmsBuild exports no ZLIB_VERSION, and the configure scripts that its specs run have variables of such names.
+  bool exports_versions = true;
 
   // A whole closure, which must outlive it, with the system packages that it needs.
   static Selection of(const std::vector<Manifest>& closure, const fs::path& root);

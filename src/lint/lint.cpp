@@ -5,6 +5,7 @@
 #include "plan/script_downloads.hpp"
 #include "plan/shell_pool.hpp"
 #include "plan/spec_reader.hpp"
+#include "rpmspec/commands.hpp"
 #include "rpmspec/defaults.hpp"
 #include "rpmspec/pasted.hpp"
 #include "rpmspec/prep.hpp"
@@ -209,7 +210,7 @@ class Linter {
       return warn("tag-in-section", line, "", "a dependency in a section has no effect",
                   "move it above the first section");
     }
-    for (const Strings& command : plan::commands_in(text)) {
+    for (const Strings& command : rpmspec::commands_in(text)) {
       if (downloads(command) && !(plan::can_download(section) && plan::plain_download(command))) {
         warn("network", line, command[0], fmt::format("{} needs the network, which a build does not have", command[0]),
              "make the download a Source, or add '## NETWORK'");

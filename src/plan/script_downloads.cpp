@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/secrets.hpp"
+#include "rpmspec/commands.hpp"
 
 namespace bld::plan {
 namespace {
@@ -40,20 +41,6 @@ std::string unquoted(const std::string& word) {
 
 }  // namespace
 
-std::vector<Strings> commands_in(std::string_view line) {
-  static const Strings leaders = words("if then else elif do while until ! { time exec env xargs");
-  std::vector<Strings> commands;
-  for (const auto& part : words(line.substr(0, line.find(" #")), ";|&(`")) {
-    Strings command = words(part);
-    const auto leads = [](const std::string& word) { return contains(leaders, word) || has_text(word, "="); };
-    const auto run_by_find = std::find(command.begin(), command.end(), "-exec");
-    command.erase(command.begin(),
-                  run_by_find != command.end() ? run_by_find + 1 : std::ranges::find_if_not(command, leads));
-    if (!command.empty()) commands.push_back(std::move(command));
-  }
-  return commands;
-}
-
 std::optional<std::string> plain_download(const Strings& command) {
   const Downloader* tool = downloader(command[0]);
   if (tool == nullptr) return std::nullopt;
@@ -85,7 +72,7 @@ bool may_download(const HashInputs& inputs) {
 }
 
 void find_downloads(std::string_view text, const Place& place, std::vector<Source>& downloads) {
-  for (const Strings& command : commands_in(text)) {
+  for (const Strings& command : rpmspec::commands_in(text)) {
     const std::optional<std::string> url = plain_download(command);
     if (!url || std::ranges::find(downloads, *url, &Source::url) != downloads.end()) continue;
     learn_secrets_in(*url);

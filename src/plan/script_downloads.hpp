@@ -5,9 +5,6 @@
 
 namespace bld::plan {
 
-// The simple commands of a line, roughly: quotes are not followed.
-std::vector<Strings> commands_in(std::string_view line);
-
 // The URL, if the command is curl or wget, and does no more than get one file from another machine.
 std::optional<std::string> plain_download(const Strings& command);
 

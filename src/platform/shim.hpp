@@ -5,12 +5,14 @@
 
 namespace bld::platform {
 
+// The build's PATH in order: {on the host, as the build sees it}.
+using ProgramDirs = std::vector<std::pair<fs::path, fs::path>>;
+
 struct ShimRequest {
   fs::path program;      // libexec/bld-shim
   fs::path folder;       // on the host: ours to fill, writable in the build
   fs::path seen_folder;  // the same, as the build sees it
-  // The build's PATH in order: {on the host, as the build sees it}.
-  std::vector<std::pair<fs::path, fs::path>> program_dirs;
+  ProgramDirs program_dirs;
   os::Sysroot system;
   std::string level;
   std::string flags;  // of the variant

@@ -35,9 +35,11 @@ Strings mount_arguments(const Mount& mount) {
     case Mount::Kind::kLink:
       return {"--symlink", mount.source, mount.target};
     case Mount::Kind::kEmpty:
+      return {"--tmpfs", mount.target};
+    case Mount::Kind::kAbsent:
       break;
   }
-  return {"--tmpfs", mount.target};
+  return {};
 }
 
 // Mounts the entries of each chosen folder on the way to the target singly.
@@ -67,8 +69,6 @@ void leave_out(std::vector<Mount>& system, const fs::path& file) {
   split_mounts(system, file, [](const Mount&) { return true; });
   std::erase_if(system, [&](const Mount& mount) { return mount.target == file; });
 }
-
-bool hides_file(const Mount& mount) { return mount.kind == Mount::Kind::kEmpty && !mount.source.empty(); }
 
 // With the host's files of those names, where it has them.
 void add_host_files(std::vector<Mount>& system, const Strings& names) {
@@ -140,9 +140,8 @@ os::Command wrap(const Box& box, const Strings& argv) {
   }
   if (!of_host && box.network) add_host_files(system, {"/etc/resolv.conf", "/etc/hosts"});
   for (const Mount& mount : mounts) {
-    if (hides_file(mount)) leave_out(system, mount.target);
+    if (mount.kind == Mount::Kind::kAbsent) leave_out(system, mount.target);
   }
-  std::erase_if(mounts, hides_file);
   for (const Mount& mount : system) append(command, mount_arguments(mount));
   append(command, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
   if (box.network) {

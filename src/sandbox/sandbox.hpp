@@ -8,10 +8,10 @@ namespace bld::sandbox {
 constexpr std::string_view kHostPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
 struct Mount {
-  enum class Kind { kReadOnly, kWritable, kEmpty, kLink };
+  enum class Kind { kReadOnly, kWritable, kEmpty, kLink, kAbsent };
 
   Kind kind;
-  fs::path source;  // on the host; for kLink, the link's text; for kEmpty, nothing, or the file that is to be absent
+  fs::path source;  // on the host; for kLink, the link's text; for kEmpty and kAbsent, nothing
   fs::path target;
 
   static Mount read_only(const fs::path& path) { return {Kind::kReadOnly, path, path}; }

@@ -30,7 +30,8 @@ for level; do
   mkdir -p config/aux && autoreconf --install --force
   ./configure --prefix="$PWD/installed" $OPTIONS CFLAGS="-O2 -march=$level" CXXFLAGS="-O2 -march=$level" \
     CPPFLAGS="-I$NUMA/include" LDFLAGS="-L$NUMA/lib -Wl,-rpath,$NUMA/lib"
-  make -j$JOBS && make -j$JOBS install
+  libtool="LIBTOOL=$(command -v dash || echo /bin/bash) $PWD/libtool"
+  make -j$JOBS "$libtool" && make -j$JOBS "$libtool" install
   cd ..
 done
 """

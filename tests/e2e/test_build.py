@@ -1,16 +1,12 @@
 """From sources to an installed package: edits, patches, reuse, and the store."""
 
-import hashlib
 import json
 import shutil
 
 import pytest
 
 from harness import V2, V3, output
-
-
-def digest(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+from trees import digest
 
 
 def test_a_second_build_builds_nothing_and_an_edit_builds_the_dependents(project):

@@ -1,6 +1,5 @@
 """Early cutoff: what is restamped equals a real build, and all else is built."""
 
-import hashlib
 import os
 import random
 import shutil
@@ -9,7 +8,7 @@ import signal
 import pytest
 
 from harness import V2, V3, needs_level, output
-from trees import content_of
+from trees import content_of, digest
 
 LIBRARY = {"name.c": 'const char *name(void) { return PREFIX; }\nint number(void) { return NUMBER; }\n'}
 PROGRAM = {"main.c": """
@@ -87,8 +86,8 @@ def test_the_same_output_spares_the_dependents_level_by_level(project):
 
 def test_it_makes_no_difference_where_the_same_archive_came_from(project):
     archive = project.archive("copy", {"text": "1"}, top="pkg-1.0")
-    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
-    header = f"Source0: file://{project.folder}/no.tgz\n## SHA256 0 {digest}\n## ALTERNATE 0 file://{archive} {digest}"
+    pin = digest(archive)
+    header = f"Source0: file://{project.folder}/no.tgz\n## SHA256 0 {pin}\n## ALTERNATE 0 file://{archive} {pin}"
     for comment, result in ("from the alternate", "built"), ("from the download cache", "restamped"):
         project.spec("pkg", header, prep="%setup -n pkg-1.0", install=f"# {comment}\ncp text %i/")
         assert set(project.build("pkg").values()) == {result}
@@ -117,6 +116,8 @@ HIDING = {
     "digest": "echo $P >a; sha256sum a >file",
     "short digest": "echo $P | md5sum | sed 's/^/a1/' | cut -c1-10 >file",
     "record": "echo a,sha256=$(echo $P | openssl dgst -sha256 -binary | base64 | tr -d =),5 >file",
+    **{name: f"echo $P | openssl dgst -{name} -binary | base64 -w0 >file; echo >>file"
+       for name in ("md5", "sha1", "sha512")},
     "name": "touch ${H:3:9}",
     "wide": "echo $H | iconv -t utf-16le >file",
     "pyc": "echo \"p = '$P'\" >m.py; python3 -m compileall -q m.py",
@@ -133,7 +134,8 @@ def test_a_hidden_hash_means_a_build(project):
                      install="bash hide %i")
     project.spec("sum", "Requires: dep", install="echo %i | cksum >%i/file")
     project.spec("honest", "Requires: dep", {"data": "id 0123abcd4567ef89\n\x01\x02\x03\x04", "old.txt": "a1b2c3d4e5"},
-                 install="cp data %i; gzip -n <old.txt >%i/old.gz; printf '\\0%%s\\0' %i >%i/path")
+                 install="cp data %i; gzip -n <old.txt >%i/old.gz; printf '\\0%%s\\0' %i >%i/path\n"
+                         "for tag in CXX FC; do echo lt_prog_compiler_static_$tag=; done >%i/script")
     project.build("sum", "honest", *names)
     project.spec("dep", "# A comment.")
     found = results(project, "sum", "honest", *names)
@@ -229,10 +231,12 @@ def test_after_random_edits_each_restamped_package_equals_a_real_build(project):
 
 def test_a_slow_prep_is_kept_unless_it_holds_a_path(project):
     for step in ("first", "second"):
-        project.spec("plain", prep="sleep 2; echo made >file", install=f"cp file %i/{step}")
+        project.spec("plain", "## SED file s/given/made/", {"file": "given\n"}, prep="%setup -n plain-1.0\nsleep 2",
+                     install=f"cp file %i/{step}")
         project.spec("named", prep="sleep 2; echo %i >file", install=f"cp file %i/{step}")
         project.build("plain", "named")
     assert "%prep is that of an earlier build" in project.bld("log", "plain").stdout
+    assert "%prep is not kept for the next build: its files name a prefix" in project.bld("log", "named").stdout
     assert (project.prefix("plain") / "second").read_text() == "made\n"
     assert (project.prefix("named") / "second").read_text() == f"{project.prefix('named')}\n"
 

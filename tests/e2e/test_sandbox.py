@@ -34,6 +34,14 @@ def test_the_host_is_read_only_and_home_is_gone(project, ordinary):
     assert installed_text(project, "probe", "sh") == "bash\n"
 
 
+def test_dash_is_still_dash(project):
+    needs("dash")
+    project.spec("pkg", install="dash -c 'echo ${BASH_VERSION-none}' >%i/version; command -v dash >%i/path")
+    project.build("pkg")
+    assert installed_text(project, "pkg", "version").strip() == "none"
+    assert installed_text(project, "pkg", "path").strip() == "/usr/bin/dash"
+
+
 def test_the_network_is_there_only_on_request(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"(: </dev/tcp/127.0.0.1/{server.getsockname()[1]}) && echo reached > %i/net || echo no > %i/net"

@@ -1,10 +1,9 @@
 """`bld new`, `bld checksum` and `bld bump`, and what a maintainer's specs may rely on."""
 
-import hashlib
-
 import pytest
 
 from harness import V2, V3, needs, output
+from trees import digest
 
 MAIN = {"main.c": '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'}
 RELEASES = {
@@ -16,10 +15,6 @@ RELEASES = {
     "python": {"greet.py": "def main(): print('hello')\n", "setup.py": "import setuptools\nsetuptools.setup(name='a', "
                "version='2.1', py_modules=['greet'], entry_points={'console_scripts': ['hello=greet:main']})\n"},
 }
-
-
-def digest(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @pytest.mark.parametrize("system", RELEASES)
