@@ -125,7 +125,7 @@ void visit_digests(std::string_view bytes, const std::function<void(std::string_
 
 Strings digest_spellings(const std::string& hex) {
   const std::string bytes = from_hex(hex);
-  return {hex, base64(bytes), replace_all(replace_all(base64(bytes), "+", "-"), "/", "_")};
+  return {hex, base64(bytes), url_safe(base64(bytes))};
 }
 
 }  // namespace bld::audit

@@ -2,23 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <set>
 
 #include "audit/hash_pieces.hpp"
 #include "audit/packed_files.hpp"
 #include "base/path_forms.hpp"
+#include "base/pyc.hpp"
 #include "elf/info.hpp"
 #include "elf/layout.hpp"
 #include "elf/sections.hpp"
 
 namespace bld::audit {
 namespace {
-
-bool is_stamped(std::string_view bytes, const Stamps& labels) {
-  bool found = false;
-  visit_stamps(bytes, labels, [&](size_t /*at*/, const auto& /*stamp*/) { found = true; });
-  return found;
-}
 
 // Bytes that no text has, and that a digest or a compressed stream has many of.
 bool is_noise(std::string_view bytes) {
@@ -40,6 +36,26 @@ bool embeds_gzip(std::string_view bytes) {
     if (at + 9 < bytes.size() && (bytes[at + 3] & ~8) == 0 && bytes[at + 9] == 3) return true;
   }
   return false;
+}
+
+// A pickle of nothing but containers, numbers and text, which it stores as it is. pickletools.py has the codes.
+bool is_plain_pickle(std::string_view bytes) {
+  // By the number of bytes that follow the code.
+  static const std::map<size_t, std::string_view> codes{{0, "(N]})aesutRb\x81\x85\x86\x87\x88\x89\x8f\x90\x91\x93\x94"},
+                                                        {1, "Khq\x80\x8c"},
+                                                        {2, "M"},
+                                                        {4, "JjrX"},
+                                                        {8, "G\x95"}};
+  if (!bytes.starts_with('\x80')) return false;
+  while (bytes.size() > 1) {
+    const auto code =
+        std::ranges::find_if(codes, [&](const auto& next) { return has_text(next.second, bytes.substr(0, 1)); });
+    if (code == codes.end() || code->first >= bytes.size()) return false;
+    size_t text = 0;
+    if (bytes[0] == 'X' || bytes[0] == '\x8c') std::memcpy(&text, &bytes[1], code->first);
+    bytes.remove_prefix(std::min(bytes.size(), 1 + code->first + text));
+  }
+  return bytes == ".";
 }
 
 class HidingPlaces {
@@ -99,11 +115,9 @@ class HidingPlaces {
     };
     if (!visit_packed_files(path, {.bytes = look_at_member}).empty()) return "is an archive that bld cannot read";
     if (is_packed) return problem;
-    if (path.extension() == ".pyc") {
-      if (has_stamped_source(path)) return "holds a digest of its source, which names a prefix";
-    } else if (path.extension() != ".mo" && is_noise(file.bytes())) {
+    if (path.extension() == ".pyc") return look_at_bytecode(path, file.bytes());
+    if (path.extension() != ".mo" && is_noise(file.bytes()) && !is_plain_pickle(file.bytes()))
       return "is data that bld cannot look into";
-    }
     return look(file.bytes(), true);
   }
 
@@ -127,11 +141,15 @@ class HidingPlaces {
     return "";
   }
 
-  bool has_stamped_source(const fs::path& compiled) const {
-    const fs::path folder = compiled.parent_path();
-    const fs::path source = (folder.filename() == "__pycache__" ? folder.parent_path() : folder) /
-                            (split(compiled.filename().native(), '.')[0] + ".py");
-    return fs::is_regular_file(fs::symlink_status(source)) && is_stamped(os::MappedFile(source).bytes(), tree_.labels);
+  std::string look_at_bytecode(const fs::path& path, std::string_view bytes) {
+    if (!fs::is_regular_file(pyc::source_of(path))) return look(bytes, true);
+    const os::MappedFile source(pyc::source_of(path));
+    const bool is_current = pyc::has_digest(bytes) && pyc::is_made_from(bytes, source.bytes());
+    if (!pyc::is_cleared(bytes) &&
+        (is_stamped(source.bytes(), tree_.labels) || (pyc::has_digest(bytes) && !is_current)))
+      return "holds a digest of a source that may name a prefix";
+    // Instructions often spell hexadecimal words. The words that matter are in the source too.
+    return look(bytes, !is_current);
   }
 
   const std::multimap<std::uintmax_t, fs::path>& given_files() {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace bld {
 
@@ -52,6 +53,8 @@ std::string base64(std::string_view bytes) {
 bool is_sha256(std::string_view text) {
   return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
+
+std::string url_safe(const std::string& in_base64) { return replace_all(replace_all(in_base64, "+", "-"), "/", "_"); }
 
 std::string hash_inputs(const HashInputs& inputs) {
   Sha256 hash;

@@ -25,6 +25,7 @@ bool is_sha256(std::string_view text);
 std::string from_hex(std::string_view digest);
 // Without the padding.
 std::string base64(std::string_view bytes);
+std::string url_safe(const std::string& in_base64);
 
 // One input of a hash. Inputs are kept as text, so that explaining a rebuild is a diff of two lists.
 struct HashInput {

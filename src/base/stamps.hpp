@@ -29,6 +29,12 @@ void visit_stamps(std::string_view bytes, const Stamps& stamps, Visit&& visit) {
   }
 }
 
+inline bool is_stamped(std::string_view bytes, const Stamps& stamps) {
+  bool found = false;
+  visit_stamps(bytes, stamps, [&](size_t /*at*/, const auto& /*stamp*/) { found = true; });
+  return found;
+}
+
 inline std::string restamped(std::string_view text, const Stamps& stamps) {
   std::string result;
   size_t done = 0;

@@ -4,11 +4,13 @@
 #include "base/layout.hpp"
 #include "base/path_forms.hpp"
 #include "elf/sections.hpp"
+#include "engine/lineage.hpp"
 #include "engine/mixing.hpp"
 #include "engine/variant_build.hpp"
 #include "finish/binding.hpp"
 #include "finish/build_traces.hpp"
 #include "finish/debug_info.hpp"
+#include "finish/python_digests.hpp"
 #include "finish/repeatable_files.hpp"
 #include "finish/runpath.hpp"
 #include "os/replace.hpp"
@@ -119,6 +121,7 @@ void VariantBuild::finish_tree() {
   }
   store::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
   const auto scan = [&] {
+    finish::clear_python_digests(stage.tree(), root, labels_of(artifact_.lineage));
     artifact_.files = store::scan_tree(stage.tree(), root);
     artifact_.library_dirs = store::library_dirs(artifact_.files);
   };

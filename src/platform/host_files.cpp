@@ -23,10 +23,14 @@ std::string listing_of(const fs::path& folder) {
 std::string listing_state(const Strings& sorted_names) { return state::kListing + sha256(join(sorted_names, "/")); }
 
 std::string HostFiles::digest(const std::string& path) const {
-  // Within one tick of the file system's clock, a second write would leave the stamp as it is.
-  constexpr time_t kCoarsestTick = 2;
   struct stat status {};
   ::stat(path.c_str(), &status);
+  return digest(path, status);
+}
+
+std::string HostFiles::digest(const std::string& path, const struct stat& status) const {
+  // Within one tick of the file system's clock, a second write would leave the stamp as it is.
+  constexpr time_t kCoarsestTick = 2;
   const std::string stamp = os::stamp_of(status) + " ";
   const std::string key = "digest " + path;
   if (const auto known = memo_.find(key); known && known->starts_with(stamp)) return known->substr(stamp.size());
@@ -42,7 +46,7 @@ std::string HostFiles::content(const std::string& path) const {
   if (::stat(path.c_str(), &status) != 0) return state::kAbsent;
   if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? state::kFolder : state::kPresent;
   try {
-    return digest(path) + ((status.st_mode & S_IXUSR) != 0 ? " x" : "");
+    return digest(path, status) + ((status.st_mode & S_IXUSR) != 0 ? " x" : "");
   } catch (const Error&) {
     return kUnreadable;
   }

@@ -20,6 +20,7 @@ class HostFiles {
   std::string digest(const std::string& path) const;
 
  private:
+  std::string digest(const std::string& path, const struct stat& status) const;
   std::string content(const std::string& path) const;
 
   Memo& memo_;

@@ -52,6 +52,14 @@ def test_the_tests_of_configure_are_replayed_while_they_would_give_the_same(proj
     assert failed[0] == "1\n" and answers("other;", "/") != failed
 
 
+def test_a_dependency_that_the_compiler_only_loads_gives_no_miss(project):
+    for step in ("", "true"):
+        project.spec("dep", install=f"mkdir %i/lib; echo 'int d;' | cc -shared -xc - -o %i/lib/libd.so\n{step}")
+        project.spec("pkg", "Requires: dep", {"p.c": "int p;"}, build="LD_PRELOAD=$DEP_ROOT/lib/libd.so cc -c p.c")
+        project.bld("build", "pkg", "--no-cutoff")
+    assert counts(project) == (1, 0)
+
+
 def test_nvcc_is_cached_by_its_architectures(project):
     if not shutil.which("nvcc") and not shutil.which("/usr/local/cuda/bin/nvcc"):
         pytest.skip("nvcc is not installed")

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import textwrap
 
 import pytest
 
@@ -120,7 +121,8 @@ HIDING = {
        for name in ("md5", "sha1", "sha512")},
     "name": "touch ${H:3:9}",
     "wide": "echo $H | iconv -t utf-16le >file",
-    "pyc": "echo \"p = '$P'\" >m.py; python3 -m compileall -q m.py",
+    "pyc": "echo \"p = '$P'\" >m.py; python3 -m compileall --invalidation-mode timestamp -q m.py",
+    "pickle": "python3 -c \"import pickle, zlib; pickle.dump([zlib.compress(b'$P')], open('file', 'wb'))\"",
     "debug": "echo \"int f;\" >f.c; cc -g -gz -c $P/f.c",
     "dependency": "echo ${DEP_VERSION:4:12} >file",
 }
@@ -141,6 +143,32 @@ def test_a_hidden_hash_means_a_build(project):
     found = results(project, "sum", "honest", *names)
     assert {names.get(name, name) for name in found if found[name] == ["restamped"]} == {"dep", "honest"}
     assert "not restamped: file.gz holds a hash in an archive" in project.bld("explain", "p0").stdout
+
+
+def test_python_packages_are_restamped(project):
+    record = """
+        import base64, hashlib, pathlib
+        for name in ("plain.py", "named.py", "edited.py"):
+            data = pathlib.Path(name).read_bytes()
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+            print(f"{name},sha256={digest},{len(data)}", end="\\r\\n")
+    """
+    project.spec("dep")
+    project.spec("p", "Requires: dep", {"record.py": textwrap.dedent(record)}, install="""
+        script=$PWD/record.py; cd %i; mkdir p-1.dist-info
+        echo 'words = "d4", "e5"' >plain.py; echo 'prefix = "%i"' >named.py; echo '#!%i/python' >edited.py
+        python3 -c 'import pickle; pickle.dump({n: ("text", 0.5, [n] * 9) for n in range(300)}, open("data", "wb"))'
+        python3 -m compileall -q .; python3 $script >p-1.dist-info/RECORD
+        echo '#!/usr/bin/env python' >edited.py""")
+    project.build("p")
+    project.spec("dep", "# A comment.")
+    assert results(project, "p")["p"] == ["restamped"]
+    prefix = project.prefix("p")
+    rows = (prefix / "p-1.dist-info/RECORD").read_bytes().split(b"\r\n")
+    assert rows[0].startswith(b"plain.py,sha256=") and rows[1:] == [b"named.py,,", b"edited.py,,", b""]
+    said = output(["sh", "-c", "/usr/bin/python3 -Buvc 'import plain, named; print(named.prefix)' 2>&1"], cwd=prefix)
+    assert f"matches {prefix}/plain.py" in said and f"\n{prefix}\n" in said
+    assert_equal_to_a_real_build(project, "p")
 
 
 def test_a_line_of_a_string_is_no_comment(project):

@@ -214,9 +214,12 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
     Access now = access;
     const std::string state = state_of(now, seen);
     if (now.stamp != access.stamp) return std::nullopt;
-    // A header's path may be in the debug information, compressed.
-    const bool named = access.kind == Access::Kind::kRead && access.found_file();
-    entry.inputs.push_back({words_.mask(access.path, named ? &kept : nullptr), state});
+    std::set<std::string> in_path;
+    entry.inputs.push_back({words_.mask(access.path, &in_path), state});
+    // A header's path may be in the debug information, compressed. That of a library which the compiler loads is not.
+    if (!in_path.empty() && access.kind == Access::Kind::kRead && access.found_file() &&
+        !read_regular_file(access.path).value_or("").starts_with("\177ELF"))
+      kept.merge(in_path);
   }
   if (entry.outputs.empty() || reads_clock_) return std::nullopt;
   entry.kept_words.assign(kept.begin(), kept.end());

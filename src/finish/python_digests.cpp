@@ -1,0 +1,63 @@
+#include "finish/python_digests.hpp"
+
+#include "base/hash.hpp"
+#include "base/path_forms.hpp"
+#include "base/pyc.hpp"
+
+namespace bld::finish {
+namespace {
+
+class Digests {
+ public:
+  Digests(const fs::path& root, const Stamps& hashes) : root_(root), hashes_(hashes) {}
+
+  std::string cleared_pyc(std::string bytes, const fs::path& path) const {
+    const fs::path source = pyc::source_of(path);
+    if (!pyc::has_digest(bytes) || !fs::is_regular_file(source)) return bytes;
+    const os::MappedFile text(source);
+    if (moves(text.bytes()) || !pyc::is_made_from(bytes, text.bytes())) pyc::clear_digest(bytes);
+    return bytes;
+  }
+
+  // Each line is PATH,sha256=DIGEST,SIZE, as CSV.
+  std::string cleared_record(const std::string& text, const fs::path& path) const {
+    constexpr std::string_view kMark = ",sha256=";
+    Strings rows = split(text, '\n');
+    for (std::string& row : rows) {
+      const size_t at = row.rfind(kMark);
+      if (at == std::string::npos) continue;
+      const std::string name =
+          at > 1 && row[0] == '"' ? replace_all(row.substr(1, at - 2), "\"\"", "\"") : row.substr(0, at);
+      const fs::path file = path.parent_path().parent_path() / name;
+      std::error_code no_path;
+      if (!fs::is_regular_file(file, no_path)) continue;
+      const os::MappedFile content(file);
+      const std::string digest = url_safe(base64(from_hex(sha256(content.bytes()))));
+      if (moves(content.bytes()) || !row.substr(at + kMark.size()).starts_with(digest))
+        row = row.substr(0, at) + (row.ends_with('\r') ? ",,\r" : ",,");
+    }
+    return join(rows, "\n");
+  }
+
+ private:
+  bool moves(std::string_view bytes) const { return is_stamped(bytes, hashes_) || holds_any(bytes, {root_}); }
+
+  const std::string root_;
+  const Stamps& hashes_;
+};
+
+}  // namespace
+
+void clear_python_digests(const fs::path& tree, const fs::path& root, const Stamps& hashes) {
+  const Digests digests(root, hashes);
+  for (const auto& name : os::regular_files(tree)) {
+    const bool is_record = name.ends_with(".dist-info/RECORD");
+    if (!is_record && !name.ends_with(".pyc")) continue;
+    const fs::path path = tree / name;
+    const std::string before = os::read_file(path);
+    const std::string after = is_record ? digests.cleared_record(before, path) : digests.cleared_pyc(before, path);
+    if (after != before) os::write_file(path, after, static_cast<unsigned>(fs::status(path).permissions()));
+  }
+}
+
+}  // namespace bld::finish
