@@ -39,7 +39,8 @@ class Letters {
   std::array<bool, 256> table_{};
 };
 
-constexpr Letters kHexLetters("0123456789abcdefABCDEF");
+constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
+constexpr Letters kHexLetters(kHexDigits);
 constexpr Letters kBase64Letters("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_");
 constexpr Letters kFillers(std::string_view("\0 \t\r\n\"'\\", 8));
 
@@ -121,6 +122,12 @@ void visit_digests(std::string_view bytes, const std::function<void(std::string_
         has_between(word, 'A', 'Z'))
       visit(word);
   });
+}
+
+bool is_monotonous(std::string_view word) {
+  constexpr size_t kFewestRepeats = 5;
+  const auto enough = static_cast<std::ptrdiff_t>(std::max(kFewestRepeats, word.size() / 2));
+  return std::ranges::any_of(kHexDigits, [&](char c) { return std::ranges::count(word, c) >= enough; });
 }
 
 Strings digest_spellings(const std::string& hex) {

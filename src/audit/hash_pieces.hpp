@@ -31,6 +31,8 @@ class HashPieces {
 
 // Each word that looks like a digest in hex or base64.
 void visit_digests(std::string_view bytes, const std::function<void(std::string_view)>& visit);
+// Whether one letter is half of it, as where a table of 16-bit numbers spells a word. Of 32 random ones, 1 in 10^9 is.
+bool is_monotonous(std::string_view word);
 // The words in which a file may give that SHA-256.
 Strings digest_spellings(const std::string& hex);
 

@@ -77,11 +77,14 @@ class HidingPlaces {
   }
 
  private:
-  std::string look(std::string_view bytes, bool for_words) {
+  std::string look(std::string_view bytes, bool for_words, bool has_tables = false) {
     bool found = false;
+    const auto take_word = [&](std::string_view word) {
+      if (!has_tables || !is_monotonous(word)) digests_.emplace(word, name_);
+    };
     const auto take = [&](std::string_view part) {
       found = found || pieces_.lie_in(part) || (for_words && pieces_.has_short_form(part));
-      if (for_words) visit_digests(part, [&](std::string_view word) { digests_.emplace(word, name_); });
+      if (for_words) visit_digests(part, take_word);
     };
     size_t done = 0;
     visit_stamps(bytes, tree_.labels, [&](size_t at, const auto& /*stamp*/) {
@@ -136,7 +139,7 @@ class HidingPlaces {
       if (name == ".note.gnu.build-id" && stamped && !section.bytes.ends_with(kSettledBuildId))
         return "has a build id that follows its paths";
       if (!name.starts_with(".rodata") && !name.starts_with(".data")) continue;
-      if (std::string problem = look(section.bytes, true); !problem.empty()) return problem;
+      if (std::string problem = look(section.bytes, true, true); !problem.empty()) return problem;
     }
     return "";
   }

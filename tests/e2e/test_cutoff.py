@@ -119,6 +119,7 @@ HIDING = {
     "record": "echo a,sha256=$(echo $P | openssl dgst -sha256 -binary | base64 | tr -d =),5 >file",
     **{name: f"echo $P | openssl dgst -{name} -binary | base64 -w0 >file; echo >>file"
        for name in ("md5", "sha1", "sha512")},
+    "digest in code": """echo "char d[] = \\"$(echo $P | md5sum)\\";" | cc -shared -xc - -o file""",
     "name": "touch ${H:3:9}",
     "wide": "echo $H | iconv -t utf-16le >file",
     "pyc": "echo \"p = '$P'\" >m.py; python3 -m compileall --invalidation-mode timestamp -q m.py",
@@ -137,7 +138,8 @@ def test_a_hidden_hash_means_a_build(project):
     project.spec("sum", "Requires: dep", install="echo %i | cksum >%i/file")
     project.spec("honest", "Requires: dep", {"data": "id 0123abcd4567ef89\n\x01\x02\x03\x04", "old.txt": "a1b2c3d4e5"},
                  install="cp data %i; gzip -n <old.txt >%i/old.gz; printf '\\0%%s\\0' %i >%i/path\n"
-                         "for tag in CXX FC; do echo lt_prog_compiler_static_$tag=; done >%i/script")
+                         "for tag in CXX FC; do echo lt_prog_compiler_static_$tag=; done >%i/script\n"
+                         "echo 'short t[] = {0x6630, 0x6631, 0x6633, 0x6637, 0x6638};' | cc -shared -xc - -o %i/table")
     project.build("sum", "honest", *names)
     project.spec("dep", "# A comment.")
     found = results(project, "sum", "honest", *names)
