@@ -11,17 +11,8 @@ namespace bld {
 namespace {
 
 constexpr int kManifestFormat = 1;
-
-// Moved, where get() would copy: they are most of a manifest, which every run reads.
-Reads take_reads(Json& artifact) {
-  Reads reads;
-  if (!artifact.contains("reads")) return reads;
-  for (auto& fields = artifact["reads"].get_ref<Json::object_t&>(); !fields.empty();) {
-    auto field = fields.extract(fields.begin());
-    reads.emplace_hint(reads.end(), std::move(field.key()), std::move(field.mapped().get_ref<std::string&>()));
-  }
-  return reads;
-}
+// The levels of a package read nearly the same thousands of files, and every run parses its manifest.
+constexpr const char* kInheritsReads = "inherits_reads";
 
 }  // namespace
 
@@ -139,6 +130,12 @@ fs::path variant_tree(const fs::path& prefix, std::string_view level) { return p
 std::string write_manifest(const Manifest& manifest) {
   Json json = manifest;
   json["format"] = kManifestFormat;
+  for (size_t i = 1; i < manifest.variants.size(); ++i) {
+    const Reads& before = manifest.variants[i - 1].reads;
+    if (before.empty() || !std::ranges::includes(manifest.variants[i].reads, before)) continue;
+    for (const auto& read : before) json["variants"][i]["reads"].erase(read.first);
+    json["variants"][i][kInheritsReads] = true;
+  }
   return dump_json(std::move(json), 1);
 }
 
@@ -147,11 +144,14 @@ Manifest read_manifest(std::string_view text, const std::string& origin) {
     return Error::failure(fmt::format("the manifest is damaged: {}", reason)).at({origin});
   };
   try {
-    Json json = parse_stored_json(text, origin, kManifestFormat);
-    std::vector<Reads> reads;
-    for (Json& artifact : json.at("variants")) reads.push_back(take_reads(artifact));
+    const Json json = parse_stored_json(text, origin, kManifestFormat);
     auto manifest = json.get<Manifest>();
-    for (size_t i = 0; i < manifest.variants.size(); ++i) manifest.variants[i].reads = std::move(reads[i]);
+    for (size_t i = 1; i < manifest.variants.size(); ++i) {
+      if (!json.at("variants").at(i).value(kInheritsReads, false)) continue;
+      Reads& reads = manifest.variants[i].reads;
+      Reads more = std::exchange(reads, manifest.variants[i - 1].reads);
+      reads.merge(more);
+    }
     if (manifest.name.empty() || manifest.variants.empty()) throw damaged("it names no package or no variant");
     for (const Artifact& artifact : manifest.variants) {
       if (find_level(artifact.level) == nullptr) throw damaged("unknown level '" + artifact.level + "'");

@@ -20,6 +20,28 @@ TEST(Json, AnyBytesComeBack) {
   }
 }
 
+TEST(Manifest, EachLevelGetsItsOwnReadsBack) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 300; ++round) {
+    Manifest manifest{.name = "z",
+                      .variants = {{.level = "x86-64-v2"}, {.level = "x86-64-v3"}, {.level = "x86-64-v4"}}};
+    for (Artifact& artifact : manifest.variants) {
+      for (auto count = random() % 5; count > 0; --count)
+        artifact.reads["/" + std::to_string(random() % 3)] = random() % 4 == 0 ? "absent" : "present";
+    }
+    const Manifest back = read_manifest(write_manifest(manifest), "m");
+    ASSERT_TRUE(std::ranges::equal(back.variants, manifest.variants, {}, &Artifact::reads, &Artifact::reads)) << round;
+  }
+}
+
+TEST(Manifest, WhatAllLevelsReadIsWrittenOnce) {
+  const Reads reads{{"/usr/include/stdio.h", "present"}};
+  const std::string text = write_manifest(
+      {.name = "z", .variants = {{.level = "x86-64-v2", .reads = reads}, {.level = "x86-64-v3", .reads = reads}}});
+  EXPECT_TRUE(has_text(text, "stdio.h"));
+  EXPECT_EQ(text.find("stdio.h"), text.rfind("stdio.h"));
+}
+
 TEST(Manifest, DamageGivesAnErrorAndNeverACrash) {
   Manifest manifest{.name = "z", .variants = {{.level = "x86-64-v2", .files = {{.path = "lib/a", .sha256 = "0"}}}}};
   const std::string text = write_manifest(manifest);
