@@ -21,8 +21,6 @@ make %{makeprocesses}
 
 %install
 make install
-# This module holds the prefix, and its byte code would be stale after a move.
-rm -f %{i}/lib/python3*/__pycache__/_sysconfigdata*
 
 %check
 python3 -c 'import sys, zlib; assert zlib.decompress(zlib.compress(b"bld")) == b"bld" and "python3" in sys.prefix'

@@ -148,8 +148,7 @@ class HidingPlaces {
     if (!fs::is_regular_file(pyc::source_of(path))) return look(bytes, true);
     const os::MappedFile source(pyc::source_of(path));
     const bool is_current = pyc::has_digest(bytes) && pyc::is_made_from(bytes, source.bytes());
-    if (!pyc::is_cleared(bytes) &&
-        (is_stamped(source.bytes(), tree_.labels) || (pyc::has_digest(bytes) && !is_current)))
+    if (is_stamped(source.bytes(), tree_.labels) || (pyc::has_digest(bytes) && !is_current))
       return "holds a digest of a source that may name a prefix";
     // Instructions often spell hexadecimal words. The words that matter are in the source too.
     return look(bytes, !is_current);

@@ -13,11 +13,6 @@ namespace {
 constexpr size_t kDigestAt = 8;
 constexpr size_t kDigestBytes = 8;
 
-bool has_digest_flag(std::string_view compiled) {
-  return compiled.size() >= kDigestAt + kDigestBytes && compiled.substr(2, 2) == "\r\n" &&
-         (compiled[4] == 1 || compiled[4] == 3) && compiled.substr(5, 3) == std::string_view("\0\0\0", 3);
-}
-
 std::string siphash(std::string key, unsigned rounds, unsigned last_rounds, std::string_view bytes) {
   key.resize(16);
   std::array<unsigned char, kDigestBytes> digest{};
@@ -39,10 +34,9 @@ std::filesystem::path source_of(const std::filesystem::path& compiled) {
          (split(compiled.filename().native(), '.')[0] + ".py");
 }
 
-bool has_digest(std::string_view compiled) { return has_digest_flag(compiled) && !is_cleared(compiled); }
-
-bool is_cleared(std::string_view compiled) {
-  return has_digest_flag(compiled) && compiled.substr(kDigestAt, kDigestBytes) == std::string(kDigestBytes, '\0');
+bool has_digest(std::string_view compiled) {
+  return compiled.size() >= kDigestAt + kDigestBytes && compiled.substr(2, 2) == "\r\n" &&
+         (compiled[4] == 1 || compiled[4] == 3) && compiled.substr(5, 3) == std::string_view("\0\0\0", 3);
 }
 
 // Keyed by the version. Python 3.11 went from SipHash-2-4 to SipHash-1-3.
@@ -51,7 +45,5 @@ bool is_made_from(std::string_view compiled, std::string_view source) {
   const std::string_view digest = compiled.substr(kDigestAt, kDigestBytes);
   return digest == siphash(key, 1, 3, source) || digest == siphash(key, 2, 4, source);
 }
-
-void clear_digest(std::string& compiled) { compiled.replace(kDigestAt, kDigestBytes, kDigestBytes, '\0'); }
 
 }  // namespace bld::pyc

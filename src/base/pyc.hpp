@@ -4,17 +4,13 @@
 // That is its time and size, or with the lowest flag its digest.
 
 #include <filesystem>
-#include <string>
 #include <string_view>
 
 namespace bld::pyc {
 
 std::filesystem::path source_of(const std::filesystem::path& compiled);
-// Whether it has a digest, and that is not cleared.
 bool has_digest(std::string_view compiled);
-bool is_cleared(std::string_view compiled);
-// These two need a file that has a digest.
+// Needs a file that has a digest.
 bool is_made_from(std::string_view compiled, std::string_view source);
-void clear_digest(std::string& compiled);
 
 }  // namespace bld::pyc

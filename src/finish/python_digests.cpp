@@ -11,12 +11,11 @@ class Digests {
  public:
   Digests(const fs::path& root, const Stamps& hashes) : root_(root), hashes_(hashes) {}
 
-  std::string cleared_pyc(std::string bytes, const fs::path& path) const {
-    const fs::path source = pyc::source_of(path);
-    if (!pyc::has_digest(bytes) || !fs::is_regular_file(source)) return bytes;
-    const os::MappedFile text(source);
-    if (moves(text.bytes()) || !pyc::is_made_from(bytes, text.bytes())) pyc::clear_digest(bytes);
-    return bytes;
+  bool goes_stale(const fs::path& compiled) const {
+    const os::MappedFile code(compiled);
+    if (!pyc::has_digest(code.bytes()) || !fs::is_regular_file(pyc::source_of(compiled))) return false;
+    const os::MappedFile source(pyc::source_of(compiled));
+    return moves(source.bytes()) || !pyc::is_made_from(code.bytes(), source.bytes());
   }
 
   // Each line is PATH,sha256=DIGEST,SIZE, as CSV.
@@ -51,11 +50,12 @@ class Digests {
 void clear_python_digests(const fs::path& tree, const fs::path& root, const Stamps& hashes) {
   const Digests digests(root, hashes);
   for (const auto& name : os::regular_files(tree)) {
-    const bool is_record = name.ends_with(".dist-info/RECORD");
-    if (!is_record && !name.ends_with(".pyc")) continue;
     const fs::path path = tree / name;
+    const bool is_cached = path.parent_path().filename() == "__pycache__" && name.ends_with(".pyc");
+    if (is_cached && digests.goes_stale(path)) fs::remove(path);
+    if (!name.ends_with(".dist-info/RECORD")) continue;
     const std::string before = os::read_file(path);
-    const std::string after = is_record ? digests.cleared_record(before, path) : digests.cleared_pyc(before, path);
+    const std::string after = digests.cleared_record(before, path);
     if (after != before) os::write_file(path, after, static_cast<unsigned>(fs::status(path).permissions()));
   }
 }

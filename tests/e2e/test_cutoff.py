@@ -168,9 +168,11 @@ def test_python_packages_are_restamped(project):
     prefix = project.prefix("p")
     rows = (prefix / "p-1.dist-info/RECORD").read_bytes().split(b"\r\n")
     assert rows[0].startswith(b"plain.py,sha256=") and rows[1:] == [b"named.py,,", b"edited.py,,", b""]
-    said = output(["sh", "-c", "/usr/bin/python3 -Buvc 'import plain, named; print(named.prefix)' 2>&1"], cwd=prefix)
-    assert f"matches {prefix}/plain.py" in said and f"\n{prefix}\n" in said
     assert_equal_to_a_real_build(project, "p")
+    said = output(["sh", "-c", "/usr/bin/python3 -Euvc 'import plain, named, edited; print(named.prefix)' 2>&1"],
+                  cwd=prefix)
+    assert f"matches {prefix}/plain.py" in said and f"\n{prefix}\n" in said and "# created" in said
+    assert "4 of 4 packages are intact" in project.bld("verify", "p").stdout
 
 
 def test_a_line_of_a_string_is_no_comment(project):
