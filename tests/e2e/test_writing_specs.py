@@ -1,5 +1,7 @@
 """`bld new`, `bld checksum` and `bld bump`, and what a maintainer's specs may rely on."""
 
+import hashlib
+
 import pytest
 
 from harness import V2, V3, needs, output
