@@ -55,12 +55,14 @@ def test_recorded_memory_limits_the_jobs_of_all_levels(project):
 
 def test_the_longest_path_starts_first(project):
     names = ["a", "b", "c", "d", "e", "f"]
+    # Its end makes them all ready at once. Otherwise each would be ready when its own fetch ends.
+    project.spec("base")
     for name in names:
-        project.spec(name)
+        project.spec(name, "Requires: base")
         record(project, name)
     project.spec("top", "Requires: f")
     record(project, "top", seconds=500)
     project.write("home/.cache/bld/history/a.json", "damaged")
     project.build(*names, "top", "-j1")
     started = [event["package"] for event in project.events("phase_started") if event["phase"] == "setup"]
-    assert started.index("f") < started.index("d") and started.index("top") < len(names)
+    assert started.index("f") < started.index("d") and started[-1] != "top"
