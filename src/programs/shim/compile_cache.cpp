@@ -17,6 +17,7 @@ namespace bld::shim {
 namespace {
 
 constexpr std::string_view kCacheFormat = "2";
+constexpr std::string_view kElfMagic = "\177ELF";
 constexpr size_t kMostEntriesForKey = 8;
 // A larger file is known by its stamp, as the host's are: it is a program or a precompiled header.
 constexpr off_t kLargestHashed = off_t{4} << 20U;
@@ -126,7 +127,7 @@ std::string CompileCache::state_of(Access& access, std::set<std::string>& seen) 
   const bool of_host = access.path.starts_with("/usr/") || access.path.starts_with(settings_.folder + "/real/");
   if (of_host || status.st_size > kLargestHashed) return kind + access.stamp;
   const std::string bytes = read_regular_file(access.path).value_or("");
-  reads_clock_ = reads_clock_ || (!bytes.starts_with("\177ELF") && names_clock(bytes));
+  reads_clock_ = reads_clock_ || (!bytes.starts_with(kElfMagic) && names_clock(bytes));
   return kind + quick_digest(words_.mask(bytes, &seen));
 }
 
@@ -218,7 +219,7 @@ std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& ac
     entry.inputs.push_back({words_.mask(access.path, &in_path), state});
     // A header's path may be in the debug information, compressed. That of a library which the compiler loads is not.
     if (!in_path.empty() && access.kind == Access::Kind::kRead && access.found_file() &&
-        !read_regular_file(access.path).value_or("").starts_with("\177ELF"))
+        read_regular_file(access.path, kElfMagic.size()) != kElfMagic)
       kept.merge(in_path);
   }
   if (entry.outputs.empty() || reads_clock_) return std::nullopt;

@@ -14,12 +14,12 @@
 
 namespace bld::shim {
 
-std::optional<std::string> read_regular_file(const std::string& path) {
+std::optional<std::string> read_regular_file(const std::string& path, size_t most_bytes) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const os::Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string bytes(static_cast<size_t>(status.st_size), '\0');
-  if (!fd || ::read(fd.get(), bytes.data(), bytes.size()) != status.st_size) return std::nullopt;
+  std::string bytes(std::min(static_cast<size_t>(status.st_size), most_bytes), '\0');
+  if (!fd || ::read(fd.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) return std::nullopt;
   return bytes;
 }
 
