@@ -65,4 +65,4 @@ def test_the_longest_path_starts_first(project):
     project.write("home/.cache/bld/history/a.json", "damaged")
     project.build(*names, "top", "-j1")
     started = [event["package"] for event in project.events("phase_started") if event["phase"] == "setup"]
-    assert started.index("f") < started.index("d") and started[-1] != "top"
+    assert started.index("f") < started.index("d") and started.index("top") < len(started) - 1
