@@ -6,6 +6,7 @@
 #include "fetch/download_cache.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
+#include "fetch/versions.hpp"
 #include "rpmspec/tree.hpp"
 
 namespace bld::app {
@@ -90,24 +91,38 @@ std::string update_digest(const Settings& settings, const Source& source, SpecLi
   return fmt::format("Source{} has the digest {}, and no longer {}", source.number, digest, source.sha256);
 }
 
-// An alternate of the old release would be built under the new number.
-std::string update_alternate(const Settings& settings, const Source& source, const Alternate& other,
+// An alternate of the old release would be built under the new number, so each one moves on or is removed. `versions`
+// are the old one and the new one. `follows` tells that a macro has already put the new one into the URL.
+std::string update_alternate(const Settings& settings, const Source& source, const Alternate& other, bool follows,
                              const Strings& versions, SpecLines& spec) {
-  const std::string url =
-      has_text(other.url, versions[1]) ? other.url : replace_all(other.url, versions[0], versions[1]);
+  const std::string url = follows ? other.url : fetch::with_version(other.url, versions[0], versions[1]);
   std::string digest;
   try {
-    if (has_text(url, versions[1]))
-      digest = fetch_afresh(settings, {.url = url, .release = source.release}).used.sha256;
+    if (follows || url != other.url) {
+      const fetch::Fetched fetched = fetch_afresh(settings, {.url = url, .release = source.release});
+      if (!fetch::has_digest(fetched.file, other.sha256)) digest = fetched.used.sha256;
+    }
   } catch (const Error&) {
     // That place does not have the release.
   }
+  // Two copies of one archive share a digest. Each call takes the first line that still has it.
+  bool found = false;
   spec.edit_lines([&](std::string& line) {
-    if (!is_directive(line, "ALTERNATE", source, other.sha256)) return false;
+    if (found || !is_directive(line, "ALTERNATE", source, other.sha256)) return false;
+    found = true;
+    const std::string written = words(line)[3];
+    const std::string wanted = follows ? written : fetch::with_version(written, versions[0], versions[1]);
+    if (!follows && wanted == written) digest.clear();
     if (digest.empty()) line = SpecLines::kRemoved;
-    if (!digest.empty()) replace_digest(line = replace_all(line, other.url, url), other.sha256, digest);
+    if (!digest.empty()) replace_digest(line = replace_all(line, written, wanted), other.sha256, digest);
     return true;
   });
+  if (!found) {
+    throw Error::usage(fmt::format("the alternate {} comes from a macro or from build.yaml, and is for {}",
+                                   fetch::public_url(other.url), versions[0]))
+        .at(source.place)
+        .hint("remove it there, and run 'bld bump' again");
+  }
   if (!digest.empty()) return fmt::format("the alternate {} has the digest {}", fetch::public_url(url), digest);
   return fmt::format("the alternate {} is removed, since it does not have {}", fetch::public_url(other.url),
                      versions[1]);
@@ -224,9 +239,19 @@ std::vector<SpecEdit> bump_version(Project& project, const std::string& package,
     if (source.place.file == copy) source.place.file = file;
     if (std::string text = update_digest(project.settings(), source, spec); !text.empty())
       edits.push_back({package, source.place.file, std::move(text)});
-    for (const Alternate& other : source.alternates)
+    for (const Alternate& other : source.alternates) {
+      const auto had_url = [&](const Source& old) {
+        return std::ranges::count(old.alternates, other.url, &Alternate::url) > 0;
+      };
+      const auto had_digest = [&](const Source& old) {
+        return std::ranges::count(old.alternates, other.sha256, &Alternate::sha256) > 0;
+      };
+      // One that the old version did not get stands in an %if, and was written for the new one.
+      if (std::ranges::none_of(before.sources, had_digest)) continue;
+      const bool follows = std::ranges::none_of(before.sources, had_url);
       edits.push_back({package, source.place.file,
-                       update_alternate(project.settings(), source, other, {before.version, version}, spec)});
+                       update_alternate(project.settings(), source, other, follows, {before.version, version}, spec)});
+    }
   }
   spec.save();
   return edits;

@@ -11,6 +11,7 @@
 #include "fetch/mirrors.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
+#include "fetch/versions.hpp"
 #include "os/lock.hpp"
 
 namespace bld::fetch {
@@ -100,14 +101,13 @@ class Fetcher::Job {
       candidate.timed_out = choice && is_slow(candidate.url);
       if (candidate.timed_out) continue;
       if (auto fetched = attempt(candidate, choice)) return *fetched;
-      // The spec is out of date, and so may be its alternates.
-      if (candidate.refutes_digest()) throw failure();
     }
     for (auto& candidate : candidates_) {
       if (!choice || !candidate.timed_out) continue;
       if (auto fetched = attempt(candidate, false)) return *fetched;
-      if (candidate.refutes_digest()) throw failure();
     }
+    // The address has another file now. Neither a namesake in the cache nor `optional` may hide that.
+    if (std::ranges::any_of(candidates_, &Candidate::refutes_digest)) throw failure();
     if (auto cached = from_cache_by_name()) return *cached;
     if (!source_.optional) throw failure();
     shared_.say(fmt::format("going on without the optional {}", public_url(source_.url)));
@@ -135,12 +135,22 @@ class Fetcher::Job {
     return "";
   }
 
+  // Why the edition seems to be left over from another release. It is empty if nothing says so.
+  std::string doubt_about(const Edition& edition, const fs::path& file = {}) const {
+    if (const std::string other = other_release_with(edition); file.empty() && !other.empty())
+      return "its digest is that of " + other;
+    if (!edition.alternate) return "";
+    const std::string version = file.empty() ? other_version_in_url(edition.url, source_)
+                                             : other_version_in_archive(file, edition.url, source_);
+    return version.empty() ? "" : fmt::format("it is an alternate for version {}, not {}", version, source_.release);
+  }
+
   // When no place answers, a file of this name and digest will do, unless it is known to be of another release.
   std::optional<Fetched> from_cache_by_name() const {
     for (const auto& edition : editions_) {
-      if (!other_release_with(edition).empty()) continue;
-      if (const auto file = shared_.cache.find(edition.sha256, edition.name))
-        return result(edition, *file, edition.sha256);
+      if (!doubt_about(edition).empty()) continue;
+      const auto file = shared_.cache.find(edition.sha256, edition.name);
+      if (file && doubt_about(edition, *file).empty()) return result(edition, *file, edition.sha256);
     }
     return std::nullopt;
   }
@@ -161,10 +171,10 @@ class Fetcher::Job {
     for (const auto& edition : editions_) {
       const Url url(edition.url);
       // Hundreds of packed sources are called source.tar.gz: only a digest tells a folder's file from the others.
-      const std::string other = other_release_with(edition);
-      const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty()) && other.empty();
-      if (!other.empty()) doubts_ += fmt::format("\n  {}: its digest is that of {}", public_url(edition.url), other);
-      if (!other.empty() && edition.alternate) continue;
+      const std::string doubt = doubt_about(edition);
+      const bool in_folders = url.scheme != "apt" && (!url.is_packed() || !edition.sha256.empty()) && doubt.empty();
+      if (!doubt.empty()) doubts_ += fmt::format("\n  {}: {}", public_url(edition.url), doubt);
+      if (!doubt.empty() && edition.alternate) continue;
       for (auto& place : places_for(shared_.settings.mirrors, edition.url, in_folders ? edition.name : "")) {
         candidates_.push_back({&edition, std::move(place)});
       }
@@ -197,7 +207,8 @@ class Fetcher::Job {
         throw Error::usage(fmt::format("bad source {}: {}", shown, candidate.problem)).at(source_.place);
       }
     }
-    if (candidates_.size() > 1) shared_.say(fmt::format("cannot use {}: {}", shown, candidate.problem));
+    const std::string_view weight = has_text(candidate.problem, kWrongDigest) ? "warning: " : "";
+    if (candidates_.size() > 1) shared_.say(fmt::format("{}cannot use {}: {}", weight, shown, candidate.problem));
     const std::lock_guard guard(shared_.mutex);
     if (candidate.timed_out) shared_.slow_hosts.insert(host_of(candidate.url));
     return std::nullopt;
@@ -223,6 +234,7 @@ class Fetcher::Job {
     const fs::path file = by_scheme(request);
     const bool packed = Url(candidate.url).is_packed();
     if (!packed || !edition.sha256.empty()) verify_download(file, edition.sha256);
+    if (const std::string doubt = doubt_about(edition, file); !doubt.empty()) throw Error::failure(doubt);
     // Another machine's compression library may turn the same tar into other bytes.
     const auto content = packed && edition.sha256.empty() ? content_digest(file) : std::nullopt;
     const std::string digest = !edition.sha256.empty() ? edition.sha256 : content ? *content : os::sha256_file(file);

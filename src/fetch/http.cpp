@@ -39,6 +39,9 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
 #endif
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
+  // Some servers redirect until their cookie comes back. The empty name keeps cookies in this handle, and reads no
+  // file.
+  curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
@@ -46,10 +49,7 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_seconds * 1000));
 #ifdef BLD_PORTABLE
   // This libcurl knows only the place where it was built.
-  for (const char* file : {"/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/certs/ca-certificates.crt"}) {
-    if (::access(file, R_OK) == 0) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-  }
+  if (const auto file = certificate_bundle("/")) curl_easy_setopt(curl, CURLOPT_CAINFO, file->c_str());
 #endif
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
     if (const auto file = os::get_env(variable); !file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
@@ -312,6 +312,16 @@ class Download {
 };
 
 }  // namespace
+
+std::optional<fs::path> certificate_bundle(const fs::path& system) {
+  // The places of Debian, Red Hat and Fedora, SUSE, and Alpine.
+  for (const char* file :
+       {"etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt",
+        "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "etc/ssl/ca-bundle.pem", "etc/ssl/cert.pem"}) {
+    if (::access((system / file).c_str(), R_OK) == 0) return system / file;
+  }
+  return std::nullopt;
+}
 
 Transfer download(const std::string& url, const fs::path& file, const TransferOptions& options) {
   const Url parts(url);

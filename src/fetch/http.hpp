@@ -53,6 +53,9 @@ struct Answer {
 // One request to an API. It follows no redirect, and sends no credentials but those in `headers`.
 Answer exchange(const std::string& method, const std::string& url, const Strings& headers, const std::string& body);
 
+// The file in which the Linux system below that folder keeps the certificates that it trusts.
+std::optional<fs::path> certificate_bundle(const fs::path& system);
+
 // Where a link on the page at `base` leads. Empty if either is malformed.
 std::string resolve_link(const std::string& base, const std::string& link);
 

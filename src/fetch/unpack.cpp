@@ -145,7 +145,7 @@ class Unpacker {
       const fs::path original = locate(other);
       if (original == path) return;
       make_room(path);
-      check(::linkat(AT_FDCWD, original.c_str(), AT_FDCWD, path.c_str(), 0) == 0);
+      link_or_copy(original, path);
     } else if (type == AE_IFDIR) {
       if (!fs::is_directory(fs::symlink_status(path))) {
         make_room(path);
@@ -166,6 +166,18 @@ class Unpacker {
       }
       ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
     }
+  }
+
+  // AFS has no hard links between folders, and some file systems have none at all.
+  void link_or_copy(const fs::path& original, const fs::path& path) {
+    if (::linkat(AT_FDCWD, original.c_str(), AT_FDCWD, path.c_str(), 0) == 0) return;
+    const int refusal = errno;
+    struct stat status {};
+    check(::lstat(original.c_str(), &status) == 0);
+    errno = refusal;
+    check(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode));
+    tally_.add_bytes(static_cast<std::uint64_t>(status.st_size));
+    os::copy_tree(original, path);
   }
 
   void write_file(archive_entry* entry, const fs::path& path, mode_t mode) {

@@ -137,3 +137,40 @@ def test_cmake_finds_a_static_library(project):
     project.write("find.cmake", "set(CMAKE_FIND_LIBRARY_PREFIXES lib)\nset(CMAKE_FIND_LIBRARY_SUFFIXES .a)\n"
                                 "find_library(S s REQUIRED)\nmessage(${S})\n")
     assert project.bld("run", "p", "--", "cmake", "-P", "find.cmake").stderr == f"{project.prefix('p')}/lib/libs.a\n"
+
+
+def spec_with_alternates(project, old, new, *alternates):
+    """`alternates` are file names, whose digest is that of the old release."""
+    folder = project.folder.as_uri()
+    first = digest(project.archive(f"p-{old}", {"v": old}))
+    project.archive(f"p-{new}", {"v": new})
+    lines = "".join(f"## ALTERNATE 0 %{{here}}/{name}.tar.gz {first}\n" for name in alternates)
+    return project.write("specs/p.spec", f"### RPM external p {old}\n%define here {folder}\n"
+                                         f"Source: %{{here}}/p-%{{realversion}}.tar.gz\n## SHA256 0 {first}\n{lines}")
+
+
+@pytest.mark.parametrize("old, new", [("1.2-rc1", "1.2"), ("1.2.1", "1.2"), ("1.2", "1.2.1"), ("11", "1")])
+def test_bump_moves_each_alternate_to_the_new_release_or_removes_it(project, old, new):
+    spec = spec_with_alternates(project, old, new, f"stale-{old}", f"copy-{old}", "macro-%{realversion}", "latest",
+                                "same-%{realversion}")
+    for name in f"stale-{old}", "latest", f"same-{new}":
+        (project.folder / f"{name}.tar.gz").write_bytes((project.folder / f"p-{old}.tar.gz").read_bytes())
+    copy, macro = (digest(project.archive(f"{name}-{new}", {"v": new})) for name in ("copy", "macro"))
+    project.bld("bump", "p", new)
+    assert [line.split("/")[-1] for line in spec.read_text().splitlines() if "ALTERNATE" in line] == [
+        f"copy-{new}.tar.gz {copy}", f"macro-%{{realversion}}.tar.gz {macro}"]
+
+
+def test_bump_refuses_to_leave_an_alternate_that_it_cannot_edit(project):
+    spec = spec_with_alternates(project, "1.0", "2.0")
+    before = spec.read_text()
+    copy = project.archive("copy", {"v": "1.0"})
+    project.configure(packages={"p": {"alternate": f"0 {copy.as_uri()} {digest(copy)}"}})
+    assert "build.yaml" in project.bld("bump", "p", "2.0", status=2).stderr
+    assert spec.read_text() == before
+
+
+def test_another_version_gets_no_alternate_of_the_specs_own(project):
+    spec_with_alternates(project, "1.0", "2.0", "copy")
+    project.archive("copy", {"v": "1.0"}, top="p-1.0")
+    assert "copy.tar.gz" not in project.bld("fetch", "p@3.0", status=1).stderr

@@ -32,7 +32,7 @@ struct ClosedPort {
 TEST_F(Download, GetsTheFileDespiteTrouble) {
   const std::string digest = publish("a.tar.gz");
   for (const auto& url : {http("ok/a.tar.gz"), http("moved/a.tar.gz"), http("busy/a.tar.gz"), http("cut/a.tar.gz"),
-                          http("norange/a.tar.gz"), http("changed/a.tar.gz"), ftp("a.tar.gz"),
+                          http("norange/a.tar.gz"), http("changed/a.tar.gz"), http("cookie/a.tar.gz"), ftp("a.tar.gz"),
                           "file://" + (dir / "www/a.tar.gz").string()}) {
     os::remove_tree(settings.cache_dir);
     EXPECT_EQ(os::sha256_file(get(url, digest).file), digest) << url;
@@ -107,6 +107,51 @@ TEST_F(Download, FallsBackToTheAlternateAndThenNeedsNoNetwork) {
     EXPECT_EQ(get(source).file, fetched.file);
     EXPECT_EQ(said, "");
   }
+}
+
+TEST_F(Download, NamesAReplacedArchiveAndGoesOnToAnAlternateWithItsOwnDigest) {
+  const std::string released = publish("a.tgz", "released");
+  const std::string replaced = publish("a.tgz", "uploaded again");
+  const std::string other = publish("b.tgz", "packed again");
+  publish("c.tgz", "tampered with");
+  const Fetched fetched = get({.url = http("ok/a.tgz"),
+                               .sha256 = released,
+                               .alternates = {{http("ok/c.tgz"), other}, {http("ok/b.tgz"), other}}});
+  EXPECT_EQ(fetched.used, (UsedSource{http("ok/a.tgz"), http("ok/b.tgz"), other}));
+  EXPECT_THAT(said,
+              testing::AllOf(HasSubstr("warning: cannot use " + http("ok/a.tgz")), HasSubstr("expected " + released),
+                             HasSubstr("received " + replaced), HasSubstr("warning: cannot use " + http("ok/c.tgz"))));
+  EXPECT_EQ(sh("ls cache/downloads/files"), other);
+}
+
+TEST_F(Download, AnOptionalSourceMayNotBeAnotherFile) {
+  publish("a.tgz");
+  const Source source{.url = http("ok/a.tgz"), .sha256 = std::string(64, '0'), .optional = true};
+  EXPECT_THAT(error_of([&] { get(source); }), HasSubstr("another SHA-256"));
+}
+
+TEST_F(Download, SkipsTheAlternatesOfTheVersionBeforeAnEditByHand) {
+  const std::string old = publish("p-1.0.tgz", "old");
+  publish("p-1.1.tgz", "new");
+  sh("mv pkg p-1.0; tar -czf www/copy.tgz ./p-1.0");
+  const std::vector<Alternate> alternates{{http("ok/p-1.0.tgz"), old},
+                                          {http("ok/copy.tgz"), os::sha256_file(dir / "www/copy.tgz")}};
+  for (const char* path : {"ok/p-1.1.tgz", "ok/gone/p-1.1.tgz"}) {
+    const Source source{.url = http(path), .sha256 = old, .alternates = alternates, .release = "p 1.1"};
+    EXPECT_THAT(error_of([&] { get(source); }),
+                testing::AllOf(HasSubstr("p-1.0.tgz: it is an alternate for version 1.0"),
+                               HasSubstr("copy.tgz: it is an alternate for version 1.0")));
+    EXPECT_EQ(kept_files(), "");
+  }
+}
+
+TEST_F(Download, FindsTheCertificatesOfFedora44) {
+  EXPECT_EQ(certificate_bundle(dir.path()), std::nullopt);
+  const fs::path bundle = dir / "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem";
+  os::write_file(bundle, "");
+  fs::create_directories(dir / "etc/ssl");
+  fs::create_symlink("gone", dir / "etc/ssl/cert.pem");
+  EXPECT_EQ(certificate_bundle(dir.path()), bundle);
 }
 
 TEST_F(Download, PinsAtFirstUseAndTheLockFileWins) {

@@ -62,6 +62,8 @@ class Http(http.server.BaseHTTPRequestHandler):
             self.reply(503)
         elif mode == "moved":
             self.reply(302, Location="/ok/" + name)
+        elif mode == "cookie" and "seen=1" not in self.headers.get("Cookie", ""):
+            self.reply(302, Location=self.path, Set_Cookie="seen=1; path=/")
         elif mode == "tofile":
             self.reply(302, Location=file.as_uri())
         elif mode == "loop":

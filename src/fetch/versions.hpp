@@ -1,0 +1,19 @@
+#pragma once
+
+// The version numbers that addresses and archives carry in their names.
+//
+// Someone who changes a spec's version by hand leaves its alternates behind. Each still has its own digest, so only
+// its name tells that it holds the old release. Names serve only to refuse an alternate, never to accept a file.
+
+#include "model/source.hpp"
+
+namespace bld::fetch {
+
+// The version that the address of an alternate names, if that is not the source's. Otherwise it is empty.
+std::string other_version_in_url(const std::string& url, const Source& source);
+// The same for the top folder of an alternate's archive, which counts only if the address names no version.
+std::string other_version_in_archive(const fs::path& file, const std::string& url, const Source& source);
+// Replaces a version where it stands whole, after the host: "1.2" is not part of "1.2.1" or of "11.2".
+std::string with_version(const std::string& url, const std::string& from, const std::string& to);
+
+}  // namespace bld::fetch
