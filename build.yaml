@@ -9,6 +9,13 @@ system:
   autotools:
     probe: autoconf --version && automake --version && libtoolize --version
     hint: install the packages autoconf, automake and libtool, with apt-get or dnf
+  cmake:
+    hint: install the package cmake, with apt-get or dnf
+  pkg-config:
+    hint: install the package pkg-config, with apt-get or dnf
+  host-python:
+    probe: python3 --version
+    hint: install the package python3, with apt-get or dnf
   ninja:
     hint: install the package ninja-build, with apt-get or dnf
 

@@ -11,7 +11,7 @@
     <environment name="INCLUDE" default="$UCX_BASE/include"/>
   </client>
   <runtime name="PATH" type="path" value="$UCX_BASE/bin"/>
-  <use name="numactl"/>
+  <use name="rdma-core"/>
   <!-- On Intel Emerald Rapids, InfiniBand transfers are slow without relaxed PCI ordering. -->
   <!-- bld-cpu GenuineIntel:6:207 UCX_IB_PCI_RELAXED_ORDERING=y -->
 </tool>
