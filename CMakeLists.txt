@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(bld VERSION 0.1.0 LANGUAGES CXX)
+project(bld VERSION 0.2.0 LANGUAGES CXX)
+# ON only in the commit that is the release. Every other build calls itself VERSION-dev+COMMIT.
+set(BLD_RELEASED OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -19,6 +19,10 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES cmake/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
+if(NOT BLD_RELEASED)
+  # dpkg sorts this before the release.
+  set(CPACK_PACKAGE_VERSION "${PROJECT_VERSION}~dev")
+endif()
 set(CPACK_PACKAGE_CONTACT "The bld maintainers" CACHE STRING "The package's maintainer, as NAME <ADDRESS>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "builds packages for several CPU levels, and proves each binary")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "It reads spec files in the cmsdist dialect, builds them in a sandbox,
@@ -33,7 +37,8 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # All that the starter specs need. apt downloads their alternate sources.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "bubblewrap, patchelf, binutils, g++, make, patch, autoconf, automake, libtool, pkg-config, ca-certificates, apt")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, python3, xz-utils, bzip2, zstd")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "skopeo, qemu-user-static, cmake, meson, ninja-build, gfortran, bash-completion")
+  "bubblewrap, patchelf, binutils, g++, make, patch, cmake, python3, autoconf, automake, libtool, pkg-config, \
+ca-certificates, apt")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, xz-utils, bzip2, zstd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "skopeo, qemu-user-static, meson, ninja-build, gfortran, bash-completion")
 include(CPack)

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/secrets.hpp"
+#include "cli/version.hpp"
 #include "os/process.hpp"
 
 namespace bld::cli {
@@ -55,7 +56,7 @@ Error with_hint_for_spec_file(const Error& error, const Strings& argv) {
 
 Cli::Cli()
     : parser_("Builds packages for several CPU levels, proves each binary, and installs them as one tree.",
-              "bld " BLD_VERSION,
+              std::string("bld ") + version(),
               "These options also go after the command, and 'bld COMMAND --help' shows its own.\n\nExample:\n  bld "
               "build ucx") {
   Arguments shared = parser_.shared();

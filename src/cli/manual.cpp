@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/version.hpp"
 
 namespace bld::cli {
 namespace {
@@ -66,7 +67,7 @@ Downloads and the compile cache. Without the variable it is below ~/.cache.
 .SH SEE ALSO
 The full manual is in share/doc/bld of the installation. Start with docs/getting\-started.md.
 )",
-                      BLD_VERSION, roff(top.summary), roff_options(top), roff_commands(top, "bld")));
+                      version(), roff(top.summary), roff_options(top), roff_commands(top, "bld")));
     return 0;
   });
 }

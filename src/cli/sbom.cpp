@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/version.hpp"
 
 namespace bld::cli {
 
@@ -12,8 +13,7 @@ void add_sbom(Cli& cli) {
   const auto run = [&cli, target, with_files] {
     app::Project& project = cli.project();
     // Not print_json: the schema allows no field of ours.
-    print(
-        dump_json(report::make_sbom(project.with_dependencies(project.installed(*target)), BLD_VERSION, *with_files)));
+    print(dump_json(report::make_sbom(project.with_dependencies(project.installed(*target)), version(), *with_files)));
     return 0;
   };
   cli.command("sbom", "Print an installed package's bill of materials, as CycloneDX", "bld sbom ucx > ucx.cdx.json",

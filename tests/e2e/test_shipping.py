@@ -1,10 +1,10 @@
-"""The Debian package, the manual page and the completions."""
+"""The version, the Debian package, the manual page and the completions."""
 
 import re
 
 import pytest
 
-from harness import BLD, V2, V3, needs, needs_level, output
+from harness import BLD, CHECKOUT, V2, V3, needs, needs_level, output
 from repository import Repository
 
 
@@ -18,6 +18,33 @@ def all_commands(project):
     groups = [name for name in names if "Subcommands:" in project.bld(*name, "--help").stdout]
     return groups, [name for name in names if name not in groups] + [
         group + [name] for group in groups for name in commands(project, *group)]
+
+
+def test_the_version_has_a_section_in_the_changelog(project):
+    number, development = re.fullmatch(r"bld ([\d.]+)(-dev(?:\+\w+)?)?\n", project.bld("--version").stdout).groups()
+    sections = re.findall(r"^## (.*)", (CHECKOUT / "CHANGELOG.md").read_text(), re.M)
+    assert sections[0] == number + (" (not released yet)" if development else "")
+    assert sections[-1] == "0.1.0"
+
+
+def test_the_version_tells_commits_apart_and_is_rewritten_only_for_another(project):
+    source = project.folder / "version.cpp"
+
+    def version(top=project.folder, released="OFF"):
+        output(["cmake", f"-DTOP={top}", "-DVERSION=1.2.3", f"-DRELEASED={released}", f"-DOUTPUT={source}",
+                "-P", CHECKOUT / "cmake/version.cmake"], cwd=top)
+        return re.search('return "(.*)"', source.read_text())[1]
+
+    repository = Repository(project)
+    for text in "first", "second":
+        project.write("file", text)
+        commit = repository.commit()
+        assert version() == f"1.2.3-dev+{commit[:7]}"
+    written = source.stat().st_mtime_ns
+    version()
+    assert source.stat().st_mtime_ns == written
+    assert version(released="ON") == "1.2.3"
+    assert version(top=project.folder / "specs") == "1.2.3-dev", "an unpacked archive took another project's commit"
 
 
 def test_every_example_runs(project):
@@ -89,7 +116,7 @@ def test_the_package_builds_a_starter_spec_in_an_empty_folder(project):
     output(["cpack", "-B", project.folder / "deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=gzip"], cwd=BLD.parent)
     [package] = (project.folder / "deb").glob("bld_*_amd64.deb")
     depends = set(re.findall(r"[\w.+-]+", output(["dpkg", "-f", package, "Depends"])))
-    assert {"bubblewrap", "patchelf", "g++", "make", "autoconf", "automake", "libtool"} <= depends
+    assert {"bubblewrap", "patchelf", "g++", "make", "cmake", "python3", "autoconf", "automake", "libtool"} <= depends
     assert {"libarchive13", "libcurl4"} <= depends
     output(["dpkg", "-x", package, project.folder / "system"])
     usr = project.folder / "system/usr"
