@@ -1,55 +1,124 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # ./bootstrap sets $build and $manager.
 # For ./bootstrap: the compiler and the libraries from conda-forge, which needs no root, and the portable archive.
 
-# glibc 2.28 is that of Enterprise Linux 8.
+# That of Enterprise Linux 8. bld then runs wherever glibc is no older.
+oldest_glibc=${BLD_CONDA_GLIBC:-2.28}
 conda_packages=(
-  gxx_linux-64=13 sysroot_linux-64=2.28 cmake ninja pkg-config
+  gxx_linux-64=15 "sysroot_linux-64=$oldest_glibc" cmake ninja pkg-config
   libcurl libarchive yaml-cpp fmt 'spdlog>=1.15' cli11 nlohmann_json openssl elfutils zstd zlib bzip2 xxhash
   zstd-static liblzma-static libopenssl-static
   bubblewrap patchelf skopeo
 )
 spare_programs=(bwrap patchelf skopeo)
 
-# zydis_from_apt FOLDER: its source package and the headers of Zycore, through an index of our own.
-zydis_from_apt() (
-  cd "$1" && mkdir -p lists/partial none dependencies
-  apt-get update --print-uris | sed -n "s|^'\(.*\)/dists/\([^/]*\)/InRelease'.*|deb-src \1 \2 main universe\ndeb \1 \2 main universe|p" >sources.list
-  local apt=(apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::Etc::SourceList=$1/sources.list"
-    -o "Dir::Etc::SourceParts=$1/none" -o "Dir::Cache=$1/none")
-  "${apt[@]}" update >/dev/null 2>&1 || true
-  { "${apt[@]}" source --download-only zydis && "${apt[@]}" download libzycore-dev; } >/dev/null 2>&1 || return
-  tar -xf zydis_*.orig.tar.* --strip-components=1
-  dpkg-deb -x libzycore-dev_*.deb zycore
-  rm -rf dependencies/zycore && mv zycore/usr dependencies/zycore
+# Each is a list of ADDRESS SHA256. An address that starts with pool/ is Debian's archive of the same commit.
+micromamba_release=(
+  https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64
+  366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+)
+zydis_release=(
+  https://github.com/zyantific/zydis/archive/refs/tags/v4.1.1.tar.gz
+  45c6d4d499a1cc80780f7834747c637509777c01dca1e98c5e7c0bfaccdb1514
+  pool/main/z/zydis/zydis_4.1.1.orig.tar.gz
+  dcc31180a31e7f568d79d55f8181bd961981559a5666bf6fac43a69ad8b406bf
+)
+zycore_release=(
+  https://github.com/zyantific/zycore-c/archive/refs/tags/v1.5.2.tar.gz
+  943f91eb9ab2a8cc01ab9f8b785e769a273502071e0ee8011cdfcaad93947cec
+  pool/main/z/zycore-c/zycore-c_1.5.2.orig.tar.gz
+  828f2e2e502c4a339c53162b865afd13de80fdfa068a9ba18032e743243027ea
 )
 
-# add_zydis PREFIX: conda-forge has no package of it.
-add_zydis() (
-  local source=${ZYDIS_SOURCE:-$1/zydis} work=$1/zydis
-  rm -rf "$work" && mkdir -p "$work/objects"
-  if [ -z "${ZYDIS_SOURCE:-}" ] && ! { command -v apt-get >/dev/null && zydis_from_apt "$work"; }; then
-    say "set ZYDIS_SOURCE to the sources of Zydis 4.0 or 4.1, with those of Zycore in dependencies/zycore"
-    exit 1
+check_conda_platform() {
+  local libc
+  libc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || libc="no glibc"
+  [ "$(uname -m)" = x86_64 ] && [[ $libc == glibc* ]] && ! is_older "${libc#glibc }" "$oldest_glibc" && return
+  stop "bld needs x86_64 and glibc $oldest_glibc or newer, and this machine has $(uname -m) and $libc"
+}
+
+# packages_for_conda PREFIX: prints the host's packages that use_conda would miss.
+packages_for_conda() {
+  [ ! -f "$1/lib/libZydis.a" ] || return 0
+  packages_for tar:tar:tar gzip:gzip:gzip
+  has wget || packages_for curl:curl:curl
+  [ "$manager" != apt-get ] || absent_from_apt ca-certificates
+}
+
+has_digest() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
+
+# get ADDRESS FILE
+get() {
+  local mirror
+  if [[ $1 == pool/* ]]; then
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p)
+    [ -n "$mirror" ] && /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root download-file "$mirror$1" "$2"
+  elif has curl; then
+    curl -fsSL --connect-timeout 15 --speed-time 60 -o "$2" "$1"
+  else
+    wget -nv --tries 2 --timeout 30 -O "$2" "$1"
   fi
-  source=$(cd "$source" && pwd)
-  cp -r "$source"/include/Zydis "$source"/dependencies/zycore/include/Zycore "$1/include/"
-  cd "$work/objects" || exit
-  "$1/bin/x86_64-conda-linux-gnu-gcc" -O2 -fPIC -DZYDIS_STATIC_BUILD -I"$1/include" -I"$source/src" -c "$source"/src/*.c
+}
+
+# download FILE ADDRESS SHA256...: takes the first address that gives its digest, unless FILE has one of them already.
+download() {
+  local file=$1 pins=("${@:2}") i address
+  for ((i = 0; i < ${#pins[@]}; i += 2)); do
+    ! has_digest "$file" "${pins[i + 1]}" || return 0
+  done
+  mkdir -p "${file%/*}"
+  for ((i = 0; i < ${#pins[@]}; i += 2)); do
+    address=${pins[i]}
+    rm -f "$file"
+    get "$address" "$file" >&2 || continue
+    ! has_digest "$file" "${pins[i + 1]}" || return 0
+    say "$address does not have the digest ${pins[i + 1]}, and is not used"
+  done
+  rm -f "$file"
+  stop "a download failed. Get the file in another way, and run this again: curl -L -o $(printf %q "$file") ${pins[0]}"
+}
+
+# unpack_zydis FOLDER: conda-forge has no package of it.
+unpack_zydis() {
+  download "$1.tar.gz" "${zydis_release[@]}"
+  download "${1%/*}/zycore.tar.gz" "${zycore_release[@]}"
+  mkdir -p "$1/dependencies/zycore"
+  tar -xf "$1.tar.gz" -C "$1" --strip-components=1 --no-same-owner
+  tar -xf "${1%/*}/zycore.tar.gz" -C "$1/dependencies/zycore" --strip-components=1 --no-same-owner
+}
+
+# add_zydis PREFIX SOURCE
+add_zydis() (
+  cp -r "$2"/include/Zydis "$2"/dependencies/zycore/include/Zycore "$1/include/"
+  mkdir -p "$1/zydis" && cd "$1/zydis" || exit
+  "$1/bin/x86_64-conda-linux-gnu-gcc" -O2 -fPIC -DZYDIS_STATIC_BUILD -I"$1/include" -I"$2/src" -c "$2"/src/*.c
   "$1/bin/x86_64-conda-linux-gnu-ar" rcsD "$1/lib/libZydis.a" ./*.o
+)
+
+# create_conda_prefix PREFIX: the small downloads come first, so that a failed one wastes no large one.
+create_conda_prefix() (
+  local downloads=${1%/*}/downloads tool zydis
+  zydis=$(realpath -m "${ZYDIS_SOURCE:-$downloads/zydis}")
+  [ -n "${ZYDIS_SOURCE:-}" ] || unpack_zydis "$zydis"
+  if [ ! -f "$zydis/include/Zydis/Disassembler.h" ] || [ ! -d "$zydis/dependencies/zycore/include" ]; then
+    stop "ZYDIS_SOURCE must name the sources of Zydis 4, with those of Zycore in dependencies/zycore"
+  fi
+  if ! tool=$(command -v micromamba || command -v mamba || command -v conda || command -v "${MAMBA_EXE:-${CONDA_EXE:-}}"); then
+    tool=$downloads/micromamba
+    download "$tool" "${micromamba_release[@]}"
+    chmod +x "$tool"
+    export MAMBA_ROOT_PREFIX=$downloads/mamba
+  fi
+  say "installing a compiler and libraries from conda-forge into $1"
+  "$tool" create -q -y -p "$1" --override-channels -c conda-forge "${conda_packages[@]}" >&2
+  add_zydis "$1" "$zydis"
 )
 
 # use_conda PREFIX: installs them there, and has CMake take them.
 use_conda() {
-  local tool
-  if [ ! -f "$1/lib/libZydis.a" ]; then
-    if ! tool=$(command -v micromamba || command -v mamba || command -v conda) && ! tool=$(command -v "${MAMBA_EXE:-${CONDA_EXE:-}}"); then
-      say "this needs micromamba, mamba or conda in PATH"
-      exit 1
-    fi
-    say "installing a compiler and libraries from conda-forge into $1"
-    "$tool" create -q -y -p "$1" --override-channels -c conda-forge "${conda_packages[@]}" >&2
-    add_zydis "$1"
-  fi
+  [ -f "$1/lib/libZydis.a" ] || create_conda_prefix "$1"
+  # An earlier attempt with the system's compiler leaves settings that CMake would keep.
+  grep -qs '^BLD_PORTABLE:BOOL=ON' "$build/CMakeCache.txt" || rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
   export PKG_CONFIG_LIBDIR=$1/lib/pkgconfig
   cmake=$1/bin/cmake
   # shellcheck disable=SC2034 # for ./bootstrap
