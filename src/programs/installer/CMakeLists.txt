@@ -29,7 +29,9 @@ target_include_directories(bld-installer SYSTEM PRIVATE
 # The work is done in the libraries. Without inlining, this unit also supplies them with fmt, which has no static form.
 target_compile_options(bld-installer PRIVATE -O0)
 # libcrypto can load modules and look up hosts, which a static program cannot, and SHA-256 does not need.
-foreach(name dlopen getaddrinfo gethostbyname)
+# Nor does it need random numbers, for which Ubuntu 26.04's libcrypto calls a library that libssl-dev does not bring.
+foreach(name dlopen getaddrinfo gethostbyname
+    jent_entropy_init_ex jent_entropy_collector_alloc jent_entropy_collector_free jent_read_entropy)
   target_link_options(bld-installer PRIVATE "LINKER:--wrap=${name},--defsym=__wrap_${name}=abort")
 endforeach()
 add_dependencies(bld bld-installer)
