@@ -32,8 +32,8 @@ export PATH=$PATH:$PWD/build/tools/cuobjdump/bin
 [ -d build/tools/forge ] || micromamba create -q -y -p "$PWD/build/tools/forge" -c conda-forge --no-deps gitea actionlint
 export PATH=$PATH:$PWD/build/tools/forge/bin
 
-# Newer than Debian's, with other forms of the jobserver.
+# Newer than Debian's. ninja and make have other forms of the jobserver, and CMake refuses old projects.
 export BLD_NEWER_TOOLS=$PWD/build/tools/newer
-for tool in ninja=1.13 make=4.4; do
+for tool in ninja=1.13 make=4.4 cmake=4; do
   [ -d "$BLD_NEWER_TOOLS/${tool%=*}" ] || micromamba create -q -y -p "$BLD_NEWER_TOOLS/${tool%=*}" -c conda-forge "$tool"
 done

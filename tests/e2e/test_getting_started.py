@@ -1,14 +1,18 @@
 """Runs docs/getting-started.md, with tiny local projects in place of its downloads."""
 
+import os
 import re
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from harness import BLD, CHECKOUT, needs
 
 CJSON = {"one.c": "int one(void) { return 1; }",
-         "libcjson.pc": "Name: libcjson\nDescription: a stand-in\nVersion: 1.7.15\n",
+         "libcjson.pc": "Name: libcjson\nDescription: a stand-in\nVersion: 1.7.18\n",
          "CMakeLists.txt": """
-             cmake_minimum_required(VERSION 3.16)
+             cmake_minimum_required(VERSION 3.0)
              project(cJSON C)
              include(GNUInstallDirs)
              add_library(cjson SHARED one.c)
@@ -22,13 +26,21 @@ LZ4 = {"contrib/meson/one.c": CJSON["one.c"],
        """}
 
 
-def test_every_command_works_and_prints_what_the_page_shows(project):
+@pytest.mark.parametrize("cmake_4", [False, True])
+def test_every_command_works_and_prints_what_the_page_shows(project, cmake_4):
     needs("cmake", "meson")
     project.spec("xxhash", files={"xxhsum": "#!/bin/sh\n"}, install="install -D xxhsum %i/bin/xxhsum")
     page = (CHECKOUT / "docs/getting-started.md").read_text()
-    for name, archive in [("cjson", project.archive("cJSON-1.7.15", CJSON)),
+    for name, archive in [("cJSON", project.archive("cJSON-1.7.18", CJSON)),
                           ("lz4", project.archive("lz4-1.9.4", LZ4))]:
-        page = page.replace(f"Source: apt:{name}=%{{realversion}}", f"Source: file://{archive}")
+        page, count = re.subn(rf"Source: https://\S+/{name}/\S+", f"Source: file://{archive}", page)
+        assert count == 1
+    if cmake_4:
+        prefix = Path(os.environ.get("BLD_NEWER_TOOLS", "/nonexistent"), "cmake")
+        if not prefix.exists():
+            pytest.skip("BLD_NEWER_TOOLS has no CMake 4")
+        page, count = re.subn(r"system: \[cmake, meson\]", f"system: {{cmake: {{prefix: {prefix}}}, meson: }}", page)
+        assert count == 1
 
     script, shown = "", []
     for kind, text in re.findall(r"^```(\w+)\n(.*?)^```", page[page.index("## Build and use"):], re.M | re.S):
