@@ -75,6 +75,11 @@ class Adviser {
           "the sources have no configure script, which is what a spec without %build runs; "
           "call cmake, meson or autoreconf there");
     }
+    if (says({"Compatibility with CMake < 3.5 has been removed"})) {
+      hints.emplace_back(
+          "CMake 4 refuses a project whose minimum is below 3.5; add -DCMAKE_POLICY_VERSION_MINIMUM=3.5 to its "
+          "options, or take a newer release of the package");
+    }
     constexpr std::string_view kNotFound = ": command not found";
     if (failed_.tail.empty() || !failed_.tail.back().ends_with(kNotFound)) return;
     const std::string& line = failed_.tail.back();

@@ -17,9 +17,11 @@ std::string install_hint(const std::string& debian, const std::string& red_hat) 
   return fmt::format("run 'apt-get install {}' or 'dnf install {}'", debian, red_hat);
 }
 
-std::string require_program(bool found, const std::string& name, const std::string& purpose) {
+std::string require_program(bool found, const std::string& name, const std::string& purpose,
+                            const std::string& red_hat = "") {
   if (found) return "found";
-  throw Error::failure(fmt::format("not found; it is needed {}", purpose)).hint(install_hint(name, name));
+  throw Error::failure(fmt::format("not found; it is needed {}", purpose))
+      .hint(install_hint(name, red_hat.empty() ? name : red_hat));
 }
 
 std::string check_root(const fs::path& root) {
@@ -78,11 +80,33 @@ std::vector<Checkup> examine(Project& project) {
       throw Error::failure("this part of bld is not in " + folder.string()).hint("build or install bld again");
     });
   }
+  // A sandbox that cannot be made has its own row, and is not the compiler's fault.
+  const bool sandboxed =
+      settings.sandbox && std::ranges::find(results, "sandbox", &Checkup::name)->status == std::string_view("ok");
+  const auto try_compiler = [&](const std::string& driver, const std::string& debian, const std::string& red_hat) {
+    try {
+      probe.try_compiler(driver, sandboxed);
+    } catch (const Error& error) {
+      throw error.hint(probe.host().compiler.prefix == "/usr"
+                           ? install_hint(debian, red_hat)
+                           : "load the compiler's module if it lacks a library; if it needs another assembler or "
+                             "linker, add 'binutils: {prefix: FOLDER}' under 'system' in build.yaml");
+    }
+  };
   check("compiler", true, [&] {
     const Host& host = probe.host();
     if (host.compiler.version.empty()) throw Error::failure("the host has no gcc").hint(install_hint("g++", "gcc-c++"));
+    try_compiler("gcc", "gcc libc6-dev", "gcc glibc-devel");
     return fmt::format("gcc {}, binutils {}, glibc {}, {}", host.compiler.version, host.binutils, host.glibc,
                        host.distribution);
+  });
+  // A stack in C can do without g++, but one that is there must work.
+  const auto own_gcc = settings.system.find("gcc");
+  const bool has_cxx = probe.has_program("g++", own_gcc != settings.system.end() ? own_gcc->second.prefix : "");
+  check("c++", has_cxx, [&] {
+    require_program(has_cxx, "g++", "for packages in C++", "gcc-c++");
+    try_compiler("g++", "g++", "gcc-c++");
+    return "g++ compiles and links";
   });
   for_bld("patchelf", true, "to set RUNPATHs");
   for_builds("make", "by most specs");

@@ -23,6 +23,20 @@ bool has_folder(const Artifact& artifact, std::string_view path) {
   return entry != nullptr && !entry->is_file();
 }
 
+// Adds one of the NAME_ variables, unless a program would take it for a setting of its own.
+void add_identity(Steps& steps, Step step, Use use) {
+  // Scripts tell by these which shell runs them.
+  static const Strings of_shells = words("BASH_VERSION FISH_VERSION KSH_VERSION ZSH_VERSION");
+  // Every gcc looks below the first two for its own programs. Autoconf's macros run "python$PYTHON_VERSION".
+  static const Strings of_tools = words("GCC_ROOT BINUTILS_ROOT PYTHON_VERSION");
+  const bool of_shell = contains(of_shells, step.name);
+  if (!of_shell && !contains(of_tools, step.name)) return steps.push_back(std::move(step));
+  // Specs read them, in their sections and from profiles. There they stay in the shell, and reach no program.
+  if (use != Use::kBuild && (use != Use::kProfile || of_shell)) return;
+  // An assignment to a variable that the user has exported would be exported too.
+  append(steps, {{Kind::kUnset, step.name}, {Kind::kSet, step.name, step.value}});
+}
+
 Steps identity_steps(const Manifest& package, const Audience& audience) {
   const fs::path prefix = audience.root / package.directory();
   const std::string stem = variable_stem(package.name);
@@ -31,10 +45,12 @@ Steps identity_steps(const Manifest& package, const Audience& audience) {
   const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
   const Kind minor = build ? Kind::kExport : Kind::kSet;
   const auto of_version = [&](Kind usual) { return audience.exports_versions ? usual : Kind::kSet; };
-  Steps steps{{kind, stem + "_ROOT", Value::literal(build ? package.tree(prefix, audience.level) : prefix)},
-              {of_version(kind), stem + "_VERSION", Value::literal(package.full_version)},
-              {of_version(minor), stem + "_REVISION", Value::literal(package.revision)},
-              {of_version(minor), stem + "_CATEGORY", Value::literal(package.group)}};
+  Steps steps;
+  add_identity(steps, {kind, stem + "_ROOT", Value::literal(build ? package.tree(prefix, audience.level) : prefix)},
+               audience.use);
+  add_identity(steps, {of_version(kind), stem + "_VERSION", Value::literal(package.full_version)}, audience.use);
+  append(steps, {{of_version(minor), stem + "_REVISION", Value::literal(package.revision)},
+                 {of_version(minor), stem + "_CATEGORY", Value::literal(package.group)}});
   if (package.variants.size() == 1 || audience.use == Use::kModule) return steps;
   for (const Artifact& artifact : package.variants) {
     const std::string level_stem = stem + "_" + variable_stem(artifact.level);
@@ -208,8 +224,11 @@ Steps system_steps(const Dependency& package, const Audience& audience) {
   const fs::path prefix = package.system_prefix;
   const std::string stem = variable_stem(package.name);
   const Kind kind = audience.use == Use::kProfile ? Kind::kSet : Kind::kExport;
-  Steps steps{{kind, stem + "_ROOT", Value::literal(prefix)},
-              {audience.exports_versions ? kind : Kind::kSet, stem + "_VERSION", Value::literal(package.version)}};
+  Steps steps;
+  add_identity(steps, {kind, stem + "_ROOT", Value::literal(prefix)}, audience.use);
+  add_identity(steps,
+               {audience.exports_versions ? kind : Kind::kSet, stem + "_VERSION", Value::literal(package.version)},
+               audience.use);
   // The usual folders are searched anyway, and would hide other packages if they came first.
   if (contains(Strings{"", "/", "/usr", "/usr/local"}, package.system_prefix)) return steps;
   append(steps,

@@ -12,6 +12,9 @@ namespace {
 // The vendor's part of `gcc --version` may hold another number first.
 constexpr std::string_view kCompilerProbe = "gcc -dumpfullversion -dumpversion; gcc --version";
 
+// A compiler may have been configured with a linker that is not in PATH.
+constexpr const char* kLinkerProbe = R"sh({ "$(gcc -print-prog-name=ld)" --version || ld --version; })sh";
+
 fs::path memo_file(const BuildSettings& settings) {
   Strings folders(settings.specs.begin(), settings.specs.end());
   if (!settings.image.digest.empty()) folders.push_back(settings.image.digest);
@@ -61,7 +64,28 @@ Platform::Platform(const BuildSettings& settings)
       memo_(memo_file(settings)),
       prober_(settings, box_, memo_) {}
 
-// With a prefix, the system's own copy must not answer for it.
+sandbox::Box Platform::box() const {
+  sandbox::Box box = box_;
+  prober_.show_binutils(box);
+  return box;
+}
+
+void Platform::try_compiler(const std::string& driver, bool sandboxed) {
+  const std::string program = driver == "g++" ? "#include <iostream>\nint main() { std::cout << 42; }"
+                                              : "#include <stdio.h>\nint main(void) { printf(\"%d\", 42); }";
+  const std::string script = fmt::format("exec 2>&1; echo {} | {} -x {} - -o trial && ./trial", shell_quote(program),
+                                         driver, driver == "g++" ? "c++" : "c");
+  // Without a sandbox, /tmp is the host's. It may forbid running programs, which the cache's folder rarely does.
+  const os::TempDir folder(settings_.cache_dir);
+  sandbox::Box box = prober_.box_for({.prefix = prober_.prefix_of("gcc")}, sandboxed);
+  box.cwd = sandboxed ? "/tmp" : folder.path();
+  const os::Result result = os::run(sandbox::wrap(box, {"/bin/bash", "-c", script}));
+  if (result.ok() && result.out.ends_with("42")) return;
+  constexpr size_t kShownBytes = 600;
+  throw Error::failure(driver + " cannot make a program that runs")
+      .note("it printed: " + std::string(trim(result.out + result.err)).substr(0, kShownBytes));
+}
+
 bool Platform::has_program(const std::string& name, const fs::path& prefix) const {
   return sysroot_.has_program(name, prefix.empty() ? std::string(sandbox::kHostPath) : (prefix / "bin").string());
 }
@@ -102,9 +126,10 @@ const Host& Platform::host() {
     host.compiler = system("gcc", gcc);
   }
   const auto version_from = [&](const char* command, const fs::path& prefix) {
-    return first_version(prober_.ask({fmt::format("{} 2>/dev/null || :", command), prefix, prefix.empty()}).out);
+    const bool trusted = prefix.empty() && prober_.prefix_of("binutils").empty();
+    return first_version(prober_.ask({fmt::format("{} 2>/dev/null || :", command), prefix, trusted}).out);
   };
-  host.binutils = version_from("ld --version", gcc.prefix);
+  host.binutils = version_from(gcc.prefix.empty() ? "ld --version" : kLinkerProbe, gcc.prefix);
   host.glibc = version_from("getconf GNU_LIBC_VERSION", {});
   if (host.glibc.empty())
     host.glibc = sysroot_.is_image() ? version_from("/lib64/libc.so.6 || /lib/x86_64-linux-gnu/libc.so.6", {})
@@ -140,12 +165,13 @@ SystemPackage Platform::probe_system(const std::string& name, const SystemEntry&
       if (!cuda()) throw missing_system_package(name, entry, why_no_cuda_);
       return {required_cuda().version, ask_nvcc(required_cuda().prefix, "--version").out, prefix};
     }
-    guessed = !has_program(name, entry.prefix);
+    const std::string program = name == "binutils" ? "ld" : name;
+    guessed = !has_program(program, entry.prefix);
     if (name == "gcc" && guessed) throw missing_system_package(name, entry, "there is no gcc in " + prefix.string());
-    probe.trusted = name == "gcc" && entry.prefix.empty();
+    probe.trusted = name == "gcc" && entry.prefix.empty() && prober_.prefix_of("binutils").empty();
     probe.command = name == "gcc" ? std::string(kCompilerProbe)
                     : guessed     ? pkg_config_probe(name, entry.prefix)
-                                  : shell_quote(name) + " --version";
+                                  : shell_quote(program) + " --version";
   }
 
   const os::Result result = prober_.ask(probe);

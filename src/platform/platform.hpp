@@ -17,13 +17,15 @@ class Platform {
   explicit Platform(const BuildSettings& settings);
 
   // A sandbox with nothing but the system in it.
-  sandbox::Box box() const { return box_; }
+  sandbox::Box box() const;
   // Lets it see a system package.
   void show_prefix(sandbox::Box& box, const fs::path& prefix) const { prober_.show_prefix(box, prefix); }
   const os::Sysroot& sysroot() const { return sysroot_; }
   // Its folders of programs, in the order of search, and those of headers that a compiler searches unasked.
-  Strings program_folders() const { return split(sandbox::kHostPath, ':'); }
+  Strings program_folders() const { return split(prober_.host_path(), ':'); }
   Strings header_folders() const { return {"/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"}; }
+  // With a prefix, the system's own copy does not count.
+  bool has_program(const std::string& name, const fs::path& prefix) const;
   // Files of which every update of the system changes one.
   Strings package_lists() const {
     return {"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"};
@@ -35,6 +37,8 @@ class Platform {
   void require_same(const Plan& plan);
 
   const Host& host();
+  // Compiles, links and runs a program with "gcc" or "g++", as a build would. Throws with the compiler's complaint.
+  void try_compiler(const std::string& driver, bool sandboxed);
   // Throws if the package is missing.
   SystemPackage system(const std::string& name, const SystemEntry& entry);
 
@@ -50,7 +54,6 @@ class Platform {
 
  private:
   SystemPackage probe_system(const std::string& name, const SystemEntry& entry);
-  bool has_program(const std::string& name, const fs::path& prefix) const;
   std::optional<CudaToolkit> find_cuda();
   const CudaToolkit& required_cuda();
   os::Result ask_nvcc(const fs::path& prefix, const std::string& arguments);
@@ -61,7 +64,7 @@ class Platform {
   sandbox::Box box_;
   std::recursive_mutex mutex_;
   Memo memo_;
-  Prober prober_;
+  mutable Prober prober_;
   std::optional<Host> host_;
   std::map<std::string, SystemPackage> systems_;  // by name and entry
   bool lacks_a_package_ = false;

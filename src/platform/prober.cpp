@@ -7,10 +7,11 @@
 #include "sandbox/shell.hpp"
 
 namespace bld::platform {
+namespace {
 
-std::string probe_path(const fs::path& prefix) {
-  return (prefix.empty() ? "" : (prefix / "bin").string() + ":") + std::string(sandbox::kHostPath);
-}
+bool is_of_system(const fs::path& prefix) { return contains(Strings{"", "/", "/usr", "/usr/local"}, prefix.native()); }
+
+}  // namespace
 
 std::string first_version(std::string_view text) {
   constexpr std::string_view kDigits = "0123456789";
@@ -28,14 +29,34 @@ std::string first_version(std::string_view text) {
   return undotted;
 }
 
-void Prober::show_prefix(sandbox::Box& box, const fs::path& prefix) const {
-  const bool is_shown = !settings_.image.folder.empty() || prefix == "/" || os::is_within(prefix, "/usr");
-  if (!is_shown && fs::exists(prefix)) box.mounts.push_back(sandbox::Mount::read_only(prefix));
+fs::path Prober::prefix_of(const std::string& name) const {
+  const auto entry = settings_.system.find(name);
+  return entry != settings_.system.end() ? entry->second.prefix : fs::path();
 }
 
-sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) const {
+std::string Prober::host_path() const {
+  const fs::path binutils = prefix_of("binutils");
+  return (is_of_system(binutils) ? "" : (binutils / "bin").string() + ":") + std::string(sandbox::kHostPath);
+}
+
+void Prober::show_binutils(sandbox::Box& box) {
+  box.env["PATH"] = host_path();
+  show_prefix(box, prefix_of("binutils"));
+}
+
+void Prober::show_prefix(sandbox::Box& box, const fs::path& prefix) {
+  if (!settings_.image.folder.empty() || is_of_system(prefix) || !fs::exists(prefix)) return;
+  if (!os::is_within(prefix, "/usr")) box.mounts.push_back(sandbox::Mount::read_only(prefix));
+  const std::lock_guard lock(mutex_);
+  const bool is_compiler = prefix == prefix_of("gcc");
+  const auto [entry, is_new] = companions_.try_emplace(prefix, prefix, is_compiler || prefix == prefix_of("binutils"));
+  // This probe comes back here, and finds what the driver itself needs.
+  if (is_new && is_compiler) entry->second.add_programs_of_gcc(ask({"gcc -print-search-dirs && gcc -v", prefix}).out);
+  entry->second.show_in(box);
+}
+
+sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) {
   sandbox::Box box{sandboxed, system_.system};
-  box.env["PATH"] = probe_path(probe.prefix);
   if (!probe.prefix.empty()) {
     const std::string prefix = probe.prefix.string();
     box.env["PREFIX"] = prefix;
@@ -45,12 +66,14 @@ sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) const {
       show_prefix(box, folder);
     }
   }
+  show_binutils(box);
+  if (!probe.prefix.empty()) box.env["PATH"].insert(0, (probe.prefix / "bin").string() + ":");
   return box;
 }
 
 os::Result Prober::ask(const Probe& probe) {
   const auto key_for = [&](bool sandboxed) {
-    return pack_fields({"probe", probe.command, probe.prefix, sandboxed ? "sandboxed" : ""});
+    return pack_fields({"probe", probe.command, probe.prefix, prefix_of("binutils"), sandboxed ? "sandboxed" : ""});
   };
   const bool sandboxed = settings_.sandbox && (!probe.trusted || !settings_.image.folder.empty());
   if (const auto known = recall_.find(key_for(sandboxed))) return {.out = *known};

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <mutex>
+
 #include "model/settings.hpp"
 #include "os/process.hpp"
+#include "platform/companions.hpp"
 #include "platform/recall.hpp"
 
 namespace bld::platform {
@@ -18,20 +21,26 @@ class Prober {
  public:
   Prober(const BuildSettings& settings, const sandbox::Box& system, Memo& memo)
       : settings_(settings), system_(system), recall_(memo) {}
-  void show_prefix(sandbox::Box& box, const fs::path& prefix) const;
+  // Shows a system package, with what it needs of other prefixes.
+  void show_prefix(sandbox::Box& box, const fs::path& prefix);
+  // Shows the assembler and the linker that the settings name, and puts them before the host's.
+  void show_binutils(sandbox::Box& box);
+  // The prefix that the settings give to a system package, or nothing.
+  fs::path prefix_of(const std::string& name) const;
+  // The PATH of a build that has no dependencies.
+  std::string host_path() const;
 
   os::Result ask(const Probe& probe);
+  sandbox::Box box_for(const Probe& probe, bool sandboxed);
 
  private:
-  sandbox::Box box_for(const Probe& probe, bool sandboxed) const;
-
   const BuildSettings& settings_;
   const sandbox::Box& system_;
   Recall recall_;
+  std::recursive_mutex mutex_;
+  std::map<fs::path, Companions> companions_;  // by prefix
 };
 
-// The PATH of a probe.
-std::string probe_path(const fs::path& prefix);
 // The first dotted number, or else the first number, or nothing.
 std::string first_version(std::string_view text);
 

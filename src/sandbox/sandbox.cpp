@@ -144,6 +144,9 @@ os::Command wrap(const Box& box, const Strings& argv) {
   }
   for (const Mount& mount : system) append(command, mount_arguments(mount));
   append(command, {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"});
+  // A folder comes after the files in it, since nothing can be made inside a read-only mount.
+  for (auto entry = box.companions.rbegin(); entry != box.companions.rend(); ++entry)
+    append(command, mount_arguments(entry->second));
   if (box.network) {
     command.emplace_back("--share-net");
     // With systemd-resolved this is a link into /run.
@@ -186,6 +189,7 @@ bool shows_host_path(const Box& box, const fs::path& path) {
   for (auto mount = box.mounts.rbegin(); mount != box.mounts.rend(); ++mount) {
     if (lies_in(mount->target)) return mount->kind != Mount::Kind::kLink && mount->source == mount->target;
   }
+  if (std::ranges::any_of(box.companions, [&](const auto& entry) { return lies_in(entry.first); })) return true;
   for (auto mount = box.system.rbegin(); mount != box.system.rend(); ++mount) {
     if (lies_in(mount->target)) return mount->kind == Mount::Kind::kLink || mount->source == mount->target;
   }

@@ -31,6 +31,8 @@ struct Box {
   bool enabled = true;  // if not, only `env` and `cwd` apply
   std::vector<Mount> system = host_system();
   std::vector<Mount> mounts;  // in order: a later one may lie inside an earlier one
+  // Files of the host that a system package needs, by target. They come before `mounts`, which may cover them.
+  std::map<fs::path, Mount> companions;
   bool network = false;
   os::Environment env = base_environment();
   fs::path cwd = "/";

@@ -26,6 +26,8 @@ def add_library(project, header="", folder="lib"):
     ({"build": "make %{makeprocess}"}, ":6: %{makeprocess} is not defined, and stays in the script; did you mean"),
     ({"build": "%cmake_build"}, "%cmake_build is neither a macro nor"),
     ({"build": "./configure"}, "no configure script"),
+    ({"build": "echo '  Compatibility with CMake < 3.5 has been removed from CMake.'; false"},
+     "add -DCMAKE_POLICY_VERSION_MINIMUM=3.5"),
     ({"build": "absent-tool"}, "install absent-tool,"),
     ({"build": "own-tool"}, "does not get your PATH"),
     ({"build": "echo '#include <absent.h>' | cc -E -"}, "only the packages in Requires"),

@@ -116,7 +116,7 @@ TEST(Script, AddsTheFoldersOfASystemPackageOnlyOutsideUsr) {
   for (const char* shell : {"dash", "tcsh"}) expect_values(stack.source(shell, app), paths, shell);
   const os::Environment loaded = stack.load("dash", selection);
   expect_values(loaded, paths, "script");
-  expect_values(loaded, {{"GCC_ROOT", "/usr"}, {"CUDA_VERSION", "13.0"}}, "script");
+  expect_values(loaded, {{"GCC_ROOT", ""}, {"CUDA_ROOT", opt}, {"CUDA_VERSION", "13.0"}}, "script");
 }
 
 TEST(Script, RunsCommandsAndAliasesInTheirOwnShells) {
