@@ -3,16 +3,20 @@ name: bld
 
 # For these events the workflow and the checkout are the repository's own, never the change's.
 on:
+  # GitHub blocks this event in a public repository until a policy under Settings > Actions > Policies allows it for
+  # this file. Without one, delete these two lines: comments still act at once, and the schedule does the rest.
   pull_request_target:
     types: [opened, reopened, synchronize, edited, labeled, closed]
   issue_comment:
     types: [created, edited, deleted]
   # Catches up on every open pull request, in case an event was lost.
   schedule:
-    - cron: "17 * * * *"
+    - cron: "2,17,32,47 * * * *"
 
 permissions:
-  contents: write  # for backports; without them, read is enough
+  # Backports need this, and 'Allow GitHub Actions to create and approve pull requests' under Settings > Actions >
+  # General. Without them, read is enough.
+  contents: write
   issues: write
   pull-requests: write
   statuses: write

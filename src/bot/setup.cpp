@@ -82,7 +82,9 @@ Site checked_site(Site site) {
   const std::string event = os::get_env("GITHUB_EVENT_NAME");
   if (event.starts_with("pull_request") && event != "pull_request_target") {
     throw Error::usage(fmt::format("a workflow for the event '{}' is the change's own", event))
-        .hint("use the events pull_request_target and issue_comment");
+        .hint(
+            "use the events pull_request_target and issue_comment; a public repository must allow the first under "
+            "Settings > Actions > Policies");
   }
   sandbox::require_nesting();
   return site;

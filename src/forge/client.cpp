@@ -12,6 +12,9 @@
 namespace bld::forge {
 namespace {
 
+// GitHub's later versions have no merge_commit_sha, which a backport needs. Gitea ignores this header.
+constexpr const char* kApiVersion = "X-GitHub-Api-Version: 2022-11-28";
+
 constexpr int kMostRequests = 6;
 constexpr int kMostFailures = 3;
 constexpr double kLongestWait = 3700;  // GitHub's limits are by the hour
@@ -78,7 +81,7 @@ const std::string& Client::token() {
 
 Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
   Strings lines{"Authorization: Bearer " + tokens_.back(), "Accept: application/vnd.github+json, application/json",
-                "Content-Type: application/json", "Expect:"};
+                "Content-Type: application/json", kApiVersion, "Expect:"};
   if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
     lines.push_back("If-None-Match: " + old->second.header("etag"));
   }

@@ -90,6 +90,11 @@ Json Forge::accepted(const Reply& reply, const std::string& request) const {
   const Error error = Error::failure(
       fmt::format("{}: the forge answered HTTP {}{}{}", request, reply.status, message.empty() ? "" : ": ", message));
   if (reply.status == 401) throw error.hint("the token is wrong or has expired");
+  if (reply.status == 403 && has_text(message, "not permitted to create or approve pull requests")) {
+    throw error.hint(
+        "turn on 'Allow GitHub Actions to create and approve pull requests' under Settings > Actions > General, in "
+        "the organization first if it forbids that");
+  }
   if (reply.status == 403) throw error.hint("the token must be able to write pull requests and commit statuses");
   if (reply.status == 404) throw error.hint("check --api, --repo and the number, and that the token may see them");
   throw Error(error);

@@ -88,6 +88,8 @@ class GitHub:
                 break
         if headers["Authorization"] != f"Bearer {self.token}" or not headers["User-Agent"]:
             reply = 401, {}, {"message": f"Bad credentials: {headers['Authorization']}"}
+        elif headers["X-GitHub-Api-Version"] != "2022-11-28":
+            reply = 400, {}, {"message": "this mock answers as version 2022-11-28 does"}
         query = dict(urllib.parse.parse_qsl(url.query))
         path = re.sub(f"^/(repos/{REPO}|repositories/7)/", "", urllib.parse.unquote(url.path))
         status, more, value = reply or self.route(f"{method} {path}", query, json.loads(body or "null"))

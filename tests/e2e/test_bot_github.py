@@ -240,6 +240,24 @@ def test_a_wrong_token_is_not_shown(site):
     assert "HTTP 401: Bad credentials" in error and "expired-token" not in error
 
 
+def test_a_backport_that_actions_may_not_open_names_the_setting(site):
+    number = site.open()
+    head = site.heads[number]
+    for branch in "old", f"backport/{number}-to-old":
+        site.forge.publish(site, branch, head)
+    site.forge.pulls[number].update(state="closed", merged_at="2020-01-01T00:00:00Z", merge_commit_sha=head)
+    site.say(number, "walt", "please backport to old")
+    site.forge.on("POST .*/pulls$", refusal(403, "GitHub Actions is not permitted to create or approve pull requests."))
+    done = site.bot("--pr", number, status=1)
+    assert "Settings > Actions > General" in done.stdout + done.stderr and "the token must" not in done.stderr
+
+
+def test_a_run_without_a_pull_request_event_serves_the_open_ones(site):
+    number = site.open()
+    site.bot(env={"GITHUB_EVENT_NAME": "schedule", "GITHUB_EVENT_PATH": site.event(schedule="2,17,32,47 * * * *")})
+    assert site.labels(number) == {"tests-pending"} | UNSIGNED
+
+
 def test_the_example_workflow_passes_actionlint_and_its_step_works(site):
     needs("actionlint")
     workflow = shutil.copy(CHECKOUT / "docs/examples/bot-workflow.yml", site.folder)
