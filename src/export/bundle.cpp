@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cache/publish.hpp"
+#include "export/scratch.hpp"
 #include "fetch/url.hpp"
 #include "store/relocate.hpp"
 
@@ -79,7 +80,7 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
   store::BundleIndex index{request.targets, request.example, sha256(launcher)};
   index.entries.resize(cache::count_variants(packages));
   // An earlier bundle stays usable until all is packed.
-  const os::TempDir scratch(folder);
+  const Scratch scratch(folder);
   cache::for_each_variant(
       packages, request.jobs, [&](size_t number, const Manifest& manifest, const Artifact& artifact) {
         index.entries[number] =

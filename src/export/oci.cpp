@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "env/script.hpp"
+#include "export/scratch.hpp"
 #include "export/tree.hpp"
 #include "fetch/image.hpp"
 #include "fetch/oci_layout.hpp"
@@ -146,7 +147,7 @@ void check_image_request(const std::vector<Manifest>& packages, const TreeReques
 Published write_oci(const store::Store& store, const std::vector<Manifest>& packages,
                     const std::vector<Manifest>& loaded, const TreeRequest& request) {
   check_image_request(packages, request);
-  const os::TempDir scratch(request.out.parent_path());
+  const Scratch scratch(request.out.parent_path());
   ImageWriter image(request, scratch.path());
   const Strings names = stage_root(store, packages, request, image.root());
 

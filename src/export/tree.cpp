@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/layout.hpp"
 #include "cache/publish.hpp"
+#include "export/scratch.hpp"
 #include "fetch/packer.hpp"
 #include "store/current.hpp"
 #include "store/install.hpp"
@@ -69,7 +70,7 @@ Strings stage_root(const store::Store& store, const std::vector<Manifest>& packa
 Published write_tar(const store::Store& store, const std::vector<Manifest>& packages, const TreeRequest& request) {
   if (fs::is_directory(request.out))
     throw Error::usage(request.out.string() + " is a folder").hint("name a file, such as stack.tar");
-  const os::TempDir scratch(request.out.parent_path());
+  const Scratch scratch(request.out.parent_path());
   const Strings names = stage_root(store, packages, request, scratch / "root");
   os::write_file(scratch / "empty", "");
   std::set<std::string> prefixes;

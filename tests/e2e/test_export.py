@@ -229,3 +229,27 @@ def test_what_would_not_work_is_installed_only_if_the_user_insists(project, mach
     assert [path.name[:4] for path in out.glob("bundle/*.zst")] == ["cut-"]
     (out / "install.sh").write_text("mine")
     assert "did not write" in project.bld("export", "cut", "--out", out, status=2).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--format", "tar", "--at", "/opt/site"]])
+def test_the_next_export_clears_what_a_killed_one_left_and_spares_a_running_one(project, options):
+    project.spec("big", install="head -c 20M /dev/urandom > %i/data")
+    project.build("big")
+    out = project.folder / "out"
+    mine = project.write("out/bld-mine/file", "")
+    command = "export", "big", "--out", "out/result", *options
+
+    def scratch():
+        return [folder for folder in [*out.glob("bld-*"), *out.glob("result/bundle/bld-*")] if (folder / "files").exists()]
+
+    stopped = project.start(*command)
+    while not scratch():
+        assert stopped.poll() is None
+    stopped.send_signal(signal.SIGSTOP)
+    [folder] = scratch()
+    project.bld(*command)
+    assert scratch() == [folder]
+    stopped.kill()
+    stopped.communicate()
+    project.bld(*command)
+    assert not folder.exists() and scratch() == [] and mine.exists()
