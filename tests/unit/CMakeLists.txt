@@ -24,6 +24,7 @@ endforeach()
 
 target_link_libraries(test_audit PRIVATE bld_finish)
 target_link_libraries(test_platform PRIVATE bld_config)
-foreach(name audit platform engine exec)
+target_link_libraries(test_plan PRIVATE bld_config)
+foreach(name audit platform plan engine exec)
   add_dependencies(test_${name} bld-shim bld-launcher)
 endforeach()
