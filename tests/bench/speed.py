@@ -26,12 +26,11 @@ for level; do
   mkdir $level && cd $level
   tar -xf "$ARCHIVE" --strip-components=1
   [ ! -d debian.upstream ] || mv debian.upstream debian
-  sed -i 's/^BASE_CFLAGS="-g /BASE_CFLAGS="/' config/m4/compiler.m4
-  mkdir -p config/aux && autoreconf --install --force
-  ./configure --prefix="$PWD/installed" $OPTIONS CFLAGS="-O2 -march=$level" CXXFLAGS="-O2 -march=$level" \
-    CPPFLAGS="-I$NUMA/include" LDFLAGS="-L$NUMA/lib -Wl,-rpath,$NUMA/lib"
-  libtool="LIBTOOL=$(command -v dash || echo /bin/bash) $PWD/libtool"
-  make -j$JOBS "$libtool" && make -j$JOBS "$libtool" install
+  sed -i 's/^BASE_CFLAGS="-g /BASE_CFLAGS="/' configure
+  sed -i 's, test/apps , ,' Makefile.in
+  ./configure --prefix="$PWD/installed" $OPTIONS --with-verbs="$RDMA" --with-rdmacm="$RDMA" \
+    CFLAGS="-O3 -march=$level" CXXFLAGS="-O3 -march=$level" LDFLAGS="-Wl,-rpath,$RDMA/lib"
+  make -j$JOBS && make -j$JOBS install
   cd ..
 done
 """
@@ -81,11 +80,11 @@ def require(condition, what):
 def ucx_rows(area):
     area.take_starter_specs()
     archive = json.loads(area.bld("fetch", "ucx", "--json"))["sources"][-1]["file"]
-    area.build("numactl")
+    area.build("rdma-core")
     plain = area.folder / "plain"
     plain.mkdir()
     script = re.sub(r"(?m)^#.*", "", area.bld("expand", "ucx"))
-    env = {**os.environ, "ARCHIVE": archive, "NUMA": area.bld("prefix", "numactl").strip(), "JOBS": JOBS,
+    env = {**os.environ, "ARCHIVE": archive, "RDMA": area.bld("prefix", "rdma-core").strip(), "JOBS": JOBS,
            "OPTIONS": " ".join(re.findall(r"--(?:enable|disable|without)-\S+", script))}
     baseline = seconds(lambda: subprocess.run(["bash", "-ec", PLAIN_BUILD, "plain", *LEVELS], cwd=plain, env=env,
                                               check=True, capture_output=True))
@@ -103,7 +102,7 @@ def ucx_rows(area):
     area.bld("cache", "push", "ucx", "--key", "site.key", *cache)
     roots = iter(range(5))
     install = seconds(lambda: require([row[2] for row in area.build("ucx", "--root", f"empty{next(roots)}", *cache)]
-                                      == ["downloaded"] * 6, "UCX was not downloaded"), 5)
+                                      == ["downloaded"] * 4, "UCX was not downloaded"), 5)
     yield "UCX from a cache into an empty root", f"{install:.2f} s", f"{cold:.0f} s", cold / install, 100
 
     with open(area.folder / "specs/ucx.spec", "a") as spec:
@@ -113,10 +112,10 @@ def ucx_rows(area):
 
 
 def cutoff_rows(area):
-    """numactl is the lowest spec: UCX needs it, and Open MPI needs UCX."""
+    """UCX needs rdma-core, and Open MPI needs UCX."""
     area.take_starter_specs()
     area.build("openmpi")
-    spec, names = area.folder / "specs/numactl.spec", ["numactl", "ucx", "openmpi"]
+    spec, names = area.folder / "specs/rdma-core.spec", ["rdma-core", "ucx", "openmpi"]
 
     def build(built, *options):
         done = []
@@ -131,9 +130,9 @@ def cutoff_rows(area):
     spec.write_text(spec.read_text().replace("%build\n", "%build\n# A comment.\n"))
     comment = build([])
     spec.write_text(spec.read_text().replace("%build\n", "%build\ntrue\n"))
-    script = build(["numactl"])
+    script = build(["rdma-core"])
     restamped = files()
-    area.bld("remove", "numactl", "--dependents")
+    area.bld("remove", "rdma-core", "--dependents")
     baseline = build(names, "--no-cutoff")
     differing = [path for own, real in zip(restamped, files()) for path in own | real
                  if own.get(path) != real.get(path)]

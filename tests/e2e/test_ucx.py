@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -66,14 +67,16 @@ def mapped_levels(maps, root):
 
 
 def everything_from(level):
-    return dict.fromkeys(["libucp", "libuct", "libucs", "libucm", "libuct_cma", "libnuma"], level)
+    """UCX loads each of its modules whether or not there is an adapter. rdma-core has only the baseline."""
+    ucx = ["libucp", "libuct", "libucs", "libucm", "libuct_cma", "libuct_ib", "libuct_ib_mlx5", "libuct_rdmacm"]
+    return dict.fromkeys(ucx, level) | dict.fromkeys(["libibverbs", "libmlx5", "librdmacm"], V2)
 
 
 def test_the_build_ends_with_a_table_and_a_command_that_works(stack):
     text = stack.first_build.stdout
     for level in (V2, V3, V4):
         check = "passed" if level in cpu_levels() else "skipped"
-        assert re.search(rf"^ucx +1\.13\.1 +{level} +built +passed.* {check} ", text, re.M), text
+        assert re.search(rf"^ucx +1\.18\.1 +{level} +built +passed.* {check} ", text, re.M), text
     command = re.search("^Try: (.*)", text, re.M)[1]
     assert command.endswith(" run ucx -- ucx_perftest -l -t tag_lat")
     assert "Final:" in output(command, shell=True, cwd=stack.folder, env=stack.env, **stack.user)
@@ -82,6 +85,24 @@ def test_the_build_ends_with_a_table_and_a_command_that_works(stack):
 def test_the_build_says_whether_it_has_cuda(stack):
     has_modules = (stack.prefix("ucx") / "lib/ucx/libuct_cuda.so.0").exists()
     assert has_modules != ("built without its CUDA modules" in stack.first_build.stderr)
+
+
+def test_it_has_every_transport_of_a_cluster(stack):
+    defines = stack.bld("run", "ucx", "--", "ucx_info", "-b").stdout
+    for feature in ("IB", "TL_RC", "TL_UD", "TL_DC", "MLX5_DV", "DEVX"):
+        assert re.search(rf"^#define HAVE_{feature} +1$", defines, re.M), feature
+
+
+def test_libnl_stays_inside_rdma_core(stack):
+    """Otherwise it would replace the host's libnl in the user's other programs."""
+    library = stack.prefix("rdma-core") / "lib/libibverbs.so.1"
+    assert " rtnl_neigh_alloc_cache\n" in output(["nm", library])
+    assert "nl_" not in output(["nm", "-D", library])
+
+
+def test_it_runs_the_archives_own_configure(stack):
+    log = stack.bld("log", "ucx").stdout
+    assert "./configure " in log and "+ autoreconf" not in log
 
 
 def test_a_second_build_builds_nothing(stack):
@@ -104,7 +125,7 @@ def test_it_gets_v2_on_a_nehalem(stack, program):
     assert mapped_levels(maps, stack.root).items() >= everything_from(V2).items()
 
 
-def test_run_pins_the_libraries_of_dependencies_too(stack, program):
+def test_run_pins_the_modules_too(stack, program):
     for level in cpu_levels():
         maps = stack.bld("run", "ucx", "--level", level, "--", program).stdout
         assert mapped_levels(maps, stack.root).items() >= everything_from(level).items()
@@ -113,7 +134,7 @@ def test_run_pins_the_libraries_of_dependencies_too(stack, program):
 def test_an_empty_root_gets_it_from_the_cache(stack):
     stack.bld("cache", "keygen", "site")
     variants = push(stack, "ucx", "--cache", "cache")
-    assert set(variants) == {(name, level) for name in ("numactl", "ucx") for level in (V2, V3, V4)}
+    assert set(variants) == {("rdma-core", V2), ("ucx", V2), ("ucx", V3), ("ucx", V4)}
     root = ("--root", "second")
     assert stack.build("ucx", *root, "--cache", "cache", "--trust", "site.pub") == dict.fromkeys(variants, "downloaded")
     assert "Final:" in stack.bld("run", "ucx", *root, "--", "ucx_perftest", "-l", "-t", "tag_lat", "-n", "1000").stdout
@@ -139,15 +160,15 @@ def test_a_dev_area_at_100_characters_passes_the_same_checks(stack, machine):
 
 
 def test_no_installed_file_has_debug_sections(stack):
-    files = [path for name in ("ucx", "numactl") for path in stack.prefix(name).rglob("*")
+    files = [path for name in ("ucx", "rdma-core") for path in stack.prefix(name).rglob("*")
              if path.is_file() and not path.is_symlink() and path.read_bytes()[:4] == b"\x7fELF"]
     assert len(files) > 30
     assert [path for path in files if ".debug_" in output(["readelf", "-SW", path])] == []
 
 
 def test_debug_keeps_the_flag(stack):
-    assert "compiler.m4" in stack.bld("expand", "ucx").stdout
-    assert "compiler.m4" not in stack.bld("expand", "ucx", "--define", "debug=1").stdout
+    assert "BASE_CFLAGS" in stack.bld("expand", "ucx").stdout
+    assert "BASE_CFLAGS" not in stack.bld("expand", "ucx", "--define", "debug=1").stdout
 
 
 def test_the_manifest_names_the_archive(stack):
@@ -164,19 +185,38 @@ def test_the_newer_release_is_planned_with_its_own_digest(stack):
     assert "apt:ucx" not in error
 
 
-def test_a_ucx_with_avx_is_refused_at_v2(stack):
+def test_only_the_newer_release_gets_the_gpu_architectures(stack):
+    nvcc = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
+    needs(nvcc)
+    toolkit = stack.folder / "toolkit"
+    stack.write("toolkit/include/nvml.h", "")
+    (toolkit / "bin").symlink_to(nvcc.resolve().parent)
+    env = {"CUDA_HOME": str(toolkit)}
+    assert re.search("--with-nvcc-gencode=.*sm_90", stack.bld("expand", "ucx@1.20.1", env=env).stdout)
+    script = stack.bld("expand", "ucx", env=env).stdout
+    assert "--with-cuda=" in script and "gencode" not in script
+
+
+def test_the_older_release_brings_numactl(stack):
+    assert "numactl" in [package["name"] for package in stack.json("plan", "ucx@1.13.1")["packages"]]
+
+
+def test_warnings_stop_nothing_and_a_ucx_with_avx_is_refused_at_v2(stack):
+    """One build shows both, as it takes a minute. A macro that is defined twice makes every file give a warning."""
     spec = (CHECKOUT / "specs/ucx.spec").read_text()
+    spec = spec.replace("%build\n", '%build\nCFLAGS="$CFLAGS -DTWICE=1 -DTWICE=2"\n')
     stack.write("faulty/ucx.spec", spec.replace("--enable-mt", "--enable-mt --with-avx"))
     error = stack.bld("build", "ucx", "--specs", "faulty", "--levels", V2, status=1).stderr
     assert f"ucx {V2} failed in audit" in error and "-mavx" in error and "libucp.so" in error
     assert stack.installed().count("ucx") == 1
+    assert "TWICE" in re.search("warning: .* redefined", stack.bld("log", "ucx", "--specs", "faulty").stdout)[0]
 
 
 def test_the_small_specs_build_and_need_no_declaration(stack):
-    names = ["xxhash", "zlib", "libdeflate", "lz4"]
+    names = ["xxhash", "zlib", "libdeflate", "lz4", "numactl"]
     results = stack.build(*names)
     assert results == {(name, level): "built" for name in names for level in (V2, V3, V4)}
-    for name in names + ["numactl", "ucx"]:
+    for name in names + ["rdma-core", "ucx"]:
         assert stack.manifest(name)["dispatches"] == []
         assert list((stack.prefix(name) / "lib/pkgconfig").glob("*.pc"))
 
