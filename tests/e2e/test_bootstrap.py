@@ -12,7 +12,7 @@ import pytest
 from harness import CHECKOUT, needs, output
 
 BASICS = "bash sh env cat cp rm mkdir chmod ln dirname realpath sed grep sort tr head paste nproc sha256sum tar gzip"
-TOOLS = "gcc g++ make patch pkg-config autoconf automake libtoolize python3 awk cmp find git xz bzip2"
+TOOLS = "gcc g++ gfortran ninja make patch pkg-config autoconf automake libtoolize python3 awk cmp find git xz bzip2"
 CMAKE = """
 if [ "$1" = -S ]; then
   mkdir -p "$4" && printf '#!/bin/sh\\necho "bld ran: $*"\\n' >"$4/bld" && chmod +x "$4/bld"
@@ -160,9 +160,9 @@ def test_old_libraries_and_a_failed_attempt_of_an_earlier_release_do_not_stand_i
 def test_enterprise_linux_finishes_by_itself_and_only_once(host):
     host.program("dnf")
     host.root()
-    host.lacks("g++", "pkg-config", "cmake", "cmp")
+    host.lacks("g++", "gfortran", "pkg-config", "cmake", "cmp", "ninja")
     assert "bld ran: build ucx" in host.bootstrap("build", "ucx")
-    assert host.installed() == {"gcc-c++", "pkgconf-pkg-config", "cmake", "diffutils"}
+    assert host.installed() == {"gcc-c++", "gcc-gfortran", "pkgconf-pkg-config", "cmake", "diffutils"}
     assert host.took_conda() and sorted(host.asked) == sorted(host.served)
     assert (host.folder / "build/conda-forge/include/Zycore/Zycore.h").exists()
 
@@ -174,10 +174,13 @@ def test_enterprise_linux_finishes_by_itself_and_only_once(host):
 def test_a_user_without_root_gets_the_libraries_from_conda_forge(host, manager):
     host.apt(absent=["libzydis-dev"]) if manager == "apt" else manager and host.program(manager)
     host.sudo(allowed=False)
-    host.lacks("git")
+    host.lacks("git", "autoconf")
     assert "bld ran: build ucx" in host.bootstrap("build", "ucx")
     assert host.took_conda() and host.installed() == set()
     assert all(call.startswith("sudo -nl ") for call in host.calls("sudo"))
+
+    host.bootstrap("build", "ucx")
+    assert host.calls("sudo") == [], "it would ask for a password each time"
 
 
 @pytest.mark.parametrize("manager, last_words", [
