@@ -28,17 +28,39 @@ Strings versions_in(const std::string& name) {
   return found;
 }
 
-Strings versions_in_url(const std::string& url) {
+Strings versions_in_path(const std::string& url) {
   const std::string shown = public_url(url);
-  // A mirror's folders may be named after anything, such as "cmssw-14.0", so the file's name comes first.
-  const Strings of_file = versions_in(file_name_of(shown));
-  return of_file.empty() ? versions_in(percent_decode(shown.substr(start_of_path(shown)))) : of_file;
+  return versions_in(percent_decode(shown.substr(start_of_path(shown))));
+}
+
+// A server's folders may be named after anything, such as "el9.4", so they do not count here.
+Strings versions_in_name(const std::string& url) {
+  const Url parts(url);
+  const Strings of_file = versions_in(file_name_of(url));
+  return of_file.empty() && (parts.is_packed() || parts.scheme == "apt") ? versions_in_path(url) : of_file;
+}
+
+Strings versions_in_top_folder(const fs::path& file) {
+  try {
+    ArchiveReader reader(file, ArchiveReader::Mode::kMembers);
+    while (archive_entry* entry = reader.next_entry()) {
+      const char* path = archive_entry_pathname(entry);
+      Strings parts = words(path != nullptr ? path : "", "/");
+      std::erase(parts, ".");
+      if (parts.size() > 1) return versions_in(parts[0]);
+    }
+  } catch (const Error&) {
+    // A source need not be an archive.
+  }
+  return {};
 }
 
 std::string unless_of_release(const Strings& named, const Source& source) {
   Strings ours = versions_in(source.release.substr(source.release.find(' ') + 1));
   // A second source, or a spec that spells the version in its own way, has the true number in its URL.
-  if (const Strings own = versions_in_url(source.url); !own.empty()) ours.push_back(own.back());
+  Strings own = versions_in_name(source.url);
+  if (own.empty()) own = versions_in_path(source.url);
+  if (!own.empty()) ours.push_back(own.back());
   const bool agrees = std::ranges::any_of(named, [&](const std::string& version) { return contains(ours, version); });
   return agrees || named.empty() || ours.empty() ? "" : named.back();
 }
@@ -46,23 +68,13 @@ std::string unless_of_release(const Strings& named, const Source& source) {
 }  // namespace
 
 std::string other_version_in_url(const std::string& url, const Source& source) {
-  return unless_of_release(versions_in_url(url), source);
+  return unless_of_release(versions_in_name(url), source);
 }
 
 std::string other_version_in_archive(const fs::path& file, const std::string& url, const Source& source) {
-  if (!versions_in_url(url).empty()) return "";
-  try {
-    ArchiveReader reader(file, ArchiveReader::Mode::kMembers);
-    while (archive_entry* entry = reader.next_entry()) {
-      const char* path = archive_entry_pathname(entry);
-      Strings parts = words(path != nullptr ? path : "", "/");
-      std::erase(parts, ".");
-      if (parts.size() > 1) return unless_of_release(versions_in(parts[0]), source);
-    }
-  } catch (const Error&) {
-    // A source need not be an archive.
-  }
-  return "";
+  if (!versions_in_name(url).empty()) return "";
+  const Strings of_top = versions_in_top_folder(file);
+  return unless_of_release(of_top.empty() ? versions_in_path(url) : of_top, source);
 }
 
 std::string with_version(const std::string& url, const std::string& from, const std::string& to) {

@@ -9,9 +9,9 @@
 
 namespace bld::fetch {
 
-// The version that the address of an alternate names, if that is not the source's. Otherwise it is empty.
+// The version in the name of an alternate's file or package, if that is not the source's. Otherwise it is empty.
 std::string other_version_in_url(const std::string& url, const Source& source);
-// The same for the top folder of an alternate's archive, which counts only if the address names no version.
+// The same for an alternate whose name has no version: by its archive's top folder, or else by the folders in its URL.
 std::string other_version_in_archive(const fs::path& file, const std::string& url, const Source& source);
 // Replaces a version where it stands whole, after the host: "1.2" is not part of "1.2.1" or of "11.2".
 std::string with_version(const std::string& url, const std::string& from, const std::string& to);

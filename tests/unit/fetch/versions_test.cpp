@@ -1,5 +1,6 @@
 #include "fetch/versions.hpp"
 
+#include "fetch/archive.hpp"
 #include "support/testing.hpp"
 
 namespace bld::fetch {
@@ -32,7 +33,18 @@ TEST(Versions, AnAlternateOfAnotherReleaseIsToldApart) {
   EXPECT_EQ(other_version("https://example.org/v1.2/p-1.2.1.tgz", "1.2.2"), "1.2.1");
   EXPECT_EQ(other_version("https://example.org/v1.2/p-1.2-rc1.tgz", "1.2"), "1.2rc1");
   EXPECT_EQ(other_version("https://example.org/p-1.1.1v.tgz", "1.1.1w"), "1.1.1v");
-  EXPECT_EQ(other_version("https://example.org/1.1/download", "1.2"), "1.1");
+}
+
+TEST(Versions, TheFoldersOfAUrlCountOnlyIfNeitherTheFileNorItsTopFolderNamesOne) {
+  const os::TempDir folder;
+  const Source source{.url = "https://example.org/p-1.2.tgz", .release = "p 1.2"};
+  const std::string url = "https://example.org/9.4/p.tar";
+  os::write_file(folder / "tree/file", "");
+  EXPECT_EQ(other_version_in_url(url, source), "");
+  for (const auto& [top, other] : Macros{{"p-1.2", ""}, {"p-1.1", "1.1"}, {"p", "9.4"}}) {
+    pack(folder / "tree", top, folder / (top + ".tar"));
+    EXPECT_EQ(other_version_in_archive(folder / (top + ".tar"), url, source), other) << top;
+  }
 }
 
 TEST(Versions, OnlyAWholeVersionAfterTheHostIsReplaced) {
