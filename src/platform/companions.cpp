@@ -104,6 +104,14 @@ void Companions::add(const fs::path& name, bool of_toolchain, const Strings& inh
   Strings runpath;
   for (const auto& folder : info->runpath)
     runpath.push_back(replace_all(replace_all(folder, "${ORIGIN}", origin), "$ORIGIN", origin));
+  // The shim starts a compiler from a second mount of its prefix, and from there $ORIGIN leads to no other prefix.
+  for (size_t i = 0; of_toolchain && i < runpath.size(); ++i) {
+    const fs::path folder = fs::path(runpath[i]).lexically_normal();
+    const auto holds = [&](const std::string& soname) { return is_readable_file(folder / soname); };
+    if (runpath[i] != info->runpath[i] && os::is_within(file, prefix_) && !is_shown(folder) &&
+        std::ranges::any_of(info->needed, holds))
+      add_unique(library_path_, folder.string());
+  }
   if (info->old_rpath || runpath.empty()) append(runpath, inherited);
   for (const auto& soname : info->needed)
     add_library(soname, runpath, of_toolchain, info->old_rpath ? runpath : inherited);

@@ -57,7 +57,8 @@ def symbols_of_a_build(project, *options, **sections):
     return (project.prefix("p", *options) / "symbols").read_text()
 
 
-@pytest.mark.parametrize("flags", [["-Wl,-rpath,{}"], ["-Wl,--disable-new-dtags,-rpath,{}"]])
+@pytest.mark.parametrize("flags", [["-Wl,-rpath,{}"], ["-Wl,--disable-new-dtags,-rpath,{}"],
+                                   ["-Wl,-rpath,$ORIGIN/../../{.parent.name}/lib"]])
 def test_a_gcc_finds_its_libraries_and_its_linker_in_other_prefixes_and_nothing_beside_them(project, flags):
     link = libraries(project, *flags)
     own_linker(project.folder / "binutils/bin/ld", link)
