@@ -240,12 +240,21 @@ def test_the_next_export_clears_what_a_killed_one_left_and_spares_a_running_one(
     command = "export", "big", "--out", "out/result", *options
 
     def scratch():
-        return [folder for folder in [*out.glob("bld-*"), *out.glob("result/bundle/bld-*")] if (folder / "files").exists()]
+        folders = *out.glob("bld-*"), *out.glob("result/bundle/bld-*")
+        return [folder for folder in folders if (folder / "files").exists()]
 
-    stopped = project.start(*command)
-    while not scratch():
-        assert stopped.poll() is None
-    stopped.send_signal(signal.SIGSTOP)
+    # On a busy machine an export may end before the signal comes.
+    for _ in range(20):
+        stopped = project.start(*command)
+        while not scratch() and stopped.poll() is None:
+            pass
+        stopped.send_signal(signal.SIGSTOP)
+        if stopped.returncode is None:
+            os.waitid(os.P_PID, stopped.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if scratch():
+            break
+        stopped.kill()
+        stopped.communicate()
     [folder] = scratch()
     project.bld(*command)
     assert scratch() == [folder]

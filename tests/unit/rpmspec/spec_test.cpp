@@ -47,7 +47,7 @@ TEST(Spec, AnErrorNamesTheLineThatItsAuthorWrote) {
                                                         {"## INCLUDE broken\n", "broken.file:2"}}) {
     Reading reading;
     reading.files = {{"broken", "\n%{error:no}\n"}};
-    EXPECT_THAT(error_of([&] { reading.recipe(body); }), HasSubstr(place)) << body;
+    EXPECT_THAT(error_of([&, text = body] { reading.recipe(text); }), HasSubstr(place)) << body;
   }
 }
 
