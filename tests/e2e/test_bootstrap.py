@@ -138,6 +138,16 @@ def test_a_host_that_has_everything_needs_neither_root_nor_the_network(host):
     assert host.calls() == host.calls("cmake") and not host.took_conda() and host.asked == []
 
 
+def test_the_versions_that_the_tests_are_built_with_are_new_enough(host):
+    needs("dpkg-query", "apt-cache", "pkg-config")
+    host.program("apt-get")
+    host.lacks("pkg-config")
+    for name in "dpkg-query", "dpkg", "apt-cache", "pkg-config":
+        (host.folder / "bin" / name).symlink_to(shutil.which(name))
+    text = host.bootstrap()
+    assert not host.took_conda(), text
+
+
 @pytest.mark.parametrize("versions, reason", [
     (UBUNTU_22_04, "nlohmann-json3-dev 3.10.5-2 (bld needs 3.11), libzydis-dev 3.2.1-1 (bld needs 4.0)"),
     ({"libzydis-dev": "(none)"}, "libzydis-dev is not offered"),
