@@ -38,7 +38,7 @@ environment=$(XDG_CACHE_HOME=/tmp/cache "${bld[@]}" --sandbox none env ucx)
   pair() {
     local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts before server
     before=$(<$counter)
-    timeout 120 ucx_perftest -p 13337 >server.txt 2>&1 &
+    timeout 120 ucx_perftest -p 13337 "${@:2}" >server.txt 2>&1 &
     server=$!
     until [ -n "$(ss -Hltn 'sport = 13337')" ]; do kill -0 $server && sleep 0.2; done
     timeout 120 ucx_perftest 192.168.7.1 -p 13337 -w 10 -n 200 "${@:2}" || { cat server.txt && false; }

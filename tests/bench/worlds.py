@@ -86,7 +86,7 @@ class System:
         if not self.tree.exists():
             part = self.tree.with_suffix(".part")
             shutil.rmtree(part, ignore_errors=True)
-            self.call(["mmdebstrap", "--variant=apt", "--include=git,ca-certificates,sudo,mount",
+            self.call(["mmdebstrap", "--variant=apt", "--include=git,ca-certificates,sudo,mount,passwd",
                        "--dpkgopt=force-unsafe-io",
                        "--dpkgopt=path-exclude=/usr/share/[dlm][oa][cn]*/*", self.world.release, part])
             part.rename(self.tree)

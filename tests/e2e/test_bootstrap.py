@@ -79,8 +79,8 @@ class Host:
         self.program("dpkg-query", f'for name; do :; done\ncase " {" ".join(absent)} " in *" $name "*) exit 1 ;; esac\n'
                      "echo installed", logged=False)
         cases = "".join(f"{name}) version='{version}' ;; " for name, version in (versions or {}).items())
-        self.program("apt-cache", f"version=1:99.0-1\ncase $2 in {cases}esac\n"
-                     'printf "%s:\\n  Installed: (none)\\n  Candidate: %s\\n" "$2" "$version"', logged=False)
+        self.program("apt-cache", f"shift\nfor name; do\nversion=1:99.0-1\ncase $name in {cases}esac\n"
+                     'printf "%s:\\n  Installed: (none)\\n  Candidate: %s\\n" $name "$version"\ndone', logged=False)
 
     def bootstrap(self, *arguments, status=0, **env):
         self.project.write("calls", "")
