@@ -12,6 +12,8 @@ Source0: https://download.open-mpi.org/release/hwloc/v2.9/hwloc-%{realversion}.t
 
 %prep
 %setup -q -n hwloc-%{realversion}
+# Only the authors' archive has the generated manual, which would be installed in spite of --disable-doxygen.
+rm -rf doc/doxygen-doc
 
 %build
 ./configure --prefix=%{i} --disable-static --disable-dependency-tracking --disable-doxygen \

@@ -14,6 +14,8 @@ Source0: https://github.com/lz4/lz4/archive/refs/tags/v%{realversion}.tar.gz
 %setup -q -n lz4-%{realversion}
 
 %build
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3}
 make %{makeprocesses} PREFIX=%{i} BUILD_STATIC=no
 
 %install

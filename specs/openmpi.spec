@@ -17,12 +17,13 @@ Requires: hwloc ucx zlib
 # configure uses this name itself, and stops if it is set.
 unset HWLOC_VERSION
 # It is not vectorized: its reductions choose their instructions by themselves.
+# reachable-netlink would link the host's libnl, if that has its headers.
 # --define mpi_fortran=usempi adds the Fortran bindings.
 ./configure --prefix=%{i} --disable-static --disable-dependency-tracking \
   --with-hwloc="$HWLOC_ROOT" --with-ucx="$UCX_ROOT" --with-zlib="$ZLIB_ROOT" \
   --with-pmix=internal --with-libevent=internal \
   --enable-mpi-fortran=%{?mpi_fortran}%{!?mpi_fortran:no} --disable-oshmem --disable-io-romio \
-  --without-verbs --without-ofi --without-psm --without-psm2 --without-cuda
+  --without-verbs --without-ofi --without-psm --without-psm2 --without-cuda --enable-mca-no-build=reachable-netlink
 make %{makeprocesses}
 
 %install
@@ -40,6 +41,6 @@ int main(int argc, char **argv) {
 }
 EOF
 mpicc sum.c -o sum
-# Open MPI takes UCX by itself only where it finds a fast network.
-mpirun -n 2 --oversubscribe --mca plm_rsh_agent false \
+# Open MPI takes UCX by itself only where it finds a fast network. With --sandbox none, the user may be root.
+mpirun -n 2 --allow-run-as-root --oversubscribe --mca plm_rsh_agent false \
   --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any -x UCX_TLS=self,sm ./sum

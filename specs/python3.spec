@@ -1,8 +1,8 @@
 ### RPM external python3 3.11.2
 ## EXPECT bin/python3 lib/libpython3.11.so.1.0 lib/python3.11/lib-dynload/zlib.*
 
-Source0: https://www.python.org/ftp/python/%{realversion}/Python-%{realversion}.tar.xz
-## SHA256 0 29e4b8f5f1658542a8c13e2dd277358c9c48f2b2f7318652ef1675e402b9d2af
+Source0: https://www.python.org/ftp/python/%{realversion}/Python-%{realversion}.tgz
+## SHA256 0 2411c74bda5bbcfcddaf4531f66d1adc73f247f529aee981b029513aefdbf849
 ## ALTERNATE 0 apt:python3.11=3.11.2 2411c74bda5bbcfcddaf4531f66d1adc73f247f529aee981b029513aefdbf849
 
 # Modules such as ssl and ctypes are built where the host has their headers. build.yaml allows those libraries.
@@ -15,8 +15,10 @@ Requires: zlib
 printf '%%s\n' '*disabled*' _tkinter _dbm _gdbm nis > Modules/Setup.local
 
 %build
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3}
 ./configure --prefix=%{i} --enable-shared --without-static-libpython --without-ensurepip --disable-test-modules \
-  OPT="-DNDEBUG -fwrapv -O3"
+  OPT="-DNDEBUG -fwrapv"
 make %{makeprocesses}
 
 %install

@@ -84,10 +84,8 @@ fi
 # Its headers are included by absolute paths, which __FILE__ would put into the libraries.
 # gcc 15 would take C23, which the older releases do not follow.
 CFLAGS="$CFLAGS -fmacro-prefix-map=$PWD/= -std=gnu17"
-%if !0%{?debug}
-# The authors build their releases with -O3.
-CFLAGS="$CFLAGS -O3"
-%endif
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3} CXXFLAGS=${CXXFLAGS/-O2/-O3}
 # As an argument the prefix would end up in config.h, and after any edit here the compile cache would have to
 # preprocess every file to find that it has not changed.
 echo 'prefix=%{i}' > config.site

@@ -13,8 +13,10 @@ Source0: https://github.com/Cyan4973/xxHash/archive/refs/tags/v%{realversion}.ta
 %setup -q -n xxHash-%{realversion}
 
 %build
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3}
 # Without DISPATCH=1 the level alone picks the vector code.
-CFLAGS="$CFLAGS -O3" make %{makeprocesses} PREFIX=%{i}
+make %{makeprocesses} PREFIX=%{i}
 
 %install
 make install PREFIX=%{i}

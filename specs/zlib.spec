@@ -13,6 +13,8 @@ Source0: https://github.com/madler/zlib/archive/refs/tags/v%{realversion}.tar.gz
 %setup -q -n zlib-%{realversion}
 
 %build
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3}
 ./configure --prefix=%{i}
 make %{makeprocesses}
 
