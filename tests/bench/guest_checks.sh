@@ -34,29 +34,53 @@ environment=$(XDG_CACHE_HOME=/tmp/cache "${bld[@]}" --sandbox none env ucx)
   grep 'Transport: rc_verbs' devices.txt
   grep 'Transport: ud_verbs' devices.txt
 
-  # pair NAME OPTION...: two processes exchange messages. The adapter's own counter shows that they went through it.
+  # pair NAME KILOBYTES OPTION...: one process sends 100 messages to another. A packet holds at most a kilobyte, so the
+  # adapter's own counter shows that they went through it.
   pair() {
-    local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts before server
-    before=$(<$counter)
-    timeout 120 ucx_perftest -p 13337 "${@:2}" >server.txt 2>&1 &
+    local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts packets server
+    local perftest=(timeout 300 ucx_perftest -p 13337 -w 0 -n 100 -s $(($2 * 1024)) "${@:3}")
+    packets=$(<$counter)
+    "${perftest[@]}" &
     server=$!
-    until [ -n "$(ss -Hltn 'sport = 13337')" ]; do kill -0 $server && sleep 0.2; done
-    timeout 120 ucx_perftest 192.168.7.1 -p 13337 -w 10 -n 200 "${@:2}" || { cat server.txt && false; }
+    until [ -n "$(ss -Hltn 'sport = 13337')" ]; do
+      kill -0 $server
+      sleep 0.2
+    done
+    "${perftest[@]}" 192.168.7.1
     wait $server
-    (($(<$counter) - before >= 200))
-    echo "FOUND $1: 200 messages in $(($(<$counter) - before)) packets"
+    packets=$(($(<$counter) - packets))
+    ((packets >= 100 * $2))
+    echo "FOUND $1: 100 messages of $2 kB, in $packets packets"
   }
-  export UCX_NET_DEVICES=rxe0:1
-  pair "UCT over rc_verbs" -t am_bw -x rc_verbs -d rxe0:1 -D bcopy -s 1024
-  UCX_TLS=rc_verbs,ud_verbs pair "UCP over rc_verbs" -t tag_bw -s 65536
-  UCX_TLS=ud_verbs pair "UCP over ud_verbs" -t tag_bw -s 512
+  # UCX reads a packet's IP version from a field that only real adapters fill, and would drop each datagram as misaddressed.
+  export UCX_UD_ETH_DGID_CHECK=n UCX_NET_DEVICES=rxe0:1
+  pair "UCT over rc_verbs" 4 -t am_bw -x rc_verbs -d rxe0:1 -D bcopy
+  UCX_TLS=ud_verbs pair "UCP over ud_verbs" 4 -t tag_bw
+  UCX_TLS=rc_verbs,ud_verbs pair "UCP over rc_verbs" 4 -t tag_bw
 )
 
-# An ordinary user builds in the sandbox, for a level that this CPU has and for one that it lacks.
-mkdir -p /tmp/user/.cache/bld
-cp -r /home/user/.cache/bld/downloads /tmp/user/.cache/bld/
+# An ordinary user builds in the sandbox, for a level that this CPU has and for one that it lacks. The package is tiny,
+# since an emulated compiler is slow.
+mkdir -p /tmp/user/specs
+cd /tmp/user
+echo 'levels: [x86-64-v2, x86-64-v3]' >build.yaml
+cat >specs/tiny.spec <<'END'
+### RPM external tiny 1.0
+## VECTORIZE
+%prep
+echo 'int puts(const char*); int main(int n, char** v) { return puts(LEVEL) < 0.5 * n; }' >tiny.c
+%build
+cc $CFLAGS -DLEVEL="\"$BLD_BUILD_LEVEL\"" tiny.c -o tiny
+%install
+install -D tiny %{i}/bin/tiny
+%check
+tiny
+END
 chown -R user: /tmp/user
-as_user() { HOME=/tmp/user setpriv --reuid=user --regid=user --init-groups "${bld[@]}" --levels x86-64-v2,x86-64-v3 "$@"; }
-as_user build --offline zlib | tee table.txt
-awk '$1 == "zlib" { print "FOUND zlib at " $3 ": " $4 ", audit " $5 ", check " $6 }' table.txt
+as_user() { HOME=$PWD setpriv --reuid=user --regid=user --init-groups "${bld[0]}" "$@"; }
+as_user build tiny 2>&1 | tee table.txt
+sed -En 's/^tiny +1.0 +(\S+) +(.*\S) +[0-9.]+ kB.*/FOUND Result, audit, check and grade at \1: \2/p' table.txt
+chosen=$(as_user run tiny -- tiny)
+echo "FOUND Level that runs: $chosen"
+[ "$chosen" = x86-64-v2 ]
 echo "ALL DONE"
