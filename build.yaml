@@ -16,6 +16,8 @@ system:
   host-python:
     probe: python3 --version
     hint: install the package python3, with apt-get or dnf
+  gfortran:
+    hint: install the package gfortran with apt-get, or gcc-gfortran with dnf
   ninja:
     hint: install the package ninja-build, with apt-get or dnf
 

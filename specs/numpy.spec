@@ -15,6 +15,8 @@ BuildRequires: cython ninja
 %setup -q -n numpy-%{realversion}
 
 %build
+# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
+CFLAGS=${CFLAGS/-O2/-O3} CXXFLAGS=${CXXFLAGS/-O2/-O3}
 # It is not vectorized: its loops choose their instructions by themselves, and OpenBLAS has the levels.
 python3 vendored-meson/meson/meson.py setup ../meson-build --prefix=%{i} --buildtype=release \
   -Dpython.platlibdir=lib/python3 -Dpython.purelibdir=lib/python3 -Dpython.bytecompile=-1 \

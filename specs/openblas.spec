@@ -9,6 +9,9 @@ Source0: https://github.com/OpenMathLib/OpenBLAS/releases/download/v%{realversio
 ## SHA256 0 f36ba3d7a60e7c8bcc54cd9aaa9b1223dd42eaf02c811791c37e8ca707c241ca
 ## ALTERNATE 0 apt:openblas=0.3.21+ds bbec5cca61c8033b2d57aaecde205d709323a0b35a5f193290081dbb3826848a
 
+# Without it, OpenBLAS would take a C translation of LAPACK that gcc 14 refuses.
+BuildRequires: gfortran
+
 %define keep_pkgconfig 1
 
 %prep
@@ -28,6 +31,8 @@ int main(int argc, char **argv) {
 EOF
 
 %build
+# gcc 15 would take C23, in which `int f()` has no parameters.
+CFLAGS="$CFLAGS -std=gnu17"
 case $BLD_BUILD_LEVEL in
   x86-64) target=GENERIC ;;
   sandybridge) target=SANDYBRIDGE ;;
@@ -39,7 +44,10 @@ esac
 echo TARGET=$target LIBNAME=libopenblas-%{realversion}.a NO_STATIC=1 USE_THREAD=1 NUM_THREADS=256 MAKE_NB_JOBS=-1 > options
 # Debian's archive has no LAPACK.
 [ -d lapack-netlib ] || echo NO_LAPACK=1 NOFORTRAN=1 >> options
-make %{makeprocesses} $(cat options) libs netlib shared
+# make 4.4 would run the goals of one call side by side, and all three use one archive.
+for goal in libs netlib shared; do
+  make %{makeprocesses} $(cat options) $goal
+done
 
 %install
 make $(cat options) PREFIX=%{i} install

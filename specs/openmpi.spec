@@ -14,6 +14,8 @@ Requires: hwloc ucx zlib
 %setup -q -n openmpi-%{realversion}
 
 %build
+# gcc 15 would take C23, which is newer than this release.
+CFLAGS="$CFLAGS -std=gnu17"
 # configure uses this name itself, and stops if it is set.
 unset HWLOC_VERSION
 # It is not vectorized: its reductions choose their instructions by themselves.
