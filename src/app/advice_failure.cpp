@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "app/advice.hpp"
-#include "engine/workspace.hpp"
+#include "builder/workspace.hpp"
 #include "lint/lint.hpp"
-#include "store/padding.hpp"
+#include "relocate/padding.hpp"
 
 namespace bld::app {
 namespace {
@@ -143,7 +143,7 @@ class Adviser {
     const Strings name = words(text.substr(at + kRefusal.size()), "_'\n");
     if (name.size() < 2) return;
     const fs::path work = project_.store().work_folder(package_.name);
-    Strings places = places_of_cuda_arch(engine::Workspace::build_folder(work, failed_.level), name[1]);
+    Strings places = places_of_cuda_arch(builder::build_folder(work, failed_.level), name[1]);
     places.resize(std::min(places.size(), kMostOfAKind));
     hints.push_back(fmt::format("this nvcc lacks architecture {}{}; take it out with '## SED', and pass $NVCCFLAGS",
                                 name[1], places.empty() ? "" : ", which is named in " + join(places, ", ")));
@@ -162,8 +162,8 @@ class Adviser {
 
   void name_top_folder() {
     const fs::path work = project_.store().work_folder(package_.name);
-    const std::vector<fs::directory_entry> entries(
-        fs::directory_iterator(engine::Workspace::build_folder(work, failed_.level)), {});
+    const std::vector<fs::directory_entry> entries(fs::directory_iterator(builder::build_folder(work, failed_.level)),
+                                                   {});
     if (entries.size() == 1 && entries[0].is_directory()) {
       const std::string top = entries[0].path().filename();
       hints.push_back(fmt::format(
@@ -203,7 +203,7 @@ event::Failed readable_failure(const Project& project, event::Failed failed) {
   const fs::path& root = project.store().root();
   // A root that is too long for the default has packages with paddings of their own.
   if (std::ssize(root.string()) >= kDefaultPadding - 2) return failed;
-  const fs::path alias = root / store::make_padding(root, kDefaultPadding);
+  const fs::path alias = root / relocate::make_padding(root, kDefaultPadding);
   for (auto& line : tail) line = replace_all(line, alias.string() + "/", root.string() + "/");
   return failed;
 }

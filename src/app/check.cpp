@@ -6,12 +6,12 @@
 #include <set>
 
 #include "base/secrets.hpp"
-#include "engine/describe.hpp"
-#include "engine/old_cpu.hpp"
-#include "engine/workspace.hpp"
+#include "builder/describe.hpp"
+#include "builder/old_cpu.hpp"
+#include "builder/sections.hpp"
 #include "env/script.hpp"
 #include "plan/spec_view.hpp"
-#include "sandbox/watch.hpp"
+#include "trace/watch.hpp"
 
 namespace bld::app {
 namespace {
@@ -22,7 +22,7 @@ std::string check_environment(Project& project, const Plan& plan, const Manifest
   std::list<Manifest> found;
   for (const Package* dependency : plan.build_closure(plan.at(manifest.name))) {
     if (dependency->system) {
-      selection.system.push_back(engine::as_dependency(plan, *dependency));
+      selection.system.push_back(builder::as_dependency(plan, *dependency));
     } else if (auto installed = project.store().find(plan.directory(*dependency))) {
       selection.packages.push_back(&found.emplace_back(std::move(*installed)));
     }
@@ -62,7 +62,7 @@ std::string missed_file(const std::vector<os::Access>& accesses, const BuildPath
       return "its list of files";
     if (access.stamp != os::Access::kAbsent || written.contains(access.path)) continue;
     // An earlier release did not record what the folder held.
-    const bool was_there = os::is_within(path, start) && artifact.observed
+    const bool was_there = os::is_within(path, start) && artifact.observed != Observed::kNothing
                                ? contains(artifact.check_folder, *path.lexically_relative(start).begin())
                                : failed;
     if (was_there && (os::is_within(path, paths.build) || os::is_within(path, paths.sources))) return path.filename();
@@ -82,32 +82,43 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
 
   const os::TempDir scratch;
   const fs::path work = fs::canonical(scratch.path());
-  const BuildPaths paths = engine::paths_below(work, {}, {});
+  const BuildPaths paths = builder::paths_below(work, {}, {});
   const Recipe recipe = project.expand(plan, package, variant, work);
   if (recipe.check.empty()) return {package.name, artifact.level, "not run", "", "the spec has no %check"};
 
   const fs::path start = (paths.build / recipe.source_folder).lexically_normal();
   for (const fs::path& folder : {start, paths.sources, paths.tmp}) fs::create_directories(folder);
   sandbox::Box box = check_box(project, plan, package, work);
-  box.env.merge(engine::level_variables(package, variant));
+  box.env.merge(builder::level_variables(plan, package, variant));
   box.network = recipe.network && !project.settings().offline;
   box.cwd = start;
-  const engine::OldCpu cpu(project.settings(), variant.level, box, work / "cpu", work / "cpu");
+  const builder::OldCpu cpu(project.settings(), variant.level, box, work / "cpu", work / "cpu");
   result.message = cpu.obstacle();
   if (!result.message.empty()) return result;
   result.cpu = cpu.name();
 
   os::write_file(work / "check.sh",
-                 fmt::format("set -e\n{}\n{}\nbld_begin check; set -x\n{}\n",
-                             os::read_file(project.settings().libexec / "prelude.sh"),
-                             check_environment(project, plan, manifest, variant.level), recipe.check));
+                 fmt::format("set -e\n{}\n{}\n{}", os::read_file(project.settings().libexec / "prelude.sh"),
+                             check_environment(project, plan, manifest, variant.level), builder::check_script(recipe)));
   Strings argv = cpu.prefix();
   append(argv, {"/bin/bash", work / "check.sh"});
-  sandbox::Watch watch(project.settings().libexec / "bld-shim", work);
-  os::Command command = watch.wrap(box, argv);
-  command.log = work / "log";
-  command.timeout_seconds = project.settings().timeout_seconds;
-  const os::Result ended = os::run(command);
+  trace::Watch watch = trace::Watch::of_section(project.settings().libexec / "bld-shim", {});
+  const auto run = [&] {
+    os::Command command = watch.wrap(box, argv);
+    command.log = work / "log";
+    command.timeout_seconds = project.settings().timeout_seconds;
+    return os::run(command);
+  };
+  os::Result ended = run();
+  std::vector<os::Access> accesses = watch.take();
+  if (trace::has_kind(accesses, os::Access::Kind::kTraces)) {
+    for (const fs::path& folder : {start, paths.tmp}) {
+      os::remove_tree(folder);
+      fs::create_directories(folder);
+    }
+    watch.turn_off();
+    ended = run();
+  }
 
   const auto on_host = [&](const fs::path& seen) {
     return fs::exists(seen) && has_text(seen.native(), "/" + plan.arch + "/") ? seen : fs::path();
@@ -115,7 +126,7 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   const os::MappedFile log(work / "log");
   Strings message;
   for (const Finding& crash : cpu.crashes(on_host, ended.ok() ? "" : log.bytes())) message.push_back(describe(crash));
-  if (const std::string missed = missed_file(watch.take(), paths, start, artifact, !ended.ok());
+  if (const std::string missed = missed_file(accesses, paths, start, artifact, !ended.ok());
       message.empty() && !missed.empty()) {
     result.message = fmt::format("%check needs the build folder ({}), so it runs only in the build", missed);
     return result;

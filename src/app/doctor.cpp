@@ -6,8 +6,8 @@
 #include "isa/cpu.hpp"
 #include "os/lock.hpp"
 #include "platform/platform.hpp"
+#include "relocate/padding.hpp"
 #include "sandbox/sandbox.hpp"
-#include "store/padding.hpp"
 
 namespace bld::app {
 namespace {
@@ -25,7 +25,7 @@ std::string require_program(bool found, const std::string& name, const std::stri
 }
 
 std::string check_root(const fs::path& root) {
-  store::check_root_for_builds(root, kDefaultPadding);
+  relocate::check_root_for_builds(root, kDefaultPadding);
   fs::path existing = root;
   while (!fs::exists(existing)) existing = existing.parent_path();
   const os::TempDir trial(existing);

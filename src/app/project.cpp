@@ -4,15 +4,15 @@
 
 #include "app/event_log.hpp"
 #include "app/source_listing.hpp"
-#include "engine/downloads.hpp"
-#include "engine/workspace.hpp"
+#include "builder/workspace.hpp"
 #include "exec/local.hpp"
 #include "fetch/image.hpp"
 #include "gpu/arch.hpp"
 #include "os/interrupt.hpp"
 #include "plan/reading.hpp"
 #include "plan/spec_view.hpp"
-#include "sandbox/shell.hpp"
+#include "reuse/resolver.hpp"
+#include "trace/shell.hpp"
 
 namespace bld::app {
 namespace {
@@ -53,16 +53,15 @@ os::Sysroot Project::system_of(const Manifest& manifest) {
   return {fetch::find_image(settings_, manifest.image()).value_or(Image()).folder, roots};
 }
 
-engine::Decisions Project::decide(const Plan& plan) {
-  engine::Witness witness(settings_, plan, planner().platform());
-  return engine::decide_all(plan, store_, witness, false);
+reuse::Decisions Project::decide(const Plan& plan) {
+  reuse::Witness witness(settings_, plan, planner().platform());
+  return reuse::Resolver(plan, store_, witness, nullptr, {}).forecast();
 }
 
-engine::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
-  engine::Witness witness(settings_, plan, planner().platform());
-  engine::Decisions decisions = engine::decide_all(plan, store_, witness, false);
-  engine::Downloads(settings_, plan, store_, witness, events, {}).look_up(decisions);
-  return decisions;
+reuse::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
+  reuse::Witness witness(settings_, plan, planner().platform());
+  reuse::Offers offers(settings_, store_, events);
+  return reuse::Resolver(plan, store_, witness, &offers, {}).forecast();
 }
 
 bool Project::build(engine::Request request, EventStream& events) {
@@ -102,12 +101,12 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
     const fs::path place = store_.root() / plan.directory(*dependency);
     if (!dependency->system && fs::exists(place)) box.mounts.push_back(sandbox::Mount::read_only(place));
   }
-  const BuildPaths paths = engine::paths_below(work, store_.root(), tree);
+  const BuildPaths paths = builder::paths_below(work, store_.root(), tree);
   for (const Source& source : package.sources) {
     if (!source.local.empty())
       box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, source.local, paths.sources / source.file_name});
   }
-  sandbox::Shell shell(box);
+  trace::Shell shell(box);
   Recipe recipe = plan::make_recipe(settings_, plan, package, variant.level, paths, shell);
   recipe.install += std::exchange(recipe.clean_up, "");
   return recipe;

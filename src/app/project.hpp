@@ -1,11 +1,11 @@
 #pragma once
 
 #include "app/installation.hpp"
+#include "builder/stage.hpp"
 #include "config/config.hpp"
-#include "engine/decision.hpp"
 #include "engine/run.hpp"
-#include "engine/stage.hpp"
 #include "plan/planner.hpp"
+#include "reuse/decision.hpp"
 
 namespace bld::app {
 
@@ -25,15 +25,15 @@ class Project {
   os::Sysroot system_of(const Manifest& manifest);
 
   // What a build would do with the plan, by the root alone.
-  engine::Decisions decide(const Plan& plan);
+  reuse::Decisions decide(const Plan& plan);
   // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
-  engine::Decisions decide_with_caches(const Plan& plan, EventStream& events);
+  reuse::Decisions decide_with_caches(const Plan& plan, EventStream& events);
   // Plans and builds, here unless the request names an executor.
   // The events of a run that has work to do are saved in the root. Returns whether all went well.
   bool build(engine::Request request, EventStream& events);
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
   Recipe expand(const Plan& plan, const Package& package, const Variant& variant,
-                const fs::path& work = engine::kSandboxWork);
+                const fs::path& work = builder::kSandboxWork);
 
   // PKG or PKG@VERSION with the planned hash, or PKG/HASH. If that is not installed, the error lists what is.
   Manifest installed(const std::string& target) { return installed(Strings{target}).front(); }

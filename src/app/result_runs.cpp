@@ -5,12 +5,12 @@
 #include <list>
 #include "base/layout.hpp"
 #include "base/secrets.hpp"
-#include "engine/old_cpu.hpp"
+#include "builder/old_cpu.hpp"
 #include "env/script.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
+#include "relocate/padding.hpp"
 #include "results/output.hpp"
-#include "store/padding.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::app {
@@ -37,7 +37,7 @@ ResultRunner::Run ResultRunner::run(const std::string& level, const std::set<std
   const store::Store& store = project_.store();
   const os::TempDir scratch;
   sandbox::Box box = box_;
-  const fs::path work = box.enabled ? engine::kSandboxWork : scratch.path();
+  const fs::path work = box.enabled ? builder::kSandboxWork : scratch.path();
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, scratch.path(), work});
 
   // Launchers and the loader take the baseline where they find no other.
@@ -56,7 +56,7 @@ ResultRunner::Run ResultRunner::run(const std::string& level, const std::set<std
   Run run{.emulated = !isa::can_run(level)};
   Strings argv;
   if (run.emulated) {
-    const engine::OldCpu cpu(project_.settings(), level, box, scratch / "cpu", work / "cpu");
+    const builder::OldCpu cpu(project_.settings(), level, box, scratch / "cpu", work / "cpu");
     if (!cpu.obstacle().empty()) return {.problem = cpu.obstacle()};
     argv = cpu.prefix();
   }
@@ -83,8 +83,8 @@ ResultRunner::Run ResultRunner::run(const std::string& level, const std::set<std
   Strings roots;
   for (const Manifest& package : packages_) {
     for (const Artifact& artifact : package.variants) add_unique(roots, package.root + "/" + artifact.padding);
-    add_unique(roots, store::moved_alias(package.root, static_cast<int>(package.root.size() + 1 +
-                                                                        package.variants[0].padding.size())));
+    add_unique(roots, relocate::moved_alias(package.root, static_cast<int>(package.root.size() + 1 +
+                                                                           package.variants[0].padding.size())));
     add_unique(roots, package.root);
   }
   add_unique(roots, store.root().string());

@@ -1,7 +1,7 @@
 #include "app/sharing.hpp"
 
 #include "app/environment.hpp"
-#include "engine/describe.hpp"
+#include "builder/describe.hpp"
 
 namespace bld::app {
 namespace {
@@ -57,7 +57,7 @@ exports::Bundle export_bundle(Project& project, const Strings& targets, const fs
   std::vector<Manifest> packages;
   for (const Manifest& manifest : project.installed(targets)) {
     add_unique(request.targets, manifest.name);
-    if (request.example.empty()) request.example = engine::example_command(manifest);
+    if (request.example.empty()) request.example = builder::example_command(manifest);
     add_with_dependencies(project, manifest, packages);
   }
   return exports::write_bundle(project.store(), packages, request);

@@ -152,6 +152,8 @@ AuditReport audit_variant(const VariantInput& input) {
     report.compiler_calls += platform::compiler_family(call.compiler) != shim_format::Family::kBinutils ? 1 : 0;
     report.cache_hits += call.cache == "hit" ? 1 : 0;
     report.cache_misses += call.cache == "miss" ? 1 : 0;
+    report.other_hits += call.cache == "other hit" ? 1 : 0;
+    report.other_misses += call.cache == "other miss" ? 1 : 0;
   }
   audit_built_code(input, calls, report);
   append(report.findings,

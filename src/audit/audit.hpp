@@ -41,6 +41,7 @@ struct VariantInput {
   // The host's headers that compilers read although a dependency has them, each with that dependency's name.
   std::map<std::string, std::string> bypassed_headers;
   os::Sysroot system;
+  EarlierNames earlier_names;
 };
 
 // The proof for a fresh build. Call it after RUNPATHs are set and text files have the plain root.

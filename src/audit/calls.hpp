@@ -17,7 +17,7 @@ struct Call {
   Strings dropped;
   Strings archives;    // the static libraries from outside the build that it read
   std::string output;  // empty if the compiler chose the name
-  std::string cache;   // "hit", "miss" or empty
+  std::string cache;   // see shim_format::Field::kCache
 
   // For a message: without the options that only name folders, macros and warnings, if it is long.
   std::string command() const;

@@ -15,6 +15,12 @@ LoaderView::LoaderView(const VariantInput& input) : input_(input), own_tree_(fs:
     if (level->hwcaps && level->runs_on(features)) subfolders_.push_back("glibc-hwcaps/" + std::string(level->name));
   }
   subfolders_.emplace_back(".");
+  std::vector<fs::path> roots = input.upstreams;
+  roots.push_back(input.root);
+  for (const fs::path& root : input.earlier_names.empty() ? std::vector<fs::path>() : roots) {
+    const fs::path real = fs::weakly_canonical(root);
+    for (const auto& [name, successor] : input.earlier_names) successors_[real / name] = input.root / successor;
+  }
 }
 
 fs::path LoaderView::on_disk(const fs::path& path) const {
@@ -41,9 +47,10 @@ std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
     left.pop_front();
     std::error_code unreadable;
     const auto status = fs::symlink_status(on_disk(next), unreadable);
-    if (fs::is_symlink(status)) {
+    // An earlier prefix that is still installed has the files of its successor, which is the declared dependency.
+    if (fs::is_symlink(status) || successors_.contains(next)) {
       if (++links > kMaxLinks) return std::nullopt;
-      follow(fs::read_symlink(on_disk(next)));
+      follow(successors_.contains(next) ? successors_.at(next) : fs::read_symlink(on_disk(next)));
     } else if (fs::exists(status) || os::is_within(own_tree_, next)) {
       done = next;
     } else {

@@ -26,7 +26,8 @@ class LoaderView {
 
   const VariantInput& input_;
   fs::path own_tree_;
-  Strings subfolders_;  // the best level first, and last the folder itself
+  std::map<fs::path, fs::path> successors_;  // by earlier name
+  Strings subfolders_;                       // the best level first, and last the folder itself
 };
 
 }  // namespace bld::audit

@@ -16,7 +16,11 @@ constexpr std::string_view kVersion = "1";
 constexpr std::string_view kSettingsFile = "settings";
 constexpr std::string_view kLogFile = "calls";
 constexpr std::string_view kAccessFile = "accesses";  // see os/access.hpp
-// `bld-shim --bld-trace FOLDER PROGRAM...` runs any program, and writes its uses of paths in FOLDER to this descriptor.
+// It is there while the two logs are whole. Removing a file needs no room on a full disk, as writing one would.
+constexpr std::string_view kWholeMark = "whole";
+// `bld-shim --bld-trace RULE... -- PROGRAM...` runs any program, and writes its uses of paths to this descriptor. A
+// rule is +START for the paths to report, -START for paths to ignore, or the word below for a section of a build.
+constexpr std::string_view kSectionRule = "section";
 constexpr std::string_view kTraceOption = "--bld-trace";
 constexpr int kTraceDescriptor = 3;
 // In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
@@ -38,14 +42,15 @@ enum class Setting : char {
   kLevel = 'L',
   kLevelFlag = 'M',  // its -march, and any flags that spell it out
   kDrop = 'D',
-  kWeakFlag = 'O',  // bld's default, which yields to a higher level of the package's own
   kAddedLinkFlag = 'A',
-  kHeaders = 'I',    // a folder that is searched before the host's
-  kCache = 'C',      // a folder of the compile cache; the first gets the new entries
-  kWord = 'W',       // see MovingWords
-  kForeign = 'H',    // how a path starts whose use is recorded
-  kPlainRoot = 'P',  // in an argument it becomes the next, so that a move can replace what is compiled in
-  kPaddedRoot = 'Q',
+  kHeaders = 'I',      // a folder that is searched before the host's
+  kCache = 'C',        // a folder of the compile cache; the first gets the new entries
+  kWord = 'W',         // see MovingWords
+  kEarlierWord = 'E',  // a hash that the files of a restamped dependency hold, with that dependency's label
+  kIgnored = 'N',      // how a path starts whose use is not recorded
+  kRecorded = 'H',     // how one starts that is recorded all the same
+  kOldName = 'P',      // in an argument it becomes the next
+  kNewName = 'Q',
   kStandIn = 'S',  // a path at which the shim stands; the next two describe it
   kFamily = 'K',
   kReal = 'R',
@@ -62,7 +67,7 @@ enum class Field : char {
   kInput = 'i',  // an object or a library
   kOutput = 'o',
   kDropped = 'x',
-  kCache = 'h',    // "hit", "miss" or empty
+  kCache = 'h',    // "hit" or "miss" for a compile, the same with "other " before it for a link or a test, or empty
   kArchive = 'A',  // a static library from outside the build that it read
   kEnd = 'E',
 };

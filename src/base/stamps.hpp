@@ -11,7 +11,7 @@ namespace bld {
 
 constexpr size_t kHashLength = 32;
 
-// What stands for each hash: a label, or another hash.
+// What stands for each hash: a label.
 using Stamps = std::map<std::string, std::string, std::less<>>;
 
 inline bool is_hash_digit(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); }
@@ -35,7 +35,8 @@ inline bool is_stamped(std::string_view bytes, const Stamps& stamps) {
   return found;
 }
 
-inline std::string restamped(std::string_view text, const Stamps& stamps) {
+// The text with each hash replaced by what stands for it. It serves to compare, and never to change a built file.
+inline std::string masked(std::string_view text, const Stamps& stamps) {
   std::string result;
   size_t done = 0;
   visit_stamps(text, stamps, [&](size_t at, const auto& stamp) {
@@ -44,8 +45,5 @@ inline std::string restamped(std::string_view text, const Stamps& stamps) {
   });
   return result.append(text.substr(done));
 }
-
-// A build id that ends in these bytes is the shim's, and does not follow the hashes in its file.
-constexpr std::string_view kSettledBuildId = "\xb1\xd0\x01\x1d";
 
 }  // namespace bld

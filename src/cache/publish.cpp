@@ -49,7 +49,7 @@ void require_fit_to_share(const std::vector<Manifest>& packages, bool allow_unsa
 
 void require_no_secret(const store::Store& store, const Manifest& manifest, const Artifact& artifact) {
   // No audit has looked for secrets in an artifact without reads.
-  if (!artifact.observed && knows_secrets()) {
+  if (artifact.observed == Observed::kNothing && knows_secrets()) {
     for (const FileEntry& next : artifact.files) {
       if (!next.is_file() ||
           !holds_secret(os::MappedFile(store::installed_file(store, manifest, artifact, next)).bytes()))

@@ -33,12 +33,13 @@ class Reader {
   void find(Search& search, const std::function<void(const store::Entry&)>& accept);
   // Downloads the hit, and unpacks it into `folder` for `root`. If that fails, the search has no hit any more.
   std::optional<store::StagedArtifact> download(Search& search, const fs::path& folder, const fs::path& root);
+  // Drops the hit, with a warning.
+  void refuse(Search& search, const Error& error);
   // Of the cache that was asked last.
   const std::string& name(const Search& search) const { return caches_[search.asked - 1].name(); }
 
  private:
   std::optional<std::string> get_manifest(const Location& cache, const Search& search);
-  void refuse(Search& search, const Error& error);
 
   std::vector<Location> caches_;
   Strings trusted_;

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/stamps.hpp"
+#include "builder/sources.hpp"
 #include "change/benchmarks.hpp"
 #include "change/jobs.hpp"
 #include "change/touched.hpp"
 #include "change/unhashed.hpp"
 #include "change/weakening.hpp"
-#include "engine/sources.hpp"
 
 namespace bld::change {
 namespace {
@@ -30,7 +30,7 @@ std::string compare_files(const Manifest& before, const Manifest& after) {
       facts.push_back(dependency.name + " " + dependency.version);
     for (const EnvStep& step : manifest.env) facts.push_back(join({step.verb, step.variable, step.value}, " "));
     for (const auto& [name, text] : manifest.toolfiles) append(facts, {name, text});
-    return restamped(join(facts, "\n"), hashes);
+    return masked(join(facts, "\n"), hashes);
   };
   const bool same = std::ranges::equal(before.variants, after.variants, {}, content, content) &&
                     derived_from(before) == derived_from(after);
@@ -96,7 +96,7 @@ void Trial::guard(Settings& settings) {
   for (const Mirror& mirror : trusted.mirrors) append(places, mirror.replacements);
   settings.guard = guard_.emplace(places).url();
   for (const Package& package : base_->plan().packages()) {
-    for (const Source* source : engine::remote_sources(package)) {
+    for (const Source* source : builder::remote_sources(package)) {
       settings.unguarded_sources.push_back(source->url);
       for (const Alternate& other : source->alternates) settings.unguarded_sources.push_back(other.url);
     }

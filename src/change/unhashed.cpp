@@ -1,5 +1,7 @@
 #include "change/unhashed.hpp"
 
+#include "reuse/witness.hpp"
+
 namespace bld::change {
 namespace {
 
@@ -26,8 +28,8 @@ Strings readers_of_edited_specs(const Side& base, const Side& change) {
 }
 
 std::map<std::string, HashInputs> unhashed_changes(Side& base, Side& change) {
-  const engine::Witness of_base(base.settings(), base.plan(), base.project().planner().platform());
-  engine::Witness of_change(change.settings(), change.plan(), change.project().planner().platform());
+  const reuse::Witness of_base(base.settings(), base.plan(), base.project().planner().platform());
+  reuse::Witness of_change(change.settings(), change.plan(), change.project().planner().platform());
   const Strings readers = readers_of_edited_specs(base, change);
   std::map<std::string, HashInputs> inputs;
   for (const Package& after : change.plan().packages()) {
@@ -37,8 +39,8 @@ std::map<std::string, HashInputs> unhashed_changes(Side& base, Side& change) {
       inputs[after.name].push_back({label, value});
     };
 
-    const auto old_sources = engine::loose_sources(*before);
-    for (const auto& [key, source] : engine::loose_sources(after)) {
+    const auto old_sources = builder::loose_sources(*before);
+    for (const auto& [key, source] : builder::loose_sources(after)) {
       const auto digest = of_change.digest_of(*source);
       if (digest != of_base.digest_of(*old_sources.at(key)))
         add("digest of " + PackageRead::parse(key)->item, digest.value_or(""));
@@ -48,8 +50,8 @@ std::map<std::string, HashInputs> unhashed_changes(Side& base, Side& change) {
     const Manifest* built = base.installed(after.name);
     // The edit may be what mends it.
     if (built == nullptr) add("the spec folder", "");
-    for (const engine::ChangedRead& read :
-         built != nullptr ? of_change.changes(*built, after) : std::vector<engine::ChangedRead>()) {
+    for (const reuse::ChangedRead& read :
+         built != nullptr ? of_change.changes(*built, after) : std::vector<reuse::ChangedRead>()) {
       const auto of_package = PackageRead::parse(read.key);
       if (of_package && of_package->kind == "specs" && of_package->package == after.name)
         add("file " + of_package->item, read.now);

@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "plan/changes.hpp"
 #include "report/table.hpp"
+#include "reuse/resolver.hpp"
 
 namespace bld::cli {
 namespace {
@@ -36,18 +37,18 @@ std::optional<Manifest> earlier_build(const store::Store& store, const Plan& pla
   return *std::ranges::max_element(all, [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 }
 
-plan::Change as_change(const engine::ChangedRead& read) {
+plan::Change as_change(const reuse::ChangedRead& read) {
   const char* const kind = read.before == state::kAbsent ? "added" : read.now == state::kAbsent ? "removed" : "changed";
   plan::Change change{describe_read(read.key), kind};
   if (change.kind == "changed") change.lines = {{false, 1, read.before}, {true, 1, read.now}};
   return change;
 }
 
-std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& package, engine::Witness& witness) {
+std::vector<plan::Change> changes_since(const Manifest& earlier, const Package& package, reuse::Witness& witness) {
   if (earlier.hash != package.hash)
     return plan::compare_inputs(without_secrets(earlier.inputs), without_secrets(package.inputs));
   std::vector<plan::Change> changes;
-  for (const engine::ChangedRead& read : witness.changes(earlier, package)) changes.push_back(as_change(read));
+  for (const reuse::ChangedRead& read : witness.changes(earlier, package)) changes.push_back(as_change(read));
   for (const Variant& variant : package.variants) {
     const Artifact* artifact = earlier.find(variant.level);
     if (artifact == nullptr) continue;
@@ -71,7 +72,7 @@ void add_changed_dependencies(const store::Store& store, const Plan& plan, std::
 }
 
 // The target first, then each dependency that a change leads to.
-std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan, engine::Witness& witness) {
+std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan, reuse::Witness& witness) {
   std::vector<Explanation> found{{&plan.at(plan.targets.front())}};
   std::set<std::string> seen{plan.targets.front()};
   for (size_t index = 0; index < found.size(); ++index) {
@@ -98,7 +99,7 @@ std::vector<Explanation> explain_target(const store::Store& store, const Plan& p
   return found;
 }
 
-std::string verdict(const Explanation& entry, const engine::Decision& decision) {
+std::string verdict(const Explanation& entry, const reuse::Decision& decision) {
   const Package& package = *entry.package;
   const std::string earlier = entry.previous.substr(0, 8);
   if (package.system) return entry.previous.empty() ? "a system package" : "a system package, whose probe now differs";
@@ -107,7 +108,7 @@ std::string verdict(const Explanation& entry, const engine::Decision& decision) 
   if (entry.previous != package.hash) return fmt::format("hash {}, and {} before", package.hash.substr(0, 8), earlier);
   Strings reasons;
   for (size_t i = 0; i < package.variants.size(); ++i) {
-    if (decision.variants[i].action == engine::Action::kReuse) continue;
+    if (decision.variants[i].action == reuse::Action::kReuse) continue;
     reasons.push_back(fmt::format("{}: {}", package.variants[i].level, decision.variants[i].reason));
   }
   return reasons.empty() ? "installed, and no input has changed" : join(reasons, "; ");
@@ -147,13 +148,13 @@ Json change_json(const plan::Change& change, const std::vector<plan::Change>& fi
 int show_explanation(Cli& cli, const std::string& target) {
   app::Project& project = cli.project();
   const Plan plan = project.planner().plan({target});
-  engine::Witness witness(project.settings(), plan, project.planner().platform());
-  const engine::Decisions decisions = engine::decide_all(plan, project.store(), witness, false);
+  reuse::Witness witness(project.settings(), plan, project.planner().platform());
+  const reuse::Decisions decisions = reuse::Resolver(plan, project.store(), witness, nullptr, {}).forecast();
   std::string text;
   Json packages = Json::array();
   for (const Explanation& entry : explain_target(project.store(), plan, witness)) {
     const Package& package = *entry.package;
-    const engine::Decision& decision = decisions.at(package.name);
+    const reuse::Decision& decision = decisions.at(package.name);
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
     Json lineage = Json::array();
     std::map<std::string, Strings> levels;
@@ -174,7 +175,7 @@ int show_explanation(Cli& cli, const std::string& target) {
                         {"version", package.version},
                         {"hash", package.hash},
                         {"previous", entry.previous},
-                        {"action", engine::action_name(decision.action)},
+                        {"action", reuse::action_name(decision.action)},
                         {"reason", verdict(entry, decision)},
                         {"cutoff", std::move(lineage)},
                         {"changes", std::move(changes)}});

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "builder/sources.hpp"
 #include "cli/command.hpp"
-#include "engine/sources.hpp"
 #include "fetch/image.hpp"
 #include "fetch/lock_file.hpp"
 #include "report/table.hpp"
@@ -32,7 +32,7 @@ int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
   }
   int status = 0;
   for (const Package& package : plan.packages()) {
-    for (const Source* source : engine::remote_sources(package)) {
+    for (const Source* source : builder::remote_sources(package)) {
       if (lock && !source->sha256.empty()) continue;
       try {
         Source wanted = *source;

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "builder/phases.hpp"
 #include "cli/command.hpp"
-#include "engine/phases.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
 
@@ -57,7 +57,7 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   Strings levels;
   for (const fs::path& next : logs) levels.push_back(next.stem());
   if (best) logs = {latest_build / (isa::chosen_level(arguments.level, levels) + ".log")};
-  const auto failed = std::ranges::find_if(logs, [](const fs::path& log) { return engine::log_shows_failure(log); });
+  const auto failed = std::ranges::find_if(logs, [](const fs::path& log) { return builder::log_shows_failure(log); });
   const fs::path log = failed != logs.end() ? *failed : logs.front();
 
   if (cli.json()) {

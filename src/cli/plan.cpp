@@ -13,7 +13,7 @@ Strings urls_of(const std::vector<Source>& sources) {
   return urls;
 }
 
-Json planned_package(const Package& package, const engine::Decision& decision, const fs::path& prefix) {
+Json planned_package(const Package& package, const reuse::Decision& decision, const fs::path& prefix) {
   Json variants = Json::array();
   for (size_t i = 0; i < package.variants.size(); ++i) {
     const Variant& variant = package.variants[i];
@@ -21,7 +21,7 @@ Json planned_package(const Package& package, const engine::Decision& decision, c
                         {"key", variant.key},
                         {"flags", variant.flags},
                         {"nvcc_flags", variant.nvcc_flags},
-                        {"action", engine::action_name(decision.variants[i].action)},
+                        {"action", reuse::action_name(decision.variants[i].action)},
                         {"reason", decision.variants[i].reason}});
   }
   return {{"name", package.name},
@@ -36,23 +36,23 @@ Json planned_package(const Package& package, const engine::Decision& decision, c
           {"patches", urls_of(package.patches)},
           {"cuda_archs", package.cuda_archs},
           {"notes", package.notes},
-          {"action", engine::action_name(decision.action)},
+          {"action", reuse::action_name(decision.action)},
           {"needed", decision.needed}};
 }
 
-Strings planned_row(const Package& package, const engine::Decision& decision) {
+Strings planned_row(const Package& package, const reuse::Decision& decision) {
   Strings levels;
   std::string reason;
   for (size_t i = 0; i < package.variants.size(); ++i) {
     if (decision.variants[i].action != decision.action) continue;
     levels.push_back(package.variants[i].level);
-    if (decision.action != engine::Action::kReuse) reason = decision.variants[i].reason;
+    if (decision.action != reuse::Action::kReuse) reason = decision.variants[i].reason;
   }
-  const bool skipped = decision.action == engine::Action::kBuild && !decision.needed;
+  const bool skipped = decision.action == reuse::Action::kBuild && !decision.needed;
   return {package.name,
           package.version,
           package.hash.substr(0, 8),
-          skipped ? "skip" : engine::action_name(decision.action),
+          skipped ? "skip" : reuse::action_name(decision.action),
           join(levels, ","),
           skipped ? "no build needs it" : reason};
 }
@@ -63,7 +63,7 @@ int show_plan(Cli& cli, const Strings& targets) {
   report::Console console(cli.invocation());
   EventStream events;
   events.listen([&](const Event& event) { console.show(event); });
-  const engine::Decisions decisions = project.decide_with_caches(plan, events);
+  const reuse::Decisions decisions = project.decide_with_caches(plan, events);
   if (cli.json()) {
     Json packages = Json::array();
     for (const Package& package : plan.packages()) {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "builder/phases.hpp"
+#include "builder/workspace.hpp"
 #include "cli/command.hpp"
-#include "engine/phases.hpp"
-#include "engine/workspace.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "os/process.hpp"
@@ -16,8 +16,8 @@ struct ShellArguments {
 };
 
 std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& level) {
-  const fs::path scripts = engine::Workspace::script_folder(work, level);
-  const fs::path seen = cli.project().settings().sandbox ? fs::path(engine::kSandboxWork) / "scripts" : scripts;
+  const fs::path scripts = builder::script_folder(work, level);
+  const fs::path seen = cli.project().settings().sandbox ? fs::path(builder::kSandboxWork) / "scripts" : scripts;
   // A section's script is written when it starts.
   for (const std::string section : {"check", "post", "install", "build", "prep"}) {
     if (!fs::exists(scripts / (section + ".sh"))) continue;
@@ -37,8 +37,8 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   std::optional<std::string> chosen;
   for (const Level& level : kLevels) {
     const std::string next(level.name);
-    if ((!wanted.empty() && next != wanted) || !fs::exists(engine::Workspace::shell_script(work, next))) continue;
-    const bool failed = engine::log_shows_failure(engine::Workspace::log_link(work, next));
+    if ((!wanted.empty() && next != wanted) || !fs::exists(builder::shell_script(work, next))) continue;
+    const bool failed = builder::log_shows_failure(builder::log_link(work, next));
     if (!chosen || failed) chosen = next;
     if (failed) break;
   }
@@ -51,7 +51,7 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
     fmt::print(stderr, "Entering {} {}. Nothing done here is installed; 'exit' leaves.\n{}", name, *chosen,
                how_to_repeat(cli, work, *chosen));
   }
-  Strings argv{"/bin/sh", engine::Workspace::shell_script(work, *chosen)};
+  Strings argv{"/bin/sh", builder::shell_script(work, *chosen)};
   append(argv, cli.trailing());
   os::replace_process(argv, os::current_environment());
 }

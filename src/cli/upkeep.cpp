@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/workspace.hpp"
+#include "builder/workspace.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -16,7 +16,7 @@ int clear_out(Cli& cli, bool dry_run, const std::function<std::vector<store::Lit
   });
   const std::vector<store::Litter> litter = choose(upkeep);
   if (!dry_run)
-    upkeep.remove(litter, engine::Workspace::discard_all,
+    upkeep.remove(litter, builder::discard_work_folder,
                   [](const std::string& text) { fmt::print(stderr, "warning: {}\n", text); });
 
   std::vector<Strings> rows{{"What", "Package", "Size", "Path"}};

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "builder/mixing.hpp"
 #include "cli/command.hpp"
-#include "engine/mixing.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {
@@ -45,7 +45,7 @@ int verify_packages(Cli& cli, const Strings& targets) {
     std::vector<store::Problem> found = store::verify(store, directory);
     if (found.empty()) {
       const std::string reason =
-          engine::wrong_mixing(store, cli.project().planner().platform(), store.find(directory).value());
+          builder::wrong_mixing(store, cli.project().planner().platform(), store.find(directory).value());
       if (!reason.empty()) found.push_back({layout::kVariants, "mixes", reason});
     }
     for (const auto& [path, kind, detail] : found) {

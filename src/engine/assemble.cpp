@@ -5,15 +5,18 @@
 #include <fmt/format.h>
 #include "audit/levels.hpp"
 #include "base/layout.hpp"
-#include "engine/decision.hpp"
-#include "engine/verdict.hpp"
+#include "builder/lineage.hpp"
+#include "builder/verdict.hpp"
 #include "finish/binding.hpp"
+#include "isa/level_table.hpp"
 #include "os/files.hpp"
 #include "results/compare.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::engine {
 namespace {
+
+using builder::Phases;
 
 // Levels that this run did not ask for stay too, while the package has levels and they are of the same archives.
 bool stays(const Artifact& artifact, const Package& package, const std::vector<Arrival>& arrivals) {
@@ -58,7 +61,6 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
       if (const std::string name = audit::differing_header(baseline, baseline_tree, artifact, arrival.tree);
           !name.empty()) {
         artifact.mixing = {Mixing::kBound, name + " differs by level"};
-        artifact.lineage.obstacle = "its libraries are named by what the baseline has installed";
         artifact.lineage.content.clear();
         finish::bind_to_level(arrival.tree, artifact.level);
         artifact.files = store::scan_tree(arrival.tree, assembly.store.root());
@@ -74,7 +76,7 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
   if (arrival.tree != baseline_tree && !artifact.is_withheld() && !phases.run("compare", compare).ok()) return false;
   artifact.seconds.insert(phases.seconds().begin(), phases.seconds().end());
   if (!arrival.log.empty() && artifact.audit.count(Finding::Severity::kWarning) > 0) {
-    phases.note(list_findings(artifact.audit, Finding::Severity::kWarning), true);
+    phases.note(builder::list_findings(artifact.audit, Finding::Severity::kWarning), true);
   }
   report_variant(phases, artifact);
   return true;
@@ -109,7 +111,11 @@ std::optional<Manifest> assemble_in(const fs::path& scratch, const Assembly& ass
 
   Manifest manifest = new_baseline ? arrivals[0].manifest : installed.value();
   const auto install = [&] {
-    for (const Arrival& arrival : arrivals) artifacts.push_back(arrival.take(arrival.artifact));
+    for (const Arrival& arrival : arrivals) {
+      store::StagedArtifact& staged = artifacts.emplace_back(arrival.take(arrival.artifact));
+      if (staged.artifact.lineage.content.empty() && staged.artifact.observed == Observed::kAll)
+        builder::complete_lineage(staged, assembly.store.root());
+    }
     manifest.variants = {new_baseline ? arrivals[0].artifact : artifacts[0].artifact};
     Strings notes;
     manifest.toolfiles = assembly.toolfiles.fillable(manifest, &notes);
@@ -123,16 +129,6 @@ std::optional<Manifest> assemble_in(const fs::path& scratch, const Assembly& ass
 
 }  // namespace
 
-Arrival Arrival::of(Manifest manifest, const store::StagedArtifact& staged, fs::path log) {
-  return {.manifest = std::move(manifest),
-          .artifact = staged.artifact,
-          .tree = staged.tree(),
-          .log = std::move(log),
-          .take = [folder = staged.folder](const Artifact& artifact) {
-            return store::StagedArtifact{artifact, folder};
-          }};
-}
-
 std::optional<Manifest> assemble(const Assembly& assembly, const std::optional<Manifest>& installed,
                                  std::vector<Arrival> arrivals) {
   const fs::path work_folder = assembly.store.work_folder(assembly.package.name);
@@ -140,6 +136,14 @@ std::optional<Manifest> assemble(const Assembly& assembly, const std::optional<M
   // It stays if it holds a build.
   ::rmdir(work_folder.c_str());
   return manifest;
+}
+
+bool assemble(const builder::Job& job, builder::Machine& machine, const std::optional<Manifest>& installed,
+              std::vector<Arrival> arrivals) {
+  std::ranges::sort(arrivals, {}, [](const Arrival& arrival) { return find_level(arrival.artifact.level); });
+  const Assembly assembly{machine.store,        job.package(),  job.toolfiles,
+                          job.settings.libexec, machine.events, machine.platform.sysroot()};
+  return assemble(assembly, installed, std::move(arrivals)).has_value();
 }
 
 }  // namespace bld::engine

@@ -1,25 +1,15 @@
 #pragma once
 
-#include <functional>
-
+#include "builder/arrival.hpp"
+#include "builder/job.hpp"
+#include "builder/machine.hpp"
 #include "env/toolfiles.hpp"
 #include "model/event.hpp"
 #include "store/install.hpp"
 
 namespace bld::engine {
 
-// A variant on its way into a prefix: built here, built on a node, or downloaded.
-struct Arrival {
-  Manifest manifest;  // the package, as this variant describes it
-  Artifact artifact;
-  fs::path tree;  // where its files lie now
-  fs::path log;   // of its build; empty if that was not in this root
-  bool has_shell = false;
-  // Hands its files over, with that record. Nothing is taken unless all levels agree.
-  std::function<store::StagedArtifact(const Artifact&)> take;
-
-  static Arrival of(Manifest manifest, const store::StagedArtifact& staged, fs::path log = {});
-};
+using builder::Arrival;
 
 struct Assembly {
   const store::Store& store;
@@ -35,5 +25,8 @@ struct Assembly {
 // Either has the baseline. The caller holds a lease and the package's lock.
 std::optional<Manifest> assemble(const Assembly& assembly, const std::optional<Manifest>& installed,
                                  std::vector<Arrival> arrivals);
+// The same for a job's package, from arrivals in any order.
+bool assemble(const builder::Job& job, builder::Machine& machine, const std::optional<Manifest>& installed,
+              std::vector<Arrival> arrivals);
 
 }  // namespace bld::engine

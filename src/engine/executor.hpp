@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "engine/job.hpp"
-#include "engine/machine.hpp"
-#include "engine/witness.hpp"
+#include "builder/arrival.hpp"
+#include "builder/job.hpp"
+#include "builder/machine.hpp"
 
 namespace bld::engine {
 
@@ -18,14 +18,17 @@ class Executor {
     std::function<bool()> await;
   };
 
+  using MayKeep = std::function<bool(const Manifest&)>;
+
   virtual ~Executor() = default;
 
   // The caller holds the package's lock. Each dependency is installed, or was launched by this executor, which then
-  // keeps the order. What an earlier run left ready may be used if the witness has no objection; without one, nothing.
-  virtual Launch launch(const Job& job, Witness* witness) = 0;
+  // keeps the order. `taken` are the levels that need no build, and are installed together with the job's. What an
+  // earlier run has left ready is used only if `may_keep` agrees.
+  virtual Launch launch(const builder::Job& job, std::vector<builder::Arrival> taken, const MayKeep& may_keep) = 0;
 };
 
 // Called once, if there is anything to build. Throws if the executor's tools are missing.
-using MakeExecutor = std::function<std::unique_ptr<Executor>(const BuildSettings&, Machine&)>;
+using MakeExecutor = std::function<std::unique_ptr<Executor>(const BuildSettings&, builder::Machine&)>;
 
 }  // namespace bld::engine

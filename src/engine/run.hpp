@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/decision.hpp"
 #include "engine/executor.hpp"
 #include "model/event.hpp"
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "engine/job_build.hpp"
+#include "builder/job_build.hpp"
+#include "builder/phases.hpp"
+#include "builder/workspace.hpp"
 #include "finish/binding.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
@@ -41,22 +43,22 @@ void require_same_files(const Artifact& first, const fs::path& first_tree, const
 
 }  // namespace
 
-bool builds_the_same_again(Job job, Machine& machine, const Manifest& first, bool keep_going) {
+bool builds_the_same_again(builder::Job job, builder::Machine& machine, const Manifest& first, bool keep_going) {
   job.settings.compile_cache = false;
   // The scripts see this number. The slots stay the same, and keep the user's limit.
   ++job.settings.jobs;
-  Phases phases(machine.events, first.name);
+  builder::Phases phases(machine.events, first.name);
   phases.note("building a second time, to compare");
   // A time in seconds must not come out equal by luck.
   os::pause_for(1);
   const os::FileLock lock(machine.store.lock_file(first.name), phases.on_wait());
-  JobBuild build(job, machine);
-  if (!build.run(keep_going)) return false;
+  const std::vector<builder::Arrival> arrivals = builder::build_job(job, machine, keep_going);
+  if (arrivals.empty()) return false;
 
   bool same = true;
-  for (const Arrival& arrival : build.arrivals()) {
+  for (const builder::Arrival& arrival : arrivals) {
     const std::string& level = arrival.artifact.level;
-    Phases comparison(machine.events, first.name, level);
+    builder::Phases comparison(machine.events, first.name, level);
     const auto compare = [&] {
       store::StagedArtifact second = arrival.take(arrival.artifact);
       const Artifact& own = *first.find(level);
@@ -70,7 +72,7 @@ bool builds_the_same_again(Job job, Machine& machine, const Manifest& first, boo
     };
     same = comparison.run("reproduce", compare).ok() && same;
   }
-  if (same) build.discard_workspaces();
+  if (same) builder::discard_work_folder(machine.store.work_folder(first.name));
   return same;
 }
 

@@ -1,33 +1,36 @@
 #include "exec/local.hpp"
 
-#include "engine/job_build.hpp"
+#include "builder/job_build.hpp"
+#include "builder/workspace.hpp"
+#include "engine/assemble.hpp"
 
 namespace bld::exec {
 namespace {
 
 class Local : public engine::Executor {
  public:
-  Local(engine::Machine& machine, bool keep_going) : machine_(machine), keep_going_(keep_going) {}
+  Local(builder::Machine& machine, bool keep_going) : machine_(machine), keep_going_(keep_going) {}
 
-  Launch launch(const engine::Job& job, engine::Witness* witness) override {
-    engine::JobBuild build(job, machine_);
-    if (!build.run(keep_going_, witness != nullptr)) return {};
+  Launch launch(const builder::Job& job, std::vector<builder::Arrival> taken, const MayKeep& /*may_keep*/) override {
+    const std::vector<builder::Arrival> built = builder::build_job(job, machine_, keep_going_);
+    if (built.empty()) return {};
+    append(taken, built);
     const auto installed = job.joins ? machine_.store.find(job.plan.directory(job.package())) : std::nullopt;
-    if (!engine::install_arrivals(job, machine_, installed, build.arrivals())) return {};
-    build.discard_workspaces();
+    if (!engine::assemble(job, machine_, installed, std::move(taken))) return {};
+    builder::discard_work_folder(machine_.store.work_folder(job.package().name));
     return {true};
   }
 
  private:
-  engine::Machine& machine_;
+  builder::Machine& machine_;
   bool keep_going_;
 };
 
 }  // namespace
 
 engine::MakeExecutor local(bool keep_going) {
-  return [keep_going](const BuildSettings& settings, engine::Machine& machine) {
-    engine::require_build_tools(settings);
+  return [keep_going](const BuildSettings& settings, builder::Machine& machine) {
+    builder::require_build_tools(settings);
     return std::make_unique<Local>(machine, keep_going);
   };
 }

@@ -29,7 +29,7 @@ fs::path share_image(const Image& image, const store::Store& store) {
 
 }  // namespace
 
-Order Order::place(engine::Job job, const store::Store& store) {
+Order Order::place(builder::Job job, const store::Store& store) {
   Order order(store.job_folder(job.package().name) / fmt::format("order-{:08x}", std::random_device()()));
   os::make_folders(order.folder_);
   fs::permissions(order.folder_, fs::perms::owner_all);
@@ -41,14 +41,14 @@ Order Order::place(engine::Job job, const store::Store& store) {
     fs::is_regular_file(fs::symlink_status(path)) ? os::link_or_copy(path, copy) : os::copy_tree(path, copy);
     path = copy;
   };
-  for (engine::Sources::File& file : job.sources.files) bring(file.path);
+  for (builder::Sources::File& file : job.sources.files) bring(file.path);
   bring(job.specs);
   if (!job.settings.image.folder.empty()) job.settings.image.folder = share_image(job.settings.image, store);
-  os::write_file(order.folder_ / kJobFile, engine::write_job(job), 0600);
+  os::write_file(order.folder_ / kJobFile, builder::write_job(job), 0600);
   return order;
 }
 
-engine::Job Order::job() const { return engine::read_job(os::read_file(folder_ / kJobFile), folder_ / kJobFile); }
+builder::Job Order::job() const { return builder::read_job(os::read_file(folder_ / kJobFile), folder_ / kJobFile); }
 
 void Order::remove_inputs() const {
   fs::remove(folder_ / kJobFile);
@@ -60,7 +60,7 @@ void Order::remove() const {
   ::rmdir(folder_.parent_path().c_str());
 }
 
-void Shelf::put(const engine::Arrival& arrival) const {
+void Shelf::put(const builder::Arrival& arrival) const {
   const store::StagedArtifact artifact = arrival.take(arrival.artifact);
   Manifest manifest = arrival.manifest;
   clear();
@@ -93,8 +93,8 @@ bool Shelf::is_sound() const {
   }
 }
 
-engine::Arrival Shelf::arrival(fs::path log) const {
-  engine::Arrival arrival = engine::Arrival::of(manifest(), artifact(), std::move(log));
+builder::Arrival Shelf::arrival(fs::path log) const {
+  builder::Arrival arrival = builder::Arrival::of(manifest(), artifact(), std::move(log));
   arrival.take = [folder = folder_](const Artifact& artifact) {
     fs::remove(folder / kShelfManifest);
     return store::StagedArtifact{artifact, folder};

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "builder/job.hpp"
 #include "engine/assemble.hpp"
-#include "engine/job.hpp"
 #include "model/plan.hpp"
 #include "store/install.hpp"
 
@@ -16,9 +16,9 @@ namespace bld::exec::slurm {
 class Order {
  public:
   explicit Order(fs::path folder) : folder_(std::move(folder)) {}
-  static Order place(engine::Job job, const store::Store& store);
+  static Order place(builder::Job job, const store::Store& store);
 
-  engine::Job job() const;
+  builder::Job job() const;
   const fs::path& folder() const { return folder_; }
   fs::path events_file(const std::string& level) const { return folder_ / (level + ".jsonl"); }
   fs::path output_file(const std::string& level) const { return folder_ / (level + ".out"); }
@@ -37,7 +37,7 @@ class Shelf {
       : root_(store.root()), folder_(store.job_folder(package.name) / variant.key) {}
 
   // Moves the artifact here. It counts only once all of it has arrived.
-  void put(const engine::Arrival& arrival) const;
+  void put(const builder::Arrival& arrival) const;
   bool is_filled() const;
   // With that one variant.
   Manifest manifest() const;
@@ -45,7 +45,7 @@ class Shelf {
   // Whether it is filled and its files are as recorded, which a node's crash may have undone.
   bool is_sound() const;
   // Taking it leaves the shelf empty.
-  engine::Arrival arrival(fs::path log) const;
+  builder::Arrival arrival(fs::path log) const;
   void clear() const;
 
  private:

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
-#include "engine/decision.hpp"
-#include "engine/job_build.hpp"
+#include "builder/job_build.hpp"
+#include "builder/phases.hpp"
+#include "builder/workspace.hpp"
+#include "engine/assemble.hpp"
 #include "engine/retention.hpp"
 #include "os/interrupt.hpp"
 #include "store/lease.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 class NodeRun {
  public:
-  NodeRun(const engine::Job& job, const std::string& level, engine::Machine& machine)
+  NodeRun(const builder::Job& job, const std::string& level, builder::Machine& machine)
       : job_(job),
         package_(job.package()),
         level_(level),
@@ -23,13 +25,13 @@ class NodeRun {
         lease_(store_, engine::planned_directories(job.plan)) {}
 
   bool run() {
-    engine::Phases phases(machine_.events, package_.name, level_);
+    builder::Phases phases(machine_.events, package_.name, level_);
     if (const std::string node = os::get_env("SLURMD_NODENAME"); !node.empty()) phases.note("started on " + node);
     // The levels of a package share its lock, which keeps local builds out.
     const os::FileLock of_package(store_.lock_file(package_.name), phases.on_wait(), os::FileLock::Mode::kShared);
     const os::FileLock of_level(store_.lock_file(package_.name + "@" + level_), phases.on_wait());
     const auto check_node = [&] {
-      engine::require_build_tools(job_.settings);
+      builder::require_build_tools(job_.settings);
       machine_.platform.require_same(job_.plan);
     };
     if (!phases.run("node", check_node).ok()) return false;
@@ -38,10 +40,9 @@ class NodeRun {
       if (!package.system) look_afresh(store_.root(), store_.root() / job_.plan.directory(package));
     }
     if (contains(missing_levels(installed()), level_) && !shelf(level_).is_filled()) {
-      engine::JobBuild build(job_, machine_, level_);
-      if (!build.run(false) || !phases.run("shelve", [&] { shelf(level_).put(build.arrivals().at(0)); }).ok())
-        return false;
-      build.discard_workspaces();
+      const std::vector<builder::Arrival> built = builder::build_job(job_, machine_, false, level_);
+      if (built.empty() || !phases.run("shelve", [&] { shelf(level_).put(built[0]); }).ok()) return false;
+      builder::discard_workspace(store_.work_folder(package_.name), level_);
     }
     return install_if_complete();
   }
@@ -50,7 +51,7 @@ class NodeRun {
   Shelf shelf(const std::string& level) const { return {store_, package_, package_.variant_for(level)}; }
 
   // Whether the package has been installed since the job was made, by its other levels or by another run.
-  bool has_moved_on() const { return engine::installed_mark(job_) != job_.replaces; }
+  bool has_moved_on() const { return builder::installed_mark(job_) != job_.replaces; }
 
   std::optional<Manifest> installed() const {
     std::optional<Manifest> found = store_.find(job_.plan.directory(package_));
@@ -61,7 +62,7 @@ class NodeRun {
     Strings levels = job_.levels;
     if (!present || !has_moved_on()) return levels;
     std::erase_if(levels,
-                  [&](const auto& level) { return engine::has_variant(*present, package_.variant_for(level)); });
+                  [&](const auto& level) { return builder::has_variant(*present, package_.variant_for(level)); });
     return levels;
   }
 
@@ -74,21 +75,21 @@ class NodeRun {
     const Strings levels = missing_levels(present);
     if (!std::ranges::all_of(levels, [&](const auto& level) { return shelf(level).is_filled(); })) return true;
 
-    std::vector<engine::Arrival> arrivals;
+    std::vector<builder::Arrival> arrivals;
     for (const auto& level : levels)
-      arrivals.push_back(shelf(level).arrival(engine::Workspace::log_file(store_, package_, level)));
+      arrivals.push_back(shelf(level).arrival(builder::log_file(store_, package_, level)));
     // With none, another level has installed them while this one was still clearing its workspace.
-    const bool ok = arrivals.empty() || engine::install_arrivals(job_, machine_, present, std::move(arrivals));
+    const bool ok = arrivals.empty() || engine::assemble(job_, machine_, present, std::move(arrivals));
     // Artifacts that were refused are built again by the next run.
     for (const auto& level : levels) shelf(level).clear();
     ::rmdir(store_.work_folder(package_.name).c_str());
     return ok;
   }
 
-  const engine::Job& job_;
+  const builder::Job& job_;
   const Package& package_;
   const std::string& level_;
-  engine::Machine& machine_;
+  builder::Machine& machine_;
   const store::Store& store_;
   store::Lease lease_;
 };
@@ -98,11 +99,11 @@ class NodeRun {
 bool run_on_node(const Order& order, const std::string& level, EventStream& events) {
   events.listen([file = order.events_file(level)](const Event& event) { os::append_file(file, write_event(event)); });
   try {
-    const engine::Job job = order.job();
+    const builder::Job job = order.job();
     if (!contains(job.levels, level)) throw Error::usage("the job has no level " + level);
     const store::Store store(job.settings.root, job.settings.upstreams);
     platform::Platform platform(job.settings);
-    engine::Machine machine(store, platform, events, job.settings.jobs);
+    builder::Machine machine(store, platform, events, job.settings.jobs);
     const bool ok = NodeRun(job, level, machine).run();
     events.emit(event::RunFinished{ok});
     return ok;

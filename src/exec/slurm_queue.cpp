@@ -5,8 +5,8 @@
 #include <deque>
 #include <list>
 #include "base/secrets.hpp"
-#include "engine/phases.hpp"
-#include "engine/workspace.hpp"
+#include "builder/phases.hpp"
+#include "builder/workspace.hpp"
 #include "exec/slurm_files.hpp"
 #include "exec/slurm_watch.hpp"
 #include "os/interrupt.hpp"
@@ -25,13 +25,13 @@ bool has_succeeded(const Watch& job) { return job.outcome() == Watch::Outcome::k
 
 class Queue : public engine::Executor {
  public:
-  Queue(config::SlurmSettings settings, Strings command, bool keep_going, engine::Machine& machine)
+  Queue(config::SlurmSettings settings, Strings command, bool keep_going, builder::Machine& machine)
       : settings_(std::move(settings)), command_(std::move(command)), keep_going_(keep_going), machine_(machine) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue() override;
 
-  Launch launch(const engine::Job& job, engine::Witness* witness) override;
+  Launch launch(const builder::Job& job, std::vector<builder::Arrival> taken, const MayKeep& may_keep) override;
 
  private:
   struct Waiting {
@@ -40,9 +40,9 @@ class Queue : public engine::Executor {
     std::vector<const Watch*> after;
   };
 
-  Strings levels_to_submit(const engine::Job& job, engine::Witness* witness) const;
+  Strings levels_to_submit(const builder::Job& job, const MayKeep& may_keep) const;
   std::string constraint(const std::string& level, bool baseline);
-  void add_levels(engine::Job job, const Strings& levels, const std::vector<const Watch*>& after);
+  void add_levels(builder::Job job, const Strings& levels, const std::vector<const Watch*>& after);
   void submit_backlog();
   void refresh_states();
   void withdraw_waiting_jobs(const std::string& failed);
@@ -51,7 +51,7 @@ class Queue : public engine::Executor {
   config::SlurmSettings settings_;  // its constraints grow by those that were found
   Strings command_;
   bool keep_going_;
-  engine::Machine& machine_;
+  builder::Machine& machine_;
 
   std::mutex mutex_;
   std::map<std::string, Order> orders_;           // by package
@@ -82,12 +82,12 @@ Queue::~Queue() {
   }
 }
 
-Strings Queue::levels_to_submit(const engine::Job& job, engine::Witness* witness) const {
+Strings Queue::levels_to_submit(const builder::Job& job, const MayKeep& may_keep) const {
   const Package& package = job.package();
   Strings missing;
   for (const auto& level : job.levels) {
     const Shelf shelf(machine_.store, package, package.variant_for(level));
-    if (witness != nullptr && shelf.is_sound() && witness->objection(shelf.manifest(), package).empty()) {
+    if (shelf.is_sound() && may_keep(shelf.manifest())) {
       machine_.events.emit(event::Note{package.name, level, false, "an earlier job has built it"});
     } else {
       shelf.clear();
@@ -111,7 +111,7 @@ std::string Queue::constraint(const std::string& level, bool baseline) {
   return found;
 }
 
-void Queue::add_levels(engine::Job job, const Strings& levels, const std::vector<const Watch*>& after) {
+void Queue::add_levels(builder::Job job, const Strings& levels, const std::vector<const Watch*>& after) {
   const Package& package = job.package();
   if (settings_.cpus > 0) job.settings.jobs = settings_.cpus;
   const Order& order = orders_.emplace(package.name, Order::place(job, machine_.store)).first->second;
@@ -154,7 +154,7 @@ void Queue::submit_backlog() {
       job.set_id(*id);
       machine_.events.emit(event::Note{job.package(), job.level(), false, "submitted as Slurm job " + *id});
     } catch (const Error& error) {
-      engine::Phases(machine_.events, job.package()).run("submit", [&] { throw Error(error); });
+      builder::Phases(machine_.events, job.package()).run("submit", [&] { throw Error(error); });
       for (Watch& sibling : jobs_.at(job.package())) {
         if (sibling.id().empty()) sibling.withdraw();
       }
@@ -163,13 +163,20 @@ void Queue::submit_backlog() {
   }
 }
 
-engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* witness) {
+engine::Executor::Launch Queue::launch(const builder::Job& job, std::vector<builder::Arrival> taken,
+                                       const MayKeep& may_keep) {
   const std::string& name = job.package().name;
-  engine::Phases phases(machine_.events, name);
+  builder::Phases phases(machine_.events, name);
   Strings levels;
-  const engine::Outcome set_up = phases.run("setup", [&] {
-    engine::Workspace::discard_all(machine_.store.work_folder(name));
-    levels = levels_to_submit(job, witness);
+  builder::Job whole = job;
+  const builder::Outcome set_up = phases.run("setup", [&] {
+    builder::discard_work_folder(machine_.store.work_folder(name));
+    levels = levels_to_submit(job, may_keep);
+    // The node that ends last installs these too.
+    for (const builder::Arrival& arrival : taken) {
+      Shelf(machine_.store, job.package(), job.package().variant_for(arrival.artifact.level)).put(arrival);
+      whole.levels.push_back(arrival.artifact.level);
+    }
   });
 
   const std::lock_guard lock(mutex_);
@@ -194,7 +201,7 @@ engine::Executor::Launch Queue::launch(const engine::Job& job, engine::Witness* 
     }
   }
   if (stopped_) return {};
-  if (!set_up.ok() || !phases.run("submit", [&] { add_levels(job, levels, after); }).ok()) {
+  if (!set_up.ok() || !phases.run("submit", [&] { add_levels(whole, levels, after); }).ok()) {
     withdraw_waiting_jobs(name);
     return {};
   }
@@ -271,7 +278,7 @@ bool Queue::follow(const std::string& package) {
 
 engine::MakeExecutor queue(config::SlurmSettings settings, Strings command, bool keep_going) {
   return [settings = std::move(settings), command = std::move(command), keep_going](const BuildSettings&,
-                                                                                    engine::Machine& machine) {
+                                                                                    builder::Machine& machine) {
     require_available();
     return std::make_unique<Queue>(settings, command, keep_going, machine);
   };

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "engine/phases.hpp"
-#include "engine/workspace.hpp"
+#include "builder/phases.hpp"
+#include "builder/workspace.hpp"
 
 namespace bld::exec::slurm {
 namespace {
@@ -13,7 +13,7 @@ constexpr int kQueuePhase = -1;
 
 }  // namespace
 
-Watch::Watch(engine::Machine& machine, const Package& package, std::string level, Order order)
+Watch::Watch(builder::Machine& machine, const Package& package, std::string level, Order order)
     : machine_(machine),
       package_{.name = package.name, .hash = package.hash},
       level_(std::move(level)),
@@ -89,19 +89,18 @@ void Watch::report_end() {
   look_afresh(machine_.store.root(), work / level_);
   look_afresh(machine_.store.root(), output.parent_path());
   const bool cut_short = !signed_off_ || state_.state != "FAILED";
-  const bool has_log = cut_short && os::is_present(engine::Workspace::log_link(work, level_));
-  const fs::path log = has_log ? engine::Workspace::log_file(machine_.store, package_, level_) : output;
+  const bool has_log = cut_short && os::is_present(builder::log_link(work, level_));
+  const fs::path log = has_log ? builder::log_file(machine_.store, package_, level_) : output;
   if (!os::is_present(output) && state_.state == "FAILED") {
     message += "\nhint: it left no output; each node must see the root at the same path, and be able to write to it";
   } else {
     message += "\nhint: the same command goes on from here";
   }
   const std::string phase = phases_.empty() ? "job" : phases_.rbegin()->second.name;
-  machine_.events.emit(
-      event::Failed{package_.name, level_, phase, message + "\n", os::is_present(log) ? log : "",
-                    os::tail(log, kLinesShown), os::is_present(engine::Workspace::shell_script(work, level_))},
-      phases_.empty() ? 0 : phases_.rbegin()->second.id);
-  if (has_log) engine::mark_log_as_failed(log, message + "\n", phase);
+  machine_.events.emit(event::Failed{package_.name, level_, phase, message + "\n", os::is_present(log) ? log : "",
+                                     os::tail(log, kLinesShown), os::is_present(builder::shell_script(work, level_))},
+                       phases_.empty() ? 0 : phases_.rbegin()->second.id);
+  if (has_log) builder::mark_log_as_failed(log, message + "\n", phase);
 }
 
 void Watch::withdraw() {

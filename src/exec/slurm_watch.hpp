@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/machine.hpp"
+#include "builder/machine.hpp"
 #include "exec/slurm_client.hpp"
 #include "exec/slurm_files.hpp"
 #include "os/stopwatch.hpp"
@@ -13,7 +13,7 @@ class Watch {
  public:
   enum class Outcome { kOpen, kSucceeded, kFailed, kWithdrawn };
 
-  Watch(engine::Machine& machine, const Package& package, std::string level, Order order);
+  Watch(builder::Machine& machine, const Package& package, std::string level, Order order);
 
   // Empty until it has been submitted.
   const std::string& id() const { return id_; }
@@ -43,7 +43,7 @@ class Watch {
   void close_phases(bool ok);
   void report_end();
 
-  engine::Machine& machine_;
+  builder::Machine& machine_;
   Package package_;
   std::string level_;
   std::string id_;

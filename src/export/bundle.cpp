@@ -5,7 +5,7 @@
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
 #include "fetch/url.hpp"
-#include "store/relocate.hpp"
+#include "relocate/relocate.hpp"
 
 namespace bld::exports {
 namespace {
@@ -94,7 +94,7 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
     fs::permissions(scratch / std::to_string(number), fs::perms{0644});
     fs::rename(scratch / std::to_string(number), folder / entry.archive_name());
     bundle.size += entry.size;
-    if (const Strings files = store::unmovable_files(entry.artifact()); !files.empty()) {
+    if (const Strings files = relocate::unmovable_files(entry.artifact()); !files.empty()) {
       add_unique(bundle.warnings, fmt::format("a move cannot mend the paths in {} of {}, so install.sh will ask for "
                                               "--force-relocation",
                                               join(files, ", "), entry.manifest.name));

@@ -9,10 +9,10 @@
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
 #include "fetch/packer.hpp"
+#include "relocate/relocate.hpp"
 #include "store/current.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
-#include "store/relocate.hpp"
 #include "store/verify.hpp"
 
 namespace bld::exports {
@@ -22,7 +22,7 @@ namespace {
 void forget_circumstances(Artifact& artifact) {
   artifact.seconds.clear();
   artifact.check_memory = 0;
-  artifact.audit.cache_hits = artifact.audit.cache_misses = 0;
+  artifact.audit.cache_hits = artifact.audit.cache_misses = artifact.audit.other_hits = artifact.audit.other_misses = 0;
 }
 
 void stage_package(const store::Store& from, Manifest manifest, const store::Store& to, const TreeRequest& request) {
@@ -37,10 +37,10 @@ void stage_package(const store::Store& from, Manifest manifest, const store::Sto
   std::vector<store::StagedArtifact> artifacts;
   for (const Artifact& artifact : manifest.variants) {
     cache::require_no_secret(from, manifest, artifact);
-    store::check_move(manifest, artifact, request.at, request.force_relocation);
+    relocate::check_move(manifest, artifact, request.at, request.force_relocation);
     store::StagedArtifact& staged =
         artifacts.emplace_back(store::extract_artifact(from, manifest, artifact, scratch / artifact.level));
-    store::relocate(staged, manifest, request.at);
+    relocate::move(staged.artifact, staged.tree(), staged.root_files(), manifest, request.at);
     forget_circumstances(staged.artifact);
   }
   manifest = store::install(

@@ -1,1 +1,1 @@
-bld_library(finish bld_model)
+bld_library(finish bld_relocate)

@@ -9,7 +9,7 @@ namespace {
 
 class Digests {
  public:
-  Digests(const fs::path& root, const Stamps& hashes) : root_(root), hashes_(hashes) {}
+  explicit Digests(const fs::path& root) : root_(root) {}
 
   bool goes_stale(const fs::path& compiled) const {
     const os::MappedFile code(compiled);
@@ -39,16 +39,15 @@ class Digests {
   }
 
  private:
-  bool moves(std::string_view bytes) const { return is_stamped(bytes, hashes_) || holds_any(bytes, {root_}); }
+  bool moves(std::string_view bytes) const { return holds_any(bytes, {root_}); }
 
   const std::string root_;
-  const Stamps& hashes_;
 };
 
 }  // namespace
 
-void clear_python_digests(const fs::path& tree, const fs::path& root, const Stamps& hashes) {
-  const Digests digests(root, hashes);
+void clear_python_digests(const fs::path& tree, const fs::path& root) {
+  const Digests digests(root);
   for (const auto& name : os::regular_files(tree)) {
     const fs::path path = tree / name;
     const bool is_cached = path.parent_path().filename() == "__pycache__" && name.ends_with(".pyc");

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "base/stamps.hpp"
 #include "os/files.hpp"
 
 namespace bld::finish {
 
 // A .pyc holds a digest of its source, and an installed wheel's RECORD one of each file. This clears those that are
-// wrong, and those of a file that names the root or one of `hashes`, which a move or a restamp would make wrong.
+// wrong, and those of a file that names the root, which a move would make wrong.
 // A RECORD may leave a digest out. Such a .pyc goes whole: Python would overwrite it, and so change an installed file.
-void clear_python_digests(const fs::path& tree, const fs::path& root, const Stamps& hashes);
+void clear_python_digests(const fs::path& tree, const fs::path& root);
 
 }  // namespace bld::finish

@@ -49,6 +49,10 @@ class RunpathMaker {
     for (const fs::path& upstream : context_.upstreams) {
       if (os::is_within(folder, upstream)) folder = context_.root / folder.lexically_relative(upstream);
     }
+    for (const auto& [name, successor] : context_.earlier_names) {
+      if (os::is_within(folder, context_.root / name))
+        folder = os::absolute_path(context_.root / successor / folder.lexically_relative(context_.root / name));
+    }
     for (const Manifest* dependency : context_.dependencies) {
       const fs::path built_against = dependency->tree(context_.root / dependency->directory(), context_.level);
       if (!os::is_within(folder, built_against)) continue;

@@ -16,6 +16,7 @@ struct RunpathContext {
   std::vector<const Manifest*> dependencies;  // the installed part of the run closure, dependencies first
   std::vector<fs::path> system_prefixes;      // the rest of it
   std::vector<fs::path> upstreams;            // other names under which the build saw the root
+  EarlierNames earlier_names;
   os::Sysroot system;
   bool loader_chooses = true;  // by the glibc-hwcaps folders
 };

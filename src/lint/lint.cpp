@@ -110,7 +110,7 @@ class Linter {
     }
   }
 
-  void check_scripts(const SpecReader& reader, sandbox::Shell& shell) {
+  void check_scripts(const SpecReader& reader, trace::Shell& shell) {
     const rpmspec::Line* previous = nullptr;
     bool continued = false;
     const auto watcher = [&](rpmspec::Section section, std::string_view text, const rpmspec::Line& line,
@@ -237,7 +237,7 @@ const Strings& warning_rules() {
 
 std::vector<Problem> find_problems(plan::Planner& planner, const Strings& targets, const PinTest& is_pinned) {
   std::vector<Problem> problems;
-  sandbox::Shell shell(plan::planning_box(planner.platform(), planner.settings()));
+  trace::Shell shell(plan::planning_box(planner.platform(), planner.settings()));
   const auto faults = planner.survey(targets, [&](const Draft& draft, const SpecReader& reader) {
     Linter linter(draft);
     linter.check_text();

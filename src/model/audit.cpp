@@ -30,6 +30,8 @@ void to_json(Json& json, const AuditReport& report) {
   json["debug"] = report.debug;
   json["cache_hits"] = report.cache_hits;
   json["cache_misses"] = report.cache_misses;
+  json["other_hits"] = report.other_hits;
+  json["other_misses"] = report.other_misses;
   json["code_files"] = report.code_files;
   json["flags"] = report.flags;
   json["grade"] = report.grade;
@@ -41,6 +43,8 @@ void from_json(const Json& json, AuditReport& report) {
   json.at("compiler_calls").get_to(report.compiler_calls);
   json.at("cache_hits").get_to(report.cache_hits);
   json.at("cache_misses").get_to(report.cache_misses);
+  report.other_hits = json.value("other_hits", 0);
+  report.other_misses = json.value("other_misses", 0);
   json.at("code_files").get_to(report.code_files);
   json.at("flags").get_to(report.flags);
   report.grade = json.value("grade", grade::kAssumed);

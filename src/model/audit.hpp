@@ -44,6 +44,8 @@ struct AuditReport {
   DebugSizes debug;
   int cache_hits = 0;  // of the compile cache
   int cache_misses = 0;
+  int other_hits = 0;  // likewise, for the links and the tests of build systems
+  int other_misses = 0;
   int code_files = 0;  // programs, libraries, objects and archives whose instructions were read
   Strings flags;       // sorted: those in effect in any call that made installed code
 

@@ -4,15 +4,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/stamps.hpp"
 #include "isa/level_table.hpp"
 #include "model/inputs_json.hpp"
+#include "model/manifest_format1.hpp"
 
 namespace bld {
 namespace {
 
-constexpr int kManifestFormat = 1;
-// The levels of a package read nearly the same thousands of files, and every run parses its manifest.
-constexpr const char* kInheritsReads = "inherits_reads";
+constexpr int kManifestFormat = 2;
+// The levels of a package read nearly the same thousands of files, and every run parses its manifest. So a level's list
+// leaves out what the level before it has, if it has all of that, and says so with a flag.
+struct SharedList {
+  const char* name;
+  const char* flag;
+  Reads Artifact::*reads;
+};
+constexpr std::array<SharedList, 2> kSharedLists{{{"reads", "inherits_reads", &Artifact::reads},
+                                                  {"inherited_reads", "shares_inherited", &Artifact::inherited_reads}}};
 
 }  // namespace
 
@@ -47,14 +56,18 @@ void from_json(const Json& json, FileEntry& file) {
   json.at("sha256").get_to(file.sha256);
 }
 
+NLOHMANN_JSON_SERIALIZE_ENUM(Observed, {{Observed::kNothing, "nothing"},
+                                        {Observed::kCompilers, "compilers"},
+                                        {Observed::kAll, "all"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixing, rule, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, given, relative, absolute)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, own_reads, history)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, history)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
-                                                check_memory, check_folder, sources, reads, observed, files, root_files,
-                                                library_dirs, kept, mixing, lineage, has_results, audit, seconds)
+                                                check_memory, check_folder, sources, reads, inherited_reads, observed,
+                                                has_replaced_hashes, earlier_names, files, root_files, library_dirs,
+                                                kept, mixing, lineage, has_results, audit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers,
@@ -64,6 +77,14 @@ std::string Lineage::key() const {
   HashInputs inputs{{"recipe", recipe}};
   for (const auto& [name, digest] : against) inputs.push_back({name, digest});
   return hash_inputs(inputs);
+}
+
+std::string hash_in(const std::string& name) { return name.substr(name.size() - std::min(name.size(), kHashLength)); }
+
+// Without a digest there is only its key, which holds the hash.
+std::string Artifact::files_state() const {
+  return fmt::format("{} {}{}", lineage.content.empty() ? key : lineage.content, mixing.rule,
+                     has_replaced_hashes ? " edited" : "");
 }
 
 const FileEntry* Artifact::find(std::string_view path) const {
@@ -109,6 +130,26 @@ Strings Manifest::kept() const {
   return all;
 }
 
+EarlierNames Manifest::earlier_names() const {
+  EarlierNames all;
+  for (const Artifact& artifact : variants) all.insert(artifact.earlier_names.begin(), artifact.earlier_names.end());
+  // After an edit is undone, a name is its own successor. It stays on the record for the next edit.
+  std::erase_if(all, [](const auto& entry) { return entry.first == entry.second; });
+  return all;
+}
+
+Macros Manifest::files_states() const {
+  Macros states;
+  for (const Artifact& artifact : variants) states[artifact.level] = artifact.files_state();
+  return states;
+}
+
+std::string state_of_all_levels(const Macros& files_states) {
+  HashInputs inputs;
+  for (const auto& [level, state] : files_states) inputs.push_back({level, state});
+  return hash_inputs(inputs);
+}
+
 fs::path Manifest::tree(const fs::path& prefix, std::string_view level) const {
   return &artifact_for(level) == variants.data() ? prefix : variant_tree(prefix, level);
 }
@@ -122,7 +163,8 @@ bool is_from_same_inputs(const Artifact& a, const Artifact& b) {
     const auto other = b.reads.find(read.first);
     return other == b.reads.end() || states_agree(read.second, other->second);
   };
-  return a.observed == b.observed && std::ranges::all_of(a.reads, agrees) && are_same_archives(a.sources, b.sources);
+  return a.observed == b.observed && a.files_state() == b.files_state() && std::ranges::all_of(a.reads, agrees) &&
+         are_same_archives(a.sources, b.sources);
 }
 
 fs::path variant_tree(const fs::path& prefix, std::string_view level) { return prefix / layout::kVariants / level; }
@@ -131,10 +173,19 @@ std::string write_manifest(const Manifest& manifest) {
   Json json = manifest;
   json["format"] = kManifestFormat;
   for (size_t i = 1; i < manifest.variants.size(); ++i) {
-    const Reads& before = manifest.variants[i - 1].reads;
-    if (before.empty() || !std::ranges::includes(manifest.variants[i].reads, before)) continue;
-    for (const auto& read : before) json["variants"][i]["reads"].erase(read.first);
-    json["variants"][i][kInheritsReads] = true;
+    for (const auto& [name, flag, reads] : kSharedLists) {
+      const Reads& before = manifest.variants[i - 1].*reads;
+      // The files of the dependencies are those of each level's own.
+      const auto is_shared = [](const auto& read) { return !read.first.starts_with("files "); };
+      const auto is_there = [&, &own = manifest.variants[i].*reads](const auto& read) {
+        return !is_shared(read) || (own.contains(read.first) && own.at(read.first) == read.second);
+      };
+      if (before.empty() || !std::ranges::all_of(before, is_there)) continue;
+      for (const auto& read : before) {
+        if (is_shared(read)) json["variants"][i][name].erase(read.first);
+      }
+      json["variants"][i][flag] = true;
+    }
   }
   return dump_json(std::move(json), 1);
 }
@@ -144,13 +195,16 @@ Manifest read_manifest(std::string_view text, const std::string& origin) {
     return Error::failure(fmt::format("the manifest is damaged: {}", reason)).at({origin});
   };
   try {
-    const Json json = parse_stored_json(text, origin, kManifestFormat);
+    Json json = parse_stored_json(text, origin, kManifestFormat);
+    if (json["format"] == 1) upgrade_format1(json);
     auto manifest = json.get<Manifest>();
     for (size_t i = 1; i < manifest.variants.size(); ++i) {
-      if (!json.at("variants").at(i).value(kInheritsReads, false)) continue;
-      Reads& reads = manifest.variants[i].reads;
-      Reads more = std::exchange(reads, manifest.variants[i - 1].reads);
-      reads.merge(more);
+      for (const auto& [name, flag, reads] : kSharedLists) {
+        if (!json.at("variants").at(i).value(flag, false)) continue;
+        Reads shared = manifest.variants[i - 1].*reads;
+        std::erase_if(shared, [](const auto& read) { return read.first.starts_with("files "); });
+        (manifest.variants[i].*reads).merge(shared);
+      }
     }
     if (manifest.name.empty() || manifest.variants.empty()) throw damaged("it names no package or no variant");
     for (const Artifact& artifact : manifest.variants) {

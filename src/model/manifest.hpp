@@ -42,16 +42,25 @@ struct Mixing {
 // What lets a variant's files serve a package with another hash. No digest here depends on a hash or on the root.
 struct Lineage {
   std::string recipe;  // a digest of all that the build was told; empty if only a build can tell what comes of it
-  std::map<std::string, std::string> against;  // by dependency: a digest of what the build could see of it
-  std::map<std::string, std::string> hashes;   // by name: the package's own, and those of these
-  std::string content;                         // a digest of its files
-  std::string obstacle;                        // where they may hold a hash that cannot be replaced
-  std::string own_reads;                       // for each of Artifact::reads: '1', or '0' if only a dependency read it
-  std::string history;                         // for a user: what it was restamped from, or why it was not
+  std::map<std::string, std::string> against;  // by dependency: a digest of what the build was given of it
+  std::map<std::string, std::string>
+      hashes;            // by name: the package's own and those of these, as they were in the build
+  std::string content;   // a digest of its files
+  std::string obstacle;  // why they cannot serve another hash
+  std::string history;   // for a user: what it was restamped from, or why it was not
 
   // Two variants with the same one would get the same files.
   std::string key() const;
 };
+
+// Whose reads were recorded. Only earlier releases recorded less than all.
+enum class Observed { kNothing, kCompilers, kAll };
+
+// Prefixes that a package's files may name although they are no longer its own or its dependencies', each with the
+// prefix that has taken its place. All are relative to the root.
+using EarlierNames = std::map<std::string, std::string>;
+// The hash with which such a name ends.
+std::string hash_in(const std::string& name);
 
 // A variant as it was built.
 struct Artifact {
@@ -66,8 +75,11 @@ struct Artifact {
   std::uint64_t check_memory = 0;  // the peak of its largest process, in bytes
   Strings check_folder;            // the names in the folder where %check started
   std::vector<UsedSource> sources;
-  Reads reads;                        // its own, and those of all that it was built against
-  bool observed = false;              // if not, it is from before `reads` were recorded
+  Reads reads;
+  Reads inherited_reads;  // those of its build dependencies, which may not be there to answer for themselves
+  Observed observed = Observed::kNothing;
+  bool has_replaced_hashes = false;  // release 0.1.0 has edited its files to restamp it, which may have corrupted them
+  EarlierNames earlier_names;
   std::vector<FileEntry> files;       // relative to its tree
   std::vector<FileEntry> root_files;  // what %post wrote elsewhere, relative to the root
   Strings library_dirs;               // the folders of its tree that hold shared libraries
@@ -80,13 +92,16 @@ struct Artifact {
 
   const FileEntry* find(std::string_view path) const;
   std::uint64_t size() const;
+  // The same for two variants only if their files are, with the hashes and the root masked.
+  std::string files_state() const;
   bool is_bound() const { return mixing.rule == Mixing::kBound; }
   bool is_withheld() const { return mixing.rule == Mixing::kWithheld; }
 };
 
 // A key covers a source's alternates, and not which of them a build got.
 bool are_same_archives(const std::vector<UsedSource>& a, const std::vector<UsedSource>& b);
-// Of two artifacts with one key: whether they were also built from the same archives and read the same.
+// Of two artifacts with one key: whether they were also built from the same archives, read the same, and came out the
+// same.
 bool is_from_same_inputs(const Artifact& a, const Artifact& b);
 
 struct Dependency {
@@ -132,12 +147,19 @@ struct Manifest {
   std::string image() const { return input("image"); }
   const Artifact* find(std::string_view level) const;
   Strings levels() const;
-  Strings kept() const;  // of all variants
+  // Of all variants.
+  Strings kept() const;
+  EarlierNames earlier_names() const;
+  Macros files_states() const;  // by level
   // That level, or the baseline if that is missing or withheld.
   const Artifact& artifact_for(std::string_view level) const;
   // The tree of artifact_for(level).
   fs::path tree(const fs::path& prefix, std::string_view level) const;
 };
+
+// In a key of Reads, the level that stands for all of a dependency's, and the state that goes with it.
+constexpr const char* kAllLevels = "*";
+std::string state_of_all_levels(const Macros& files_states);
 
 // The tree of a level other than the baseline.
 fs::path variant_tree(const fs::path& prefix, std::string_view level);

@@ -13,7 +13,7 @@ bool implies(const std::string& exact, const std::string& rough) {
 std::optional<PackageRead> PackageRead::parse(const std::string& key) {
   const size_t first = key.find(' ');
   const size_t second = key.find(' ', first + 1);
-  if (key.starts_with('/') || second == std::string::npos) return std::nullopt;
+  if (key.starts_with('/') || key.starts_with(kSymbolsKey) || second == std::string::npos) return std::nullopt;
   return PackageRead{key.substr(0, first), key.substr(first + 1, second - first - 1), key.substr(second + 1)};
 }
 
@@ -26,7 +26,8 @@ void add_read(Reads& reads, const std::string& key, const std::string& state) {
 
 std::string describe_read(const std::string& key) {
   const auto read = PackageRead::parse(key);
-  if (!read) return "the host's " + key;
+  if (!read) return "the host's " + key.substr(std::min(key.find('/'), key.size()));
+  if (read->kind == "files") return "its dependency " + read->package;
   if (read->kind == "source") return read->item + " of " + read->package;
   return read->item == "." ? "the spec folder" : "the spec folder's " + read->item;
 }

@@ -9,10 +9,14 @@ namespace bld {
 // What a build was seen to use beside the inputs of its hash, and what it found there. A variant is reused only while
 // all of it still holds. A key is one of
 //   /PATH                     a file of the host
+//   symbols /PATH             a shared library of the host, as far as it matters to a link
+//   files PACKAGE LEVEL       that variant of a dependency; the state is the digest of its files
 //   specs PACKAGE PATH        a file of the spec folders, as that package sees them
 //   source PACKAGE Source0    a download that has no digest in the spec
 // and a state is a SHA-256, with " x" after it for an executable, or one of those below.
 using Reads = std::map<std::string, std::string>;
+
+constexpr const char* kSymbolsKey = "symbols ";
 
 namespace state {
 constexpr const char* kAbsent = "absent";
@@ -23,9 +27,9 @@ constexpr const char* kLink = "link ";          // then its text
 constexpr const char* kUnsettled = "changing";  // it changed during the build, so no later state is the same
 }  // namespace state
 
-// A key of the last two kinds.
+// A key of the last three kinds.
 struct PackageRead {
-  std::string kind;  // "specs" or "source"
+  std::string kind;  // "files", "specs" or "source"
   std::string package;
   std::string item;
 

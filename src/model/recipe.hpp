@@ -20,12 +20,6 @@ struct Unpacking {
   std::string folder;  // the top folder that the spec expects it to make; empty with -c or -a
 };
 
-// A line of a script that may edit files in place.
-struct EditLine {
-  std::string text;
-  std::string place;  // in the spec
-};
-
 enum class DebugInfo { kKeep, kStrip, kSplit };
 
 // A spec, expanded for one variant when its build starts.
@@ -44,7 +38,6 @@ struct Recipe {
   std::string post;
   std::string source_folder;  // from the last %setup
   std::vector<Unpacking> unpackings;
-  std::map<std::string, std::vector<EditLine>> edit_lines;  // of "prep" and "build", in order
 
   std::vector<EnvStep> env;
   Strings drop_flags;

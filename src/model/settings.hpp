@@ -16,7 +16,7 @@ using Macros = std::map<std::string, std::string>;
 // Root and padding together have this many characters, unless a package asks for more.
 constexpr int kDefaultPadding = 128;
 
-// Unlike other `flags`, it yields to a higher level that a package chooses itself.
+// The default of `flags`. A cmsdist tree has none, as under cmsBuild.
 constexpr const char* kDefaultFlags = "-O2";
 
 // An entry of `system`: a package that the host provides.
@@ -119,7 +119,7 @@ struct Settings : BuildSettings {
 
   std::string arch;  // empty: the host's
   Strings levels;    // the baseline first
-  std::string flags = kDefaultFlags;
+  std::optional<std::string> flags;
   std::string cxx_flags;
   Macros compilers;             // by variable, such as CXX
   std::string image_source;     // a path, oci:PATH[:TAG] or docker://NAME; empty for the host

@@ -71,7 +71,7 @@ void Generators::load_folder(const fs::path& folder) {
 
 void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
   const auto key = [&](const Job& job) {
-    return platform::pack_fields({"generator", job.command, settings_.sandbox ? "sandboxed" : ""});
+    return trace::pack_fields({"generator", job.command, settings_.sandbox ? "sandboxed" : ""});
   };
   std::vector<Job*> due;
   for (Job& job : jobs) {
@@ -83,7 +83,7 @@ void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
   }
   if (due.empty()) return;
   std::vector<std::vector<os::Access>> used(due.size());
-  pool_.run(due.size(), [&](size_t index, sandbox::Shell& shell) {
+  pool_.run(due.size(), [&](size_t index, trace::Shell& shell) {
     os::Result result = shell.run(due[index]->command);
     if (!result.ok()) due[index]->error = generator_error(due[index]->what, result, generator);
     due[index]->output = std::move(result.out);

@@ -2,8 +2,8 @@
 
 #include "plan/shell_pool.hpp"
 #include "platform/platform.hpp"
-#include "platform/recall.hpp"
 #include "rpmspec/file.hpp"
+#include "trace/recall.hpp"
 
 namespace bld::plan {
 
@@ -45,7 +45,7 @@ class Generators {
   const Settings& settings_;
   std::string arch_;
   sandbox::Box box_;
-  platform::Recall recall_;
+  trace::Recall recall_;
   ShellPool pool_;
   bool loaded_ = false;
   std::unordered_map<std::string, Offer> offers_;

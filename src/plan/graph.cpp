@@ -85,7 +85,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
   // Returns those without a spec.
   const auto read_all = [&](const Strings& some) {
     Strings missing(some.size());
-    pool_.run(some.size(), [&](size_t index, sandbox::Shell& shell) {
+    pool_.run(some.size(), [&](size_t index, trace::Shell& shell) {
       guarded([&] {
         if (!read_spec(some[index], version_of(some[index]), shell)) missing[index] = some[index];
       });
@@ -110,7 +110,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
   for (const auto& name : read_all(without_file)) guarded([&] { add_system_package(name, version_of(name)); });
 }
 
-bool Graph::read_spec(const std::string& name, const std::string& version, sandbox::Shell& shell) {
+bool Graph::read_spec(const std::string& name, const std::string& version, trace::Shell& shell) {
   const rpmspec::SpecText* text = settings_.system.contains(name) ? nullptr : reader_.find(name);
   if (text == nullptr) return false;
   Draft& draft = vertices_.at(name).draft = reader_.read(*text, version, shell);

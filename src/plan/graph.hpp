@@ -36,7 +36,7 @@ class Graph {
 
   void read_wave(const Strings& names, const Versions& versions);
   // False if there is no spec to read.
-  bool read_spec(const std::string& name, const std::string& version, sandbox::Shell& shell);
+  bool read_spec(const std::string& name, const std::string& version, trace::Shell& shell);
   void add_system_package(const std::string& name, const std::string& version);
   SystemPackage probe_system(const std::string& name);
   void free_the_compiler();

@@ -35,7 +35,7 @@ void Identifier::add(Draft draft) {
   }
 
   const PackageSettings& own = settings_of(settings_, package.name);
-  const std::string flags = own.flags.value_or(settings_.flags);
+  const std::string flags = own.flags.value_or(settings_.flags.value_or(plan_.preamble.empty() ? kDefaultFlags : ""));
   const bool cuda = draft.header.directives.cuda;
   package.padding = own.padding;
   package.host_libraries = settings_.host_libraries;

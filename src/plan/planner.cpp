@@ -83,7 +83,7 @@ Plan Planner::plan(const Strings& targets) {
 
 std::string Planner::evaluate(const std::string& text, const std::string& package) {
   const Plan planned = package.empty() ? Plan() : plan({package});
-  sandbox::Shell shell(planning_box(platform_, settings_));
+  trace::Shell shell(planning_box(platform_, settings_));
   return parts().reader.evaluate(text, planned, package.empty() ? nullptr : &planned.at(planned.targets[0]), shell);
 }
 

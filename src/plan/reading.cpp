@@ -43,7 +43,7 @@ void Reading::read_header(const rpmspec::SpecText& text) {
 }
 
 Recipe make_recipe(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
-                   const BuildPaths& paths, sandbox::Shell& shell) {
+                   const BuildPaths& paths, trace::Shell& shell) {
   if (package.system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
   rpmspec::MacroTable base(&rpmspec::default_macros());
   define_platform(base, plan.arch);

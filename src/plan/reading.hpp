@@ -29,6 +29,6 @@ struct Reading {
 
 // The scripts of a variant, from the plan alone. `shell` runs %(...), and should see the dependencies.
 Recipe make_recipe(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
-                   const BuildPaths& paths, sandbox::Shell& shell);
+                   const BuildPaths& paths, trace::Shell& shell);
 
 }  // namespace bld::plan

@@ -11,7 +11,7 @@ void ShellPool::run(size_t count, const Task& task) {
   constexpr size_t kTasksPerThread = 4;
   std::atomic<size_t> next = 0;
   std::vector<std::exception_ptr> errors(count);
-  const auto work = [&](sandbox::Shell& shell) {
+  const auto work = [&](trace::Shell& shell) {
     for (size_t index = next++; index < count; index = next++) {
       try {
         task(index, shell);
@@ -24,7 +24,7 @@ void ShellPool::run(size_t count, const Task& task) {
   std::vector<std::jthread> threads;
   while (std::ssize(threads) + 1 < std::min(jobs_, kMostThreads) && threads.size() + 1 < count / kTasksPerThread) {
     threads.emplace_back([&] {
-      sandbox::Shell shell = make_shell();
+      trace::Shell shell = make_shell();
       work(shell);
     });
   }

@@ -2,14 +2,14 @@
 
 #include <functional>
 
-#include "sandbox/shell.hpp"
+#include "trace/shell.hpp"
 
 namespace bld::plan {
 
-// Runs tasks side by side, each thread with a shell of its own that has a sandbox::Watch on all paths.
+// Runs tasks side by side, each thread with a shell of its own that has a trace::Watch on all paths.
 class ShellPool {
  public:
-  using Task = std::function<void(size_t index, sandbox::Shell& shell)>;
+  using Task = std::function<void(size_t index, trace::Shell& shell)>;
 
   ShellPool(sandbox::Box box, int jobs, fs::path tracer)
       : box_(std::move(box)), tracer_(std::move(tracer)), jobs_(jobs), own_(make_shell()) {}
@@ -18,12 +18,12 @@ class ShellPool {
   void run(size_t count, const Task& task);
 
  private:
-  sandbox::Shell make_shell() const { return sandbox::Shell(box_, sandbox::Watch(tracer_, "/")); }
+  trace::Shell make_shell() const { return trace::Shell(box_, trace::Watch(tracer_, "/")); }
 
   sandbox::Box box_;
   fs::path tracer_;
   int jobs_;
-  sandbox::Shell own_;
+  trace::Shell own_;
 };
 
 }  // namespace bld::plan

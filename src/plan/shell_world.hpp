@@ -3,7 +3,7 @@
 #include "model/settings.hpp"
 #include "platform/platform.hpp"
 #include "rpmspec/expander.hpp"
-#include "sandbox/shell.hpp"
+#include "trace/shell.hpp"
 
 namespace bld::plan {
 
@@ -14,7 +14,7 @@ sandbox::Box planning_box(const platform::Platform& platform, const Settings& se
 class ShellWorld : public rpmspec::World {
  public:
   // With `recall`, the shell is that of planning.
-  ShellWorld(sandbox::Shell& shell, platform::Recall* recall) : shell_(shell), recall_(recall) {}
+  ShellWorld(trace::Shell& shell, trace::Recall* recall) : shell_(shell), recall_(recall) {}
 
   std::string shell(const std::string& written) override;
   bool exists(const std::string& path) override;
@@ -29,8 +29,8 @@ class ShellWorld : public rpmspec::World {
   fs::path specs;  // in a build: the snapshot of the spec folders, which only the shell sees
 
  private:
-  sandbox::Shell& shell_;
-  platform::Recall* recall_;
+  trace::Shell& shell_;
+  trace::Recall* recall_;
 };
 
 }  // namespace bld::plan

@@ -93,7 +93,7 @@ SpecReader::SpecReader(const Settings& settings, platform::Platform& platform)
 SpecReader::~SpecReader() = default;
 
 // Reading the preamble for each package would take half the time of a large plan.
-const Reading* SpecReader::shared_preamble(const Facts& facts, sandbox::Shell& shell) const {
+const Reading* SpecReader::shared_preamble(const Facts& facts, trace::Shell& shell) const {
   if (settings_.packages.contains(facts.name) || facts.level != settings_.levels.at(0) || !facts.values.empty()) {
     return nullptr;
   }
@@ -149,7 +149,7 @@ void SpecReader::add(GeneratedSpec spec) {
   if (!known.file) known = std::move(spec);
 }
 
-std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const {
   // An architecture such as slc7_amd64_gcc830 spells out the compiler's version.
   const std::string digits = compiler_digits(arch_);
   if (text.name == kCompilerName && digits.size() == 3 && text.find("USE_COMPILER_VERSION") == nullptr) {
@@ -171,7 +171,7 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
   return version;
 }
 
-Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const {
+Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, trace::Shell& shell) const {
   Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
   show_local_sources(reading, text, facts, tree_);
   const bool preamble_directs = reading.header.directives.count > 0;
@@ -225,7 +225,7 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
   return draft;
 }
 
-Draft SpecReader::read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const {
+Draft SpecReader::read_version_of(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const {
   facts.full_version = facts.version;
   Draft draft = read_header(text, facts, shell);
   resolve_sources(draft, tree_);
@@ -238,7 +238,7 @@ Draft SpecReader::read_version_of(const rpmspec::SpecText& text, Facts facts, sa
   return draft;
 }
 
-Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version, sandbox::Shell& shell) const {
+Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version, trace::Shell& shell) const {
   const Strings misplaced = check_sections(text);
   Facts facts = planning_facts(text.name, settings_.levels.at(0));
   facts.group = text.group;
@@ -267,7 +267,7 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
   return draft;
 }
 
-std::vector<Source> SpecReader::script_downloads(const Draft& draft, sandbox::Shell& shell) const {
+std::vector<Source> SpecReader::script_downloads(const Draft& draft, trace::Shell& shell) const {
   std::vector<Source> downloads;
   const auto watcher = [&](rpmspec::Section section, std::string_view text, const rpmspec::Line& line,
                            bool is_command) {
@@ -284,7 +284,7 @@ std::vector<Source> SpecReader::script_downloads(const Draft& draft, sandbox::Sh
   return downloads;
 }
 
-Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const {
+Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, trace::Shell& shell) const {
   Package alone = draft.package;
   alone.full_version = alone.version;
   alone.run_requires = alone.build_requires = alone.implicit_requires = alone.implicit_build_requires = {};
@@ -295,7 +295,7 @@ Recipe SpecReader::rehearse(const Draft& draft, const rpmspec::LineWatcher& watc
 }
 
 std::string SpecReader::evaluate(const std::string& text, const Plan& plan, const Package* package,
-                                 sandbox::Shell& shell) const {
+                                 trace::Shell& shell) const {
   Facts facts = planning_facts("", settings_.levels.at(0));
   facts.paths.root = settings_.root;
   facts.jobs = settings_.jobs;

@@ -37,26 +37,26 @@ class SpecReader {
   // From now on, find() knows it too.
   void add(GeneratedSpec spec);
   // `version`, if not empty, replaces the spec's own.
-  Draft read(const rpmspec::SpecText& text, const std::string& version, sandbox::Shell& shell) const;
+  Draft read(const rpmspec::SpecText& text, const std::string& version, trace::Shell& shell) const;
 
   // Expands the baseline's sections without a plan, for `watcher` to see. Paths and dependencies are stand-ins.
-  Recipe rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, sandbox::Shell& shell) const;
+  Recipe rehearse(const Draft& draft, const rpmspec::LineWatcher& watcher, trace::Shell& shell) const;
   // Expands the text as if it stood after the header of the package, which may be null.
-  std::string evaluate(const std::string& text, const Plan& plan, const Package* package, sandbox::Shell& shell) const;
+  std::string evaluate(const std::string& text, const Plan& plan, const Package* package, trace::Shell& shell) const;
 
  private:
   // For planning. Null if the preamble must be read for this package.
-  const Reading* shared_preamble(const Facts& facts, sandbox::Shell& shell) const;
+  const Reading* shared_preamble(const Facts& facts, trace::Shell& shell) const;
   std::optional<std::string> costly_macro(std::string_view name) const;
   std::optional<std::string> find_costly_macro(std::string_view name) const;
-  std::string read_version(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
-  Draft read_header(const rpmspec::SpecText& text, const Facts& facts, sandbox::Shell& shell) const;
-  Draft read_version_of(const rpmspec::SpecText& text, Facts facts, sandbox::Shell& shell) const;
-  std::vector<Source> script_downloads(const Draft& draft, sandbox::Shell& shell) const;
+  std::string read_version(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const;
+  Draft read_header(const rpmspec::SpecText& text, const Facts& facts, trace::Shell& shell) const;
+  Draft read_version_of(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const;
+  std::vector<Source> script_downloads(const Draft& draft, trace::Shell& shell) const;
 
   const Settings& settings_;
   platform::Platform& platform_;
-  mutable platform::Recall recall_;
+  mutable trace::Recall recall_;
   std::string arch_;
   rpmspec::Tree tree_;
   rpmspec::MacroTable base_;

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "platform/host_files.hpp"
+#include "trace/host_files.hpp"
 
 namespace bld::plan {
 
@@ -62,7 +62,7 @@ std::string SpecView::state_like(const std::string& path, const std::string& rec
   const Entry& entry = found->second;
   if (entry.type == fs::file_type::symlink) return state::kLink + entry.source.string();
   if (entry.type == fs::file_type::directory) {
-    return recorded.starts_with(state::kListing) ? platform::listing_state(entry.names) : state::kFolder;
+    return recorded.starts_with(state::kListing) ? trace::listing_state(entry.names) : state::kFolder;
   }
   const bool executable = (fs::status(entry.source).permissions() & fs::perms::owner_exec) != fs::perms::none;
   return os::sha256_file(entry.source) + (executable ? " x" : "");

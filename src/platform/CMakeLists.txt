@@ -1,1 +1,1 @@
-bld_library(platform bld_elf bld_model bld_sandbox)
+bld_library(platform bld_trace)

@@ -18,7 +18,7 @@ constexpr const char* kLinkerProbe = R"sh({ "$(gcc -print-prog-name=ld)" --versi
 fs::path memo_file(const BuildSettings& settings) {
   Strings folders(settings.specs.begin(), settings.specs.end());
   if (!settings.image.digest.empty()) folders.push_back(settings.image.digest);
-  return settings.cache_dir / "plan" / (sha256(pack_fields(folders)).substr(0, 16) + ".memo");
+  return settings.cache_dir / "plan" / (sha256(trace::pack_fields(folders)).substr(0, 16) + ".memo");
 }
 
 // "debian12", "almalinux9", "ubuntu2404"

@@ -30,8 +30,8 @@ class Platform {
   Strings package_lists() const {
     return {"/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"};
   }
-  HostFiles files() { return HostFiles(memo_); }
-  Memo& memo() { return memo_; }
+  trace::HostFiles files() { return trace::HostFiles(memo_); }
+  trace::Memo& memo() { return memo_; }
 
   // Throws unless the plan could have been made here.
   void require_same(const Plan& plan);
@@ -63,7 +63,7 @@ class Platform {
   os::Sysroot sysroot_;
   sandbox::Box box_;
   std::recursive_mutex mutex_;
-  Memo memo_;
+  trace::Memo memo_;
   mutable Prober prober_;
   std::optional<Host> host_;
   std::map<std::string, SystemPackage> systems_;  // by name and entry

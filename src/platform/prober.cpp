@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "sandbox/shell.hpp"
+#include "trace/shell.hpp"
 
 namespace bld::platform {
 namespace {
@@ -73,13 +73,14 @@ sandbox::Box Prober::box_for(const Probe& probe, bool sandboxed) {
 
 os::Result Prober::ask(const Probe& probe) {
   const auto key_for = [&](bool sandboxed) {
-    return pack_fields({"probe", probe.command, probe.prefix, prefix_of("binutils"), sandboxed ? "sandboxed" : ""});
+    return trace::pack_fields(
+        {"probe", probe.command, probe.prefix, prefix_of("binutils"), sandboxed ? "sandboxed" : ""});
   };
   const bool sandboxed = settings_.sandbox && (!probe.trusted || !settings_.image.folder.empty());
   if (const auto known = recall_.find(key_for(sandboxed))) return {.out = *known};
   try {
     const sandbox::Box box = box_for(probe, sandboxed);
-    sandbox::Shell shell(box, sandbox::Watch(settings_.libexec / "bld-shim", "/"));
+    trace::Shell shell(box, trace::Watch(settings_.libexec / "bld-shim", "/"));
     // Some programs print their version on stderr.
     os::Result result = shell.run("exec 2>&1\n" + probe.command);
     if (result.ok()) recall_.store({{key_for(sandboxed), result.out}}, shell.take_accesses(), box);

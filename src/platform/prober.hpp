@@ -5,7 +5,7 @@
 #include "model/settings.hpp"
 #include "os/process.hpp"
 #include "platform/companions.hpp"
-#include "platform/recall.hpp"
+#include "trace/recall.hpp"
 
 namespace bld::platform {
 
@@ -19,7 +19,7 @@ struct Probe {
 // Runs probes, and remembers what those that succeed have printed.
 class Prober {
  public:
-  Prober(const BuildSettings& settings, const sandbox::Box& system, Memo& memo)
+  Prober(const BuildSettings& settings, const sandbox::Box& system, trace::Memo& memo)
       : settings_(settings), system_(system), recall_(memo) {}
   // Shows a system package, with what it needs of other prefixes.
   void show_prefix(sandbox::Box& box, const fs::path& prefix);
@@ -36,7 +36,7 @@ class Prober {
  private:
   const BuildSettings& settings_;
   const sandbox::Box& system_;
-  Recall recall_;
+  trace::Recall recall_;
   std::recursive_mutex mutex_;
   std::map<fs::path, Companions> companions_;  // by prefix
 };

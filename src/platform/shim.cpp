@@ -36,15 +36,16 @@ class ShimMaker {
       put(Setting::kLevelFlag, flag);
     for (const std::string& glob : request_.drop_flags) put(Setting::kDrop, glob);
 
-    put(Setting::kWeakFlag, request_.weak_flag);
     put(Setting::kHeaders, request_.first_headers.string());
     if (!request_.first_libraries.empty()) put(Setting::kAddedLinkFlag, "-L" + request_.first_libraries.string());
     for (const std::string& word : request_.moving_words) put(Setting::kWord, word);
-    for (const char* start : {"/usr/", "/lib", "/bin/", "/etc/alternatives/"}) put(Setting::kForeign, start);
-    for (const std::string& folder : request_.recorded) put(Setting::kForeign, folder);
-    put(Setting::kForeign, (request_.seen_folder / "real/").string());
-    for (const std::string& root : request_.plain_roots) put(Setting::kPlainRoot, root);
-    put(Setting::kPaddedRoot, request_.padded_root);
+    for (const std::string& word : request_.earlier_words) put(Setting::kEarlierWord, word);
+    for (const std::string& start : request_.ignored) put(Setting::kIgnored, start);
+    for (const std::string& start : request_.recorded) put(Setting::kRecorded, start);
+    for (const auto& [from, to] : request_.renames) {
+      put(Setting::kOldName, from);
+      put(Setting::kNewName, to);
+    }
     shim_.compilers = find_compilers(request_.program_dirs, request_.system);
     std::set<fs::path> names;
     for (const Compiler& compiler : shim_.compilers) {
@@ -74,6 +75,7 @@ class ShimMaker {
     os::remove_tree(request_.folder / shim_format::kLogFile);
     os::remove_tree(request_.folder / shim_format::kAccessFile);
     fs::create_directories(request_.folder / "bin");
+    os::write_file(request_.folder / shim_format::kWholeMark, "");
   }
 
   void add_stand_in(const fs::path& path, const Compiler& compiler, const fs::path& real) {

@@ -17,16 +17,16 @@ struct ShimRequest {
   std::string level;
   std::string flags;  // of the variant
   Strings drop_flags;
-  std::string weak_flag;
   // On the host: folders of the compile cache. The first gets the new entries, and none turns the cache off.
   std::vector<fs::path> caches;
-  Strings moving_words;  // LABEL=WORD
+  Strings moving_words;   // LABEL=WORD
+  Strings earlier_words;  // likewise, the hashes that the files of restamped dependencies hold
   // As the build sees them.
   fs::path first_headers;  // searched before the host's; may be empty
   fs::path first_libraries;
-  Strings recorded;     // folders whose use is recorded, beside the host's own
-  Strings plain_roots;  // in a call, each of these becomes the next
-  std::string padded_root;
+  Strings ignored;                                           // how the paths start whose use is not recorded
+  Strings recorded;                                          // the exceptions from those
+  std::vector<std::pair<std::string, std::string>> renames;  // in a call, each first text becomes the second, in order
   bool sandboxed = true;
 };
 

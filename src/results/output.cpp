@@ -51,7 +51,7 @@ std::optional<std::string> read_output(const fs::path& folder, const Manifest& p
       names.push_back({variant_tree(prefix, level->name), "<" + tree.name + ">"});
     names.push_back({prefix, "<" + tree.name + ">"});
   }
-  return without_secrets(restamped(os::replaced(text, names), hashes));
+  return without_secrets(masked(os::replaced(text, names), hashes));
 }
 
 }  // namespace bld::results

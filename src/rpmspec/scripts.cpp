@@ -87,22 +87,9 @@ class RecipeWriter {
     }
     // An imported file's tags land in the last section of the spec, where cmsBuild deletes them.
     if (is_dependency_tag(line)) return;
-    note_edit(line);
     if (section_ == Section::kPrep) return prep_.add_line(line);
     if (PrepScript::is_command(line)) throw Error::usage(fmt::format("{} belongs in %prep", first_word(line).first));
     script(section_).append(line).push_back('\n');
-  }
-
-  void note_edit(std::string_view line) {
-    if (section_ > Section::kBuild || trim(line).starts_with('#') || PrepScript::is_command(line)) return;
-    const EditLine here{std::string(line), stream_.line().place().str()};
-    const std::optional<EditLine> first = command_start_;
-    command_start_ = line.ends_with('\\') ? first.value_or(here) : std::optional<EditLine>();
-    const Strings all = words(line, " \t;&|(`/");
-    if (!contains(all, "sed") && !contains(all, "perl")) return;
-    // bash may name a command by its first line.
-    std::vector<EditLine>& lines = recipe_.edit_lines[section_ == Section::kPrep ? "prep" : "build"];
-    if (lines.empty() || !first || lines.back().place != first->place) lines.push_back(first.value_or(here));
   }
 
   // What the macros hold at the end of %install decides the clean-up and the environment.
@@ -166,7 +153,6 @@ class RecipeWriter {
   Header header_;
   Stream stream_;
   Recipe recipe_;
-  std::optional<EditLine> command_start_;  // of a command that goes on in the next line
   PrepScript prep_{header_, expander_, recipe_};
   Section section_ = Section::kHeader;
   HereDocument here_document_;

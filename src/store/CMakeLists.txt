@@ -1,1 +1,1 @@
-bld_library(store bld_env bld_elf bld_os bld_model LibArchive::LibArchive)
+bld_library(store bld_env bld_relocate)

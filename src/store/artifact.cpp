@@ -7,7 +7,6 @@
 
 #include "base/path_forms.hpp"
 #include "elf/info.hpp"
-#include "os/replace.hpp"
 
 namespace bld::store {
 namespace {
@@ -38,26 +37,6 @@ void normalize_modes(const fs::path& tree) {
   if (wanted != status.permissions()) fs::permissions(tree, wanted);
   if (!fs::is_directory(status)) return;
   for (const auto& entry : fs::directory_iterator(tree)) normalize_modes(entry.path());
-}
-
-void unpad_paths(const fs::path& tree, const fs::path& final_tree, const fs::path& root, const std::string& padding) {
-  rename_root(tree, final_tree, root / padding, root);
-}
-
-void rename_root(const fs::path& tree, const fs::path& final_tree, const std::string& alias, const fs::path& root) {
-  const os::Replacements replacements = os::paired(text_forms(alias), text_forms(root.native()));
-  for (const auto& name : os::list_tree(tree)) {
-    const fs::path path = tree / name;
-    const auto status = fs::symlink_status(path);
-    if (fs::is_symlink(status)) {
-      const fs::path target = replace_all(fs::read_symlink(path).string(), alias, root.string());
-      if (!target.is_absolute() || !os::is_within(target, root)) continue;
-      fs::remove(path);
-      fs::create_symlink(target.lexically_normal().lexically_relative((final_tree / name).parent_path()), path);
-    } else if (fs::is_regular_file(status)) {
-      if (is_text_around(os::MappedFile(path).bytes(), alias)) os::replace_in_file(path, replacements);
-    }
-  }
 }
 
 std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root) {
@@ -91,11 +70,6 @@ Strings library_dirs(const std::vector<FileEntry>& files) {
     folders.insert(folder.empty() ? "." : folder.string());
   }
   return {folders.begin(), folders.end()};
-}
-
-void note_rewrite(FileEntry& file, const fs::path& tree) {
-  file.size = fs::file_size(tree / file.path);
-  file.sha256 = os::sha256_file(tree / file.path);
 }
 
 void make_real_folders(const fs::path& base, const fs::path& relative) {

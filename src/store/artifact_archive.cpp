@@ -9,9 +9,9 @@
 #include <array>
 
 #include "os/interrupt.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
 #include "store/host_needs.hpp"
-#include "store/relocate.hpp"
 
 namespace bld::store {
 namespace {
@@ -148,7 +148,7 @@ StagedArtifact unpack_artifact(const Entry& entry, const fs::path& file, const f
   ArtifactReader reader(file);
   reader.unpack(staged.artifact.files, staged.tree());
   reader.unpack(staged.artifact.root_files, staged.root_files());
-  relocate(staged, entry.manifest, root);
+  relocate::move(staged.artifact, staged.tree(), staged.root_files(), entry.manifest, root);
   return staged;
 }
 

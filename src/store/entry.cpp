@@ -26,6 +26,12 @@ void check_entry_paths(const Entry& entry, const std::string& origin) {
   check(entry.manifest.directory());
   check(entry.archive_name());
   check(entry.artifact().padding);
+  for (const auto& [name, successor] : entry.artifact().earlier_names) {
+    check(name);
+    if (fs::path(name).parent_path() != fs::path(successor).parent_path() || split(name, '/').size() != 4)
+      throw damaged_entry(fmt::format("'{}' is no earlier name of {}", name, successor), origin);
+    check(successor);
+  }
   for (const auto* files : {&entry.artifact().files, &entry.artifact().root_files}) {
     for (const FileEntry& file : *files) check(file.path);
   }

@@ -17,6 +17,7 @@ std::string with_short_links(std::string line, const StagedArtifact& staged, con
                              const fs::path& root) {
   Strings directories{manifest.directory()};
   for (const Dependency& dependency : manifest.dependencies) directories.push_back(dependency.directory);
+  for (const auto& entry : staged.artifact.earlier_names) directories.push_back(entry.first);
   for (const auto& directory : directories) {
     const std::string prefix = root / directory / "";
     if (directory.empty() || !has_text(line, prefix)) continue;
@@ -53,7 +54,8 @@ void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const
     shortened.write(shorter);
     shortened.write(script.bytes().substr(line.size()));
     shortened.commit(file.mode & 0755U);
-    note_rewrite(file, staged.tree());
+    file.size = fs::file_size(staged.tree() / file.path);
+    file.sha256 = os::sha256_file(staged.tree() / file.path);
     changed = true;
   }
   if (!changed) return;

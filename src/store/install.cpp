@@ -6,11 +6,12 @@
 
 #include "isa/level_table.hpp"
 #include "os/lock.hpp"
+#include "relocate/padding.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
+#include "store/earlier_names.hpp"
 #include "store/first_lines.hpp"
-#include "store/padding.hpp"
 #include "store/rescue.hpp"
 
 namespace bld::store {
@@ -120,13 +121,19 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   give_to_group_of(store.root(), staged);
   os::write_file(staged / kManifestFile, manifest_with_record(manifest, derived));
 
-  for (const Artifact& artifact : manifest.variants) link_padding(store.root(), artifact.padding);
+  for (const Artifact& artifact : manifest.variants) relocate::link_padding(store.root(), artifact.padding);
   require_own_place(store, manifest.directory());
   // Until the swap, after which others can see whose the files are.
   std::optional<os::FileLock> lock;
   if (!manifest.variants.front().root_files.empty()) lock.emplace(store.lock_file(kRootFilesLock));
   install_root_files(store, manifest, staged, warn);
   rescue_foreign_files(store, manifest.directory(), warn);
+  // Until the swap, only this lease tells `bld gc` that the earlier prefixes are needed.
+  Strings names;
+  for (const auto& entry : manifest.earlier_names()) names.push_back(entry.first);
+  std::optional<Lease> lease;
+  if (!names.empty()) lease.emplace(store, names);
+  link_earlier_names(store, manifest);
   swap_in(store, staged, manifest.directory());
   return manifest;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "store/earlier_names.hpp"
+
 namespace bld::store {
 namespace {
 
@@ -57,7 +59,7 @@ Store Store::for_elsewhere(fs::path root, fs::path final_root) {
 std::optional<Manifest> Store::find(const fs::path& directory) const {
   const fs::path file = root_ / directory / kManifestFile;
   const auto text = os::read_if_exists(file);
-  if (!text) return std::nullopt;
+  if (!text || is_earlier_name(root_ / directory)) return std::nullopt;
   try {
     return read_manifest(*text, file);
   } catch (const Error& error) {
@@ -73,7 +75,8 @@ std::vector<fs::path> Store::directories(const std::string& name) const {
   if (!name.empty()) std::erase_if(packages, [&](const fs::path& folder) { return folder.filename() != name; });
   std::vector<fs::path> found;
   for (const auto& prefix : subfolders(packages)) {
-    if (os::is_present(prefix / kManifestFile)) found.push_back(prefix.lexically_relative(root_));
+    if (os::is_present(prefix / kManifestFile) && !is_earlier_name(prefix))
+      found.push_back(prefix.lexically_relative(root_));
   }
   return found;
 }

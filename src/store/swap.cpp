@@ -35,6 +35,12 @@ void swap_in(const Store& store, const fs::path& staged, const fs::path& directo
   // empties.
   const fs::path place = new_replaced_place(store, directory);
   fs::rename(staged, place);
+  exchange(place, prefix);
+}
+
+void exchange(const fs::path& place, const fs::path& prefix) {
+  os::make_folders(prefix.parent_path());
+  if (!os::is_present(prefix)) return fs::rename(place, prefix);
   if (::renameat2(AT_FDCWD, place.c_str(), AT_FDCWD, prefix.c_str(), RENAME_EXCHANGE) == 0) return;
   if (errno != EINVAL && errno != ENOSYS) throw Error::system("cannot replace " + prefix.string());
   // NFS cannot exchange. The prefix is missing for a moment there, and recover() mends a crash in between.

@@ -9,6 +9,9 @@ namespace bld::store {
 // Puts `staged` in place of any earlier prefix in a single step. The caller holds a lease and the package's lock.
 void swap_in(const Store& store, const fs::path& staged, const fs::path& directory);
 
+// Puts `place` at `prefix`, and what was there, if anything, at `place`.
+void exchange(const fs::path& place, const fs::path& prefix);
+
 // Puts back a prefix that a killed swap had moved aside. The caller holds the package's lock.
 void recover(const Store& store, const fs::path& directory);
 // The same for every prefix that no run is at work on.

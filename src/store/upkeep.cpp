@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "store/current.hpp"
+#include "store/earlier_names.hpp"
 #include "store/incoming.hpp"
 #include "store/install.hpp"
 #include "store/rescue.hpp"
@@ -153,10 +154,43 @@ std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
   return litter;
 }
 
+// Those of the packages that stay, as far as the successor stays too.
+EarlierNames Upkeep::wanted_names(const std::vector<Litter>& litter) const {
+  Directories staying;
+  for (const auto& entry : installed_) staying.insert(entry.first);
+  for (const Litter& item : litter) staying.erase(item.path);
+  EarlierNames wanted;
+  for (const fs::path& directory : staying) {
+    for (const auto& [name, successor] : installed_.at(directory).earlier_names()) {
+      // A package has the first claim to its own earlier names.
+      if (successor == directory || (staying.contains(successor) && !wanted.contains(name))) wanted[name] = successor;
+    }
+  }
+  return wanted;
+}
+
+// Before any prefix goes, so that no link ever leads nowhere.
+void Upkeep::mend_links(const EarlierNames& wanted) const {
+  for (const fs::path& package : store_.package_folders()) {
+    for (const fs::path& place : entries_of(package)) {
+      if (!is_earlier_name(place)) continue;
+      const fs::path name = place.lexically_relative(store_.root());
+      const auto successor = wanted.find(name);
+      if (successor == wanted.end()) {
+        if (leases_->holder(name).empty()) fs::remove(place);
+      } else if (fs::read_symlink(place) != fs::path(successor->second).filename()) {
+        link_earlier_name(store_, name, successor->second, os::TempDir(store_.own_folder() / "trash") / "link");
+      }
+    }
+  }
+}
+
 void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work,
                     const Warn& warn) {
   if (!leases_) return;
   const fs::path trash = store_.own_folder() / "trash";
+  const EarlierNames wanted = wanted_names(litter);
+  mend_links(wanted);
   for (size_t number = 0; const Litter& item : litter) {
     fs::path place;
     do {
@@ -165,7 +199,8 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
     os::make_folders(place.parent_path());
     if (item.kind == "package") rescue_foreign_files(store_, item.path, warn);
     // A rename moves a link, and not what it leads to.
-    fs::rename(store_.root() / item.path, place);
+    wanted.contains(item.path) ? link_earlier_name(store_, item.path, wanted.at(item.path), place)
+                               : fs::rename(store_.root() / item.path, place);
     if (item.kind == "work" || item.kind == "logs") continue;
     store_.forget_request(item.path);
     withdraw_modules(store_, item.path);

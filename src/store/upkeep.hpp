@@ -27,6 +27,7 @@ class Upkeep {
   // All that no requested package needs.
   std::vector<Litter> garbage(bool keep_build_dependencies) const;
   // Each prefix vanishes whole, and before its dependencies. Ends the use of this object.
+  // One that a package which stays has among its earlier names becomes a link.
   // `discard_work` removes a build's work folder, whose layout the store does not know.
   void remove(const std::vector<Litter>& litter, const std::function<void(const fs::path&)>& discard_work,
               const Warn& warn);
@@ -36,6 +37,8 @@ class Upkeep {
 
   void require_readable(const Directories& leaving) const;
   Directories needs_of(const fs::path& directory, bool build_dependencies) const;
+  EarlierNames wanted_names(const std::vector<Litter>& litter) const;
+  void mend_links(const EarlierNames& wanted) const;
   std::vector<Litter> as_litter(const Directories& leaving) const;
 
   const Store& store_;

@@ -8,7 +8,7 @@ namespace bld::store {
 fs::path home_root(const Store& store, const fs::path& directory) {
   std::error_code no_link;
   fs::path home = fs::read_symlink(store.root() / directory, no_link);
-  if (no_link) return store.root();
+  if (no_link || home.is_relative()) return store.root();
   for (auto depth = std::distance(directory.begin(), directory.end()); depth > 0; --depth) home = home.parent_path();
   return home;
 }

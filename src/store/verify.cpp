@@ -6,6 +6,7 @@
 #include "os/interrupt.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
+#include "store/earlier_names.hpp"
 #include "store/host_needs.hpp"
 #include "store/install.hpp"
 #include "store/upstream.hpp"
@@ -129,6 +130,16 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
     if (!dependency.directory.empty()) needed[home / dependency.directory / kManifestFile] = "a dependency";
   }
   for (const auto& kept : manifest.kept()) needed[home / kept / kManifestFile] = "its files name this package";
+  for (const auto& [name, successor] : needed_names(manifest)) {
+    needed[home / name / kManifestFile] = "its files name this earlier prefix";
+    if (!std::ranges::includes(files_behind(store, successor), files_behind(Store(home), name)))
+      problems.push_back({home / name, "changed", "its files name this earlier prefix, which now has other files"});
+  }
+  for (const Artifact& artifact : manifest.variants) {
+    if (!artifact.has_replaced_hashes) continue;
+    problems.push_back({manifest.tree("", artifact.level) / ".", "changed",
+                        artifact.level + " was restamped by bld 0.1.0, which may have corrupted its files"});
+  }
   // Other packages may have written to these since.
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.is_file()) needed[home / file.path] = "its %post wrote it";
@@ -151,13 +162,13 @@ void check_providers(const Store& store, const Manifest& manifest, std::vector<P
   std::set<std::string> told;
   for (const Artifact& artifact : manifest.variants) {
     for (const Manifest& dependency : dependencies) {
-      for (const auto& [key, state] : dependency.artifact_for(artifact.level).reads) {
-        const auto own = artifact.reads.find(key);
-        if (own == artifact.reads.end() || states_agree(own->second, state) || !told.insert(dependency.name).second)
-          continue;
-        problems.push_back(
-            {store.prefix(dependency), "changed", "a dependency that was rebuilt since, with another " + key});
-      }
+      const Artifact& used = dependency.artifact_for(artifact.level);
+      const auto recorded = artifact.reads.find(PackageRead{"files", dependency.name, used.level}.key());
+      const bool has_changed = recorded != artifact.reads.end()
+                                   ? recorded->second != used.files_state()
+                                   : artifact.observed < used.observed && used.observed == Observed::kAll;
+      if (has_changed && told.insert(dependency.name).second)
+        problems.push_back({store.prefix(dependency), "changed", "a dependency that was rebuilt since"});
     }
     if (!manifest.image().empty()) continue;
     for (const HostNeed& need : host_needs(store, manifest, artifact, dependencies)) {

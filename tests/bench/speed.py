@@ -2,9 +2,12 @@
 """Prints each of bld's speed targets beside its baseline from the same run. Exits 1 if one is missed."""
 
 import argparse
+import contextlib
+import ctypes
 import json
 import os
 import re
+import resource
 import runpy
 import shutil
 import statistics
@@ -17,7 +20,7 @@ from pathlib import Path
 import cmsdist_setup
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-content_of = runpy.run_path(CHECKOUT / "tests/e2e/trees.py")["content_of"]
+TREES = runpy.run_path(CHECKOUT / "tests/e2e/trees.py")
 LEVELS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 JOBS = str(len(os.sched_getaffinity(0)))
 
@@ -33,6 +36,16 @@ for level; do
   make -j$JOBS && make -j$JOBS install
   cd ..
 done
+"""
+
+# The starter stack has no small package that is built with Meson.
+ZSTD = """### RPM external zstd 1.5.4
+Source0: apt:libzstd=1.5.4+dfsg2
+## SHA256 0 8cf4bbb65e77ec348d052c8d6230eba66d435bddf64c8b5be2fcb16880c19953
+Requires: zlib
+%define setup_options -n zstd-1.5.4/build/meson
+%define meson_options -Dzlib=enabled -Dlzma=disabled -Dlz4=disabled
+## INCLUDE build-with-meson
 """
 
 
@@ -70,6 +83,22 @@ def seconds(work, times=1):
         work()
         spans.append(time.monotonic() - start)
     return statistics.median(spans)
+
+
+def cpu_seconds(work):
+    # bubblewrap does not wait for the first process in its sandbox, whose time counts only if it is reaped here.
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+
+    def used():
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before = used()
+    work()
+    return used() - before
 
 
 def require(condition, what):
@@ -125,7 +154,7 @@ def cutoff_rows(area):
         return span
 
     def files():
-        return [content_of(Path(area.bld("prefix", name).strip())) for name in names]
+        return [TREES["built_files"](Path(area.bld("prefix", name).strip())) for name in names]
 
     spec.write_text(spec.read_text().replace("%build\n", "%build\n# A comment.\n"))
     comment = build([])
@@ -134,11 +163,37 @@ def cutoff_rows(area):
     restamped = files()
     area.bld("remove", "rdma-core", "--dependents")
     baseline = build(names, "--no-cutoff")
-    differing = [path for own, real in zip(restamped, files()) for path in own | real
-                 if own.get(path) != real.get(path)]
+    differing = [path for pair in zip(restamped, files()) for path in TREES["differences"](*pair)]
     require(not differing, f"a real build gives other files: {differing[:20]}")
     yield "MPI stack after a comment", f"{comment:.1f} s", f"{baseline:.0f} s", baseline / comment, 50
     yield "MPI stack after an edit with no effect", f"{script:.1f} s", f"{baseline:.0f} s", baseline / script, 10
+
+
+def fix_rows(area):
+    """A new function in a low library changes its binary, and leaves its headers alone."""
+    area.take_starter_specs()
+    (area.folder / "specs/zstd.spec").write_text(ZSTD)
+    area.bld("fetch", "ucx", "zstd")
+    lowest = {"libnl-static": "lib/utils.c", "zlib": "adler32.c"}
+    dependents = {"rdma-core": "CMake", "ucx": "Autoconf", "zstd": "Meson"}
+
+    def build(name):
+        done = area.build(name, "--levels", LEVELS[0])
+        require(done == [(name, LEVELS[0], "built")], f"bld has done {done}")
+
+    def costs():
+        for name in lowest:
+            build(name)
+        return [cpu_seconds(lambda: build(name)) for name in dependents]
+
+    cold = costs()
+    # The first is linked into rdma-core, so the fix also reaches UCX.
+    for name, source in lowest.items():
+        spec = area.folder / f"specs/{name}.spec"
+        fix = f"echo 'int fixed(void) {{ return 1; }}' >> {source}"
+        spec.write_text(spec.read_text().replace("%build\n", f"%build\n{fix}\n"))
+    for (name, kind), first, again in zip(dependents.items(), cold, costs()):
+        yield f"CPU after a fix below {name} ({kind})", f"{again:.1f} s", f"{first:.1f} s", first / again, 4
 
 
 def level_rows(area):
@@ -225,7 +280,7 @@ def planning_rows(area):
 
 def main():
     groups = {"planning": planning_rows, "trivial": lambda area: trivial_rows(options.cmsbuild, area),
-              "levels": level_rows, "ucx": ucx_rows, "cutoff": cutoff_rows}
+              "levels": level_rows, "ucx": ucx_rows, "cutoff": cutoff_rows, "fix": fix_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append", help="one group of rows; repeatable")
     parser.add_argument("--bld", type=Path, default=CHECKOUT / "build/bld")

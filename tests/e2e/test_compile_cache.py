@@ -7,6 +7,7 @@ import pytest
 from audit_samples import KERNEL
 from harness import needs, output
 from repository import Repository
+from trees import content_of
 
 
 def counts(project):
@@ -58,6 +59,76 @@ def test_a_dependency_that_the_compiler_only_loads_gives_no_miss(project):
         project.spec("pkg", "Requires: dep", {"p.c": "int p;"}, build="LD_PRELOAD=$DEP_ROOT/lib/libd.so cc -c p.c")
         project.bld("build", "pkg", "--no-cutoff")
     assert counts(project) == (1, 0)
+
+
+def all_counts(project):
+    audit = project.manifest("pkg")["variants"][0]["audit"]
+    return audit["cache_hits"] + audit["other_hits"], audit["cache_misses"] + audit["other_misses"]
+
+
+def build_over_two_libraries(project, header="int d(void);", **spec):
+    """The dependency's library changes, and its headers do not. Returns the package's files as replayed."""
+    for number in "12":
+        project.spec("dep", files={"d.h": header, "d.c": f"int d(void) {{ return {number}; }}",
+                                   "m.f90": "module m\ninteger, parameter :: k = 7\nend\n"}, install="""
+            mkdir %i/lib %i/include; cp d.h %i/include; gfortran -c m.f90 -J%i/include
+            cc -shared -fPIC d.c -o %i/lib/libd.so
+            cp -L /usr/lib/x86_64-linux-gnu/libz.so.1 %i/lib; cat d.c >>%i/lib/libz.so.1""",
+                     header="## DISPATCHES lib/*")
+        project.spec("pkg", "Requires: dep", **spec)
+        project.build("pkg")
+    counted, replayed = all_counts(project), content_of(project.prefix("pkg"))
+    project.configure(compile_cache=False)
+    project.build("pkg", "--rebuild")
+    assert content_of(project.prefix("pkg")) == replayed
+    return counted
+
+
+COPY = "#include <string.h>\nchar *copy(char *to) {{ return strcpy(to, {}); }}\n"
+
+
+@pytest.mark.parametrize("header, options, hits", [
+    ("int d(void);", "", 1),
+    ("int d(void);", "-MD -MF p.rule", 1),
+    ("#include <assert.h>\n/* Do not use __DATE__ here. */", "", 1),
+    (COPY.format("__FILE__"), "", 0),
+    (COPY.format("__builtin_FILE()"), "", 0),
+    ("int f(void) { return 1; }", "-g", 0),
+    ("int f(void) { return 1; }", "-g -gz", 0),
+    ("int f(void) { return 1; }", "-flto -frandom-seed=1", 0)])
+def test_a_header_of_a_dependency_gives_a_hit_unless_its_path_may_be_in_the_object(project, header, options, hits):
+    assert build_over_two_libraries(project, header, files={"p.c": "#include <d.h>\n"}, install="cp p.* %i",
+                                    build=f"cc -O2 {options} -I$DEP_ROOT/include -c p.c") == (hits, 1 - hits)
+
+
+def test_links_and_fortran_are_replayed(project):
+    files = {"own.f90": "module own\nuse m\nend\n", "p.f90": "use own\nprint *, k\nend\n",
+             "q.c": "int d(void); int main(void) { return d(); }"}
+    assert build_over_two_libraries(project, files=files, install="cp p q own.mod %i", build="""
+        gfortran -I$DEP_ROOT/include -c own.f90; gfortran -c p.f90; gfortran own.o p.o -L$DEP_ROOT/lib -o p
+        cc -c q.c; cc q.o -L$DEP_ROOT/lib -ld -o q""") == (4, 1)
+
+
+@pytest.mark.parametrize("files, build", [
+    ({"CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(p C)\ninclude(CheckTypeSize)\n"
+                        "check_type_size(long L)\ncheck_type_size(short S)\nfile(WRITE ../said \"${L} ${S}\")\n"},
+     "mkdir s; mv CMakeLists.txt s; cmake -S s -B b"),
+    ({"meson.build": "project('p', 'c')\ncc = meson.get_compiler('c')\n"
+                     "message('sizes', cc.sizeof('long'), cc.sizeof('short'))\n"},
+     "meson setup b | sed -n 's/.*sizes //p' >said")])
+def test_the_tests_of_cmake_and_meson_are_replayed(project, files, build):
+    needs(build.split()[0].replace("mkdir", "cmake"))
+    hits, misses = build_over_two_libraries(project, files=files, build=build, install="cp said %i")
+    assert (project.prefix("pkg") / "said").read_text().strip() == "8 2" and hits >= 3 and misses <= 1
+
+
+@pytest.mark.parametrize("compiler, hits", [("g++", 2), ("clang++", 0)])
+def test_a_precompiled_header(project, compiler, hits):
+    needs(compiler)
+    files = {"a.cc": "int a;"}
+    build = f"echo '#include <vector>' >all.h; {compiler} -x c++-header -c all.h -o all.h.gch\n" \
+            f"{compiler} -include all.h -c a.cc"
+    assert build_over_two_libraries(project, files=files, build=build, install="cp a.o %i")[0] >= hits
 
 
 def test_nvcc_is_cached_by_its_architectures(project):

@@ -1,7 +1,6 @@
-"""Early cutoff: what is restamped equals a real build, and all else is built."""
+"""A restamped package has an earlier build's bytes, and every path in them leads to equal files."""
 
 import os
-import random
 import shutil
 import signal
 import textwrap
@@ -9,7 +8,7 @@ import textwrap
 import pytest
 
 from harness import V2, V3, needs_level, output
-from trees import content_of, digest
+from trees import built_files, digest
 
 LIBRARY = {"name.c": 'const char *name(void) { return PREFIX; }\nint number(void) { return NUMBER; }\n'}
 PROGRAM = {"main.c": """
@@ -34,8 +33,8 @@ def add_stack(project):
     add_low(project)
     project.spec("tool", "Requires: low", install="""
         mkdir %i/bin; printf '#!/bin/sh\\ncat %%s/where\\n' $LOW_ROOT >%i/bin/tool; chmod +x %i/bin/tool
-        ln -s $LOW_ROOT/where %i/link-to-%{v}
-    """, post="echo %i >>$RPM_INSTALL_PREFIX/tools-%{v}")
+        ln -s $LOW_ROOT/where %i/link
+    """, post="echo %i >>$RPM_INSTALL_PREFIX/tools")
     project.spec("top", "## VECTORIZE\nRequires: low\nBuildRequires: tool", PROGRAM, install="""
         mkdir %i/bin; tool >%i/said
         cc $CFLAGS -DPREFIX='"%i"' main.c -L$LOW_ROOT/lib -llow -o %i/bin/top
@@ -51,10 +50,10 @@ def results(project, *arguments):
 
 def assert_equal_to_a_real_build(project, *names):
     """Builds them again in the same place."""
-    restamped = {name: content_of(project.prefix(name)) for name in names}
+    restamped = {name: built_files(project.prefix(name)) for name in names}
     project.bld("verify", *names)
     project.bld("build", "--rebuild", *names)
-    assert {name: content_of(project.prefix(name)) for name in names} == restamped
+    assert {name: built_files(project.prefix(name)) for name in names} == restamped
 
 
 def test_a_comment_builds_nothing_and_the_earlier_prefixes_can_go(project):
@@ -72,17 +71,117 @@ def test_a_comment_builds_nothing_and_the_earlier_prefixes_can_go(project):
     assert_equal_to_a_real_build(project, "low", "tool", "top")
 
 
-def test_the_same_output_spares_the_dependents_level_by_level(project):
+def test_the_same_output_spares_the_dependents(project):
     add_stack(project)
     project.build("top")
     add_low(project, more="true")
     assert results(project, "top") == {"low": ["built"] * 2, "tool": ["restamped"], "top": ["restamped"] * 2}
-    add_low(project, number=f"$([ $BLD_BUILD_LEVEL = {V2} ] && echo 1 || echo 2)")
-    [top] = [package for package in project.json("build", "top")["packages"] if package["name"] == "top"]
-    assert [variant["action"] for variant in top["variants"]] == ["restamp", "build"]
-    assert top["variants"][1]["not_restamped"] == "the files of low have changed"
     add_low(project, comment="new")
     assert set(project.build("top", "--no-cutoff").values()) == {"built"}
+
+
+def test_a_level_that_is_dropped_is_not_left_behind_an_earlier_name(project):
+    add_stack(project)
+    project.build("top")
+    add_low(project, "a comment")
+    assert results(project, "top")["low"] == ["restamped"] * 2
+    project.configure(levels=[V2, V3], packages={"low": {"vectorize": False}})
+    assert results(project, "top")["low"] == ["built"]
+    project.bld("verify", *(f"{name}/{project.manifest(name)['hash']}" for name in ("low", "top")))
+
+
+def test_an_earlier_prefix_with_another_higher_level_means_a_build(project):
+    add_stack(project)
+    project.build("top")
+    add_low(project, number=f"$([ $BLD_BUILD_LEVEL = {V2} ] && echo 1 || echo 2)")
+    packages = {package["name"]: package["variants"] for package in project.json("build", "top")["packages"]}
+    assert "which has other files" in packages["tool"][0]["not_restamped"]
+    assert [variant["not_restamped"] for variant in packages["top"]] == ["the files of low have changed"] * 2
+
+
+def test_the_bytes_stay_and_are_stored_once(project):
+    add_stack(project)
+    project.build("top")
+    earlier, program = project.prefix("low"), project.prefix("top") / "bin/.top.baseline"
+    add_low(project, comment="new")
+    project.build("top")
+    assert (project.prefix("top") / "bin/.top.baseline").samefile(program)
+    assert (project.prefix("low") / "where").read_text() == f"{earlier}\n"
+
+
+def test_names_follow_through_edits_removals_and_an_edit_that_is_undone(project):
+    def step(comment):
+        before = [f"{package['name']}/{package['hash']}" for package in project.json("list")["packages"]]
+        add_low(project, comment=comment)
+        assert set(project.build("top", "tool").values()) == {"restamped"}
+        project.bld("remove", *before)
+        project.bld("gc")
+        project.bld("verify")
+        assert os.path.realpath(project.bld("run", "tool", "--", "tool").stdout.strip()) == str(project.prefix("low"))
+
+    add_stack(project)
+    project.build("top")
+    for comment in ("one", "two", "", "three"):
+        step(comment)
+    assert len(list(project.prefix("low").parent.iterdir())) == 2
+    project.bld("remove", "low", "--dependents")
+    assert list(project.root.glob("*/external/*/*")) == []
+
+
+@pytest.mark.parametrize("remove", [False, True])
+def test_a_package_is_built_against_a_restamped_one(project, remove):
+    config = 'echo "-L%i/lib -Wl,-rpath,%i/lib -llow" >%i/libs'
+    add_low(project, more=config)
+    project.spec("mid", "Requires: low", {"m.c": "int number(void); int mid(void) { return number(); }"},
+                 install="mkdir %i/lib; cc -shared -fPIC m.c $(cat $LOW_ROOT/libs) -o %i/lib/libmid.so")
+    project.build("mid")
+    earlier = [f"{name}/{project.manifest(name)['hash']}" for name in ("low", "mid")]
+    add_low(project, comment="new", more=config)
+    assert set(project.build("mid").values()) == {"restamped"}
+    if remove:
+        project.bld("remove", *earlier)
+    project.spec("top", "Requires: mid", PROGRAM, check="top", install="""
+        mkdir %i/bin; cp $(cat $LOW_ROOT/where)/libs %i
+        cc -DPREFIX='"%i"' main.c -Wl,--no-as-needed -L$MID_ROOT/lib -lmid $(cat %i/libs) -o %i/bin/top""")
+    project.build("top")
+    project.bld("build", "--rebuild", "low", "mid")
+    if not remove:
+        project.bld("remove", *earlier)
+    assert project.build("top")["top", V2] == "reused"
+    assert os.path.isdir((project.prefix("top") / "libs").read_text().split()[0][2:])
+
+
+def test_an_earlier_prefix_that_gets_other_files_is_no_longer_relied_on(project):
+    for comment, options in ("", []), ("# new", []), ("", ["--rebuild"]):
+        project.spec("p", comment, install="echo %i >%i/where; date +%%N >%i/data")
+        project.build("p", *options)
+    project.spec("p", "# new", install="echo %i >%i/where; date +%%N >%i/data")
+    assert "earlier prefix, which now has other files" in project.bld("verify", status=1).stdout
+    project.build("p")
+    project.bld("verify")
+
+
+def test_a_lost_link_is_named_and_made_again(project):
+    for comment in ("", "# new"):
+        project.spec("p", comment, install="echo %i >%i/where")
+        project.build("p")
+    earlier = (project.prefix("p") / "where").read_text().strip()
+    shutil.rmtree(earlier)
+    assert "its files name this earlier prefix" in project.bld("verify", status=1).stdout
+    project.build("p")
+    assert os.path.samefile(earlier, project.prefix("p"))
+
+
+def test_an_archive_has_the_earlier_names(project):
+    for comment in ("", "# new"):
+        project.spec("p", comment, install="echo %i >%i/where")
+        project.build("p")
+    place = project.folder / "deployed"
+    project.bld("export", "p", "--format", "tar", "--at", place, "--out", "p.tar")
+    place.mkdir()
+    output(["tar", "-C", place, "-xf", project.folder / "p.tar"])
+    prefix = place / project.prefix("p").relative_to(project.root)
+    assert os.path.samefile((prefix / "where").read_text().strip(), prefix)
 
 
 def test_it_makes_no_difference_where_the_same_archive_came_from(project):
@@ -94,57 +193,42 @@ def test_it_makes_no_difference_where_the_same_archive_came_from(project):
         assert set(project.build("pkg").values()) == {result}
 
 
-def test_a_higher_level_of_a_dependency_is_hidden_unless_the_spec_names_it(project):
+def test_a_higher_level_of_a_dependency_counts_for_a_build_that_looked_at_it(project):
     project.configure(levels=[V2, V3])
-    project.spec("dep", "## VECTORIZE", install="echo $BLD_BUILD_LEVEL >%i/file")
-    project.spec("blind", "Requires: dep", {"look": "cat $DEP_ROOT/*/*/file"}, install="sh look >%i/seen || :")
-    project.spec("open", "Requires: dep", install="cp $DEP_X86_64_V3_ROOT/file %i/seen")
+    project.spec("dep", "## VECTORIZE", install=f"[ $BLD_BUILD_LEVEL = {V2} ] || date +%%N >%i/file")
+    project.spec("blind", "Requires: dep", install="ls $DEP_ROOT")
+    project.spec("open", "Requires: dep", {"look": "cat $DEP_ROOT/*/*/file"}, install="sh look >%i/seen")
     project.build("blind", "open")
-    project.spec("dep", "## VECTORIZE", install="echo ${BLD_BUILD_LEVEL/v3/new} >%i/file")
-    assert results(project, "blind", "open") == {"dep": ["built"] * 2, "blind": ["restamped"], "open": ["built"]}
-    assert [(project.prefix(name) / "seen").read_text() for name in ("blind", "open")] == ["", "x86-64-new\n"]
+    project.build("dep", "--rebuild")
+    assert results(project, "blind", "open") == {"dep": ["reused"] * 2, "blind": ["reused"], "open": ["built"]}
 
 
+# Each way to hide a path, with the way to get it back.
 HIDING = {
-    "gzip": "echo $P | gzip >file.gz",
-    "xz in tar": "echo $P | xz >a.xz; tar cf file.tar a.xz; rm a.xz",
-    "zlib": "python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.compress(sys.argv[1].encode()))' $P >file",
-    "cut short": "echo id-${H:0:7} >file",
-    "cut very short": "echo id ${H:0:4} >file",
-    "split": "echo $H | fold -w 3 >file",
-    "capitals": "echo ${H^^} >file",
-    "base64": "echo $P | base64 >file",
-    "digest": "echo $P >a; sha256sum a >file",
-    "short digest": "echo $P | md5sum | sed 's/^/a1/' | cut -c1-10 >file",
-    "record": "echo a,sha256=$(echo $P | openssl dgst -sha256 -binary | base64 | tr -d =),5 >file",
-    **{name: f"echo $P | openssl dgst -{name} -binary | base64 -w0 >file; echo >>file"
-       for name in ("md5", "sha1", "sha512")},
-    "digest in code": """echo "char d[] = \\"$(echo $P | md5sum)\\";" | cc -shared -xc - -o file""",
-    "name": "touch ${H:3:9}",
-    "wide": "echo $H | iconv -t utf-16le >file",
-    "pyc": "echo \"p = '$P'\" >m.py; python3 -m compileall --invalidation-mode timestamp -q m.py",
-    "pickle": "python3 -c \"import pickle, zlib; pickle.dump([zlib.compress(b'$P')], open('file', 'wb'))\"",
-    "debug": "echo \"int f;\" >f.c; cc -g -gz -c $P/f.c",
-    "dependency": "echo ${DEP_VERSION:4:12} >file",
+    "gzip": ("gzip", "gzip -d"),
+    "base64": ("base64", "base64 -d"),
+    "split": ("fold -w 3", "tr -d '\\n'"),
+    "wide": ("iconv -t utf-16le", "iconv -f utf-16le"),
 }
 
 
-def test_a_hidden_hash_means_a_build(project):
-    names = {f"p{number}": way for number, way in enumerate(HIDING)}
+def test_a_hidden_path_stays_true_and_makes_two_builds_differ(project):
     project.spec("dep")
-    for name, way in names.items():
-        project.spec(name, "Requires: dep", {"hide": f"P=$1 H=${{1##*-}}; cd $P; {HIDING[way]}"},
-                     install="bash hide %i")
-    project.spec("sum", "Requires: dep", install="echo %i | cksum >%i/file")
-    project.spec("honest", "Requires: dep", {"data": "id 0123abcd4567ef89\n\x01\x02\x03\x04", "old.txt": "a1b2c3d4e5"},
-                 install="cp data %i; gzip -n <old.txt >%i/old.gz; printf '\\0%%s\\0' %i >%i/path\n"
-                         "for tag in CXX FC; do echo lt_prog_compiler_static_$tag=; done >%i/script\n"
-                         "echo 'short t[] = {0x6630, 0x6631, 0x6633, 0x6637, 0x6638};' | cc -shared -xc - -o %i/table")
-    project.build("sum", "honest", *names)
+    for name, (hide, _) in HIDING.items():
+        project.spec(name, "Requires: dep", install=f"echo %i | {hide} >%i/file")
+        project.spec(f"on-{name}", f"Requires: {name}")
+    project.spec("named", "Requires: dep", install="touch %i/lib-%{v}")
+    project.build("named", *(f"on-{name}" for name in HIDING))
+    earlier = project.manifest("dep")["hash"]
     project.spec("dep", "# A comment.")
-    found = results(project, "sum", "honest", *names)
-    assert {names.get(name, name) for name in found if found[name] == ["restamped"]} == {"dep", "honest"}
-    assert "not restamped: file.gz holds a hash in an archive" in project.bld("explain", "p0").stdout
+    assert {name for name, found in results(project, "named", *HIDING).items() if found != ["restamped"]} == {"named"}
+    project.bld("remove", f"dep/{earlier}", "--dependents")
+    for name, (_, show) in HIDING.items():
+        path = output(["sh", "-c", f"{show} <file"], cwd=project.prefix(name)).strip()
+        assert os.path.samefile(path, project.prefix(name))
+    project.build("on-gzip")
+    project.build("gzip", "--rebuild")
+    assert results(project, "on-gzip")["on-gzip"] == ["built"]
 
 
 def test_python_packages_are_restamped(project):
@@ -163,15 +247,15 @@ def test_python_packages_are_restamped(project):
         python3 -m compileall -q .; python3 $script >p-1.dist-info/RECORD
         echo '#!/usr/bin/env python' >edited.py""")
     project.build("p")
+    earlier = project.prefix("p")
     project.spec("dep", "# A comment.")
     assert results(project, "p")["p"] == ["restamped"]
     prefix = project.prefix("p")
     rows = (prefix / "p-1.dist-info/RECORD").read_bytes().split(b"\r\n")
     assert rows[0].startswith(b"plain.py,sha256=") and rows[1:] == [b"named.py,,", b"edited.py,,", b""]
-    assert_equal_to_a_real_build(project, "p")
     said = output(["sh", "-c", "/usr/bin/python3 -Euvc 'import plain, named, edited; print(named.prefix)' 2>&1"],
                   cwd=prefix)
-    assert f"matches {prefix}/plain.py" in said and f"\n{prefix}\n" in said and "# created" in said
+    assert f"matches {prefix}/plain.py" in said and f"\n{earlier}\n" in said and "# created" in said
     assert "4 of 4 packages are intact" in project.bld("verify", "p").stdout
 
 
@@ -242,39 +326,3 @@ def test_a_kill_at_any_step_loses_nothing(project):
             process.send_signal(signal.SIGKILL)
         assert "built" not in project.build("top").values()
     project.bld("verify")
-
-
-def test_after_random_edits_each_restamped_package_equals_a_real_build(project):
-    add_stack(project)
-    project.build("top")
-    chance, low, seen = random.Random(int(os.environ.get("SEED", 1))), {}, set()
-    edits = [("comment", "round {}"), ("more", ": {}"), ("number", "{}"), ("more", "echo {} >%i/extra"),
-             ("header", "## INITENV SET WORD {}"), ("header", "%define unused {}")]
-    for round in range(2, 2 + int(os.environ.get("ROUNDS", 6))):
-        for key, text in chance.sample(edits, chance.randint(1, 2)) if round > 3 else [edits[round - 2]]:
-            low[key] = text.format(round)
-        add_low(project, **low)
-        found = results(project, "top")
-        seen |= {(name, *found[name]) for name in found}
-        if names := [name for name in found if "restamped" in found[name]]:
-            assert_equal_to_a_real_build(project, *names)
-    assert {("low", "restamped", "restamped"), ("top", "restamped", "restamped"), ("top", "built", "built")} <= seen
-
-
-def test_a_slow_prep_is_kept_unless_it_holds_a_path(project):
-    for step in ("first", "second"):
-        project.spec("plain", "## SED file s/given/made/", {"file": "given\n"}, prep="%setup -n plain-1.0\nsleep 2",
-                     install=f"cp file %i/{step}")
-        project.spec("named", prep="sleep 2; echo %i >file", install=f"cp file %i/{step}")
-        project.build("plain", "named")
-    assert "%prep is that of an earlier build" in project.bld("log", "plain").stdout
-    assert "%prep is not kept for the next build: its files name a prefix" in project.bld("log", "named").stdout
-    assert (project.prefix("plain") / "second").read_text() == "made\n"
-    assert (project.prefix("named") / "second").read_text() == f"{project.prefix('named')}\n"
-
-
-def test_a_prep_that_configures_is_not_traced(project):
-    project.spec("pkg", files={"configure": "#!/bin/sh\ngrep TracerPid /proc/self/status > tracer"},
-                 prep="%setup\n./configure", install="cp tracer %i")
-    project.build("pkg")
-    assert (project.prefix("pkg") / "tracer").read_text().split() == ["TracerPid:", "0"]

@@ -12,11 +12,10 @@ CHECKS = {
     "(echo ok; exit 3) | grep -q ok\ntrue": 1,
     "word=$(false | head -1)": 1,
     "first() { false | head -1; }\nfirst": 1,
-    "if yes bad | grep -q bad; then false; fi": 1,
-    "yes | head -1; false | cat": 1,
-    "yes | head -1": 0,
-    "yes | grep -q y || exit 1": 0,
-    "word=$(yes | head -1 | cat)\ntest $word = y": 0,
+    "(echo ok; kill -ILL $BASHPID) | grep ok": 1,
+    "yes | head -1": 1,
+    "{ yes || true; } | head -1": 0,
+    "(echo usage; exit 2) | grep usage || true\necho done": 0,
     "false | tee log || true": 0,
     "set +o pipefail\nfalse | head": 0,
     "[[ ab =~ a(b) ]]\ntest ${BASH_REMATCH[1]} = b": 0,
@@ -69,7 +68,7 @@ def test_levels_go_when_a_package_is_no_longer_vectorized(project):
     project.build("pkg")
     assert output([project.prefix("pkg") / "bin/p"]) == f"{V3}\n"
     project.configure(levels=[V2, V3], packages={"pkg": {"vectorize": False}})
-    assert project.build("pkg", "--root", "dev", "--upstream", "root") == {("pkg", V2): "built"}
+    assert project.build("pkg", "--root", "dev", "--upstream", "root") == {("pkg", V2): "restamped"}
     assert project.build("pkg") == {("pkg", V2): "reused"}
     assert output([project.prefix("pkg") / "bin/p"]) == f"{V2}\n"
     project.bld("verify")
@@ -80,20 +79,28 @@ CONFIGURE = '#!/bin/sh\n{}\ncc $CFLAGS -frecord-gcc-switches p.c -o p\n'
 
 
 @pytest.mark.parametrize("files, build, flags, level", [
-    ({"Makefile": "CFLAGS ?= -O3\n" + RULE}, "make", "-O2", "-O3"),
-    ({"Makefile": "include own.mk\n" + RULE, "own.mk": "OPT = -Ofast\nCFLAGS ?= $(OPT)"}, "make -j", "-O2", "-Ofast"),
-    ({"Makefile": "all:\n\t$(MAKE) -f sub.mk\n", "sub.mk": "CFLAGS ?= -O3\n" + RULE}, "make", "-O2", "-O3"),
-    ({"Makefile": "CFLAGS = -O3\n" + RULE}, 'make CFLAGS="$CFLAGS"', "-O2", "-O3"),
-    ({"Makefile": "CFLAGS := -O3 $(CFLAGS)\n" + RULE}, "make", "-O2", "-O3"),
-    ({"configure": CONFIGURE.format('CFLAGS="${CFLAGS--O3}"')}, "./configure", "-O2", "-O3"),
-    ({"configure": CONFIGURE.format('if test -z "$CFLAGS"; then\nCFLAGS="-g -O3"\nfi')}, "./configure", "-O2", "-O3"),
+    ({"Makefile": "CFLAGS ?= -Ofast\n" + RULE}, "make", "-O2", "-O2"),
+    ({"Makefile": "CFLAGS += -O3\n" + RULE}, "make", "-O2", "-O3"),
+    ({"Makefile": "CFLAGS := -O3 $(CFLAGS)\n" + RULE}, "make", "-O2", "-O2"),
+    ({"configure": CONFIGURE.format('CFLAGS="${CFLAGS--Ofast}"')}, "./configure", "-O2", "-O2"),
     ({"Makefile": "CFLAGS ?= -O1\n" + RULE}, "make", "-O2", "-O2"),
     ({"Makefile": "CFLAGS ?= -O3\n" + RULE}, "make", "-O1", "-O1"),
     ({"Makefile": "CFLAGS ?= -O3\n" + RULE}, "make CFLAGS=-O1", "-O2", "-O1"),
 ])
-def test_default_flags_never_lower_the_optimisation(project, files, build, flags, level):
+def test_a_package_gets_flags_and_a_later_flag_of_its_own_wins(project, files, build, flags, level):
     project.configure(flags=flags)
     project.spec("pkg", files={"p.c": "int main(void) { return 0; }", **files}, build=build, install="cp p %i")
     project.build("pkg")
     switches = output(["readelf", "-p", ".GCC.command.line", project.prefix("pkg") / "p"])
     assert re.findall(r"-O\w+", switches)[-1] == level and f"-march={V2}" in switches
+
+
+@pytest.mark.parametrize("settings, expected", [({}, ["-g", "-O1"]), ({"flags": "-O3"}, ["-O3"])])
+def test_in_a_cmsdist_tree_a_package_keeps_its_default_flags(project, settings, expected):
+    project.configure(**settings)
+    project.write("specs/rpm-preamble.file", "%define unused 1\n")
+    files = {"p.c": "int main(void) { return 0; }", "configure": CONFIGURE.format('CFLAGS="${CFLAGS--g -O1}"')}
+    project.spec("pkg", files=files, build="./configure", install="cp p %i")
+    project.build("pkg")
+    switches = output(["readelf", "-p", ".GCC.command.line", project.prefix("pkg") / "p"])
+    assert re.findall(r" (-O\w+|-g)\b", switches) == expected and f"-march={V2}" in switches

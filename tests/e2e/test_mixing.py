@@ -136,6 +136,7 @@ def test_an_earlier_root_that_mixes_is_found_and_mended(project):
         del manifest["mixes_levels"]
         for variant in manifest["variants"]:
             del variant["mixing"], variant["lineage"]
+            variant["reads"] = {}
         path.write_text(json.dumps(manifest))
     found = {p["name"]: [problem["kind"] for problem in p["problems"]]
              for p in project.json("verify", status=1)["packages"]}

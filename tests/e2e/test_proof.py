@@ -159,62 +159,26 @@ def test_pips_note_of_its_input_is_no_finding(project):
     assert "other.json" in finding["message"] and "direct_url" not in finding["message"]
 
 
-def add_refused(project, header="", build=""):
+def add_refused(project, header=""):
     main = '#include <stdio.h>\nvoid fast(int*, int*, int);\nint main(int c, char **v) { if (c > 1) fast(0, 0, 0); ' \
            "return !fopen(DATA, \"r\"); }"
     project.configure(levels=[V2, V3])
     project.spec("pkg", f"## VECTORIZE\n{header}", {"fast.c": KERNEL.replace("NAME", "fast"), "main.c": main},
                  build="cc $CFLAGS -O3 -mavx2 -c fast.c; "
-                       f"""cc $CFLAGS -DDATA='"%i/data"' main.c fast.o -o pkg{build}""",
+                       """cc $CFLAGS -DDATA='"%i/data"' main.c fast.o -o pkg""",
                  install=f"{BIN}; echo %i > %i/data", check="mkdir once; pkg; ./pkg")
 
 
-def phases(project):
-    return {event["phase"] for event in project.events("phase_started")}
-
-
-def test_a_refused_build_that_cannot_be_taken_over_says_why(project):
-    add_refused(project, build="; echo %i | gzip > %{_tmppath}/packed.gz")
-    spec = project.folder / "specs/pkg.spec"
-    spec.write_text(spec.read_text().replace("%install\n", "%install\ncp %{_tmppath}/packed.gz %i\n"))
-    project.bld("build", "pkg", "--levels", V2, status=1)
-    spec.write_text(spec.read_text().replace("## VECTORIZE", "## DISPATCHES bin/pkg"))
-    assert "hold its hash compressed or in pieces" in project.bld("build", "pkg", "--levels", V2).stderr
-    assert "build" in phases(project)
-
-
-def test_a_refused_build_is_taken_over_with_another_job_count(project):
-    build = "echo %{makeprocesses}; echo 'int main() {}' | cc -x c - -o pkg -Wl,--no-as-needed -l:libz.so.1"
-    project.spec("pkg", build=build, install=BIN)
-    project.bld("build", "pkg", "-j2", status=1)
-    project.configure(host_libraries=["libz.so.1"])
-    project.build("pkg", "-j1")
-    assert "resume" in phases(project) and "build" not in phases(project)
-
-
-def test_after_a_refusal_a_new_directive_needs_no_second_build(project):
+def test_after_a_refusal_a_new_directive_needs_no_second_compile(project):
     needs_level(V3)
     add_refused(project)
     project.bld("build", "pkg", "--keep-going", status=1)
     add_refused(project, "## DISPATCHES bin/pkg")
     project.build("pkg")
-    assert "audit" in phases(project) and "build" not in phases(project)
     prefix = project.prefix("pkg")
+    assert [(v["audit"]["cache_hits"], v["audit"]["cache_misses"]) for v in project.manifest("pkg")["variants"]] == [
+        (1, 0)] * 2
     assert output([prefix / "bin/pkg"]) == "" and (prefix / "data").read_text() == f"{prefix}\n"
-    project.bld("verify")
-
-
-@pytest.mark.parametrize("change", ["script", "tree", "hidden hash"])
-def test_any_other_change_builds_again(project, change):
-    needs_level(V3)
-    build = "; mkdir -p %i; echo %i | gzip > %i/a.gz" if change == "hidden hash" else ""
-    add_refused(project, build=build)
-    project.bld("build", "pkg", "--keep-going", status=1)
-    if change == "tree":
-        next(project.root.glob(f".bld/work/pkg/{V2}/stage/*/*/pkg/*/data")).write_text("edited")
-    add_refused(project, "## DISPATCHES bin/pkg", "; true" if change == "script" else build)
-    project.build("pkg")
-    assert "build" in phases(project) and (project.prefix("pkg") / "data").read_text() != "edited"
 
 
 def test_generated_programs_agree_with_qemu():

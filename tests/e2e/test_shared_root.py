@@ -1,5 +1,6 @@
 """Runs that overlap on one root, or are cut off there."""
 
+import fcntl
 import json
 import os
 import tarfile
@@ -9,8 +10,8 @@ import pytest
 from harness import V2, V3, wait_until
 from moving import preload
 
-# Holds a build until the test opens the gate, a folder of the host.
-WAIT = "touch waiting; until test -e $GATE_ROOT/open; do sleep 0.02; done"
+# Holds a build until the test opens the gate. That is a lock, since a file that appears would be a changed input.
+WAIT = "touch waiting; flock --shared $GATE_ROOT/lock true"
 NO_LOCKS = "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }"
 # As on NFS. With KILL set, the run also dies between the two renames that stand in for the exchange.
 NO_EXCHANGE = """
@@ -36,15 +37,19 @@ def gated(project):
     (project.folder / "gate").mkdir()
     project.configure(system={"gate": {"prefix": "gate", "version": "1"}})
     runs = []
+    gate = open(project.folder / "gate/lock", "w")
+    project.close_gate = lambda: fcntl.flock(gate, fcntl.LOCK_EX)
+    project.open_gate = lambda: fcntl.flock(gate, fcntl.LOCK_UN)
+    project.close_gate()
 
     def start_held(name, *arguments):
         runs.append(project.start("--json", "build", *arguments or [name]))
         wait_until((project.root / ".bld/work" / name / V2 / "files/build/waiting").exists, f"the build of {name}")
         return runs[-1]
 
-    project.start_held, project.open_gate = start_held, (project.folder / "gate/open").touch
+    project.start_held = start_held
     yield project
-    project.open_gate()
+    gate.close()
     for run in runs:
         run.kill()
         run.wait()
@@ -152,7 +157,7 @@ def test_a_link_to_upstream_and_an_installer_say_for_whom_they_wait(gated):
     gated.open_gate()
     gated.build("pkg", "--root", "central")
     gated.bld("export", "pkg", "--root", "central", "--out", "out")
-    (gated.folder / "gate/open").unlink()
+    gated.close_gate()
     first = gated.start_held("pkg")
     others = [gated.start("build", "pkg", "--upstream", "central")]
     gated.program = gated.folder / "out/install.sh"

@@ -132,49 +132,6 @@ def test_an_edit_whose_pattern_is_gone_in_the_next_release(project):
     assert (problem["line"], problem["rule"]) == (5, "bare-sed")
 
 
-def test_a_plain_edit_that_changes_nothing_is_named_with_its_line(project):
-    spec = project.spec("pkg", files={"a": "one\n", "b c": "two\n"}, install="cp * %i", prep="""
-        %setup -n pkg-1.0
-        sed -i s/one/1/ a
-        sed -i s/one/1/ a  # idle
-        for file in *; do sed -Ei s/two/2/ "$file"; done
-        echo piped | sed s/nothing// > c
-        (cd . && perl -p -i -e 's/gone//' a "b c")  # idle
-        sed -e 's/gone//;
-          s/too//' \\
-          --in-place a
-        sed -i s/one/1/ absent || echo failed > d
-        echo $(command -v perl) $(type -p sed) > e
-    """, build="perl -pi -e s/1/eins/ a\nsed -i.old s/gone// a  # idle")
-    expected = [number for number, line in enumerate(spec.read_text().splitlines(), 1)
-                if line.endswith("# idle") or line.startswith("sed -e")]
-    error = project.bld("build", "pkg").stderr
-    assert list(map(int, re.findall(r"pkg\.spec:(\d+): this edit in place changed no file", error))) == expected
-    assert [(project.prefix("pkg") / name).read_text() for name in ("a", "b c", "c", "d", "e")] == [
-        "eins\n", "2\n", "piped\n", "failed\n", "/usr/bin/perl /usr/bin/sed\n"]
-    assert "bld_watch_edit" not in project.bld("log", "pkg").stdout
-
-
-def test_an_idle_edit_is_seen_however_it_is_started(project):
-    spec = project.spec("pkg", files={"a": "one\n", "b": "two\n"}, prep="""
-        %setup -n pkg-1.0
-        find . -type f -exec sed -i s/one/uno/ {} +
-        find . -type f -exec sed -i s/one/uno/ {} +  # idle
-        ls | xargs /usr/bin/sed -i s/gone//  # idle
-        find . -name a \\
-          -exec sed -i s/gone// {} \\;
-        sed -i s/gone// $(ls)  # idle
-        for n in $(seq 40); do sed -i "s/^two$((40 - n))/x/" b; sed -i s/two/two0/ b; done
-        [[ ab =~ a(b) ]] && test "${BASH_REMATCH[1]}" = b
-        sed -i s/gone// a  # idle
-        false
-    """)
-    expected = [number for number, line in enumerate(spec.read_text().splitlines(), 1)
-                if line.endswith(("# idle", "\\"))]
-    error = project.bld("build", "pkg", status=1).stderr
-    assert list(map(int, re.findall(r"pkg\.spec:(\d+): this edit in place changed no file", error))) == expected
-
-
 @pytest.mark.parametrize("command", ["date +%%N", "echo $RANDOM$RANDOM", "head -c 9 /dev/urandom | base32",
                                      "head -c 900 /dev/urandom | tr -dc a-z", "cut -c1-8 /proc/sys/kernel/random/uuid"])
 def test_planning_does_not_remember_what_chance_or_the_clock_gave(project, command):

@@ -5,13 +5,14 @@
 #include <unistd.h>
 #include "env/script.hpp"
 #include "os/interrupt.hpp"
+#include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 #include "store/artifact_archive.hpp"
 #include "store/current.hpp"
+#include "store/earlier_names.hpp"
 #include "store/host_needs.hpp"
 #include "store/incoming.hpp"
 #include "store/lease.hpp"
-#include "store/relocate.hpp"
 #include "store/rescue.hpp"
 
 namespace bld::installer {
@@ -38,7 +39,7 @@ void check_target(const fs::path& target) {
 
 void check_entry(const store::Entry& entry, const AreaRequest& request) {
   try {
-    store::check_move(entry.manifest, entry.artifact(), request.target, request.force_relocation);
+    relocate::check_move(entry.manifest, entry.artifact(), request.target, request.force_relocation);
   } catch (const Error& error) {
     throw error.kind() == Error::Kind::kUsage ? error.hint("choose another TARGET") : error;
   }
@@ -76,6 +77,22 @@ std::vector<Part> parts_of(const store::BundleIndex& index, const store::Store& 
       part.missing.push_back(&entry);
   }
   return parts;
+}
+
+// A restamped package goes on using an earlier prefix that the area has, so that must hold the same files.
+void check_earlier_names(const store::BundleIndex& index, const store::Store& store) {
+  std::map<std::string, Macros> states;
+  EarlierNames names;
+  for (const store::Entry& entry : index.entries) {
+    states[entry.manifest.directory()].merge(entry.manifest.files_states());
+    names.merge(store::needed_names(entry.manifest));
+  }
+  for (const auto& [name, successor] : names) {
+    if (std::ranges::includes(states[successor], store::files_behind(store, name))) continue;
+    throw Error::failure(
+        fmt::format("the bundle's files name {}, where the area has another build", (store.root() / name).string()))
+        .hint("choose another TARGET");
+  }
 }
 
 size_t unpack_missing(std::vector<Part>& parts, const AreaRequest& request, const store::Incoming& incoming) {
@@ -153,6 +170,7 @@ size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, co
   Strings directories;
   for (const store::Entry& entry : index.entries) add_unique(directories, entry.manifest.directory().string());
   const store::Lease lease(store, directories);
+  check_earlier_names(index, store);
   std::vector<Part> parts = parts_of(index, store);
   const store::Incoming incoming(store);
   os::write_file(incoming / "launcher", request.source.read(store::kBundleLauncher, index.launcher_sha256));

@@ -4,10 +4,9 @@
 
 namespace bld::shim {
 
-// 128 bits in hex. It guards against accidents; whoever can write to the cache needs no collision.
-std::string quick_digest(std::string_view bytes);
-
-// One compile, as the cache keeps it. Paths and states have their moving words masked.
+// One call of a compiler, as the cache keeps it. Paths, states and `err` have their moving words masked.
+//   file = {the bytes of each output} INDEX DIGEST-OF-INDEX LENGTH-OF-INDEX
+// The index has every text of the entry as LENGTH:BYTES. It comes last, so a file that was cut short has none.
 struct CacheEntry {
   struct Input {
     std::string path;
@@ -15,21 +14,27 @@ struct CacheEntry {
   };
   struct Output {
     std::string path;
-    std::string bytes;
     std::string runs;  // "x" for a program
+    std::string size;
+    std::string digest;
   };
 
   std::vector<Input> inputs;
-  Words kept_words;  // those that the result holds: it is good only while they are the same
-  Words seen_words;  // those that the preprocessor met, and may have dropped
+  Words kept_words;  // the entry is good only while these are the same
+  Words text_words;  // these may change if the preprocessor drops them
+  Words path_words;  // likewise, and only a name of a file, such as __FILE__, could bring them into the code
   std::string out;
   std::string err;
   std::vector<Output> outputs;
+  std::string rule_file;  // where the compiler wrote make's rule for its output; may be empty
+  std::string rule;
 };
 
-// The digest of the rest, and then every text as LENGTH:BYTES.
-std::string write_cache_entry(const CacheEntry& entry);
+// Stores the entry with the files at `sources`, one for each output. A failure leaves no file.
+void write_cache_entry(const std::string& path, CacheEntry entry, const Words& sources);
 // Nothing if it is damaged.
-std::optional<CacheEntry> read_cache_entry(std::string_view bytes);
+std::optional<CacheEntry> read_cache_entry(const os::Fd& file);
+// Writes the outputs to `targets`. False, with none of them left, if one is damaged or cannot be written.
+bool restore_outputs(const os::Fd& file, const CacheEntry& entry, const Words& targets);
 
 }  // namespace bld::shim

@@ -47,8 +47,6 @@ class CallReader {
       const std::string& word = arguments[i];
       if (!word.starts_with('-') || word == "-") {
         take_file(word);
-      } else if (i + 1 < arguments.size() && would_lower(word, arguments[i + 1])) {
-        call_.dropped.push_back(word);
       } else if (i + 1 < arguments.size() && takes_value(word)) {
         take_pair(word, arguments[++i]);
       } else {
@@ -62,14 +60,6 @@ class CallReader {
  private:
   bool takes_value(std::string_view option) const {
     return listed(kTakeValue, option) || listed(nvcc_ ? kNvccTakeValue : kHostTakeValue, option);
-  }
-
-  // bld's default flags are known by their pair. A build that puts $CFLAGS after its own -O3 still means that.
-  bool would_lower(const std::string& option, const std::string& next) const {
-    if (option != settings_.weak_flag || next != settings_.level_flags.front()) return false;
-    const auto own = std::find_if(call_.options.rbegin(), call_.options.rend(),
-                                  [](const std::string& earlier) { return earlier.starts_with("-O"); });
-    return own != call_.options.rend() && listed(" -O3 -O4 -Ofast ", *own);
   }
 
   bool is_host_list(std::string_view option) const {
@@ -192,6 +182,14 @@ class CallReader {
 };
 
 }  // namespace
+
+bool Call::is_rule_file(std::string_view path) const {
+  return std::ranges::any_of(options, [&](const std::string& option) {
+    if (option == "-MD" || option == "-MMD") return path.ends_with(".d");
+    if (!option.starts_with("-MF") && !option.starts_with("-Wp,-M")) return false;
+    return base_name(path) == base_name(std::string_view(option).substr(option.find_last_of("=,") + 1));
+  });
+}
 
 Call read_call(const Words& arguments, const Settings& settings) {
   // The assembler and the linker are only observed.

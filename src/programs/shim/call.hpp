@@ -19,6 +19,8 @@ struct Call {
   std::string output;
 
   bool is_configure_test() const { return sources.size() == 1 && base_name(sources[0]).starts_with("conftest."); }
+  // Whether that output is the list of the files that it has read, which -MD and its kin write for make or ninja.
+  bool is_rule_file(std::string_view path) const;
 };
 
 // `arguments` come without the program's name, and with response files opened.

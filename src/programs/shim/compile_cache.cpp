@@ -1,45 +1,34 @@
 #include "programs/shim/compile_cache.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
-#include "os/fd.hpp"
+#include "programs/shim/digest.hpp"
 #include "programs/shim/records.hpp"
-#include "programs/shim/trace.hpp"
+#include "programs/shim/word_trail.hpp"
 
 namespace bld::shim {
 namespace {
 
-constexpr std::string_view kCacheFormat = "2";
-constexpr std::string_view kElfMagic = "\177ELF";
+using os::Access;
+
+constexpr std::string_view kCacheFormat = "3";
 constexpr size_t kMostEntriesForKey = 8;
-// A larger file is known by its stamp, as the host's are: it is a program or a precompiled header.
+// A larger file of a dependency is known by its stamp, as the host's are: it is a compiler or one of its libraries.
 constexpr off_t kLargestHashed = off_t{4} << 20U;
 // What make, the shells and bld note for themselves. It changes with the number of jobs or the level's turn.
-constexpr std::array<std::string_view, 13> kBookkeeping{
-    "MAKEFLAGS",     "MFLAGS",        "MAKELEVEL", "MAKEOVERRIDES",    "SHLVL",    "OLDPWD", "_", "BLD_JOBS",
-    "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_EDITS", "BLD_BUILD_FOLDER", "BLD_LIB64"};
-
-bool has(std::string_view text, std::string_view part) {
-  return ::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
-}
-
-// The one thing that a compiler learns from no file.
-bool names_clock(std::string_view text) {
-  return has(text, "__TIME__") || has(text, "__DATE__") || has(text, "__TIMESTAMP__");
-}
+constexpr std::array<std::string_view, 11> kBookkeeping{"MAKEFLAGS",     "MFLAGS",        "MAKELEVEL", "MAKEOVERRIDES",
+                                                        "SHLVL",         "OLDPWD",        "_",         "BLD_JOBS",
+                                                        "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_LIB64"};
 
 // What a child prints on one descriptor.
 class Capture {
  public:
   void take_over(int number) const { ::dup2(fd_.get(), number); }
-  std::string text() const { return read_regular_file("/proc/self/fd/" + std::to_string(fd_.get())).value_or(""); }
+  std::string text() const { return read_at(fd_, 0, size_of(fd_)); }
 
  private:
   os::Fd fd_{::memfd_create("output", MFD_CLOEXEC)};
@@ -62,81 +51,132 @@ bool is_beside_the_point(const Access& access) {
   return (path.starts_with("/proc/") && !has(path, "/fd/")) || path.starts_with("/sys/");
 }
 
-}  // namespace
-
-bool CompileCache::is_for(const Settings& settings, const std::string& folder, const Call& call) {
-  // A Fortran compiler reads the module files that it is about to write.
-  if (settings.caches.empty() || settings.family == Family::kFortran || settings.family == Family::kVendor)
-    return false;
-  if (call.sources.size() != 1 || call.sources[0] == "-") return false;
-  if (call.mode != Mode::kCompile && (call.mode != Mode::kLink || !call.is_configure_test())) return false;
-  // What "native" means is in no file.
-  if (std::ranges::any_of(call.options, [](auto& option) { return option.ends_with("=native"); })) {
-    return false;
+// The files that the call has written, in order. Nothing if it did what a replay cannot do again.
+std::optional<Words> written_files(const std::vector<Access>& accesses) {
+  Words written;
+  std::unordered_set<std::string> read_first;
+  for (const Access& access : accesses) {
+    if (access.kind == Access::Kind::kUnknown) return std::nullopt;
+    if (is_beside_the_point(access) || std::ranges::count(written, access.path) > 0) continue;
+    // A pipe or a terminal, or an output that depends on what it held.
+    const bool odd = access.stamp == Access::kSpecial && (access.writes() || access.kind == Access::Kind::kRead);
+    const bool builds_on = access.kind == Access::Kind::kAppend || read_first.contains(access.path);
+    if (odd || (access.writes() && builds_on)) return std::nullopt;
+    if (access.kind == Access::Kind::kRead && access.found_file()) read_first.insert(access.path);
+    if (access.writes()) written.push_back(access.path);
   }
-  // The tests of CMake and Meson have new names each time.
-  return !has(folder, "/CMakeTmp") && !has(folder, "/CMakeScratch") && !has(folder, "/meson-private");
+  return written;
 }
 
-CompileCache::CompileCache(const Settings& settings, const std::string& folder, const Call& call, Become become)
-    : settings_(settings), call_(call), become_(std::move(become)), words_(settings.words), key_(make_key(folder)) {}
+// The place for a new entry, with room made for it.
+std::string place_for(const CacheEntry& entry, const std::string& folder) {
+  ::mkdir(folder.c_str(), 0777);
+  std::multimap<time_t, std::string> others;
+  for (const std::string& name : names_in(folder)) {
+    struct stat status {};
+    if (trace::quiet_stat(folder + "/" + name, status)) others.emplace(status.st_mtime, folder + "/" + name);
+  }
+  for (; others.size() >= kMostEntriesForKey; others.erase(others.begin())) remove_file(others.begin()->second);
+  Digest name;
+  for (const CacheEntry::Input& input : entry.inputs) name.add(input.state);
+  for (const std::string& word : entry.kept_words) name.add(word);
+  return folder + "/" + name.hex();
+}
+
+Words joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+bool CompileCache::is_for(const Settings& settings, const Call& call) {
+  if (settings.caches.empty() || settings.family == Family::kVendor || settings.family == Family::kRust) return false;
+  if ((call.sources.empty() && call.inputs.empty()) || std::ranges::count(call.arguments, "-") > 0) return false;
+  // What "native" means is in no file.
+  return std::ranges::none_of(call.options, [](auto& option) { return option.ends_with("=native"); });
+}
+
+CompileCache::CompileCache(const Settings& settings, const std::string& folder, const Call& call, const Words& scratch,
+                           Become become)
+    : settings_(settings),
+      call_(call),
+      become_(std::move(become)),
+      words_(joined(settings.words, scratch)),
+      folder_(folder),
+      key_(make_key(folder)) {}
 
 std::string CompileCache::make_key(const std::string& folder) {
-  Words parts{std::string(kCacheFormat), words_.mask(settings_.real), words_.mask(settings_.name), folder};
-  parts.insert(parts.end(), call_.added.begin(), call_.added.end());
-  std::string_view before;
-  for (const std::string& word : call_.arguments) {
+  Words parts{std::string(kCacheFormat), words_.mask(settings_.real), words_.mask(settings_.name),
+              words_.mask(folder, &command_words_)};
+  std::string before;
+  for (const std::string& word : joined(joined(call_.added, call_.arguments), call_.appended)) {
     const auto is = [&](std::string_view option) { return before == option || word.starts_with(option); };
-    parts.push_back(is("-D")                     ? words_.mask(word, &defined_words_)
-                    : is("-I") || is("-isystem") ? words_.mask(word)
-                                                 : word);
+    if (is("-D")) {
+      parts.push_back(words_.mask(word, &defines_.words));
+      defines_.look_at_text(word);
+    } else if (is("-I") || is("-isystem") || is("-L")) {
+      // A folder to search counts through the files that are found in it.
+      parts.push_back(words_.mask(word));
+    } else {
+      // Outside a path, a hash may be a number or a seed.
+      parts.push_back(words_.has_hash(word) && !has(word, "/") ? word : words_.mask(word, &command_words_));
+    }
     before = word;
-    reads_clock_ = reads_clock_ || names_clock(word);
   }
-  Words variables;
+  const auto options = std::ssize(parts);
   for (char** next = environ; *next != nullptr; ++next) {
     const std::string_view variable = *next;
-    if (std::ranges::count(kBookkeeping, variable.substr(0, variable.find('='))) > 0) continue;
-    variables.push_back(words_.mask(variable));
+    if (std::ranges::count(kBookkeeping, variable.substr(0, variable.find('='))) == 0)
+      parts.push_back(words_.mask(variable));
   }
-  std::ranges::sort(variables);
-  parts.insert(parts.end(), variables.begin(), variables.end());
-  // Only to keep the entries of a key few.
-  parts.push_back(words_.mask(read_regular_file(call_.sources[0]).value_or("")));
-  std::string text;
-  for (const std::string& part : parts) text.append(part).push_back('\0');
-  return quick_digest(text);
+  std::sort(parts.begin() + options, parts.end());
+  // These are here only to keep the entries of a key few: the tests of a build system all have the same command.
+  for (const std::string& file : joined(call_.sources, call_.inputs)) {
+    if (!file.starts_with('/') || file.starts_with(folder)) parts.push_back(content_of(file).digest);
+  }
+  Digest key;
+  for (const std::string& part : parts) key.add({part.c_str(), part.size() + 1});
+  return key.hex();
+}
+
+const Content& CompileCache::content_of(const std::string& path) {
+  const std::string whole = path.starts_with('/') ? path : folder_ + "/" + path;
+  const auto known = contents_.find(whole);
+  return (known != contents_.end() ? known : contents_.emplace(whole, words_.read(whole)).first)->second;
+}
+
+bool CompileCache::is_known_by_stamp(const std::string& path, off_t size) const {
+  return path.starts_with("/usr/") || path.starts_with(settings_.folder + "/real/") ||
+         (size > kLargestHashed && words_.has_hash(path));
 }
 
 // Also brings the stamp up to date.
-std::string CompileCache::state_of(Access& access, std::set<std::string>& seen) {
-  const std::string kind(1, static_cast<char>(access.kind));
+std::string CompileCache::state_of(Access& access) {
+  const std::string kind(1, access.letter());
   if (access.kind == Access::Kind::kLink) {
     access.stamp = Access::kSpecial;
     return kind + words_.mask(link_target(access.path));
   }
   struct stat status {};
-  access.stamp = ::stat(access.path.c_str(), &status) == 0 ? os::stamp_of(status) : Access::kAbsent;
+  access.stamp = trace::quiet_stat(access.path, status) ? os::stamp_of(status) : Access::kAbsent;
   if (access.kind == Access::Kind::kList) {
-    std::string names;
-    for (const std::string& name : names_in(access.path)) names += name + "/";
-    return kind + quick_digest(words_.mask(names));
+    Digest names;
+    for (const std::string& name : names_in(access.path)) names.add(words_.mask(name)).add("/");
+    return kind + names.hex();
   }
   if (!access.found_file()) return kind + access.stamp;
   if (access.kind == Access::Kind::kProbe) return kind + "file";
-  const bool of_host = access.path.starts_with("/usr/") || access.path.starts_with(settings_.folder + "/real/");
-  if (of_host || status.st_size > kLargestHashed) return kind + access.stamp;
-  const std::string bytes = read_regular_file(access.path).value_or("");
-  reads_clock_ = reads_clock_ || (!bytes.starts_with(kElfMagic) && names_clock(bytes));
-  return kind + quick_digest(words_.mask(bytes, &seen));
+  return kind + (is_known_by_stamp(access.path, status.st_size) ? access.stamp : content_of(access.path).digest);
 }
 
 // Empty if the preprocessor cannot tell.
 std::string CompileCache::preprocess() const {
-  // nvcc preprocesses once for each architecture, and shows one. clang puts digests of files into debug information.
-  if (settings_.family == Family::kNvcc) return "";
+  // nvcc preprocesses once for each architecture and shows one, and Fortran's INCLUDE is no work of the preprocessor.
+  if (settings_.family == Family::kNvcc || settings_.family == Family::kFortran || call_.sources.empty()) return "";
   Words arguments = call_.added;
   for (auto word = call_.arguments.begin(); word < call_.arguments.end(); ++word) {
+    // clang puts a digest of each file into debug information.
     if (settings_.family == Family::kClang && word->starts_with("-g")) return "";
     if (word->starts_with("-Wp,-M") || word->starts_with("--output")) return "";
     if (*word == "-o" || *word == "-MF" || *word == "-MT" || *word == "-MQ") {
@@ -145,7 +185,7 @@ std::string CompileCache::preprocess() const {
       arguments.push_back(*word);
     }
   }
-  arguments.emplace_back("-E");
+  arguments.insert(arguments.end(), {"-E", "-P"});
   const Capture out;
   const Capture err;
   const auto start = [&] {
@@ -153,95 +193,94 @@ std::string CompileCache::preprocess() const {
     err.take_over(STDERR_FILENO);
     become_(arguments);
   };
-  const pid_t child = ::fork();
-  if (child == 0) start();
-  int status = 1;
-  return child > 0 && ::waitpid(child, &status, 0) == child && status == 0 ? out.text() : "";
+  // The entry lists all that it reads. Left to the build's observer, it would be slower, and add to the record.
+  std::vector<Access> ignored;
+  return run_compiler(start, ignored) == 0 ? out.text() + "\n" : "";
 }
 
-// The preprocessor cannot look into a word, so one that it drops has no effect.
-bool CompileCache::drops_changed(const Words& definitions) {
+bool CompileCache::drops_changed(const Words& definitions, bool of_paths) {
   return std::ranges::all_of(definitions, [&](const std::string& definition) {
     if (words_.holds(definition)) return true;
     if (!preprocessed_) preprocessed_ = preprocess();
+    // These give a file's path only after the preprocessor has run.
+    if (of_paths && (has(*preprocessed_, "__builtin_FILE") || has(*preprocessed_, "__builtin_source_location")))
+      return false;
     const std::optional<std::string> now = words_.successor(definition);
     return now && !preprocessed_->empty() && !has(*preprocessed_, *now);
   });
 }
 
-bool CompileCache::replay(const CacheEntry& entry, Outcome& outcome) {
-  if (!std::ranges::all_of(entry.kept_words, [&](const auto& next) { return words_.holds(next); })) return false;
+bool CompileCache::replay(const std::string& file, Outcome& outcome) {
+  const os::Fd stored = open_regular_file(file);
+  const std::optional<CacheEntry> entry = read_cache_entry(stored);
+  if (!entry || !std::ranges::all_of(entry->kept_words, [&](const auto& next) { return words_.holds(next); }))
+    return false;
   std::vector<Access> accesses;
-  std::set<std::string> seen;
-  for (const CacheEntry::Input& input : entry.inputs) {
-    accesses.push_back({static_cast<Access::Kind>(input.state[0]), words_.unmask(input.path)});
-    if (state_of(accesses.back(), seen) != input.state) return false;
+  for (const CacheEntry::Input& input : entry->inputs) {
+    accesses.push_back(Access::of(input.state[0], words_.unmask(input.path)));
+    if (state_of(accesses.back()) != input.state) return false;
   }
-  if (!drops_changed(entry.seen_words)) return false;
-  for (const CacheEntry::Output& output : entry.outputs) {
-    ::unlink(output.path.c_str());
-    if (!append_to_file(output.path, output.bytes, output.runs == "x" ? 0777 : 0666)) return false;
-  }
-  print_again(entry.out, entry.err);
+  if (!drops_changed(entry->text_words, false) || !drops_changed(entry->path_words, true)) return false;
+  Words targets;
+  for (const CacheEntry::Output& output : entry->outputs) targets.push_back(words_.unmask(output.path));
+  if (!restore_outputs(stored, *entry, targets)) return false;
+  if (!entry->rule_file.empty() &&
+      !write_bytes(create_file(words_.unmask(entry->rule_file)).get(), words_.unmask(entry->rule)))
+    return false;
+  print_again(entry->out, words_.unmask(entry->err));
   outcome = {0, true, std::move(accesses)};
   return true;
 }
 
-// Nothing if the compile did what a replay cannot do again.
-std::optional<CacheEntry> CompileCache::make_entry(const std::vector<Access>& accesses) {
-  CacheEntry entry;
-  std::set<std::string> kept;
-  std::set<std::string> seen = defined_words_;
-  std::unordered_set<std::string> written;
-  std::unordered_set<std::string> read_first;
+void CompileCache::store(const std::vector<Access>& accesses, const std::string& out, const std::string& err) {
+  const std::optional<Words> written = written_files(accesses);
+  if (!written) return;
+  CacheEntry entry{.out = out, .err = words_.mask(err)};
+  WordTrail trail{.in_paths = command_words_};
+  words_.mask(out, &trail.kept);
+  std::vector<const Content*> inputs{&defines_};
+  Words unread;
   for (const Access& access : accesses) {
-    if (access.kind == Access::Kind::kUnknown) return std::nullopt;
-    if (is_beside_the_point(access) || written.contains(access.path)) continue;
-    // A pipe or a terminal, or an output that depends on what it held.
-    const bool odd = access.stamp == Access::kSpecial && (access.writes() || access.kind == Access::Kind::kRead);
-    const bool builds_on = access.kind == Access::Kind::kAppend || read_first.contains(access.path);
-    if (odd || (access.writes() && builds_on)) return std::nullopt;
-    if (access.kind == Access::Kind::kRead && access.found_file()) read_first.insert(access.path);
-    if (!access.writes()) continue;
-    written.insert(access.path);
-    if (os::stamp_of(access.path) == Access::kAbsent) continue;
-    auto bytes = read_regular_file(access.path);
-    if (!bytes) return std::nullopt;
-    words_.mask(access.path + *bytes, &kept);
-    entry.outputs.push_back({access.path, std::move(*bytes), ::access(access.path.c_str(), X_OK) == 0 ? "x" : ""});
-  }
-  for (const Access& access : accesses) {
-    if (is_beside_the_point(access) || written.contains(access.path)) continue;
+    if (is_beside_the_point(access) || std::ranges::count(*written, access.path) > 0) continue;
     Access now = access;
-    const std::string state = state_of(now, seen);
-    if (now.stamp != access.stamp) return std::nullopt;
-    std::set<std::string> in_path;
-    entry.inputs.push_back({words_.mask(access.path, &in_path), state});
-    // A header's path may be in the debug information, compressed. That of a library which the compiler loads is not.
-    if (!in_path.empty() && access.kind == Access::Kind::kRead && access.found_file() &&
-        read_regular_file(access.path, kElfMagic.size()) != kElfMagic)
-      kept.merge(in_path);
+    const bool is_read = access.kind == Access::Kind::kRead && access.found_file() && !access.by_loader;
+    // A link on the way is part of the name under which the compiler knows a file.
+    const bool is_named = is_read || (access.kind == Access::Kind::kLink && !access.by_loader);
+    entry.inputs.push_back({words_.mask(access.path, is_named ? &trail.in_paths : nullptr), state_of(now)});
+    if (now.stamp != access.stamp) return;
+    if (is_read && contents_.contains(access.path)) inputs.push_back(&contents_.at(access.path));
+    if (is_read && !contents_.contains(access.path)) unread.push_back(access.path);
   }
-  if (entry.outputs.empty() || reads_clock_) return std::nullopt;
-  entry.kept_words.assign(kept.begin(), kept.end());
-  std::set_difference(seen.begin(), seen.end(), kept.begin(), kept.end(), std::back_inserter(entry.seen_words));
-  return entry;
-}
+  for (const std::string& path : trail.in_paths.empty() ? Words() : unread) {
+    if (!has(read_at(open_regular_file(path), 0, 256), {"\0", 1})) inputs.push_back(&content_of(path));
+  }
+  // gcc takes the date from SOURCE_DATE_EPOCH, and clang before 16 does not.
+  const bool has_clock = settings_.family == Family::kClang || std::getenv("SOURCE_DATE_EPOCH") == nullptr;
+  for (const Content* input : inputs) {
+    if (input->names_its_own_time || (input->names_the_clock && has_clock)) return;
+    trail.add_input(*input);
+  }
 
-void CompileCache::store(const CacheEntry& entry) const {
-  const std::string folder = settings_.caches.front() + "/" + key_;
-  ::mkdir(folder.c_str(), 0777);
-  std::multimap<time_t, std::string> others;
-  for (const std::string& name : names_in(folder)) {
+  Words files;
+  for (const std::string& path : *written) {
     struct stat status {};
-    if (::stat((folder + "/" + name).c_str(), &status) == 0) others.emplace(status.st_mtime, folder + "/" + name);
+    if (!trace::quiet_stat(path, status)) continue;
+    if (!S_ISREG(status.st_mode)) return;
+    if (call_.is_rule_file(path) && entry.rule_file.empty()) {
+      entry.rule_file = words_.mask(path);
+      entry.rule = words_.mask(read_regular_file(path).value_or(""));
+      continue;
+    }
+    // clang's precompiled headers and modules hold the times of their sources, and it refuses them with other times.
+    const std::string start = read_at(open_regular_file(path), 0, 4);
+    if (settings_.family == Family::kClang && start != "\177ELF" && start != "BC\xc0\xde") return;
+    entry.outputs.push_back({words_.mask(path, &trail.in_paths), (status.st_mode & S_IXUSR) != 0 ? "x" : ""});
+    trail.add_output(path, words_.read(path));
+    files.push_back(path);
   }
-  for (; others.size() >= kMostEntriesForKey; others.erase(others.begin())) ::unlink(others.begin()->second.c_str());
-  // A reader passes over an entry that is not whole, so it needs no name of its own meanwhile.
-  const std::string bytes = write_cache_entry(entry);
-  const std::string file = folder + "/" + bytes.substr(0, 16);
-  ::unlink(file.c_str());
-  if (!append_to_file(file, bytes)) ::unlink(file.c_str());
+  trail.conclude(call_, entry);
+  const std::string place = place_for(entry, settings_.caches.front() + "/" + key_);
+  write_cache_entry(place, std::move(entry), files);
 }
 
 CompileCache::Outcome CompileCache::run(const Words& arguments) {
@@ -249,8 +288,7 @@ CompileCache::Outcome CompileCache::run(const Words& arguments) {
   for (const std::string& cache : settings_.caches) {
     for (const std::string& name : names_in(cache + "/" + key_)) {
       const std::string file = cache + "/" + key_ + "/" + name;
-      const auto entry = read_cache_entry(read_regular_file(file).value_or(""));
-      if (!entry || !replay(*entry, outcome)) continue;
+      if (!replay(file, outcome)) continue;
       // The longest unused entries go first when the cache is full.
       if (cache == settings_.caches.front()) ::utimensat(AT_FDCWD, file.c_str(), nullptr, 0);
       return outcome;
@@ -258,24 +296,16 @@ CompileCache::Outcome CompileCache::run(const Words& arguments) {
   }
   const Capture out;
   const Capture err;
-  outcome.status = run_compiler(
-      settings_,
-      [&] {
-        out.take_over(STDOUT_FILENO);
-        err.take_over(STDERR_FILENO);
-        become_(arguments);
-      },
-      outcome.accesses);
+  const auto start = [&] {
+    out.take_over(STDOUT_FILENO);
+    err.take_over(STDERR_FILENO);
+    become_(arguments);
+  };
+  outcome.status = run_compiler(start, outcome.accesses);
   print_again(out.text(), err.text());
-  // A failure may come from a full disk or a lack of memory.
-  auto entry = outcome.status == 0 ? make_entry(outcome.accesses) : std::nullopt;
-  if (!entry) return outcome;
-  entry->out = out.text();
-  entry->err = err.text();
-  std::set<std::string> printed;
-  words_.mask(entry->out + entry->err, &printed);
-  entry->kept_words.insert(entry->kept_words.end(), printed.begin(), printed.end());
-  store(*entry);
+  // What was read before the call may have changed since, and a failure may come from a full disk or a lack of memory.
+  contents_.clear();
+  if (outcome.status == 0) store(outcome.accesses, out.text(), err.text());
   return outcome;
 }
 

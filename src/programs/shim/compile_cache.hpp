@@ -9,12 +9,11 @@
 
 namespace bld::shim {
 
-// Replays an earlier compile, if the command, the environment, and every path that the compiler used then are as they
-// were: the files that it, the assembler or a plugin read, the programs themselves, and the places where a header was
-// looked for in vain. Nothing is predicted from the text of a source.
+// Replays an earlier call of a compiler, be it a compile, a link or a test of a build system. The command, the
+// environment, and every path that the call used then must be as they were: the files that the compiler, the assembler,
+// the linker or a plugin read, the programs themselves, and the places where something was looked for in vain.
 //
-// Every edit to a spec changes the package's hash, which a -D or a config.h often holds. Such a compile is replayed if
-// nothing else differs and the hash is not in the preprocessor's output.
+// The moving words may differ, but only those that cannot have reached the output. WordTrail has the rule.
 class CompileCache {
  public:
   // Replaces the process with the compiler.
@@ -25,26 +24,31 @@ class CompileCache {
     std::vector<os::Access> accesses;
   };
 
-  static bool is_for(const Settings& settings, const std::string& folder, const Call& call);
+  static bool is_for(const Settings& settings, const Call& call);
 
-  CompileCache(const Settings& settings, const std::string& folder, const Call& call, Become become);
+  // `scratch` are the call's own moving words.
+  CompileCache(const Settings& settings, const std::string& folder, const Call& call, const Words& scratch,
+               Become become);
   Outcome run(const Words& arguments);
 
  private:
   std::string make_key(const std::string& folder);
-  std::string state_of(os::Access& access, std::set<std::string>& seen);
+  const Content& content_of(const std::string& path);
+  bool is_known_by_stamp(const std::string& path, off_t size) const;
+  std::string state_of(os::Access& access);
   std::string preprocess() const;
-  bool drops_changed(const Words& definitions);
-  bool replay(const CacheEntry& entry, Outcome& outcome);
-  std::optional<CacheEntry> make_entry(const std::vector<os::Access>& accesses);
-  void store(const CacheEntry& entry) const;
+  bool drops_changed(const Words& definitions, bool of_paths);
+  bool replay(const std::string& file, Outcome& outcome);
+  void store(const std::vector<os::Access>& accesses, const std::string& out, const std::string& err);
 
   const Settings& settings_;
   const Call& call_;
   Become become_;
   MovingWords words_;
-  std::set<std::string> defined_words_;  // those in a -D
-  bool reads_clock_ = false;
+  std::string folder_;
+  std::map<std::string, Content> contents_;
+  Content defines_;            // the words of the -D options
+  Definitions command_words_;  // those of the working folder, and of the other paths in the command
   std::string key_;
   std::optional<std::string> preprocessed_;
 };

@@ -1,30 +1,44 @@
 #include "programs/shim/files.hpp"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
-
-#include "os/fd.hpp"
+#include <cstring>
 
 namespace bld::shim {
 
-std::optional<std::string> read_regular_file(const std::string& path, size_t most_bytes) {
+os::Fd open_regular_file(const std::string& path) {
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  const os::Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string bytes(std::min(static_cast<size_t>(status.st_size), most_bytes), '\0');
-  if (!fd || ::read(fd.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) return std::nullopt;
+  return os::Fd(trace::quiet_stat(path, status) && S_ISREG(status.st_mode) ? trace::quiet_open(path, O_RDONLY) : -1);
+}
+
+std::uint64_t size_of(const os::Fd& file) {
+  return static_cast<std::uint64_t>(std::max<off_t>(0, ::lseek(file.get(), 0, SEEK_END)));
+}
+
+std::string read_at(const os::Fd& file, std::uint64_t offset, size_t count) {
+  std::string bytes(count, '\0');
+  const ssize_t got = ::pread(file.get(), bytes.data(), count, static_cast<off_t>(offset));
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(0, got)));
   return bytes;
 }
 
-bool append_to_file(const std::string& path, std::string_view bytes, unsigned mode) {
-  const os::Fd fd(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, mode));
+std::optional<std::string> read_regular_file(const std::string& path) {
+  const os::Fd file = open_regular_file(path);
+  return file ? std::optional(read_at(file, 0, size_of(file))) : std::nullopt;
+}
+
+os::Fd create_file(const std::string& path, unsigned mode) {
+  remove_file(path);
+  return os::Fd(trace::quiet_open(path, O_WRONLY | O_CREAT | O_EXCL, mode));
+}
+
+void remove_file(const std::string& path) { trace::quiet_call(SYS_unlinkat, AT_FDCWD, path.c_str()); }
+
+bool append_to_file(const std::string& path, std::string_view bytes) {
+  const os::Fd fd(trace::quiet_open(path, O_WRONLY | O_APPEND | O_CREAT, 0666));
   if (!fd) return false;
   // O_APPEND alone is not atomic on NFS. Where there are no locks, it is all we have.
   ::flock(fd.get(), LOCK_EX);
@@ -40,21 +54,18 @@ bool write_bytes(int fd, std::string_view bytes) {
 
 Words names_in(const std::string& folder) {
   Words names;
-  DIR* const open = ::opendir(folder.c_str());
-  if (open == nullptr) return names;
-  while (const dirent* entry = ::readdir(open)) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+  const os::Fd fd(trace::quiet_open(folder, O_RDONLY | O_DIRECTORY));
+  alignas(dirent64) std::array<char, 32768> buffer;
+  for (long end = 0; fd && (end = trace::quiet_call(SYS_getdents64, fd.get(), buffer.data(), buffer.size())) > 0;) {
+    for (long at = 0; at < end;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+      at += entry->d_reclen;
+    }
   }
-  ::closedir(open);
   std::ranges::sort(names);
   return names;
-}
-
-std::string link_target(const std::string& path) {
-  std::array<char, PATH_MAX> buffer;
-  const ssize_t length = ::readlink(path.c_str(), buffer.data(), buffer.size());
-  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
 }
 
 std::string real_path(const std::string& path) {
@@ -65,5 +76,9 @@ std::string real_path(const std::string& path) {
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string folder_name(std::string_view path) { return std::string(path.substr(0, path.rfind('/'))); }
+
+bool has(std::string_view text, std::string_view part) {
+  return ::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+}
 
 }  // namespace bld::shim

@@ -1,25 +1,37 @@
 #pragma once
 
+// The shim's own use of files. The observer of the build sees none of it.
+
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "os/fd.hpp"
+#include "trace/quiet_calls.hpp"
+
 namespace bld::shim {
 
 using Words = std::vector<std::string>;
+using trace::link_target;
 
-// Nothing unless it is a regular file: reading a pipe would take its contents from the compiler.
-std::optional<std::string> read_regular_file(const std::string& path, size_t most_bytes = std::string::npos);
+// For reading. It opens only a regular file: reading a pipe would take its contents from the compiler.
+os::Fd open_regular_file(const std::string& path);
+std::uint64_t size_of(const os::Fd& file);
+// Fewer bytes at the end of the file.
+std::string read_at(const os::Fd& file, std::uint64_t offset, size_t count);
+std::optional<std::string> read_regular_file(const std::string& path);
+// In place of any file of that name.
+os::Fd create_file(const std::string& path, unsigned mode = 0666);
+void remove_file(const std::string& path);
 // In one write, under a lock. False if that failed.
-bool append_to_file(const std::string& path, std::string_view bytes, unsigned mode = 0666);
+bool append_to_file(const std::string& path, std::string_view bytes);
 bool write_bytes(int fd, std::string_view bytes);
 // Sorted. A missing folder has none.
 Words names_in(const std::string& folder);
-// Empty if it is no link.
-std::string link_target(const std::string& path);
 // Empty if there is no such file.
 std::string real_path(const std::string& path);
 std::string_view base_name(std::string_view path);
 std::string folder_name(std::string_view path);
+bool has(std::string_view text, std::string_view part);
 
 }  // namespace bld::shim

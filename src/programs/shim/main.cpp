@@ -11,13 +11,14 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <unordered_set>
 
 #include "programs/shim/build_id.hpp"
 #include "programs/shim/call.hpp"
 #include "programs/shim/compile_cache.hpp"
 #include "programs/shim/records.hpp"
 #include "programs/shim/response_file.hpp"
-#include "programs/shim/trace.hpp"
+#include "trace/tracer.hpp"
 
 namespace bld::shim {
 namespace {
@@ -41,13 +42,14 @@ std::string working_folder() {
   return ::getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
 }
 
-// The dependencies' text files, and so their CMake configs and -config scripts, have the plain root.
-bool pad_roots(const Settings& settings, Words& arguments) {
+// The dependencies' text files, and so their CMake configs and -config scripts, have the plain root, and those of a
+// restamped one its earlier prefix.
+bool rename_paths(const Settings& settings, Words& arguments) {
   bool changed = false;
   for (std::string& word : arguments) {
-    for (const std::string& root : settings.plain_roots) {
-      for (size_t at = 0; (at = word.find(root, at)) != std::string::npos; at += settings.padded_root.size()) {
-        word.replace(at, root.size(), settings.padded_root);
+    for (const auto& [from, to] : settings.renames) {
+      for (size_t at = 0; (at = word.find(from, at)) != std::string::npos; at += to.size()) {
+        word.replace(at, from.size(), to);
         changed = true;
       }
     }
@@ -67,8 +69,7 @@ Words edited_arguments(const Settings& settings, const Words& given, const Call&
   if (text.size() < kLongestCommand) return result;
   const std::string file =
       settings.folder + "/arguments-" + std::to_string(::getpid()) + "-" + std::to_string(std::time(nullptr));
-  ::unlink(file.c_str());
-  if (!append_to_file(file, text)) return result;
+  if (!write_bytes(create_file(file).get(), text)) return result;
   return settings.family == Family::kNvcc ? Words{"--options-file", file} : Words{"@" + file};
 }
 
@@ -108,18 +109,52 @@ void search_first(const std::string& headers) {
   }
 }
 
-// The words are FOLDER PROGRAM [ARG...].
+// The distribution's compiler must run on the distribution's libraries. With the stack's zlib in their place, each fix
+// in that would make it another compiler. The linker searches this path too, and must go on finding the stack's. It
+// does, since only the loader takes a semicolon for a separator.
+void load_system_libraries_first(const Settings& settings) {
+  const std::string& program = settings.mounted ? settings.stand_in : settings.real;
+  const char* const given = std::getenv("LD_LIBRARY_PATH");
+  if (given == nullptr || !program.starts_with("/usr/") || program.starts_with("/usr/local/")) return;
+  std::string path = ":" + std::string(given);
+  for (size_t at = 0, end = 0; at < path.size(); at = end) {
+    end = std::min(path.find(':', at + 1), path.size());
+    if (!MovingWords(settings.words).has_hash(std::string_view(path).substr(at, end - at))) continue;
+    path.insert(at, ":/usr/lib/x86_64-linux-gnu;/lib/x86_64-linux-gnu;/usr/lib64");
+    ::setenv("LD_LIBRARY_PATH", path.c_str() + 1, 1);
+    return;
+  }
+}
+
+// See shim_format::kTraceOption.
 [[noreturn]] void trace_program(const Words& words) {
   ::fcntl(shim_format::kTraceDescriptor, F_SETFD, FD_CLOEXEC);
-  const auto see = [&](const Access& access) {
-    const bool wanted = access.kind == Access::Kind::kUnknown || access.path.starts_with(words[0]);
-    if (wanted) write_bytes(shim_format::kTraceDescriptor, os::encode(access));
+  const Words rules(words.begin() + 1, std::ranges::find(words, "--"));
+  const Words argv(words.begin() + std::min(std::ssize(rules) + 2, std::ssize(words) - 1), words.end());
+  const bool is_section = std::ranges::count(rules, shim_format::kSectionRule) > 0;
+  std::unordered_set<std::string> known;
+  const auto see = [&](const os::Access& access) {
+    const auto has_rule = [&](char sign) {
+      return std::ranges::any_of(rules, [&](std::string_view rule) {
+        return rule.starts_with(sign) && access.path.starts_with(rule.substr(1));
+      });
+    };
+    if (access.kind != os::Access::Kind::kUnknown && access.kind != os::Access::Kind::kTraces &&
+        (!has_rule('+') || has_rule('-')))
+      return;
+    const std::string field = os::encode(access);
+    if ((!is_section || known.insert(field).second) && !write_bytes(shim_format::kTraceDescriptor, field)) {
+      std::fprintf(stderr, "bld-shim: cannot write the record of what was read: %s\n", std::strerror(errno));
+      std::_Exit(127);
+    }
   };
-  end_like(run_traced([&] { become(words[1], {words.begin() + 1, words.end()}); }, {see}));
+  using Subject = trace::Tracing::Subject;
+  trace::end_like(
+      trace::run_traced([&] { become(argv[0], argv); }, {is_section ? Subject::kSection : Subject::kCommands, see}));
 }
 
 int run(const std::string& name, const Words& given) {
-  if (given.size() > 2 && given[0] == shim_format::kTraceOption) trace_program({given.begin() + 1, given.end()});
+  if (given.size() > 2 && given[0] == shim_format::kTraceOption) trace_program(given);
   auto settings = load_settings(link_target("/proc/self/exe"));
   if (!settings) {
     std::fprintf(stderr, "bld-shim: '%s' stands in for a compiler, and works only in the build that bld made it for\n",
@@ -135,26 +170,32 @@ int run(const std::string& name, const Words& given) {
   if (std::getenv(kInside) != nullptr) become_compiler(*settings, given);
   ::setenv(kInside, "1", 1);
   if (!settings->headers.empty()) search_first(settings->headers);
+  load_system_libraries_first(*settings);
 
   Words opened = open_response_files(given, settings->family);
-  const bool padded = pad_roots(*settings, opened);
+  const bool renamed = rename_paths(*settings, opened);
   const Call call = read_call(opened, *settings);
   const std::string folder = working_folder();
-  const Words arguments = edited_arguments(*settings, given, call, padded || !call.dropped.empty());
+  const Words arguments = edited_arguments(*settings, given, call, renamed || !call.dropped.empty());
   const auto start = [&](const Words& words) { become_compiler(*settings, words); };
   CompileCache::Outcome outcome;
-  const bool cached = CompileCache::is_for(*settings, folder, call);
+  const bool cached = CompileCache::is_for(*settings, call);
+  const Words scratch = scratch_words({folder, call.output, call.sources.empty() ? "" : call.sources[0]});
   if (cached) {
-    outcome = CompileCache(*settings, folder, call, start).run(arguments);
+    outcome = CompileCache(*settings, folder, call, scratch, start).run(arguments);
   } else {
-    outcome.status = run_compiler(
-        *settings, [&] { start(arguments); }, outcome.accesses);
+    outcome.status = run_compiler([&] { start(arguments); }, outcome.accesses);
   }
   if (outcome.status == 0) settle_build_id(*settings, call);
-  const bool counts = cached && !call.is_configure_test();
-  record_call(*settings, folder, call, !counts ? "" : outcome.hit ? "hit" : "miss", outcome.accesses);
-  record_accesses(*settings, outcome.accesses);
-  end_like(outcome.status);
+  const bool is_compile = call.mode == Mode::kCompile && !call.is_configure_test() && scratch.empty();
+  const std::string verdict = cached ? std::string(is_compile ? "" : "other ") + (outcome.hit ? "hit" : "miss") : "";
+  if (!record_call(*settings, folder, call, verdict, outcome.accesses) ||
+      !record_accesses(*settings, outcome.accesses)) {
+    std::fprintf(stderr, "bld-shim: cannot write the record of this call: %s\n", std::strerror(errno));
+    remove_file(settings->folder + "/" + std::string(shim_format::kWholeMark));
+    return 1;
+  }
+  trace::end_like(outcome.status);
 }
 
 }  // namespace

@@ -3,30 +3,31 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "programs/shim/trace.hpp"
+#include "trace/tracer.hpp"
 
 namespace bld::shim {
 namespace {
 
+using os::Access;
+
 bool is_foreign(const Settings& settings, const Access& access) {
-  return std::ranges::any_of(settings.foreign,
-                             [&](const std::string& start) { return access.path.starts_with(start); });
+  const auto starts_it = [&](const std::string& start) { return access.path.starts_with(start); };
+  return std::ranges::none_of(settings.ignored, starts_it) || std::ranges::any_of(settings.recorded, starts_it);
 }
 
 }  // namespace
 
-int run_compiler(const Settings& settings, const std::function<void()>& start, std::vector<Access>& accesses) {
+int run_compiler(const std::function<void()>& start, std::vector<Access>& accesses) {
   // The inode and the size: other builds make links to our file, which moves its ctime.
   std::string self = os::stamp_of("/proc/self/exe");
   self.resize(self.find('.', self.find('.') + 1) + 1);
-  const std::string own_settings = settings.folder + "/" + std::string(shim_format::kSettingsFile);
   const auto see = [&](Access access) {
-    if (!access.stamp.starts_with(self) && access.path != own_settings) accesses.push_back(std::move(access));
+    if (!access.stamp.starts_with(self)) accesses.push_back(std::move(access));
   };
-  return run_traced(start, {see, true});
+  return trace::run_traced(start, {trace::Tracing::Subject::kCompiler, see});
 }
 
-void record_call(const Settings& settings, const std::string& folder, const Call& call, std::string_view cache,
+bool record_call(const Settings& settings, const std::string& folder, const Call& call, std::string_view cache,
                  const std::vector<Access>& accesses) {
   using shim_format::Field;
   using shim_format::put;
@@ -52,10 +53,10 @@ void record_call(const Settings& settings, const std::string& folder, const Call
     if (is_foreign(settings, access)) put(bytes, Field::kArchive, access.path);
   }
   put(bytes, Field::kEnd, "");
-  append_to_file(settings.folder + "/" + std::string(shim_format::kLogFile), bytes);
+  return append_to_file(settings.folder + "/" + std::string(shim_format::kLogFile), bytes);
 }
 
-void record_accesses(const Settings& settings, const std::vector<Access>& accesses) {
+bool record_accesses(const Settings& settings, const std::vector<Access>& accesses) {
   const std::string file = settings.folder + "/" + std::string(shim_format::kAccessFile);
   // Thousands of compiles use the same headers.
   const std::string log = read_regular_file(file).value_or("");
@@ -68,7 +69,7 @@ void record_accesses(const Settings& settings, const std::vector<Access>& access
     if (access.kind != Access::Kind::kUnknown && (access.writes() || !is_foreign(settings, access))) continue;
     if (const std::string field = os::encode(access); !known.contains(field)) bytes += field;
   }
-  if (!bytes.empty()) append_to_file(file, '\0' + bytes);
+  return bytes.empty() || append_to_file(file, '\0' + bytes);
 }
 
 }  // namespace bld::shim

@@ -13,14 +13,14 @@ struct Settings {
   std::string level;
   Words level_flags;
   Words drop;
-  std::string weak_flag;
   Words added_link_flags;
   std::string headers;
   Words caches;
   Words words;
-  Words foreign;
-  Words plain_roots;
-  std::string padded_root;
+  Words earlier_words;
+  Words ignored;
+  Words recorded;
+  std::vector<std::pair<std::string, std::string>> renames;
   std::string name;      // our argv[0]
   std::string stand_in;  // our own path
   bool mounted = false;  // we lie over the compiler's file, rather than before it in PATH

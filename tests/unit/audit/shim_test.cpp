@@ -127,14 +127,15 @@ TEST(Shim, ProbesAnswerAsWithoutIt) {
   EXPECT_THAT(verbose.out, testing::Not(HasSubstr("bld-shim")));
 }
 
-TEST(Shim, RecordsParallelCallsAndOutlivesALogItCannotWrite) {
+TEST(Shim, RecordsParallelCallsAndSaysWhenItCannot) {
   Workshop shop("x86-64");
   add_echoing_compiler(shop, "gcc");
   ASSERT_TRUE(shop.run("for i in {1..40}; do gcc -c $i.c -D$(printf %09000d $i) & done; wait").ok());
   const std::vector<Call> calls = shop.calls();
   EXPECT_EQ(calls.size(), 40U);
   for (const Call& call : calls) EXPECT_EQ(std::stoi(call.sources.at(0)), std::stoi(call.arguments.back().substr(2)));
-  EXPECT_EQ(shop.run("mkdir ../shim/calls; gcc -c a.c").out, "[-march=x86-64][-c][a.c]");
+  EXPECT_THAT(shop.run("mkdir ../shim/calls; gcc -c a.c").out, HasSubstr("cannot write the record"));
+  EXPECT_FALSE(fs::exists(shop.request.folder / shim_format::kWholeMark));
 }
 
 TEST(Shim, ATornRecordSpoilsNoOther) {

@@ -58,8 +58,8 @@ std::string describe_settings(const Settings& settings, const Workplace& place) 
   for (const fs::path& folder : settings.specs) text += "specs " + folder.string() + "\n";
   for (const fs::path& folder : settings.toolfiles) text += "toolfiles " + folder.string() + "\n";
   text += fmt::format("{}|{}|{}|{}|{}|{}|{}|{}\n", settings.root.string(), settings.arch, join(settings.levels, " "),
-                      join(settings.cuda_archs, " "), settings.flags, settings.compile_cache, macros(settings.defines),
-                      join(settings.host_libraries, " "));
+                      join(settings.cuda_archs, " "), settings.flags.value_or(kDefaultFlags), settings.compile_cache,
+                      macros(settings.defines), join(settings.host_libraries, " "));
   for (const auto& [name, entry] : settings.system) {
     text += fmt::format("system {}|{}|{}|{}|{}\n", name, entry.prefix.string(), entry.probe, entry.version, entry.hint);
   }

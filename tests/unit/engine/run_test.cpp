@@ -1,17 +1,22 @@
 #include "engine/run.hpp"
 #include <latch>
+#include "engine/assemble.hpp"
 #include "support/stack.hpp"
 
 namespace bld::engine {
 namespace {
 
+using builder::Job;
+using builder::Machine;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::UnorderedElementsAre;
 
 struct FakeExecutor : Executor {
   std::function<Launch(const Job&)> act;
-  Launch launch(const Job& job, Witness* /*witness*/) override { return act(job); }
+  Launch launch(const Job& job, std::vector<Arrival> /*taken*/, const MayKeep& /*may_keep*/) override {
+    return act(job);
+  }
 };
 
 class Scheduling : public Stack {
@@ -29,7 +34,12 @@ class Scheduling : public Stack {
   bool finish(const Job& job) {
     note(job.package().name + " " + join(job.levels, " "));
     std::vector<Arrival> arrivals;
-    for (const auto& level : job.levels) arrivals.push_back(built(job.package(), level));
+    for (const auto& level : job.levels) {
+      Artifact& artifact = arrivals.emplace_back(built(job.package(), level)).artifact;
+      artifact.lineage.content = outcome;
+      for (const auto& name : job.package().run_requires)
+        artifact.reads["files " + name + " " + level] = installed(plan.at(name)).value().find(level)->files_state();
+    }
     return job.package().name != "bad" && assemble(job.package(), arrivals);
   }
 
@@ -44,6 +54,7 @@ class Scheduling : public Stack {
 
   std::mutex mutex;
   Strings story;
+  std::string outcome = "first";  // stands for the files of every build
 };
 
 TEST_F(Scheduling, OnlyMissingLevelsBecomeJobsAndDependenciesComeFirst) {
@@ -53,6 +64,17 @@ TEST_F(Scheduling, OnlyMissingLevelsBecomeJobsAndDependenciesComeFirst) {
   EXPECT_TRUE(run_at_once());
   EXPECT_TRUE(run_at_once());
   EXPECT_THAT(story, ElementsAre("low " + kV3, "top " + kV2));
+}
+
+TEST_F(Scheduling, ADependentIsBuiltInTheSameRunIfItsDependencyComesOutDifferently) {
+  const Package low = add("low");
+  add("top", {kV2}, {"low"});
+  for (const char* next : {"first", "first", "second"}) {
+    outcome = next;
+    os::remove_tree(store.root() / plan.directory(low));
+    EXPECT_TRUE(run_at_once());
+  }
+  EXPECT_THAT(story, ElementsAre("low " + kV2, "top " + kV2, "low " + kV2, "low " + kV2, "top " + kV2));
 }
 
 TEST_F(Scheduling, AFailureStopsItsDependentsAlone) {

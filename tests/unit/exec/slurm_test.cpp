@@ -21,11 +21,11 @@ class Protocol : public Stack {
     return {store, package, package.variant_for(level)};
   }
 
-  engine::Machine machine{store, platform, events, 1};
+  builder::Machine machine{store, platform, events, 1};
 };
 
 TEST_F(Protocol, AnOrderIsPrivateAndOutlivesItsSources) {
-  engine::Job job = job_of(add("pkg"));
+  builder::Job job = job_of(add("pkg"));
   os::write_file(folder / "source/file", "text");
   job.sources.files.push_back({{}, folder / "source"});
   const Order order = Order::place(job, store);

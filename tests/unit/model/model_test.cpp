@@ -64,5 +64,24 @@ TEST(Events, SurviveATornLastLineAndUnknownKinds) {
   EXPECT_EQ(read_events(line + "\r\n" + line.substr(0, line.size() - 1), "e").size(), 2U);
 }
 
+TEST(Manifest, Format1TellsWhichVariantsHadTheirHashesReplaced) {
+  const auto read = [](const std::string& fields) {
+    return read_manifest(
+               R"({"format": 1, "name": "a", "variants": [{"level": "x86-64", "observed": true, )" + fields + "}]}", "")
+        .variants[0];
+  };
+  const auto lineage = [](const std::string& history) {
+    return R"("lineage": {"recipe": "r", "against": {}, "hashes": {}, "content": "c", "obstacle": "", "history": ")" +
+           history + "\"}";
+  };
+  const std::string files = R"("files": [{"path": "d", "type": "folder"}], "seconds": )";
+  EXPECT_TRUE(read(lineage("restamped from 1234 in this root")).has_replaced_hashes);
+  EXPECT_TRUE(read(files + R"({"unpack": 1, "audit": 1})").has_replaced_hashes);
+  EXPECT_FALSE(read(files + R"({"install": 1, "audit": 1})").has_replaced_hashes);
+  const Artifact built = read(lineage("not restamped: its scripts have changed"));
+  EXPECT_EQ(std::tuple(built.has_replaced_hashes, built.observed, built.lineage.recipe),
+            std::tuple(false, Observed::kCompilers, ""));
+}
+
 }  // namespace
 }  // namespace bld

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "builder/job.hpp"
 #include "engine/assemble.hpp"
-#include "engine/job.hpp"
 #include "platform/platform.hpp"
+#include "relocate/padding.hpp"
 #include "store/artifact.hpp"
-#include "store/padding.hpp"
 #include "support/testing.hpp"
 
 namespace bld {
@@ -45,32 +45,32 @@ class Stack : public testing::Test {
   }
 
   // A variant whose tree has that one file.
-  engine::Arrival built(const Package& package, const std::string& level, const std::string& file = "lib/file") {
+  builder::Arrival built(const Package& package, const std::string& level, const std::string& file = "lib/file") {
     store::StagedArtifact staged{{.level = level,
                                   .key = package.variant_for(level).key,
-                                  .padding = store::make_padding(store.root(), kDefaultPadding),
-                                  .observed = true},
+                                  .padding = relocate::make_padding(store.root(), kDefaultPadding),
+                                  .observed = Observed::kAll},
                                  folder / std::to_string(staged_count_++)};
     os::write_file(staged.tree() / file, level);
     fs::create_directories(staged.root_files());
     staged.artifact.files = store::scan_tree(staged.tree(), store.root());
-    return engine::Arrival::of({.name = package.name,
-                                .group = package.group,
-                                .version = "1",
-                                .full_version = "1",
-                                .hash = package.hash,
-                                .arch = plan.arch},
-                               staged);
+    return builder::Arrival::of({.name = package.name,
+                                 .group = package.group,
+                                 .version = "1",
+                                 .full_version = "1",
+                                 .hash = package.hash,
+                                 .arch = plan.arch},
+                                staged);
   }
 
   std::optional<Manifest> installed(const Package& package) const { return store.find(plan.directory(package)); }
 
-  std::optional<Manifest> assemble(const Package& package, std::vector<engine::Arrival> arrivals) {
+  std::optional<Manifest> assemble(const Package& package, std::vector<builder::Arrival> arrivals) {
     return engine::assemble({store, package, {}, settings.libexec, events}, installed(package), std::move(arrivals));
   }
 
-  engine::Job job_of(const Package& package) const {
-    engine::Job job{.settings = settings, .plan = plan.part_for(plan.at(package.name))};
+  builder::Job job_of(const Package& package) const {
+    builder::Job job{.settings = settings, .plan = plan.part_for(plan.at(package.name))};
     for (const Variant& variant : package.variants) job.levels.push_back(variant.level);
     return job;
   }

@@ -1,0 +1,202 @@
+#include "builder/finishing.hpp"
+
+#include <set>
+
+#include "audit/calls.hpp"
+#include "base/layout.hpp"
+#include "base/path_forms.hpp"
+#include "builder/describe.hpp"
+#include "builder/mixing.hpp"
+#include "elf/sections.hpp"
+#include "finish/binding.hpp"
+#include "finish/build_traces.hpp"
+#include "finish/debug_info.hpp"
+#include "finish/python_digests.hpp"
+#include "finish/repeatable_files.hpp"
+#include "finish/runpath.hpp"
+#include "os/replace.hpp"
+#include "relocate/padding.hpp"
+#include "relocate/root_names.hpp"
+#include "store/artifact.hpp"
+#include "store/derived.hpp"
+#include "store/derived_record.hpp"
+
+namespace bld::builder {
+namespace {
+
+// What the package's own sources were compiled with, apart from the folders of the build.
+void take_options(HeaderProbe& probe, const std::vector<audit::Call>& calls, const fs::path& build) {
+  std::set<std::string> known;
+  probe.cxx = std::ranges::any_of(calls, [](const audit::Call& call) {
+    return !call.sources.empty() &&
+           (has_text(call.compiler, "++") || call.compiler == "nvcc" ||
+            contains(words(".cc .cpp .cxx .C"), fs::path(call.sources[0]).extension().string()));
+  });
+  for (const audit::Call& call : calls) {
+    if (call.sources.empty() || has_text(call.sources[0], "conftest") || has_text(call.folder.native(), "/CMakeFiles/"))
+      continue;
+    for (const std::string& option : call.options) {
+      const bool is_folder =
+          option.starts_with("-I/") || option.starts_with("-isystem/") || option.starts_with("-isystem=/");
+      const std::string folder = is_folder ? option.substr(option.find('/')) : "";
+      const bool is_standard = option.starts_with("-std=") && has_text(option, "++") == probe.cxx;
+      if (is_folder ? os::is_within(folder, build) : !option.starts_with("-D") && !is_standard) continue;
+      if (known.insert(is_folder ? folder : option.substr(0, option.find('='))).second)
+        probe.options.push_back(is_folder ? "-I" + folder : option);
+    }
+  }
+}
+
+// Adds what follows each "/<arch>/", up to the name of a prefix. A header's name, as in an assert(), opens nothing.
+void add_named_prefixes(std::string_view bytes, const std::string& arch, bool is_code, std::set<std::string>& named) {
+  const std::string start = "/" + arch + "/";
+  for (size_t at = 0; (at = find_bytes(bytes, start, at)) != std::string_view::npos; ++at) {
+    const Strings parts = split(bytes.substr(at + 1, 400), '/');
+    if (parts.size() < 4 || (is_code && parts.size() > 5 && parts[4] == "include")) continue;
+    named.insert(join(Strings(parts.begin(), parts.begin() + 4), "/"));
+  }
+}
+
+Mixing find_own_mixing(const Build& build, const Dependencies& linked, const Observations& seen,
+                       const Artifact& artifact) {
+  const std::string& baseline = build.package().variants.front().level;
+  if (build.variant.level == baseline) return {Mixing::kFree, "it is the baseline"};
+  const Stage& stage = build.stage;
+  const os::TempDir scratch(build.folder / "files");
+  HeaderProbe probe{build.box(false), build.opening("env.sh", false), scratch.path(),
+                    build.seen_files / scratch.path().filename()};
+  take_options(probe, audit::read_calls(build.shim_folder()), build.paths.build);
+  std::vector<ProbedTree> dependencies;
+  for (const Manifest* package : linked.packages) {
+    const fs::path tree = package->tree(package->directory(), build.variant.level);
+    dependencies.push_back({package, &package->artifact_for(build.variant.level), build.root() / tree,
+                            stage.alias() / tree, files_read_in(seen, package->directory())});
+  }
+  const Manifest own = describe_package(build.job.plan, build.package(), build.recipe, build.paths);
+  Mixing mixing =
+      find_mixing(probe, {&own, &artifact, stage.tree(), stage.seen_tree()}, dependencies, linked.system, baseline);
+  if (mixing.rule.empty()) return {Mixing::kBound, "the preprocessor cannot get through its headers"};
+  return mixing;
+}
+
+Strings named_build_dependencies(const Build& build, const Dependencies& linked, const Artifact& artifact) {
+  if (build.visible.packages.size() == linked.packages.size()) return {};
+  const Stage& stage = build.stage;
+  std::set<std::string> named;
+  for (const FileEntry& file : artifact.files) {
+    const fs::path path = stage.tree() / file.path;
+    if (file.type == FileEntry::Type::kLink) {
+      const fs::path target = (stage.final_tree() / file.path).parent_path() / file.target;
+      add_named_prefixes(target.lexically_normal().native(), build.job.plan.arch, false, named);
+    }
+    const auto look_at = [&](const elf::Part& part) {
+      for (const elf::Section& section : part.sections) {
+        if (section.loaded && section.name != ".dynstr")
+          add_named_prefixes(section.bytes, build.job.plan.arch, true, named);
+      }
+    };
+    if (file.holds_root && !elf::visit_parts(path, look_at))
+      add_named_prefixes(os::MappedFile(path).bytes(), build.job.plan.arch, false, named);
+  }
+  const auto is_named = [&](const std::string& directory) {
+    const auto next = named.lower_bound(directory);
+    return next != named.end() && next->starts_with(directory);
+  };
+  for (const auto& [name, successor] : artifact.earlier_names) {
+    if (is_named(name)) named.insert(successor);
+  }
+  Strings kept;
+  for (const Manifest* package : build.visible.packages) {
+    const std::string directory = package->directory();
+    if (!is_named(directory) || contains(linked.packages, package)) continue;
+    for (const Dependency& dependency : package->dependencies) {
+      if (!dependency.directory.empty()) add_unique(kept, dependency.directory);
+    }
+    add_unique(kept, directory);
+  }
+  return kept;
+}
+
+}  // namespace
+
+void drop_copied_records(const Build& build) {
+  const fs::path tree = build.stage.tree();
+  const fs::path record = tree / store::kManifestFile;
+  if (fs::is_symlink(record.parent_path()) || !fs::is_regular_file(fs::symlink_status(record))) return;
+  const std::string digest = os::sha256_file(record);
+  const auto is_its_source = [&](const Manifest* package) {
+    return os::sha256_file(build.machine.store.prefix(*package) / store::kManifestFile) == digest;
+  };
+  if (std::ranges::none_of(build.visible.packages, is_its_source)) return;
+
+  // Of several copies, only the last one's manifest is left.
+  std::map<std::string, std::set<std::string>> added;  // by path: digests and links' texts
+  for (const Manifest* package : build.visible.packages) {
+    for (const FileEntry& file : store::expected_derived_files(build.machine.store.prefix(*package)))
+      added[file.path].insert(file.is_file() ? file.sha256 : file.target);
+    for (const auto& [link, target] : store::hwcaps_links(*package)) added[link].insert(target);
+    for (const auto& name : package->launchers)
+      added[store::baseline_program(name)].insert(package->variants[0].find(name)->sha256);
+  }
+  store::normalize_modes(tree);
+  for (const char* name : {".bld", layout::kVariants}) os::remove_tree(tree / name);
+  const Strings names = os::list_tree(tree);
+  for (const auto& name : names) {
+    const fs::path path = tree / name;
+    if (!added.contains(name) || fs::is_directory(fs::symlink_status(path))) continue;
+    if (!added.at(name).contains(fs::is_symlink(path) ? fs::read_symlink(path).string() : os::sha256_file(path)))
+      continue;
+    fs::remove(path);
+    for (fs::path folder = path.parent_path(); folder != tree && ::rmdir(folder.c_str()) == 0;)
+      folder = folder.parent_path();
+  }
+}
+
+void finish_tree(const Build& build, const Dependencies& linked, const Observations& seen, fs::file_time_type start,
+                 Artifact& artifact) {
+  const Stage& stage = build.stage;
+  const fs::path& root = build.root();
+  stage.make_tree();
+  drop_copied_records(build);
+  store::normalize_modes(stage.tree());
+  finish::open_unpacked_files(stage.tree(), build.build_folder(), start);
+  // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
+  artifact.audit.debug = finish::apply_debug_policy(stage.tree(), build.recipe.debug_info);
+  finish::settle_archives(stage.tree(), {build.source_folder(), build.unpacked_folder()});
+  finish::RunpathContext runpaths{build.variant.level, stage.tree(),      stage.final_tree(), root,
+                                  stage.padding(),     build.paths.build, linked.packages};
+  for (const Dependency& system : linked.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
+  runpaths.earlier_names = artifact.earlier_names;
+  runpaths.upstreams = stage.upstreams();
+  runpaths.system = build.machine.platform.sysroot();
+  runpaths.loader_chooses = has_hwcaps_loader(build.job.plan.host.glibc);
+  finish::set_runpaths(runpaths);
+  finish::name_real_programs(stage.tree(), build.seen_scripts.parent_path(), build.real_programs);
+  for (const fs::path& upstream : stage.upstreams()) {
+    relocate::rename_root(stage.tree(), stage.final_tree(), upstream / build.job.plan.arch, root / build.job.plan.arch);
+    // From a static library of that root.
+    const std::string alias = stage.alias();
+    const int length = static_cast<int>(alias.size());
+    if (upstream.native().size() + 1 >= alias.size()) continue;
+    const os::Replacements aliases{{upstream / relocate::make_padding(upstream, length), alias},
+                                   {relocate::moved_alias(upstream, length), alias}};
+    for (const auto& name : os::regular_files(stage.tree())) os::replace_in_file(stage.tree() / name, aliases);
+  }
+  relocate::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
+  const auto scan = [&] {
+    finish::clear_python_digests(stage.tree(), root);
+    artifact.files = store::scan_tree(stage.tree(), root);
+    artifact.library_dirs = store::library_dirs(artifact.files);
+  };
+  scan();
+  artifact.mixing = find_own_mixing(build, linked, seen, artifact);
+  if (artifact.is_bound()) finish::bind_to_level(stage.tree(), build.variant.level);
+  if (artifact.is_withheld()) {
+    os::remove_tree(stage.tree());
+    stage.make_tree();
+  }
+  if (artifact.mixing.rule != Mixing::kFree) scan();
+  artifact.kept = named_build_dependencies(build, linked, artifact);
+}
+
+}  // namespace bld::builder

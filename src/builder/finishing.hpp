@@ -1,0 +1,15 @@
+#pragma once
+
+#include "builder/observations.hpp"
+
+namespace bld::builder {
+
+// A build that copies a whole dependency gets what bld has added to that prefix too. This removes that.
+void drop_copied_records(const Build& build);
+
+// Makes the built tree what will be installed, and describes it in `artifact`. `linked` is the run closure, and `start`
+// a time before the build's first file.
+void finish_tree(const Build& build, const Dependencies& linked, const Observations& seen, fs::file_time_type start,
+                 Artifact& artifact);
+
+}  // namespace bld::builder

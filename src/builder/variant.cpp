@@ -1,0 +1,203 @@
+#include "builder/variant.hpp"
+
+#include <fmt/format.h>
+
+#include "audit/secrets.hpp"
+#include "builder/auditing.hpp"
+#include "builder/check.hpp"
+#include "builder/describe.hpp"
+#include "builder/finishing.hpp"
+#include "builder/history.hpp"
+#include "builder/lineage.hpp"
+#include "builder/verdict.hpp"
+#include "env/profile.hpp"
+#include "relocate/root_names.hpp"
+#include "store/artifact.hpp"
+
+namespace bld::builder {
+namespace {
+
+Artifact begin_artifact(const Workspace& workspace, const Expansion& expansion) {
+  const Job& job = workspace.job;
+  const Variant& variant = workspace.variant;
+  Expectation expected = expect(workspace, expansion.for_one_job);
+  if (!job.not_restamped.empty()) expected.lineage.history = "not restamped: " + job.not_restamped;
+  return {.level = variant.level,
+          .key = variant.key,
+          .inputs = variant.inputs,
+          .flags = variant.flags,
+          .padding = workspace.stage.padding(),
+          .sandbox = job.settings.sandbox ? "bubblewrap" : "none",
+          .network = expansion.recipe.network,
+          .check = "none",
+          .sources = job.sources.used,
+          .inherited_reads = std::move(expected.inherited_reads),
+          .observed = Observed::kAll,
+          .earlier_names = std::move(expected.earlier_names),
+          .lineage = std::move(expected.lineage)};
+}
+
+// A %post may edit the profile scripts, so it finds them in place. Those that it leaves alone stay derived files.
+Outcome run_post(const Build& build, Attempt& attempt, Artifact artifact) {
+  const Stage& stage = build.stage;
+  stage.make_tree();
+  drop_copied_records(build);
+  artifact.files = store::scan_tree(stage.tree(), build.root());
+  std::map<std::string, std::string> lent =
+      env::profile_files(manifest_with(build, build.recipe, artifact), stage.alias());
+  std::erase_if(lent, [&](const auto& file) {
+    return !file.first.starts_with("etc/profile.d/") || os::is_present(stage.tree() / file.first);
+  });
+  store::make_real_folders(stage.tree(), "etc/profile.d");
+  for (const auto& [path, text] : lent) os::write_file(stage.tree() / path, text);
+  const Outcome outcome = run_section(build, attempt, "post", build.recipe.post);
+  stage.make_tree();
+  for (const auto& [path, text] : lent) {
+    store::make_real_folders(stage.tree(), fs::path(path).parent_path());
+    if (os::read_if_exists(stage.tree() / path) == text) fs::remove(stage.tree() / path);
+  }
+  for (const char* folder : {"etc/profile.d", "etc"}) {
+    if (artifact.find(folder) == nullptr) ::rmdir((stage.tree() / folder).c_str());
+  }
+  return outcome;
+}
+
+Outcome run_steps(Siblings& siblings, const Build& build, Attempt& attempt, Phases& phases, Artifact& artifact) {
+  const Recipe& recipe = build.recipe;
+  // A file system's clock is coarse.
+  const auto start = fs::file_time_type::clock::now() - std::chrono::seconds(1);
+  const auto section = [&](const std::string& name, const std::string& script, const std::string& epilogue = {}) {
+    return script.empty() ? Outcome() : phases.run_logged(name, [&] {
+      if (name == "install") build.stage.make_tree();
+      return name == "post" ? run_post(build, attempt, artifact) : run_section(build, attempt, name, script, epilogue);
+    });
+  };
+  const auto finish_and_audit = [&] {
+    const Observations seen = observations_of(build, attempt);
+    finish_tree(build, siblings.linked, seen, start, artifact);
+    artifact.audit = audit_tree(build, siblings.linked, seen, artifact);
+    artifact.seconds = phases.seconds();
+    require_clean(phases, artifact);
+  };
+  const std::vector<std::function<Outcome()>> steps{
+      [&] { return section("prep", recipe.prep); },
+      [&] { return section("build", recipe.build); },
+      [&] { return section("install", recipe.install, recipe.clean_up); },
+      [&] { return section("post", recipe.post); },
+      [&] { return phases.run("audit", finish_and_audit); },
+      [&] { return check_variant(build, attempt, phases, artifact); },
+      [&] { return record_results(build, attempt, phases, artifact); },
+  };
+  const sched::Jobserver::Limit limit(build.machine.slots, attempt.most_slots);
+  for (const auto& step : steps) {
+    // One for each step, so that the levels take turns, and one's configure runs beside another's compiles.
+    const sched::Jobserver::Slot slot(build.machine.slots);
+    if (siblings.abandoned) return {Outcome::kFailed};
+    if (const Outcome outcome = step(); !outcome.ok()) return outcome;
+  }
+  return {};
+}
+
+void record_reads(const Build& build, const Attempt& attempt, Phases& phases, Artifact& artifact) {
+  const Observations seen = observations_of(build, attempt);
+  if (!seen.is_exact) {
+    const std::string cause = attempt.unobserved.empty()
+                                  ? "ptrace is denied here, or a program got past the observer"
+                                  : fmt::format("a program in %{} uses ptrace itself", *attempt.unobserved.begin());
+    phases.note(cause + ", so any update of the host or edit in the spec folder may rebuild this package", true);
+  }
+  artifact.reads = reads_of(build, seen);
+  artifact.reads.merge(source_reads(build.package(), artifact));
+  std::erase_if(artifact.inherited_reads, [&](const auto& read) {
+    return artifact.reads.contains(read.first) && artifact.reads.at(read.first) == read.second;
+  });
+}
+
+store::StagedArtifact harvest(const Build& build, Artifact artifact, const std::map<std::string, bool>& only_appended) {
+  const fs::path& root = build.root();
+  store::StagedArtifact staged{std::move(artifact), build.folder / "artifact"};
+  build.stage.harvest(staged);
+  // Only the sandbox keeps %check from writing.
+  if (!build.job.settings.sandbox) staged.artifact.files = store::scan_tree(staged.tree(), root);
+  relocate::unpad_paths(staged.root_files(), root, root, staged.artifact.padding);
+  staged.artifact.root_files = store::scan_tree(staged.root_files(), root);
+  build.stage.mark_appended(staged, only_appended);
+  for (const Finding& finding : audit::find_secrets(staged.root_files(), staged.artifact.root_files)) {
+    if (finding.severity == Finding::Severity::kError) throw Error::failure("<root>/" + describe(finding));
+    staged.artifact.audit.findings.push_back(finding);
+  }
+  complete_lineage(staged, root);
+  return staged;
+}
+
+void remember_cost(const Job& job, Attempt& attempt, const Artifact& artifact, const History& earlier) {
+  History now{.memory = std::max({attempt.memory["prep"], attempt.memory["build"], attempt.memory["install"]})};
+  for (const auto& phase : artifact.seconds) now.seconds += phase.second;
+  // What came from the compile cache says nothing of what a compiler needs.
+  if (artifact.audit.cache_hits + artifact.audit.other_hits > 0) now.memory = std::max(now.memory, earlier.memory);
+  write_history(job.settings, job.package().name, now);
+}
+
+}  // namespace
+
+std::shared_ptr<const Prepared> prepare_variant(const Siblings& siblings, const Variant& variant, Phases& phases) {
+  const Job& job = siblings.job;
+  std::shared_ptr<const Prepared> prepared;
+  phases.run("unpack", [&] {
+    const fs::path work = siblings.machine.store.work_folder(job.package().name);
+    discard_workspace(work, variant.level);
+    Workspace workspace = make_workspace(job, siblings.machine, variant, siblings.visible, siblings.apart, work);
+    fs::create_symlink(workspace.log, log_link(work, variant.level));
+    Expansion expansion = expand(workspace);
+    const Recipe& recipe = expansion.recipe;
+    Artifact artifact = begin_artifact(workspace, expansion);
+    // Its mistakes should not wait for the end of the build.
+    job.toolfiles.fillable(manifest_with(workspace, recipe, artifact));
+    job.sources.pack_into(workspace.source_folder(), recipe.unpackings);
+    for (const Unpacking& unpacking : recipe.unpackings) job.sources.unpack(unpacking, workspace.unpacked_folder());
+    prepared = std::make_shared<const Prepared>(
+        Prepared{set_up(std::move(workspace), recipe), std::move(artifact), std::move(expansion.accesses)});
+    phases.offer_shell();
+  });
+  return prepared;
+}
+
+std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const Prepared> prepared, Phases& phases) {
+  const Job& job = siblings.job;
+  const int jobs = job.settings.jobs;
+  const History earlier = read_history(job.settings, job.package().name);
+  Attempt attempt{jobs_that_fit(job.settings, earlier),
+                  siblings.count > jobs ? jobs : (jobs + siblings.count - 1) / siblings.count};
+  if (attempt.most_slots < jobs) {
+    phases.note(fmt::format("going down to -j{}: one process took {} at its latest build", attempt.most_slots,
+                            format_bytes(earlier.memory)));
+  }
+  Artifact artifact;
+  for (;; prepared = prepare_variant(siblings, prepared->build.variant, phases)) {
+    if (!prepared) return std::nullopt;
+    artifact = prepared->artifact;
+    append(attempt.accesses, prepared->accesses);
+    attempt.only_appended.clear();
+    const Outcome outcome = run_steps(siblings, prepared->build, attempt, phases, artifact);
+    if (outcome.ok()) break;
+    if (outcome.kind == Outcome::kFailed) return std::nullopt;
+    if (outcome.kind != Outcome::kOutOfMemory) continue;
+    attempt.most_slots /= 2;
+    phases.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", attempt.most_slots),
+                true);
+  }
+  const Build& build = prepared->build;
+  record_reads(build, attempt, phases, artifact);
+  artifact.seconds = phases.seconds();
+  remember_cost(job, attempt, artifact, earlier);
+  return Arrival{describe_package(job.plan, job.package(), build.recipe, build.paths),
+                 std::move(artifact),
+                 build.stage.tree(),
+                 build.log,
+                 true,
+                 [prepared, appended = std::move(attempt.only_appended)](const Artifact& agreed) {
+                   return harvest(prepared->build, agreed, appended);
+                 }};
+}
+
+}  // namespace bld::builder

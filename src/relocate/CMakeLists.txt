@@ -1,0 +1,1 @@
+bld_library(relocate bld_model LibArchive::LibArchive)

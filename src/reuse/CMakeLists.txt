@@ -1,0 +1,1 @@
+bld_library(reuse bld_builder bld_cache)

@@ -1,0 +1,1 @@
+bld_library(trace bld_model bld_sandbox)
