@@ -95,7 +95,7 @@ def test_a_stack_builds_as_it_does_locally(site, project):
     for one in (local, report):
         for variant in (variant for package in one["packages"] for variant in package["variants"]):
             variant.pop("seconds", None)
-            for counter in ("cache_hits", "cache_misses"):
+            for counter in ("cache_hits", "cache_misses", "other_hits", "other_misses"):
                 variant.get("audit", {}).pop(counter, None)
     assert report == local
     assert files == [[variant["files"] for variant in project.manifest(name)["variants"]] for name in ("base", "tool")]
