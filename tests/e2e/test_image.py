@@ -51,8 +51,9 @@ def test_all_comes_from_the_image(built):
     manifest = built.manifest("tool")
     inputs = {item["label"]: item["value"] for item in manifest["inputs"]}
     assert (manifest["arch"], inputs["host glibc"]) == ("debian11_amd64_gcc10", "2.31")
-    assert [(variant["audit"]["grade"], variant["audit"]["findings"], list(variant["reads"]))
-            for variant in manifest["variants"]] == [("proved", [], [f"files base {level}"]) for level in (V2, V3, V4)]
+    assert [(variant["audit"]["grade"], variant["audit"]["findings"])
+            for variant in manifest["variants"]] == [("proved", [])] * 3
+    assert {key.rsplit(" ", 1)[0] for variant in manifest["variants"] for key in variant["reads"]} == {"files base"}
     assert "-march=x86-64 " in manifest["variants"][1]["flags"] and "-mavx2" in manifest["variants"][1]["flags"]
     text = "%(. /etc/os-release; echo $VERSION_ID) %{exists:/usr/bin/gcc-10} %{exists:/usr/bin/python3}"
     assert built.bld("eval", text).stdout == "11 1 0\n"

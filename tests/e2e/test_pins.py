@@ -67,7 +67,7 @@ def test_a_dependent_that_was_left_behind_is_rebuilt_and_not_called_intact(proje
     make_archive(project, "2")
     project.build("low")
     assert "rebuilt since" in project.bld("verify", "top", status=1).stdout
-    assert "Source0 of low" in project.bld("explain", "top").stdout
+    assert "the files of low have changed" in project.bld("explain", "top").stdout
     assert project.build("top") == {("low", V2): "reused", ("top", V2): "built"}
     project.bld("verify")
 
