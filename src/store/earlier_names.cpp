@@ -8,8 +8,8 @@ namespace bld::store {
 bool is_earlier_name(const fs::path& place) {
   std::error_code no_link;
   const fs::path target = fs::read_symlink(place, no_link);
-  // A link of the site's own, such as `latest`, has no hash in its name.
-  return !no_link && target.is_relative() && std::ranges::all_of(hash_in(place), is_hash_digit);
+  // A link of the site's own, such as `latest`, has no hash in its name, and one to a module file leaves its folder.
+  return !no_link && !target.has_parent_path() && std::ranges::all_of(hash_in(place), is_hash_digit);
 }
 
 void link_earlier_name(const Store& store, const fs::path& name, const fs::path& successor, const fs::path& aside) {
