@@ -24,6 +24,7 @@
 #include "os/fd.hpp"
 #include "trace/path_walker.hpp"
 #include "trace/quiet_calls.hpp"
+#include "trace/shared_cpu.hpp"
 
 namespace bld::trace {
 namespace {
@@ -109,6 +110,7 @@ bool install_filter(Subject subject) {
     stops.push_back(filter.size());
     filter.push_back(BPF_JUMP(static_cast<unsigned short>(BPF_JMP | test | BPF_K), value, 0, 0));
   };
+  stop_if(BPF_JEQ, SYS_arch_prctl);
   for (const PathCall& call : kPathCalls) {
     if (subject == Subject::kCompiler && call.only_in_scripts) continue;
     if (call.number == SYS_clone) {
@@ -169,9 +171,14 @@ class Tracer {
       if (!WIFSTOPPED(status)) {
         if (pid == first) return status;
         loaders_.erase(pid);
+        shared_cpu_.release(pid);
         continue;
       }
       const int event = status >> 16;
+      if (event == PTRACE_EVENT_EXEC) loaders_.erase(pid);
+      // Most stops are those of the dynamic loader, in its search for libraries. It ends that search with arch_prctl(),
+      // before any code of the program could notice that it has only one CPU.
+      if (event == PTRACE_EVENT_EXEC && loader_of(pid) != 0) shared_cpu_.invite(pid);
       if (event == PTRACE_EVENT_SECCOMP && !look_at_call(pid)) return SIGKILL;
       const bool job_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
       control(job_stop ? PTRACE_LISTEN : PTRACE_CONT, pid, long{event == 0 ? WSTOPSIG(status) : 0});
@@ -204,9 +211,8 @@ class Tracer {
     return bytes;
   }
 
-  // The kernel tells each program where it has put the dynamic loader, whose code is smaller than this.
-  bool is_in_loader(pid_t pid, Address code) {
-    constexpr Address kLoaderBytes = 256 * Address{1024};
+  // The kernel tells each program where it has put the dynamic loader.
+  Address loader_of(pid_t pid) {
     const auto [known, is_new] = loaders_.try_emplace(pid, 0);
     const std::string vector = is_new ? head_of("/proc/" + std::to_string(pid) + "/auxv", 1024) : "";
     for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= vector.size(); at += sizeof(Elf64_auxv_t)) {
@@ -214,7 +220,13 @@ class Tracer {
       vector.copy(reinterpret_cast<char*>(&entry), sizeof entry, at);
       if (entry.a_type == AT_BASE) known->second = entry.a_un.a_val;
     }
-    return known->second != 0 && code - known->second < kLoaderBytes;
+    return known->second;
+  }
+
+  bool is_in_loader(pid_t pid, Address code) {
+    constexpr Address kMostLoaderBytes = 256 * Address{1024};
+    const Address start = loader_of(pid);
+    return start != 0 && code - start < kMostLoaderBytes;
   }
 
   Kind kind_of_open(Address flags) const {
@@ -230,6 +242,10 @@ class Tracer {
     constexpr Address kCodeSegment64 = 0x33;
     user_regs_struct registers{};
     if (!control(PTRACE_GETREGS, pid, &registers)) return true;
+    const bool has_loaded = registers.orig_rax == SYS_arch_prctl && registers.cs == kCodeSegment64;
+    const bool by_loader = is_in_loader(pid, registers.rip);
+    if (has_loaded || !by_loader) shared_cpu_.release(pid);
+    if (has_loaded) return true;
     const auto* call = std::ranges::find(kPathCalls, registers.orig_rax, &PathCall::number);
     // A 32-bit program numbers its calls differently.
     const Kind kind = call == kPathCalls.end() || registers.cs != kCodeSegment64 ? Kind::kUnknown : call->kind;
@@ -244,7 +260,6 @@ class Tracer {
     const auto argument = [&](int number) { return all.at(static_cast<size_t>(number)); };
     std::string path = call->path == kNone ? "." : read_memory(pid, argument(call->path), PATH_MAX, true);
     const bool executes = call->number == SYS_execve || call->number == SYS_execveat;
-    if (executes) loaders_.erase(pid);
     if (path.empty()) return true;
     constexpr std::string_view kOwnFolder = "/proc/self/cwd/";
     if (path.starts_with(kOwnFolder)) path.erase(0, kOwnFolder.size());
@@ -255,7 +270,7 @@ class Tracer {
     }
     if (executes) return report_program(path), true;
 
-    os::Access use{kind, std::move(path), "", is_in_loader(pid, registers.rip)};
+    os::Access use{kind, std::move(path), "", by_loader};
     if (call->flags != kNone) {
       Address flags = argument(call->flags);
       if (call->number == kOpenat2)
@@ -290,6 +305,7 @@ class Tracer {
 
   const Tracing& tracing_;
   PathWalker walker_;
+  SharedCpu shared_cpu_;
   std::unordered_set<std::string> reported_;
   std::unordered_map<pid_t, Address> loaders_;  // where each process has its loader; 0 in a static program
 };
@@ -317,7 +333,7 @@ int run_traced(const std::function<void()>& start, const Tracing& tracing) {
   const bool has_filters = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, nullptr) != 0 && errno == EFAULT;
   const bool traced = has_filters && control(PTRACE_SEIZE, child,
                                              long{PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                                                  PTRACE_O_TRACECLONE | PTRACE_O_EXITKILL});
+                                                  PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL});
   Tracer tracer(tracing);
   if (!traced) tracer.report_gap(Kind::kUnknown);
   if (::write(verdict[1], &traced, 1) != 1) ::kill(child, SIGKILL);

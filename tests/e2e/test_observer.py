@@ -1,5 +1,6 @@
 """The observer sees what any program of a build reads of the host, and is in no program's way."""
 
+import os
 import shlex
 import shutil
 
@@ -157,3 +158,11 @@ def test_the_shims_memory_does_not_follow_an_objects_size(project):
     # Both calls are replayed now, so the shim is the largest process.
     project.build("pkg")
     assert project.manifest("pkg")["variants"][0]["check_memory"] < 20_000_000
+
+
+def test_an_observed_program_has_all_the_cpus_that_it_was_given(project):
+    cpus = os.sched_getaffinity(0)
+    project.spec("pkg", install=f"for run in $(seq 20); do nproc; done >%i/all; taskset -c {max(cpus)} nproc >%i/one")
+    project.build("pkg")
+    assert (project.prefix("pkg") / "all").read_text() == f"{len(cpus)}\n" * 20
+    assert (project.prefix("pkg") / "one").read_text() == "1\n"
