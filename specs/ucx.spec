@@ -86,15 +86,15 @@ fi
 CFLAGS="$CFLAGS -fmacro-prefix-map=$PWD/= -std=gnu17"
 # Its authors build it with -O3. A choice other than -O2 in `flags` stays.
 CFLAGS=${CFLAGS/-O2/-O3} CXXFLAGS=${CXXFLAGS/-O2/-O3}
-# As an argument the prefix would end up in config.h, and after any edit here the compile cache would have to
-# preprocess every file to find that it has not changed.
-echo 'prefix=%{i}' > config.site
+# As arguments these paths would end up in config.h. After any edit here or in rdma-core, the compile cache would then
+# have to preprocess every file to find that it has not changed.
+echo "prefix=%{i} with_verbs=$RDMA_CORE_ROOT with_rdmacm=$RDMA_CORE_ROOT" > config.site
 # No --enable-optimizations and no --with-avx: they would add the build machine's instructions to every level.
 CONFIG_SITE=$PWD/config.site ./configure \
   --disable-static --disable-dependency-tracking --disable-doxygen-doc \
   --disable-logging --disable-debug --disable-assertions --disable-params-check \
   --enable-mt --enable-cma \
-  --with-verbs="$RDMA_CORE_ROOT" --with-rdmacm="$RDMA_CORE_ROOT" %{mlx5_option} --with-devx \
+  %{mlx5_option} --with-devx \
   --without-go --without-java --without-bfd --without-fuse3 --without-mad \
   --without-rocm --without-ze --without-gdrcopy --without-knem --without-xpmem --without-ugni \
 %if v"%{realversion}" < v"1.15"

@@ -134,6 +134,11 @@ def ucx_rows(area):
                                       == ["downloaded"] * 4, "UCX was not downloaded"), 5)
     yield "UCX from a cache into an empty root", f"{install:.2f} s", f"{cold:.0f} s", cold / install, 100
 
+    lowest = area.folder / "specs/libnl-static.spec"
+    lowest.write_text(lowest.read_text().replace("%build\n", "%build\n# A comment.\n"))
+    comment = seconds(lambda: require([row[2] for row in area.build("ucx")] == ["restamped"] * 5, "no restamp"))
+    yield "UCX after a comment in the lowest spec", f"{comment:.2f} s", f"{baseline:.0f} s", baseline / comment, 50
+
     with open(area.folder / "specs/ucx.spec", "a") as spec:
         spec.write("true\n")
     warm = seconds(build_all)
