@@ -2,6 +2,7 @@
 
 // The shim's own use of files. The observer of the build sees none of it.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
