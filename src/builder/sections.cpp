@@ -113,7 +113,7 @@ Outcome execute(const Build& build, Attempt& attempt, const std::string& name, c
   if (trace::has_kind(accesses, os::Access::Kind::kTraces)) {
     attempt.unobserved.insert(name);
     os::append_file(build.log,
-                    fmt::format("bld: a program wants ptrace, so %{} will run without the observer\n", name));
+                    fmt::format("bld: a program wants ptrace or io_uring, so %{} will run unobserved\n", name));
     return {Outcome::kWantsPtrace};
   }
   attempt.memory[name] = std::strtoull(take_record(build.folder / "files/peak").c_str(), nullptr, 10);

@@ -169,6 +169,7 @@ class Tracer {
       if (pid < 0 && errno != EINTR) return SIGKILL;
       if (pid < 0) continue;
       if (!WIFSTOPPED(status)) {
+        if (pid == first && status != 0 && has_denied_) report_gap(Kind::kTraces);
         if (pid == first) return status;
         loaders_.erase(pid);
         shared_cpu_.release(pid);
@@ -249,6 +250,13 @@ class Tracer {
     const auto* call = std::ranges::find(kPathCalls, registers.orig_rax, &PathCall::number);
     // A 32-bit program numbers its calls differently.
     const Kind kind = call == kPathCalls.end() || registers.cs != kCodeSegment64 ? Kind::kUnknown : call->kind;
+    // Programs must do without io_uring on many hosts, and those on libuv, such as CMake, try it at every start. So the
+    // call is skipped, which makes it fail with ENOSYS. If the section then fails, it gets its way as a debugger does.
+    if (registers.orig_rax == kIoUringSetup && tracing_.subject == Subject::kSection) {
+      registers.orig_rax = ~Address{0};
+      has_denied_ = true;
+      return control(PTRACE_SETREGS, pid, &registers), true;
+    }
     if (kind == Kind::kUnknown || kind == Kind::kTraces) {
       const bool gives_way = kind == Kind::kTraces && tracing_.subject == Subject::kSection;
       report_gap(gives_way ? kind : Kind::kUnknown);
@@ -306,6 +314,7 @@ class Tracer {
   const Tracing& tracing_;
   PathWalker walker_;
   SharedCpu shared_cpu_;
+  bool has_denied_ = false;
   std::unordered_set<std::string> reported_;
   std::unordered_map<pid_t, Address> loaders_;  // where each process has its loader; 0 in a static program
 };

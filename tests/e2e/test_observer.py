@@ -113,9 +113,16 @@ def test_compilers_are_observed_in_a_section_that_uses_ptrace(project, host):
         assert project.build("pkg") == BUILT and said(project) == number
 
 
-@pytest.mark.parametrize("code", ["#include <unistd.h>\nint main(void) { syscall(425, 0, 0); }",
-                                  'int main(void) { __asm__ volatile("int $0x80" :: "a"(20)); }'])
-def test_io_uring_and_32_bit_calls_give_the_coarse_record(project, code):
+@pytest.mark.parametrize("insists", [False, True])
+def test_only_a_build_that_insists_on_io_uring_gets_the_coarse_record(project, insists):
+    code = "#include <errno.h>\n#include <unistd.h>\nint main(void) { syscall(425, 0, 0); return errno == ENOSYS; }"
+    project.spec("pkg", files={"p.c": code}, build="cc p.c; ./a.out" + ("" if insists else " || true"))
+    assert project.build("pkg") == BUILT
+    assert (PACKAGE_LIST in reads(project)) == insists
+
+
+def test_a_32_bit_call_gives_the_coarse_record(project):
+    code = 'int main(void) { __asm__ volatile("int $0x80" :: "a"(20)); }'
     project.spec("pkg", files={"p.c": code}, build="cc p.c; ./a.out || true")
     assert "a program got past the observer" in project.bld("build", "pkg").stderr
     assert PACKAGE_LIST in reads(project)
