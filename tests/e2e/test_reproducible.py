@@ -21,7 +21,7 @@ def a_day_later(project):
         #!/bin/bash
         for word; do
           words+=("$word")
-          [ "$word" = -- ] && words+=(env NO_FAKE_STAT=1 {shutil.which("faketime")} -f +1d)
+          [ "$word" = -- ] && ((!seen++)) && words+=(env NO_FAKE_STAT=1 {shutil.which("faketime")} -f +1d)
         done
         exec {shutil.which("bwrap")} "${{words[@]}}"
     """)
