@@ -5,6 +5,7 @@ usage: shim_cost.py BLD
 
 The build runs `gcc -###` with a compile's usual options, so the driver starts nothing further and its own cost hides
 little. Batches through the shim alternate with batches through a copy of the driver, which the shim does not cover.
+The compile cache is off, since it would replay the call.
 """
 
 import collections
@@ -62,7 +63,7 @@ def main():
         return measure_inside()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "build.yaml").write_text("{specs: [.], root: root, levels: [x86-64-v2]}\n")
+        (folder / "build.yaml").write_text("{specs: [.], root: root, levels: [x86-64-v2], compile_cache: false}\n")
         (folder / "cost.spec").write_text(SPEC)
         shutil.copy(__file__, folder / "shim_cost.py.file")
         shutil.copy("/usr/bin/gcc", folder / "driver.file")
