@@ -25,41 +25,9 @@ constexpr std::array<SharedList, 2> kSharedLists{{{"reads", "inherits_reads", &A
 
 }  // namespace
 
-NLOHMANN_JSON_SERIALIZE_ENUM(FileEntry::Type, {{FileEntry::Type::kData, "data"},
-                                               {FileEntry::Type::kFolder, "folder"},
-                                               {FileEntry::Type::kLink, "link"},
-                                               {FileEntry::Type::kText, "text"},
-                                               {FileEntry::Type::kProgram, "program"},
-                                               {FileEntry::Type::kLibrary, "library"}})
-
-// Fields that do not apply are left out: the file list is most of a manifest.
-void to_json(Json& json, const FileEntry& file) {
-  json = {{"path", file.path}, {"type", file.type}};
-  if (file.type == FileEntry::Type::kLink) json["target"] = file.target;
-  if (file.holds_root) json["holds_root"] = true;
-  if (file.earlier_lines >= 0) json["earlier_lines"] = file.earlier_lines;
-  if (!file.is_file()) return;
-  json["mode"] = file.mode;
-  json["size"] = file.size;
-  json["sha256"] = file.sha256;
-}
-
-void from_json(const Json& json, FileEntry& file) {
-  json.at("path").get_to(file.path);
-  json.at("type").get_to(file.type);
-  if (file.type == FileEntry::Type::kLink) json.at("target").get_to(file.target);
-  file.holds_root = json.value("holds_root", false);
-  file.earlier_lines = json.value("earlier_lines", -1);
-  if (!file.is_file()) return;
-  json.at("mode").get_to(file.mode);
-  json.at("size").get_to(file.size);
-  json.at("sha256").get_to(file.sha256);
-}
-
 NLOHMANN_JSON_SERIALIZE_ENUM(Observed, {{Observed::kNothing, "nothing"},
                                         {Observed::kCompilers, "compilers"},
                                         {Observed::kAll, "all"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixing, rule, why)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, given, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, history)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)

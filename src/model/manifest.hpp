@@ -3,41 +3,14 @@
 #include "base/hash.hpp"
 #include "base/layout.hpp"
 #include "model/audit.hpp"
+#include "model/file_entry.hpp"
+#include "model/mixing.hpp"
 #include "model/reads.hpp"
 #include "model/recipe.hpp"
 #include "model/source.hpp"
 #include "model/tolerance.hpp"
 
 namespace bld {
-
-// One entry of an artifact.
-struct FileEntry {
-  enum class Type { kFolder, kLink, kText, kData, kProgram, kLibrary };  // the last two are ELF
-
-  std::string path;
-  Type type = Type::kData;
-  unsigned mode = 0;
-  std::uint64_t size = 0;
-  std::string sha256;
-  std::string target;       // of a link
-  bool holds_root = false;  // it must be edited when it moves to another root
-  // Of a root file that the build only appended to: how many of its lines were there before. Otherwise -1.
-  int earlier_lines = -1;
-
-  bool is_file() const { return type != Type::kFolder && type != Type::kLink; }
-};
-
-// Whether a variant's libraries may meet code of another level.
-struct Mixing {
-  std::string rule;  // one of those below; empty if the variant is from before bld asked
-  std::string why;
-
-  static constexpr const char* kFree = "free";
-  // Its libraries have names of their own, and serve only code that was built against this variant.
-  static constexpr const char* kBound = "bound";
-  // It would need a dependency at a level that this lacks. It has no files, and the baseline stands for it.
-  static constexpr const char* kWithheld = "withheld";
-};
 
 // What lets a variant's files serve a package with another hash. No digest here depends on a hash or on the root.
 struct Lineage {
