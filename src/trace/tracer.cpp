@@ -169,6 +169,7 @@ class Tracer {
       if (pid < 0 && errno != EINTR) return SIGKILL;
       if (pid < 0) continue;
       if (!WIFSTOPPED(status)) {
+        if (tracing_.step_in) tracing_.step_in(pid, status);
         if (pid == first && status != 0 && has_denied_) report_gap(Kind::kTraces);
         if (pid == first) return status;
         loaders_.erase(pid);
@@ -181,6 +182,7 @@ class Tracer {
       // before any code of the program could notice that it has only one CPU.
       if (event == PTRACE_EVENT_EXEC && loader_of(pid) != 0) shared_cpu_.invite(pid);
       if (event == PTRACE_EVENT_SECCOMP && !look_at_call(pid)) return SIGKILL;
+      if (tracing_.step_in) tracing_.step_in(pid, status);
       const bool job_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
       control(job_stop ? PTRACE_LISTEN : PTRACE_CONT, pid, long{event == 0 ? WSTOPSIG(status) : 0});
     }

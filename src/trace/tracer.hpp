@@ -18,6 +18,8 @@ struct Tracing {
 
   Subject subject = Subject::kCommands;
   std::function<void(os::Access)> see;
+  // If set, it gets each stop and each end of a thread, with the wait status, after `see` and before it goes on.
+  std::function<void(pid_t, int)> step_in = {};
 };
 
 // Calls `start` in a new process, and reports the paths that it and its children use, each before the kernel acts on
