@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <cstring>
 
 #include "base/text.hpp"
 
@@ -26,6 +27,14 @@ std::string siphash(std::string key, unsigned rounds, unsigned last_rounds, std:
   return {digest.begin(), digest.end()};
 }
 
+// Whether that number of Python 3's versions, or a later one, is at its start. Those of Python 2 are far higher.
+bool is_since(std::string_view compiled, int first) {
+  const int number = static_cast<unsigned char>(compiled[0]) + 256 * static_cast<unsigned char>(compiled[1]);
+  return number >= first && number < 20000;
+}
+constexpr int kPython37 = 3392;
+constexpr int kPython311 = 3450;
+
 }  // namespace
 
 std::filesystem::path source_of(const std::filesystem::path& compiled) {
@@ -44,6 +53,22 @@ bool is_made_from(std::string_view compiled, std::string_view source) {
   const std::string key(compiled.substr(0, 4));
   const std::string_view digest = compiled.substr(kDigestAt, kDigestBytes);
   return digest == siphash(key, 1, 3, source) || digest == siphash(key, 2, 4, source);
+}
+
+std::optional<std::uint32_t> source_time(std::string_view compiled) {
+  if (compiled.size() < kDigestAt + kDigestBytes || compiled.substr(2, 2) != "\r\n") return std::nullopt;
+  std::array<std::uint32_t, 3> header{};
+  std::memcpy(header.data(), compiled.data(), sizeof header);
+  if (!is_since(compiled, kPython37)) return header[1];
+  return header[1] == 0 ? std::optional(header[2]) : std::nullopt;
+}
+
+std::string with_digest(std::string compiled, std::string_view source) {
+  if (!is_since(compiled, kPython37)) return compiled;
+  const std::string key = compiled.substr(0, 4);
+  compiled[4] = 3;
+  return compiled.replace(kDigestAt, kDigestBytes,
+                          is_since(compiled, kPython311) ? siphash(key, 1, 3, source) : siphash(key, 2, 4, source));
 }
 
 }  // namespace bld::pyc

@@ -84,14 +84,16 @@ bld_download() (
   cat -- "${bld_downloads[$url]}"
 )
 
-# bld_drop_archives TREE: find_package fails if a file that the package's CMake config names is gone, so those stay.
+# bld_drop_archives TREE: removes each static library that a shared one can replace, or all of them, as cmsBuild does.
+# find_package fails if a file that the package's CMake config names is gone, so those stay.
 bld_drop_archives() (
   { set +x; } 2>/dev/null
   rm -f -- "$1"/lib/*.la
   for archive in "$1"/lib/*.a; do
-    [[ -e $archive || -L $archive ]] || continue
+    [[ $BLD_AS_CMSBUILD || -e ${archive%.a}.so ]] || continue
     command -p grep -rqF --include='*.cmake' -- "/lib/${archive##*/}\"" "$1" || rm -f -- "$archive"
   done
+  for archive in "$1"/lib/*.a; do [[ -e $archive ]] || rm -f -- "$archive"; done
 )
 
 # bld_end STATUS, with the last command as input. As a last line, `[ -d x ] && ...` is a choice and no failure.

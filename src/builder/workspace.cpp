@@ -115,6 +115,7 @@ sandbox::Box box_of(const Workspace& workspace, bool writable_stage, const std::
       box.mounts.push_back({Kind::kAbsent, {}, mark});
     box.env["BLD_LIB64"] = "1";
   }
+  if (!workspace.job.plan.preamble.empty()) box.env["BLD_AS_CMSBUILD"] = "1";
   // Any of these folders may lie inside another.
   std::ranges::stable_sort(box.mounts, [](const sandbox::Mount& a, const sandbox::Mount& b) {
     return std::distance(a.target.begin(), a.target.end()) < std::distance(b.target.begin(), b.target.end());

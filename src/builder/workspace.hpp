@@ -13,7 +13,7 @@ BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::pat
 //   unpacked/N/        SourceN, unpacked once for all levels that this process builds
 //   specs/             the spec folders, likewise, if the spec names them
 //   <level>/files/     what the build may write: build/, sources/, tmp/, shim/
-//   <level>/scripts/   the sections, the stand-ins for make and ninja, and first/ (see link_twins)
+//   <level>/scripts/   the sections, the stand-ins for make and ninja, and first/ (see SearchFolder)
 //   <level>/stage      see Stage
 //   <level>/shell      enters it all by hand
 struct Workspace {

@@ -31,7 +31,8 @@ void name_real_programs(const fs::path& tree, const std::string& work, const std
       fs::create_symlink(target, path);
     } else if (fs::is_regular_file(status)) {
       const os::MappedFile file(path);
-      if (holds_any(file.bytes(), {work + "/shim/", work + "/files/shim/", work + "/scripts/bin/"}))
+      if (holds_any(file.bytes(),
+                    {work + "/shim/", work + "/files/shim/", work + "/scripts/bin/", work + "/scripts/first/"}))
         os::replace_in_file(path, is_text_around(file.bytes(), work) ? in_text : in_data);
     }
   }

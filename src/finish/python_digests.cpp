@@ -1,5 +1,7 @@
 #include "finish/python_digests.hpp"
 
+#include <sys/stat.h>
+
 #include "base/hash.hpp"
 #include "base/path_forms.hpp"
 #include "base/pyc.hpp"
@@ -11,11 +13,18 @@ class Digests {
  public:
   explicit Digests(const fs::path& root) : root_(root) {}
 
-  bool goes_stale(const fs::path& compiled) const {
-    const os::MappedFile code(compiled);
-    if (!pyc::has_digest(code.bytes()) || !fs::is_regular_file(pyc::source_of(compiled))) return false;
+  void mend_compiled(const fs::path& compiled) const {
+    struct stat status {};
+    if (::stat(pyc::source_of(compiled).c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    const std::string code = os::read_file(compiled);
+    const auto time = pyc::source_time(code);
+    if (!time && !pyc::has_digest(code)) return;
     const os::MappedFile source(pyc::source_of(compiled));
-    return moves(source.bytes()) || !pyc::is_made_from(code.bytes(), source.bytes());
+    if (moves(source.bytes()) || (time ? *time != status.st_mtime : !pyc::is_made_from(code, source.bytes()))) {
+      fs::remove(compiled);
+    } else if (time) {
+      os::write_file(compiled, pyc::with_digest(code, source.bytes()), os::mode_of(compiled));
+    }
   }
 
   // Each line is PATH,sha256=DIGEST,SIZE, as CSV.
@@ -48,10 +57,12 @@ class Digests {
 
 void clear_python_digests(const fs::path& tree, const fs::path& root) {
   const Digests digests(root);
-  for (const auto& name : os::regular_files(tree)) {
+  const Strings names = os::regular_files(tree);
+  for (const auto& name : names) {
+    if (name.ends_with(".pyc")) digests.mend_compiled(tree / name);
+  }
+  for (const auto& name : names) {
     const fs::path path = tree / name;
-    const bool is_cached = path.parent_path().filename() == "__pycache__" && name.ends_with(".pyc");
-    if (is_cached && digests.goes_stale(path)) fs::remove(path);
     if (!name.ends_with(".dist-info/RECORD")) continue;
     const std::string before = os::read_file(path);
     const std::string after = digests.cleared_record(before, path);

@@ -21,6 +21,7 @@ void to_json(Json& json, const FileEntry& file) {
   json["mode"] = file.mode;
   json["size"] = file.size;
   json["sha256"] = file.sha256;
+  if (!file.same_as.empty()) json["same_as"] = file.same_as;
 }
 
 void from_json(const Json& json, FileEntry& file) {
@@ -33,6 +34,7 @@ void from_json(const Json& json, FileEntry& file) {
   json.at("mode").get_to(file.mode);
   json.at("size").get_to(file.size);
   json.at("sha256").get_to(file.sha256);
+  file.same_as = json.value("same_as", "");
 }
 
 }  // namespace bld

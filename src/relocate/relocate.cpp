@@ -55,7 +55,14 @@ class Mover {
   }
 
   void move_files(std::vector<FileEntry>& files, const fs::path& folder, const Strings& packed) const {
+    std::map<std::string, const FileEntry*> mended;
     for (FileEntry& file : files) {
+      if (const auto first = mended.find(file.same_as); first != mended.end()) {
+        fs::remove(folder / file.path);
+        os::link_or_copy(folder / file.same_as, folder / file.path);
+        std::tie(file.size, file.sha256) = std::tie(first->second->size, first->second->sha256);
+        continue;
+      }
       if (!file.is_file() || (!file.holds_root && !contains(packed, file.path))) continue;
       os::throw_if_interrupted();
       const bool text = file.type == FileEntry::Type::kText;
@@ -71,6 +78,7 @@ class Mover {
       }
       file.size = fs::file_size(folder / file.path);
       file.sha256 = os::sha256_file(folder / file.path);
+      mended[file.path] = &file;
     }
   }
 

@@ -107,18 +107,11 @@ void Expander::expand_into(std::string_view text, std::string& out) {
 }
 
 size_t Expander::expand_shorthand(std::string_view text, std::string& out) {
-  const size_t escaped = text[0] == '%' ? 1 : 0;
-  text.remove_prefix(escaped);
   const bool braced = text.size() >= 3 && text[0] == '{' && text[2] == '}';
   const std::string_view name = braced ? text.substr(1, 1) : leading_name(text);
   if (name != "i" && name != "n" && name != "v") return 0;
-  const std::string_view full = name == "i" ? "%{pkginstroot}" : name == "n" ? "%{pkgname}" : "%{pkgversion}";
-  if (escaped > 0) {
-    emit(full, out);
-  } else {
-    expand_into(full, out);
-  }
-  return escaped + (braced ? 3 : 1);
+  expand_into(name == "i" ? "%{pkginstroot}" : name == "n" ? "%{pkgname}" : "%{pkgversion}", out);
+  return braced ? 3 : 1;
 }
 
 size_t Expander::expand_reference(std::string_view text, std::string& out) {

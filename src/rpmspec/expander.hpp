@@ -33,7 +33,7 @@ class Expander {
   // After an error, the offset in that text of the macro that led to it.
   size_t error_offset() const { return offset_; }
 
-  // Treats %i, %n and %v as cmsBuild does, which replaces them as text.
+  // Lets %i, %n and %v stand for the long names, as cmsBuild does. Unlike there, %%n stays %n.
   void use_shorthands() { shorthands_ = true; }
   // `on_value` is called with the name of each macro whose value is used.
   void watch(std::function<void(std::string_view)> on_value) { on_value_ = std::move(on_value); }

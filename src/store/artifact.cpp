@@ -7,6 +7,7 @@
 
 #include "base/path_forms.hpp"
 #include "elf/info.hpp"
+#include "store/links_and_times.hpp"
 
 namespace bld::store {
 namespace {
@@ -43,6 +44,7 @@ std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root) {
   std::vector<FileEntry> files;
   const Strings in_text = text_forms(root.native());
   const Strings in_data = binary_forms(root.native());
+  const HardLinks hard_links = find_hard_links(tree);
   for (const auto& name : os::list_tree(tree)) {
     const fs::path path = tree / name;
     const auto status = fs::symlink_status(path);
@@ -50,6 +52,9 @@ std::vector<FileEntry> scan_tree(const fs::path& tree, const fs::path& root) {
     if (fs::is_symlink(status)) {
       entry.type = FileEntry::Type::kLink;
       entry.target = fs::read_symlink(path);
+    } else if (const auto link = hard_links.find(name); link != hard_links.end()) {
+      entry = *std::ranges::lower_bound(files, link->second, {}, &FileEntry::path);
+      std::tie(entry.path, entry.same_as) = *link;
     } else if (fs::is_regular_file(status)) {
       const os::MappedFile file(path);
       entry.type = file_type(path, file.bytes(), root);

@@ -53,6 +53,11 @@ class ArtifactWriter : Tar {
       if (link) archive_entry_copy_symlink(header.get(), file.target.c_str());
       return check(archive_write_header(handle_.get(), header.get()));
     }
+    if (!file.same_as.empty()) {
+      archive_entry_set_mode(header.get(), AE_IFREG | file.mode);
+      archive_entry_copy_hardlink(header.get(), (top + file.same_as).c_str());
+      return check(archive_write_header(handle_.get(), header.get()));
+    }
     const os::MappedFile content(source);
     if (sha256(content.bytes()) != file.sha256) {
       throw Error::failure(source.string() + " has changed since it was installed");
@@ -79,6 +84,7 @@ class ArtifactReader : Tar {
 
   void unpack(const std::vector<FileEntry>& files, const fs::path& folder) {
     make_real_folders(folder.parent_path(), folder.filename());
+    std::map<std::string, std::string> digests;
     for (const FileEntry& file : files) {
       archive_entry* header = nullptr;
       const int status = archive_read_next_header(handle_.get(), &header);
@@ -87,7 +93,16 @@ class ArtifactReader : Tar {
       const fs::path path = file.path;
       make_real_folders(folder, file.type == FileEntry::Type::kFolder ? path : path.parent_path());
       if (file.type == FileEntry::Type::kLink) fs::create_symlink(file.target, folder / path);
-      if (file.is_file()) unpack_file(file, folder / path);
+      if (!file.is_file()) continue;
+      if (file.same_as.empty()) {
+        unpack_file(file, folder / path);
+        digests[file.path] = file.sha256;
+      } else if (digests.contains(file.same_as) && digests[file.same_as] == file.sha256 &&
+                 !os::is_present(folder / path)) {
+        os::link_or_copy(folder / file.same_as, folder / path);
+      } else {
+        throw Error::failure(file.path + " is a hard link to no earlier file of the archive");
+      }
     }
   }
 

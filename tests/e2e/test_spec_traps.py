@@ -111,9 +111,9 @@ def test_a_define_keeps_newlines_and_loses_one_level_of_backslashes(project):
     assert script(project) == "for x in a; do\n tr ' ' '\\n' \\\n <$x\ndone\n"
 
 
-def test_shorthands_are_replaced_as_text(project):
+def test_shorthands_expand_unless_their_percent_sign_is_doubled(project):
     project.spec("pkg", "Source: https://example.org/a%%20b/%n.tgz", build="echo %n %{n}x %%n %nx")
-    assert script(project) == "echo pkg pkgx %{pkgname} %nx\n"
+    assert script(project) == "echo pkg pkgx %n %nx\n"
     assert planned(project)["sources"] == ["https://example.org/a%20b/pkg.tgz"]
 
 
