@@ -12,6 +12,7 @@
 #include "plan/reading.hpp"
 #include "plan/spec_view.hpp"
 #include "reuse/resolver.hpp"
+#include "store/frozen.hpp"
 #include "trace/shell.hpp"
 
 namespace bld::app {
@@ -32,7 +33,9 @@ Project::Project(config::Options options, std::string command) : Project(load(st
 Project::Project(config::Config settings)
     : installation_(Installation::find()),
       settings_(std::move(settings)),
-      store_(settings_.root, settings_.upstreams) {}
+      store_(settings_.root, settings_.upstreams) {
+  settings_.superseded = store::superseded_prefixes(store_);
+}
 
 plan::Planner& Project::planner() {
   if (planner_) return *planner_;
@@ -76,6 +79,7 @@ bool Project::build(engine::Request request, EventStream& events) {
     if (package != nullptr) save_source_listing(store, *package);
   });
   events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
+  for (const auto& text : plan->warnings) events.emit(event::Note{"", "", true, text});
   try {
     const bool ok = engine::run_plan(settings_, *plan, planner().platform(), store_, request, events);
     events.emit(event::RunFinished{ok});

@@ -63,6 +63,7 @@ int show_plan(Cli& cli, const Strings& targets) {
   report::Console console(cli.invocation());
   EventStream events;
   events.listen([&](const Event& event) { console.show(event); });
+  for (const auto& text : plan.warnings) events.emit(event::Note{"", "", true, text});
   const reuse::Decisions decisions = project.decide_with_caches(plan, events);
   if (cli.json()) {
     Json packages = Json::array();

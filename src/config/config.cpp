@@ -73,6 +73,8 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   for (const fs::path& folder : settings.specs) add_unique(specs, folder);
   settings.specs = specs;
 
+  settings.is_overridden = !options.defines.empty() || !options.levels.empty() || !options.cuda_archs.empty() ||
+                           !options.image.empty() || (!options.arch.empty() && options.arch != settings.arch);
   if (options.root) settings.root = checked_root(*options.root, here);
   std::vector<fs::path> upstreams;
   for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));
@@ -90,6 +92,7 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   for (const auto& text : options.defines) {
     const auto [name, value] = parse_define(text);
     settings.defines[name] = value;
+    settings.given_defines.push_back(name);
     for (auto& package : settings.packages) package.second.defines.erase(name);
   }
   for (const auto& text : options.sources) apply_source_option(text, here, settings);
@@ -137,7 +140,7 @@ Config load_settings(const Options& options) {
 
   const fs::path base = settings.file.parent_path();
   settings.lock_file = (settings.file.empty() || settings.installed ? settings.cache_dir : base) / "bld.lock";
-  const Strings presets = options.presets.empty() ? Strings() : option_words(options.presets, "--preset");
+  const Strings& presets = settings.presets = options.presets.empty() ? Strings() : option_words(options.presets, "--preset");
   if (!settings.file.empty()) {
     if (fs::is_directory(base / "specs", ignored)) settings.specs = {base / "specs"};
     if (fs::is_directory(base / "toolfiles", ignored)) settings.toolfiles = {base / "toolfiles"};

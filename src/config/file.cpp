@@ -108,17 +108,6 @@ std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
   return mirrors;
 }
 
-Macros read_compilers(const YamlValue& node) {
-  static const Macros variables{{"c", "CC"}, {"cxx", "CXX"}, {"fortran", "FC"}};
-  Macros compilers;
-  for (const auto& [key, value] : node.fields()) {
-    if (!variables.contains(key.scalar)) throw key.unknown_key({"c", "cxx", "fortran"});
-    if (words(value.text()).size() != 1) throw value.wrong_type("the name of one program");
-    compilers[variables.at(key.scalar)] = value.text();
-  }
-  return compilers;
-}
-
 YamlValue read_yaml_file(const fs::path& file) {
   if (fs::file_size(file) > kLargestFile) {
     throw Error::usage("the file is larger than 1 MiB").at({file}).hint("check that it is the right file");
@@ -204,8 +193,11 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
     settings.slurm = read_slurm_settings(value);
   } else if (name == "packages") {
     for (const Field& entry : value.fields()) {
-      settings.packages[entry.key.checked(checked_package_name)] = read_package_settings(entry, base);
+      const std::string package = entry.key.checked(checked_package_name);
+      settings.packages[package] = read_package_settings(entry, base, settings.choices[package]);
     }
+  } else if (name == "stack") {
+    settings.stack = read_stack(value, presets);
   } else if (name == "mirrors") {
     settings.mirrors = read_mirrors(value, base);
   } else if (name == "cache") {
@@ -224,6 +216,17 @@ void read_setting(const YamlValue& key, const YamlValue& value, Config& settings
 
 }  // namespace
 
+Macros read_compilers(const YamlValue& node) {
+  static const Macros variables{{"c", "CC"}, {"cxx", "CXX"}, {"fortran", "FC"}};
+  Macros compilers;
+  for (const auto& [key, value] : node.fields()) {
+    if (!variables.contains(key.scalar)) throw key.unknown_key({"c", "cxx", "fortran"});
+    if (words(value.text()).size() != 1) throw value.wrong_type("the name of one program");
+    compilers[variables.at(key.scalar)] = value.text();
+  }
+  return compilers;
+}
+
 void require_preset(const std::string& name, const Strings& presets) {
   if (contains(presets, name)) return;
   const std::string nearest = did_you_mean(name, presets);
@@ -236,7 +239,7 @@ void require_preset(const std::string& name, const Strings& presets) {
 void read_config_file(Config& settings, const Strings& presets, const fs::path& presets_file) {
   Strings known = words(
       "specs toolfiles root image arch levels cuda_archs optional_cuda_archs flags cxx_flags compilers defines system "
-      "host_libraries packages mirrors cache trust upstream compile_cache ci slurm time_limit");
+      "host_libraries packages mirrors cache trust upstream compile_cache ci slurm time_limit stack");
   YamlValue file = read_yaml_file(settings.file);
   std::map<std::string, YamlValue> offered = presets_in(file, known);
   Strings names;

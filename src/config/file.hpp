@@ -9,7 +9,8 @@ namespace bld::config {
 void read_config_file(Config& settings, const Strings& presets, const fs::path& presets_file);
 
 // One entry of `packages`.
-PackageSettings read_package_settings(const Field& entry, const fs::path& base);
+PackageSettings read_package_settings(const Field& entry, const fs::path& base, PackageChoices& choices);
+std::vector<StackItem> read_stack(const YamlValue& node, const Strings& presets);
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets);
 // Throws unless it is one of those.
 void require_preset(const std::string& name, const Strings& presets);
@@ -40,5 +41,6 @@ Strings read_words(const YamlValue& node);
 Strings read_cuda_archs(const YamlValue& node);
 std::string read_flags(const YamlValue& node);
 Macros read_defines(const YamlValue& node);
+Macros read_compilers(const YamlValue& node);
 
 }  // namespace bld::config

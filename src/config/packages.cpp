@@ -65,10 +65,10 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
 
 }  // namespace
 
-PackageSettings read_package_settings(const Field& entry, const fs::path& base) {
+PackageSettings read_package_settings(const Field& entry, const fs::path& base, PackageChoices& choices) {
   const Strings known = words(
       "mixes_levels vectorize cuda network sha256 alternate sed drop_flags dispatches expect bench results tolerance "
-      "debug_info defines flags cuda_archs host_libraries padding source");
+      "debug_info defines flags cuda_archs host_libraries padding source version compilers readers");
   PackageSettings package;
   package.place = entry.key.place;
   Strings seen;
@@ -88,6 +88,15 @@ PackageSettings read_package_settings(const Field& entry, const fs::path& base) 
       package.host_libraries = read_words(value);
     } else if (name == "source") {
       package.source = value.checked([&](const std::string& text) { return resolve_path(text, base); });
+    } else if (name == "version") {
+      value.checked([](const std::string& text) { rpmspec::check_path_word("version", text); });
+      choices.version = value.text();
+    } else if (name == "compilers") {
+      choices.compilers = read_compilers(value);
+    } else if (name == "readers") {
+      if (value.as_boolean() == true || words(value.text()).empty()) throw value.wrong_type("a group, or false");
+      choices.readers = value.as_boolean() ? "" : value.text();
+      choices.readers_place = value.place;
     } else if (name == "padding") {
       package.padding = value.integer(kDefaultPadding, kMostPadding);
     } else {

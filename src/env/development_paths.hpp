@@ -6,7 +6,6 @@ namespace bld::env {
 
 // The search paths by which compilers, build systems, Python and man find a package.
 Steps development_paths(const Manifest& package, const Audience& audience);
-Steps development_paths(const Artifact& artifact, const fs::path& tree);
 Steps system_development_paths(const fs::path& prefix, const Audience& audience);
 
 // The folders of its tree that go into PYTHONPATH: those that its spec names, or else its site-packages.

@@ -106,7 +106,7 @@ Steps package_steps(const Manifest& package, const Audience& audience) {
     if (pinned && package.variants.size() > 1) append(steps, paths);
   } else {
     append(steps, paths);
-    append(steps, development_paths(artifact, tree));
+    append(steps, development_paths(package, audience));
     for (const EnvStep& line : package.env) append(steps, initenv_steps(package, line, audience));
   }
   if (!pinned) append(steps, choice_steps(package, prefix));
@@ -126,13 +126,10 @@ Steps system_steps(const Dependency& package, const Audience& audience) {
                audience.use);
   // The usual folders are searched anyway, and would hide other packages if they came first.
   if (contains(Strings{"", "/", "/usr", "/usr/local"}, package.system_prefix)) return steps;
-  append(steps,
-         {prepend("PATH", prefix / "bin", Kind::kPrependIfFolder),
-          prepend("LD_LIBRARY_PATH", prefix / "lib", Kind::kPrependIfFolder),
-          prepend("LD_LIBRARY_PATH", prefix / "lib64", Kind::kPrependIfFolder), prepend("CMAKE_PREFIX_PATH", prefix)});
-  for (const char* folder : {"share/pkgconfig", "lib64/pkgconfig", "lib/pkgconfig"}) {
-    steps.push_back(prepend("PKG_CONFIG_PATH", prefix / folder, Kind::kPrependIfFolder));
-  }
+  append(steps, {prepend("PATH", prefix / "bin", Kind::kPrependIfFolder),
+                 prepend("LD_LIBRARY_PATH", prefix / "lib", Kind::kPrependIfFolder),
+                 prepend("LD_LIBRARY_PATH", prefix / "lib64", Kind::kPrependIfFolder)});
+  append(steps, system_development_paths(prefix, audience));
   return steps;
 }
 

@@ -12,6 +12,7 @@
 #include "fetch/packer.hpp"
 #include "fetch/verify.hpp"
 #include "model/host.hpp"
+#include "os/access.hpp"
 
 namespace bld::exports {
 namespace {
@@ -65,10 +66,11 @@ class ImageWriter {
         }
         const fs::path file = root() / name;
         fetch::Packer::Details details;
-        // The loader takes two names of one file for one library.
-        if (fs::is_regular_file(fs::symlink_status(file)) && fs::file_size(file) > 0 && !has_text(name, ".so")) {
-          const auto [first, is_new] = first_with.try_emplace(
-              fmt::format("{} {}", os::sha256_file(file), os::mode_of(file) & 0100U), top / name);
+        // The loader takes two names of one file for one library, so libraries that were two files stay two.
+        if (fs::is_regular_file(fs::symlink_status(file)) && fs::file_size(file) > 0) {
+          const std::string identity = has_text(name, ".so") ? os::stamp_of(file) : os::sha256_file(file);
+          const auto [first, is_new] =
+              first_with.try_emplace(fmt::format("{} {}", identity, os::mode_of(file) & 0100U), top / name);
           if (!is_new) details.same_as = first->second;
         }
         if (added.insert(top / name).second) packer.add(file, top / name, details);

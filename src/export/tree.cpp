@@ -13,6 +13,7 @@
 #include "store/current.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
+#include "store/links_and_times.hpp"
 #include "store/verify.hpp"
 
 namespace bld::exports {
@@ -78,8 +79,9 @@ Published write_tar(const store::Store& store, const std::vector<Manifest>& pack
 
   const bool compressed = contains(words(".gz .tgz .xz .bz2 .zst"), request.out.extension().string());
   fetch::Packer packer(scratch / "archive", compressed ? request.out : "plain.tar");
+  store::HardLinks links = store::hard_links_within_folders(packages);
   for (const auto& name : names) {
-    packer.add(scratch / "root" / name, name, {});
+    packer.add(scratch / "root" / name, name, {.same_as = links[name]});
     if (prefixes.contains(name) && !os::is_present(scratch / "root" / name / layout::kCatalog))
       packer.add(scratch / "empty", name + "/" + layout::kCatalog, {});
   }

@@ -31,6 +31,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Observed, {{Observed::kNothing, "nothing"},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, given, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, recipe, against, hashes, content, obstacle, history)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnvStep, verb, variable, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Option, name, usual, text, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(About, summary, url, license, description, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dependency, name, version, hash, directory, system_prefix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, flags, padding, sandbox, network, check,
                                                 check_memory, check_folder, sources, reads, inherited_reads, observed,
@@ -39,7 +41,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, fl
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers,
-                                                mixes_levels, shadowing_dirs, results, tolerance)
+                                                mixes_levels, shadowing_dirs, results, tolerance, about)
 
 std::string Lineage::key() const {
   HashInputs inputs{{"recipe", recipe}};
@@ -76,6 +78,31 @@ Strings Manifest::levels() const {
 std::string Manifest::input(std::string_view label) const {
   const auto found = std::ranges::find(inputs, label, &HashInput::label);
   return found != inputs.end() ? found->value : "";
+}
+
+std::string Manifest::compiler() const {
+  Strings all;
+  for (const std::string variable : {"CC", "CXX", "FC"}) {
+    // The input holds the program's name, and then what it printed for --version.
+    const Strings said = words(input("compiler " + variable), " \n");
+    if (said.empty()) continue;
+    const auto version = std::find_if(said.begin() + 1, said.end(), [](const std::string& word) {
+      return word[0] >= '0' && word[0] <= '9' && has_text(word, ".");
+    });
+    all.push_back(fs::path(said[0]).filename().string() + (version == said.end() ? "" : " " + split(*version, '-')[0]));
+  }
+  const auto gcc = std::ranges::find(dependencies, "gcc", &Dependency::name);
+  if (gcc != dependencies.end() && input("compiler CC").empty())
+    all.insert(all.begin(), "gcc " + replace_all(gcc->version, "-" + gcc->hash, ""));
+  return join(all, ", ");
+}
+
+std::string Manifest::grade() const {
+  for (const char* weakest : {grade::kAssumed, grade::kTested}) {
+    if (std::ranges::any_of(variants, [&](const Artifact& artifact) { return artifact.audit.grade == weakest; }))
+      return weakest;
+  }
+  return grade::kProved;
 }
 
 const Artifact* Manifest::find(std::string_view level) const {

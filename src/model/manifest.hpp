@@ -111,6 +111,7 @@ struct Manifest {
   std::vector<Artifact> variants;                // the baseline first
   Strings launchers;                             // programs and plugins of the baseline that a launcher stands in for
   Strings shadowing_dirs;  // library folders that would break this host's programs from LD_LIBRARY_PATH
+  About about;
 
   // Below the root.
   fs::path directory() const { return fs::path(arch) / group / name / full_version; }
@@ -118,6 +119,10 @@ struct Manifest {
   std::string input(std::string_view label) const;
   // The digest of the image that it was built in. Empty for a host.
   std::string image() const { return input("image"); }
+  // "gcc 12.2.0", or those of `compilers`, with commas between them. Empty if it needs none.
+  std::string compiler() const;
+  // The weakest of its variants'.
+  std::string grade() const;
   const Artifact* find(std::string_view level) const;
   Strings levels() const;
   // Of all variants.

@@ -6,6 +6,9 @@
 
 namespace bld {
 
+// The label of the input that parts a package's hash from that of a superseded prefix. No build is told of it.
+constexpr const char* kSucceeds = "successor of";
+
 // One package for one level.
 struct Variant {
   std::string level;
@@ -75,6 +78,7 @@ class Plan {
   Host host;
   Macros host_macros;  // gccver and its kin, as far as the specs can reach them
   SpecFiles preamble;
+  Strings warnings;  // about the settings
 
   // Its dependencies must have been added before it.
   void add(Package package);

@@ -20,6 +20,23 @@ struct Unpacking {
   std::string folder;  // the top folder that the spec expects it to make; empty with -c or -a
 };
 
+// A define that a spec declares with ## OPTION.
+struct Option {
+  std::string name;
+  std::string usual;  // its default
+  std::string text;
+  std::string value;
+};
+
+// What a spec tells its users.
+struct About {
+  std::string summary;
+  std::string url;
+  std::string license;
+  std::string description;
+  std::vector<Option> options;
+};
+
 enum class DebugInfo { kKeep, kStrip, kSplit };
 
 // A spec, expanded for one variant when its build starts.
@@ -39,6 +56,7 @@ struct Recipe {
   std::string source_folder;  // from the last %setup
   std::vector<Unpacking> unpackings;
 
+  About about;
   std::vector<EnvStep> env;
   Strings drop_flags;
   Strings dispatches;

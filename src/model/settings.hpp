@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -45,6 +46,21 @@ struct PackageSettings {
   Strings host_libraries;  // beside the global ones
   int padding = kDefaultPadding;
   fs::path source;  // as --source
+  Place place;
+};
+
+// The keys of such an entry that a build need not be told.
+struct PackageChoices {
+  std::string version;
+  Macros compilers;                    // laid over the global ones
+  std::optional<std::string> readers;  // a group; empty for everyone
+  Place readers_place;
+};
+
+// A package of `stack`, with one combination of its entry's matrix.
+struct StackItem {
+  std::string target;  // PKG or PKG@VERSION
+  Strings presets;
   Place place;
 };
 
@@ -129,6 +145,14 @@ struct Settings : BuildSettings {
   Place cuda_archs_place;
   std::string cuda_archs_line;
   std::map<std::string, fs::path> source_overrides;
+  std::map<std::string, PackageChoices> choices;
+  std::vector<StackItem> stack;
+  Strings presets;        // those that apply
+  Strings given_defines;  // the names that the command line defines
+  // Whether the command line replaces a setting that enters the hashes.
+  bool is_overridden = false;
+  // Prefixes below the root that a release has frozen, and that a build would have had to replace.
+  std::set<std::string> superseded;
   // By package: further inputs, which keep a change's build out of the prefix of the base's.
   std::map<std::string, HashInputs> extra_inputs;
 

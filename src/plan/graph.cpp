@@ -81,7 +81,10 @@ void Graph::discover(const Strings& targets, const Versions& versions) {
 }
 
 void Graph::read_wave(const Strings& names, const Versions& versions) {
-  const auto version_of = [&](const std::string& name) { return versions.contains(name) ? versions.at(name) : ""; };
+  const auto version_of = [&](const std::string& name) {
+    if (versions.contains(name) && !versions.at(name).empty()) return versions.at(name);
+    return settings_.choices.contains(name) ? settings_.choices.at(name).version : "";
+  };
   // Returns those without a spec.
   const auto read_all = [&](const Strings& some) {
     Strings missing(some.size());

@@ -14,12 +14,19 @@ constexpr std::string_view kHashFormat = "1";
 }  // namespace
 
 Identifier::Identifier(const Settings& settings, platform::Platform& platform, Plan& plan)
-    : settings_(settings), host_(plan.host), plan_(plan), lib64_(lib64_input(plan.arch, platform.sysroot())) {
-  for (const auto& [variable, program] : settings.compilers) {
+    : settings_(settings), platform_(platform), host_(plan.host), plan_(plan), lib64_(lib64_input(plan.arch, platform.sysroot())) {}
+
+HashInputs Identifier::choose_compilers(Package& package) {
+  if (settings_.choices.contains(package.name)) package.compilers = settings_.choices.at(package.name).compilers;
+  package.compilers.insert(settings_.compilers.begin(), settings_.compilers.end());
+  HashInputs inputs;
+  for (const auto& [variable, program] : package.compilers) {
     const SystemEntry entry{.probe = shell_quote(program) + " --version",
                             .hint = "install it, or correct 'compilers' in build.yaml"};
-    compilers_.push_back({"compiler " + variable, program + "\n" + platform.system(program, entry).identity});
+    if (!compilers_.contains(program)) compilers_.emplace(program, platform_.system(program, entry).identity);
+    inputs.push_back({"compiler " + variable, program + "\n" + compilers_.at(program)});
   }
+  return inputs;
 }
 
 void Identifier::add(Draft draft) {
@@ -48,9 +55,8 @@ void Identifier::add(Draft draft) {
                   {"host compiler", host_.compiler.identity},
                   {"host binutils", host_.binutils},
                   {"host glibc", host_.glibc}});
-  package.compilers = settings_.compilers;
   package.cxx_flags = settings_.cxx_flags;
-  append(inputs, compilers_);
+  append(inputs, choose_compilers(package));
   if (!package.cxx_flags.empty()) inputs.push_back({"C++ flags", package.cxx_flags});
   if (!settings_.image.digest.empty()) inputs.push_back({"image", settings_.image.digest});
   if (cuda) {
@@ -73,8 +79,11 @@ void Identifier::add(Draft draft) {
     inputs.push_back({(at_run_time ? "dependency " : "build dependency ") + name, plan_.at(name).hash});
   }
   package.inputs = std::move(inputs);
-  package.hash = hash_inputs(package.inputs);
-  package.full_version = draft.hash_in_version ? package.version + "-" + package.hash : package.version;
+  for (;; package.inputs.push_back({kSucceeds, package.hash})) {
+    package.hash = hash_inputs(package.inputs);
+    package.full_version = draft.hash_in_version ? package.version + "-" + package.hash : package.version;
+    if (!draft.hash_in_version || settings_.superseded.empty() || !settings_.superseded.contains(plan_.directory(package))) break;
+  }
   for (const auto& level : draft.levels) package.variants.push_back(make_variant(package, level, flags));
   record_views(package);
   plan_.add(std::move(package));

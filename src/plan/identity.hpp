@@ -15,16 +15,18 @@ class Identifier {
   void add(Draft draft);
 
  private:
+  HashInputs choose_compilers(Package& package);
   Variant make_variant(const Package& package, const std::string& level, const std::string& flags) const;
   // Names the variants that a dependent of that level sees of the package and of all below it.
   std::string view(const std::string& name, const std::string& level) const;
   void record_views(const Package& package);
 
   const Settings& settings_;
+  platform::Platform& platform_;
   const Host& host_;
   Plan& plan_;
   std::optional<HashInput> lib64_;
-  HashInputs compilers_;  // of the key `compilers`
+  Macros compilers_;  // what each of them prints for --version
   // By package and level, where the package lacks that level and something below it has it.
   std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;
   std::unordered_set<std::string> has_levels_;  // the packages whose view can differ by level

@@ -5,6 +5,7 @@
 #include "plan/draft_checks.hpp"
 #include "plan/graph.hpp"
 #include "plan/identity.hpp"
+#include "plan/unread_defines.hpp"
 
 namespace bld::plan {
 namespace {
@@ -71,7 +72,9 @@ Plan Planner::plan(const Strings& targets) {
   plan.host_macros = parts().reader.asked_macros();
   plan.preamble = rpmspec::files_of(parts().reader.preamble());
   Identifier identifier(settings_, platform_, plan);
-  for (Draft* draft : graph.ordered()) {
+  const std::vector<Draft*> drafts = graph.ordered();
+  plan.warnings = unread_defines(drafts, parts().reader);
+  for (Draft* draft : drafts) {
     // A toolkit that a spec installs cannot be asked yet.
     const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;
     if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, platform_);

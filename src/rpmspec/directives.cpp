@@ -16,9 +16,10 @@ struct DirectiveForm {
   bool in_header;
 };
 
-constexpr std::array<DirectiveForm, 14> kForms{{
+constexpr std::array<DirectiveForm, 15> kForms{{
     {"VECTORIZE", "", 0, 0, true},
     {"CUDA", "", 0, 0, true},
+    {"OPTION", "NAME DEFAULT TEXT", 2, kNowhere, true},
     {"SHA256", "N HEX", 2, 2, true},
     {"ALTERNATE", "N URL HEX", 3, 3, true},
     {"SED", "GLOB EXPRESSION", 2, kNowhere, false},
@@ -64,6 +65,18 @@ double parse_bound(const std::string& text) {
 std::string without_quotes(std::string_view text) {
   const bool quoted = text.size() >= 2 && (text[0] == '\'' || text[0] == '"') && text.back() == text[0];
   return std::string(quoted ? text.substr(1, text.size() - 2) : text);
+}
+
+// A default with blanks in it stands in quotes.
+Option parse_option(std::string_view argument, const std::vector<Option>& earlier) {
+  const auto [name, rest] = first_word(argument);
+  if (leading_name(name) != name || is_digit(name[0]))
+    throw Error::usage(fmt::format("'{}' is not a macro name", name)).hint("write '## OPTION NAME DEFAULT TEXT'");
+  if (std::ranges::count(earlier, name, &Option::name) > 0)
+    throw Error::usage(fmt::format("the option '{}' is declared twice", name));
+  const size_t last = rest[0] == '"' || rest[0] == '\'' ? rest.find(rest[0], 1) : first_word(rest).first.size() - 1;
+  if (last == kNowhere) throw Error::usage("the quote before the default is never closed");
+  return {std::string(name), without_quotes(rest.substr(0, last + 1)), std::string(trim(rest.substr(last + 1)))};
 }
 
 // A comma inside a word may be a part of a file's name.
@@ -116,7 +129,7 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (form == nullptr) return false;
   const std::string_view name = directive.name;
   Strings given = words(directive.argument);
-  if (name != "SED" && name != "BENCH" && name != "RESULTS")
+  if (name != "SED" && name != "BENCH" && name != "RESULTS" && name != "OPTION")
     given.erase(std::find(given.begin(), given.end(), "#"), given.end());
   const auto wrong = [&] { return Error::usage(fmt::format("expected '## {} {}'", name, form->arguments)); };
   if (form->most > 0 && (given.size() < form->least || given.size() > form->most)) throw wrong();
@@ -130,6 +143,7 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
   if (name == "SED") {
     edits.push_back({without_quotes(given[0]), without_quotes(first_word(directive.argument).second), place});
   }
+  if (name == "OPTION") options.push_back(parse_option(directive.argument, options));
   if (name == "DROP_FLAGS") append(drop_flags, flag_words(join(given, " ")));
   if (name == "DISPATCHES") append(dispatches, without_last_commas(given));
   if (name == "EXPECT") append(expect, without_last_commas(given));

@@ -40,6 +40,7 @@ struct Directives {
   bool mixes_levels = false;
   std::vector<Digest> digests;
   std::vector<Edit> edits;
+  std::vector<Option> options;
   Strings drop_flags;
   Strings dispatches;
   Strings expect;

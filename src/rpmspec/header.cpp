@@ -96,6 +96,9 @@ void add_tag(Header& header, std::string_view content, const SpecText& text, con
   if (name == "buildrequires") return add_requirements(header.build_requires, value, text, line);
   if (name == "source") return add_source(header.sources, "Source", tag.substr(stem.size()), value, line, table);
   if (name == "patch") return add_source(header.patches, "Patch", tag.substr(stem.size()), value, line, table);
+  if (name == "summary" && between.empty()) header.about.summary = trim(value);
+  if (name == "url") header.about.url = trim(value);
+  if (name == "license") header.about.license = trim(value);
   if (std::ranges::none_of(tag_names(), same)) {
     throw Error::usage(fmt::format("unknown tag '{}'", tag)).hint(did_you_mean(stem, tag_names()));
   }
@@ -113,7 +116,14 @@ std::optional<Section> Header::read(const SpecText& text, Stream& stream, Expand
   while (stream.next()) {
     if (const auto section = section_started(stream.text())) return section;
     const std::string_view content = trim(stream.text());
-    if (content.empty() || directives.take(text, stream, settings) || content[0] == '#') continue;
+    const size_t declared = directives.options.size();
+    const bool is_taken = content.empty() || directives.take(text, stream, settings) || content[0] == '#';
+    if (directives.options.size() > declared) {
+      Option& option = about.options.emplace_back(directives.options.back());
+      if (!expander.table().find(option.name)) expander.table().define(option.name, literal(option.usual));
+      option.value = text.at(stream.line(), option.name, [&] { return expander.expand("%{" + option.name + "}"); });
+    }
+    if (is_taken) continue;
     text.at(stream.line(), first_word(content).first,
             [&] { add_tag(*this, content, text, stream.line(), expander.table()); });
   }

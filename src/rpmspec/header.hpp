@@ -31,6 +31,7 @@ struct Header {
   std::vector<SourceTag> sources;
   std::vector<SourceTag> patches;
   Directives directives;
+  About about;  // without the description, which is a section
 
   // Reads up to the line that starts a section, and returns that section. Defines %{SOURCEn} and its kin.
   std::optional<Section> read(const SpecText& text, Stream& stream, Expander& expander,

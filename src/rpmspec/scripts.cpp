@@ -56,13 +56,14 @@ class RecipeWriter {
       case Section::kPost:
         return recipe_.post;
       default:
-        return unused_;
+        return is_description_ ? header_.about.description : unused_;
     }
   }
 
   void enter(Section section) {
     if (section_ == Section::kInstall) text_.at(*text_.title, "", [&] { end_install(); });
     section_ = section;
+    is_description_ = trim(stream_.text()) == "%description";
     here_document_ = {};
     starts_.emplace(section, section < Section::kPost ? expander_.expand(kSectionStart) : "");
   }
@@ -122,6 +123,8 @@ class RecipeWriter {
     if (lacks(Section::kPrep)) prep_.add_line("%setup");
     if (lacks(Section::kBuild)) recipe_.build = expander_.expand(kDefaultBuild);
     if (lacks(Section::kInstall)) recipe_.install = kDefaultInstall;
+    recipe_.about = header_.about;
+    recipe_.about.description = trim(header_.about.description);
     enter(Section::kOther);
     prep_.finish(header_.directives.edits);
 
@@ -155,6 +158,7 @@ class RecipeWriter {
   Recipe recipe_;
   PrepScript prep_{header_, expander_, recipe_};
   Section section_ = Section::kHeader;
+  bool is_description_ = false;
   HereDocument here_document_;
   std::map<Section, std::string> starts_;  // of the sections entered so far
   std::string unused_;

@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "config/file.hpp"
+#include "rpmspec/tree.hpp"
+
+namespace bld::config {
+namespace {
+
+// Every choice of one preset from each list.
+std::vector<Strings> read_combinations(const YamlValue& matrix, const Strings& presets) {
+  constexpr size_t kMost = 256;
+  std::vector<Strings> combinations{{}};
+  for (const YamlValue& axis : matrix.list()) {
+    if (axis.type != YamlValue::Type::kList || axis.word_list().empty())
+      throw axis.error("'matrix' must be a list of lists of presets").hint("write [[gcc, clang], [openmpi, mpich]]");
+    if (combinations.size() * axis.word_list().size() > kMost)
+      throw axis.error(fmt::format("the matrix has more than {} combinations", kMost));
+    for (const Strings& start : std::exchange(combinations, {})) {
+      for (const YamlValue& preset : axis.word_list()) {
+        preset.checked([&](const std::string& name) {
+          require_preset(name, presets);
+          rpmspec::check_path_word("part of a module's name", name);
+        });
+        add_unique(combinations.emplace_back(start), preset.scalar);
+      }
+    }
+  }
+  return combinations;
+}
+
+void check_stack_target(const std::string& target) {
+  const size_t at = target.find('@');
+  checked_package_name(target.substr(0, at));
+  if (at != std::string::npos) rpmspec::check_path_word("version", target.substr(at + 1));
+}
+
+}  // namespace
+
+std::vector<StackItem> read_stack(const YamlValue& node, const Strings& presets) {
+  std::vector<StackItem> items;
+  for (const YamlValue& entry : node.list()) {
+    YamlValue packages = entry.type == YamlValue::Type::kMap ? YamlValue() : entry;
+    std::vector<Strings> combinations{{}};
+    for (const auto& [key, value] : entry.type == YamlValue::Type::kMap ? entry.fields() : std::vector<Field>()) {
+      if (key.scalar != "packages" && key.scalar != "matrix") throw key.unknown_key({"packages", "matrix"});
+      if (key.scalar == "packages") packages = value;
+      if (key.scalar == "matrix") combinations = read_combinations(value, presets);
+    }
+    if (packages.word_list().empty())
+      throw entry.error("this entry names no package").hint("write PKG, or {packages: [PKG], matrix: [[PRESET]]}");
+    for (const YamlValue& target : packages.word_list()) {
+      target.checked(check_stack_target);
+      for (const Strings& combination : combinations) items.push_back({target.scalar, combination, target.place});
+    }
+  }
+  return items;
+}
+
+}  // namespace bld::config
