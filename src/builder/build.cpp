@@ -68,8 +68,8 @@ fs::path as_traced(const Workspace& workspace, const fs::path& seen) {
 // Compilers read much below the root that is of no interest. These are the exceptions.
 Strings recorded_places(const Build& build) {
   Strings recorded;
-  if (!build.twins.empty()) recorded.push_back(build.twin_links());
-  for (const Twin& twin : build.twins) recorded.push_back(as_traced(build, twin.own));
+  if (!build.search.rivals.empty()) recorded.push_back(build.search_links());
+  for (const RivalHeader& rival : build.search.rivals) recorded.push_back(as_traced(build, rival.own));
   for (const Manifest* dependency : build.visible.packages) {
     const std::string& level = build.variant.level;
     const fs::path prefix = as_traced(build, build.stage.alias() / dependency->directory());
@@ -85,7 +85,7 @@ Strings recorded_places(const Build& build) {
 
 platform::ShimRequest shim_request(const Build& build, const platform::ProgramDirs& folders) {
   const Job& job = build.job;
-  const fs::path first = build.seen_scripts / "first";
+  const fs::path& first = build.search.seen;
   const fs::path alias = build.stage.alias();
   platform::ShimRequest request{.program = job.settings.libexec / "bld-shim",
                                 .folder = build.shim_folder(),
@@ -97,8 +97,8 @@ platform::ShimRequest shim_request(const Build& build, const platform::ProgramDi
                                 .drop_flags = build.recipe.drop_flags,
                                 .caches = compile_caches(job.settings, job.package()),
                                 .moving_words = {"root=" + alias.string(), "self=" + job.package().hash},
-                                .first_headers = build.twins.empty() ? "" : first / "include",
-                                .first_libraries = build.twins.empty() ? "" : first / "lib",
+                                .first_headers = first.empty() ? "" : first / "include",
+                                .first_libraries = first.empty() ? "" : first / "lib",
                                 .ignored = own_places(build),
                                 .recorded = recorded_places(build),
                                 .sandboxed = job.settings.sandbox};
@@ -190,7 +190,7 @@ std::string Build::opening(const std::string& environment, bool in_sources) cons
                      shell_quote((in_sources ? paths.build / recipe.source_folder : paths.build).string()));
 }
 
-fs::path Build::twin_links() const { return as_traced(*this, seen_scripts / "first"); }
+fs::path Build::search_links() const { return as_traced(*this, seen_scripts / "first"); }
 
 Build set_up(Workspace workspace, Recipe recipe) {
   Build build{std::move(workspace), std::move(recipe)};
@@ -202,7 +202,10 @@ Build set_up(Workspace workspace, Recipe recipe) {
   const std::string& level = build.variant.level;
   const fs::path scripts = build.folder / "scripts";
   const auto folders = program_dirs(build.machine.platform, build.visible, build.root(), build.stage.alias(), level);
-  build.twins = link_twins(build.job, build.machine, build.visible, level, build.stage.alias(), scripts / "first");
+  build.search = make_search_folder(build);
+  // A build system may copy the compiler's search path into an installed file, or a path that it has found there.
+  build.real_programs = build.search.links;
+  build.real_programs[build.seen_scripts / "first"] = build.paths.tree;
   build.shim = platform::prepare_shim(shim_request(build, folders));
   for (const auto& [second, tree] : build.shim.second_mounts) build.real_programs[second] = tree;
   for (const platform::Compiler& compiler : build.shim.compilers)

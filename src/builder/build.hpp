@@ -1,7 +1,6 @@
 #pragma once
 
-#include "builder/twins.hpp"
-#include "builder/workspace.hpp"
+#include "builder/search_folder.hpp"
 #include "platform/shim.hpp"
 
 namespace bld::builder {
@@ -10,7 +9,7 @@ namespace bld::builder {
 struct Build : Workspace {
   Recipe recipe;
   platform::Shim shim;
-  std::vector<Twin> twins;
+  SearchFolder search;
   // For each path of a stand-in, that of the real program or folder.
   std::map<std::string, std::string> real_programs;
   bool has_pc_files = false;
@@ -18,8 +17,8 @@ struct Build : Workspace {
   sandbox::Box box(bool writable_stage) const;
   // The start of a script: it loads that file, and enters the build folder or the sources in it.
   std::string opening(const std::string& environment, bool in_sources) const;
-  // Where a trace names the links of link_twins().
-  fs::path twin_links() const;
+  // Where a trace names the search folder.
+  fs::path search_links() const;
 };
 
 Build set_up(Workspace workspace, Recipe recipe);

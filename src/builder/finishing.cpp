@@ -8,9 +8,11 @@
 #include "builder/describe.hpp"
 #include "builder/mixing.hpp"
 #include "elf/sections.hpp"
+#include "env/development_paths.hpp"
 #include "finish/binding.hpp"
 #include "finish/build_traces.hpp"
 #include "finish/debug_info.hpp"
+#include "finish/pth_files.hpp"
 #include "finish/python_digests.hpp"
 #include "finish/repeatable_files.hpp"
 #include "finish/runpath.hpp"
@@ -20,6 +22,7 @@
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
 #include "store/derived_record.hpp"
+#include "store/links_and_times.hpp"
 
 namespace bld::builder {
 namespace {
@@ -159,12 +162,14 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
   stage.make_tree();
   drop_copied_records(build);
   store::normalize_modes(stage.tree());
+  const store::HardLinks hard_links = store::find_hard_links(stage.tree());
   finish::open_unpacked_files(stage.tree(), build.build_folder(), start);
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
   artifact.audit.debug = finish::apply_debug_policy(stage.tree(), build.recipe.debug_info);
   finish::settle_archives(stage.tree(), {build.source_folder(), build.unpacked_folder()});
-  finish::RunpathContext runpaths{build.variant.level, stage.tree(),      stage.final_tree(), root,
-                                  stage.padding(),     build.paths.build, linked.packages};
+  finish::RunpathContext runpaths{
+      build.variant.level, stage.tree(), stage.final_tree(), root, stage.padding(), build.seen_scripts.parent_path(),
+      linked.packages};
   for (const Dependency& system : linked.system) runpaths.system_prefixes.emplace_back(system.system_prefix);
   runpaths.earlier_names = artifact.earlier_names;
   runpaths.upstreams = stage.upstreams();
@@ -185,10 +190,13 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
   relocate::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
   const auto scan = [&] {
     finish::clear_python_digests(stage.tree(), root);
+    store::restore_hard_links(stage.tree(), hard_links);
     artifact.files = store::scan_tree(stage.tree(), root);
     artifact.library_dirs = store::library_dirs(artifact.files);
   };
   scan();
+  const Strings python_folders = env::python_folders(manifest_with(build, build.recipe, artifact), artifact);
+  if (finish::add_pth_readers(stage.tree(), python_folders)) scan();
   artifact.mixing = find_own_mixing(build, linked, seen, artifact);
   if (artifact.is_bound()) finish::bind_to_level(stage.tree(), build.variant.level);
   if (artifact.is_withheld()) {

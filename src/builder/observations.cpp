@@ -47,11 +47,12 @@ void add_host_reads(const Build& build, const Observations& seen, Reads& reads) 
       access.kind = Kind::kProbe;
     trace::add_host_read(reads, access, host);
   });
-  const auto through_link = [links = build.twin_links()](const os::Access& access) {
+  const auto through_link = [links = build.search_links()](const os::Access& access) {
     return access.kind == Kind::kLink && os::is_within(access.path, links);
   };
-  if (build.twins.empty() || std::ranges::none_of(seen.of_compilers, through_link)) return;
-  for (const Twin& twin : build.twins) add_read(reads, twin.host, state::kPresent);
+  // Only in a tree for cmsBuild do the host's headers decide which dependencies a compiler finds.
+  if (build.job.plan.preamble.empty() || std::ranges::none_of(seen.of_compilers, through_link)) return;
+  for (const RivalHeader& rival : build.search.rivals) add_read(reads, rival.host, state::kPresent);
 }
 
 void add_spec_reads(const Build& build, const Observations& seen, Reads& reads) {
@@ -163,9 +164,9 @@ std::map<std::string, std::string> bypassed_headers(const Build& build, const Ob
     if (access.kind == Kind::kRead || access.kind == Kind::kLink) used.insert(access.path);
   }
   std::map<std::string, std::string> bypassed;
-  for (const Twin& twin : build.twins) {
-    if (!used.contains(twin.host) || used.contains(twin.own)) continue;
-    if (!used.contains(fs::weakly_canonical(twin.own))) bypassed.emplace(twin.host, twin.dependency);
+  for (const RivalHeader& rival : build.search.rivals) {
+    if (!used.contains(rival.host) || used.contains(rival.own)) continue;
+    if (!used.contains(fs::weakly_canonical(rival.own))) bypassed.emplace(rival.host, rival.dependency);
   }
   return bypassed;
 }

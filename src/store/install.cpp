@@ -12,6 +12,7 @@
 #include "store/derived_record.hpp"
 #include "store/earlier_names.hpp"
 #include "store/first_lines.hpp"
+#include "store/links_and_times.hpp"
 #include "store/rescue.hpp"
 
 namespace bld::store {
@@ -100,6 +101,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
           .hint("move or remove it in %install");
     }
     shorten_first_lines(next, manifest, store.final_root());
+    restore_hard_links(next.tree(), recorded_hard_links(next.artifact.files));
     if (!baseline) make_real_folders(staged, layout::kVariants);
     fs::rename(next.tree(), baseline ? staged : variant_tree(staged, next.artifact.level));
     if (!next.artifact.root_files.empty()) {
@@ -110,6 +112,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   }
   manifest.root = store.final_root();
   share_equal_files(manifest, staged);
+  give_one_time(staged);
   const std::vector<FileEntry> derived = add_derived_files(store, manifest, staged, launcher, system);
   for (const auto& folder : manifest.shadowing_dirs) {
     warn(

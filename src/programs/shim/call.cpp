@@ -27,8 +27,8 @@ constexpr std::string_view kMakeNoCode = " -E -M -MM -### -cc1 -cc1as --version 
 constexpr std::string_view kDeviceOnly =
     " -ptx --ptx -cubin --cubin -fatbin --fatbin -optix-ir --optix-ir --cuda-device-only --offload-device-only ";
 constexpr std::string_view kCompileOnly = " -c --compile -dc --device-c -dw --device-w -dlink --device-link ";
-constexpr std::string_view kSourceEndings =
-    " c i cc cp cxx cpp CPP c++ C ii cu m mm s S sx f for ftn fpp f90 f95 f03 f08 F FOR FTN FPP F90 F95 F03 F08 ";
+constexpr std::string_view kSourceEndings = " c i cc cp cxx cpp CPP c++ C ii cu m mm s S sx ";
+constexpr std::string_view kFortranEndings = " f for ftn fpp f90 f95 f03 f08 F FOR FTN FPP F90 F95 F03 F08 ";
 
 bool listed(std::string_view list, std::string_view word) {
   if (word.empty() || word.find(' ') != std::string_view::npos) return false;
@@ -37,6 +37,9 @@ bool listed(std::string_view list, std::string_view word) {
   }
   return false;
 }
+
+std::string_view ending_of(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+bool is_fortran(std::string_view path) { return listed(kFortranEndings, ending_of(path)); }
 
 class CallReader {
  public:
@@ -74,7 +77,7 @@ class CallReader {
   }
 
   void take_file(const std::string& path) {
-    const bool source = language_given_ || listed(kSourceEndings, std::string_view(path).substr(path.rfind('.') + 1));
+    const bool source = language_given_ || listed(kSourceEndings, ending_of(path)) || is_fortran(path);
     (source ? call_.sources : call_.inputs).push_back(path);
     call_.arguments.push_back(path);
   }
@@ -169,6 +172,18 @@ class CallReader {
       call_.options.insert(call_.options.begin(), settings_.level_flags.begin(), settings_.level_flags.end());
     }
     if (call_.mode == Mode::kLink) call_.appended = settings_.added_link_flags;
+    if (!call_.sources.empty() && std::ranges::all_of(call_.sources, is_fortran)) add_fortran_flags();
+  }
+
+  void add_fortran_flags() {
+    // The padded prefix alone is longer than the 132 columns of gfortran before 14. A later flag of the build wins.
+    if (settings_.family == Family::kFortran) call_.added.emplace_back("-ffree-line-length-none");
+    if (settings_.headers.empty()) return;
+    // No variable leads to modules. -I goes before -J, where the build's own modules are, so that is named first.
+    for (const std::string& option : call_.options) {
+      if (option.starts_with("-J")) call_.appended.push_back("-I" + option.substr(2));
+    }
+    call_.appended.push_back("-I" + settings_.headers);
   }
 
   const Settings& settings_;

@@ -103,10 +103,13 @@ void leave_path(const Settings& settings) {
 
 // Through the environment, since a flag would draw a warning from a call that reads no header.
 void search_first(const std::string& headers) {
-  for (const char* name : {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+  const auto add = [](const char* name, const std::string& folder) {
     const char* const own = std::getenv(name);
-    ::setenv(name, (own != nullptr && *own != '\0' ? own + (":" + headers) : headers).c_str(), 1);
-  }
+    ::setenv(name, (own != nullptr && *own != '\0' ? own + (":" + folder) : folder).c_str(), 1);
+  };
+  for (const char* name : {"C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) add(name, headers);
+  // A link also gets -L. Meson asks the compiler for its folders, and looks for a static library itself.
+  add("LIBRARY_PATH", folder_name(headers) + "/lib");
 }
 
 // The distribution's compiler must run on the distribution's libraries. With the stack's zlib in their place, each fix
