@@ -49,7 +49,7 @@ BLD_TRAVELS(Variant, level, flags, nvcc_flags, inputs, key)
 BLD_TRAVELS(Package, name, group, version, full_version, revision, inputs, hash, system, spec_folder, sees_specs,
             vectorized, spec, source_checksums, run_requires, build_requires, implicit_requires,
             implicit_build_requires, companions, sources, patches, downloads, variants, cuda_archs, host_libraries,
-            padding, compilers, cxx_flags, notes)
+            padding, compilers, cxx_flags, notes, adopted)
 
 static void to_json(Json& json, const Plan& plan) {
   json = std::tie(plan.arch, plan.targets, plan.host, plan.host_macros, plan.preamble, plan.packages());

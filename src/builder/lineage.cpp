@@ -36,7 +36,8 @@ std::string recipe_digest(const Workspace& workspace, const Recipe& recipe, cons
   const Package& package = job.package();
   HashInputs inputs = package.inputs;
   std::erase_if(inputs, [](const HashInput& input) {
-    const Strings starts{"file ", "directives in ", "macro ", "shell output ", "Source", "Patch", "digest of "};
+    const Strings starts{"file ",  "directives in ", "macro ",     "shell output ",
+                         "Source", "Patch",          "digest of ", kSucceeds};
     return std::ranges::any_of(starts, [&](const auto& start) { return input.label.starts_with(start); });
   });
   for (const Sources::File& file : job.sources.files) {
@@ -143,7 +144,7 @@ Expectation expect(const Workspace& workspace, const Recipe& recipe) {
     lineage.against[dependency->name] = digest_of_view(*dependency, workspace.variant.level, labels);
     expected.earlier_names.merge(dependency->earlier_names());
     const Package& planned = job.plan.at(dependency->name);
-    if (contains(linked, &planned)) continue;
+    if (contains(linked, &planned) || planned.adopted) continue;
     const Artifact& used = dependency->artifact_for(workspace.variant.level);
     const Reads of_sources = source_reads(planned, used);
     for (const Reads* reads : {&used.reads, &used.inherited_reads, &of_sources}) {

@@ -14,6 +14,7 @@
 #include "relocate/padding.hpp"
 #include "sched/graph.hpp"
 #include "store/current.hpp"
+#include "store/frozen.hpp"
 #include "store/rescue.hpp"
 #include "store/upstream.hpp"
 
@@ -107,6 +108,7 @@ class Round {
   void choose_packages() {
     std::set<std::string> changing;
     std::set<std::string> failed = run_.failed;
+    Strings replaced;
     bool builds = false;
     for (const Package& package : plan_.packages()) {
       const Decision& decision = forecast_.at(package.name);
@@ -130,8 +132,10 @@ class Round {
       if (!works) continue;
       relocate::check_root_for_builds(run_.store.root(), package.padding);
       store::require_own_place(run_.store, plan_.directory(package));
+      replaced.push_back(plan_.directory(package));
       builds = builds || decision.action == Action::kBuild;
     }
+    store::require_unfrozen(run_.store, replaced);
     if (!builds) return;
     plan::require_native(plan_.arch);
     executor_ = run_.request.executor(run_.settings, machine_);
@@ -239,6 +243,7 @@ class Round {
       decision = run_.resolver.resolve(package, expectation);
       taken = take({plan_, run_.store, run_.resolver, run_.offers, scratch / "taken"}, package, decision);
     }
+    if (has_work(run_, package, decision)) store::require_unfrozen(run_.store, {plan_.directory(package)});
     if (decision.action == Action::kBuild && !step.sources) return step.is_put_off = true;
     const Decision& foreseen = forecast_.at(package.name);
     if (foreseen.action == Action::kReuse || !decision.not_restamped.empty() ||

@@ -62,6 +62,8 @@ struct Package {
   Macros compilers;  // by variable, such as CXX
   std::string cxx_flags;
   Strings notes;  // what the spec said with %{echo:} and %{warn:}
+  // It has no spec here, and is taken as an upstream root has it.
+  bool adopted = false;
 
   // Of all four kinds, each once.
   Strings direct_dependencies() const;

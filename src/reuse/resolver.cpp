@@ -28,11 +28,13 @@ std::string Resolver::reason_to_discard(const Manifest& installed, const Package
 // The package of another root is taken whole or not at all, since nothing can be added to it.
 std::optional<Manifest> Resolver::find_upstream(const Package& package) {
   const fs::path directory = plan_.directory(package);
-  if (fs::is_directory(fs::symlink_status(store_.root() / directory))) return std::nullopt;
+  if (!package.adopted && fs::is_directory(fs::symlink_status(store_.root() / directory))) return std::nullopt;
   std::vector<const store::Store*> stores{&store_};
   for (const store::Store& upstream : store_.upstreams()) stores.push_back(&upstream);
   for (const store::Store* next : stores) {
     auto found = next->find(directory);
+    // Nothing else could be had, whatever it has read.
+    if (found && package.adopted && found->hash == package.hash) return found;
     if (found && !has_retired_levels(*found, package) && builder::has_all_variants(*found, package) &&
         reason_to_discard(*found, package, *next).empty())
       return found;
@@ -44,6 +46,8 @@ Decision Resolver::from_root(const Package& package, bool rebuild) {
   if (package.system) return {Action::kSystem};
   Decision decision{Action::kReuse};
   if (!rebuild) decision.installed = find_upstream(package);
+  if (!decision.installed && package.adopted)
+    throw Error::usage(package.name + " has no spec here, so it cannot be built").hint("name its folder with --specs");
   if (decision.installed) {
     decision.variants.assign(package.variants.size(), {Action::kReuse, "it is in " + decision.installed->root});
     return decision;

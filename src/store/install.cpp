@@ -12,6 +12,7 @@
 #include "store/derived_record.hpp"
 #include "store/earlier_names.hpp"
 #include "store/first_lines.hpp"
+#include "store/frozen.hpp"
 #include "store/links_and_times.hpp"
 #include "store/rescue.hpp"
 
@@ -126,6 +127,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
 
   for (const Artifact& artifact : manifest.variants) relocate::link_padding(store.root(), artifact.padding);
   require_own_place(store, manifest.directory());
+  const os::FileLock unfrozen = lock_unfrozen(store, manifest.directory());
   // Until the swap, after which others can see whose the files are.
   std::optional<os::FileLock> lock;
   if (!manifest.variants.front().root_files.empty()) lock.emplace(store.lock_file(kRootFilesLock));
