@@ -2,6 +2,7 @@
 
 #include "app/advice.hpp"
 #include "builder/workspace.hpp"
+#include "fetch/archive.hpp"
 #include "lint/lint.hpp"
 #include "relocate/padding.hpp"
 
@@ -108,6 +109,17 @@ class Adviser {
     }
   }
 
+  void check_long_prefix() {
+    if (says({"Line truncated", "Unterminated character constant", "line-truncation"})) {
+      hints.emplace_back(
+          "the prefix is padded to over 128 characters, which may take a Fortran line past its last column; add "
+          "-ffixed-line-length-none to FFLAGS, or -ffree-line-length-none after the build's own limit");
+    }
+    if (says({"sun_path", "AF_UNIX", "sockaddr_un"}) ||
+        (says({"sock", "Sock", "bind"}) && says({"too long", "too large"})))
+      hints.emplace_back(kSocketAdvice);
+  }
+
   void check_dependencies() {
     const bool by_pkg_config = says({"tried pkgconfig", "pkg-config search path", "No package '", "', not found"});
     if (!by_pkg_config && !says({"Could NOT find", "Could not find a package configuration file", "cannot find -l",
@@ -162,10 +174,9 @@ class Adviser {
 
   void name_top_folder() {
     const fs::path work = project_.store().work_folder(package_.name);
-    const std::vector<fs::directory_entry> entries(fs::directory_iterator(builder::build_folder(work, failed_.level)),
-                                                   {});
-    if (entries.size() == 1 && entries[0].is_directory()) {
-      const std::string top = entries[0].path().filename();
+    const fs::path unpacked = builder::build_folder(work, failed_.level);
+    if (const fs::path folder = fetch::top_folder_of(unpacked); folder != unpacked) {
+      const std::string top = folder.filename();
       hints.push_back(fmt::format(
           "the archive's top folder is {}; write '%setup -n {}' in %prep", top,
           shell_quote(top) == top ? replace_all(top, package_.version, "%{realversion}") : "\"" + top + "\""));
@@ -219,6 +230,7 @@ Strings failure_hints(Project& project, const Strings& targets, const event::Fai
     adviser.check_prep();
     adviser.check_tools();
     adviser.check_sandbox();
+    adviser.check_long_prefix();
     adviser.check_dependencies();
     adviser.check_links();
     adviser.check_cuda_archs();

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "app/advice.hpp"
+#include "base/path_forms.hpp"
+#include "store/install.hpp"
 
 namespace bld::app {
 
@@ -30,6 +32,17 @@ Strings layout_warnings(const Manifest& manifest) {
     warnings.push_back(fmt::format(
         "its libraries are in {}, where no search path leads; pass --libdir=lib or -DCMAKE_INSTALL_LIBDIR=lib",
         folder));
+  }
+  for (const FileEntry& file : artifact.files) {
+    if (!file.holds_root || (file.type != FileEntry::Type::kProgram && file.type != FileEntry::Type::kLibrary))
+      continue;
+    const os::MappedFile content(store::installed_file(store::Store(manifest.root), manifest, artifact, file));
+    const std::string_view bytes = content.bytes();
+    for (size_t at = 0; (at = find_bytes(bytes, own_prefix, at + 1)) != std::string_view::npos;) {
+      const fs::path path = bytes.substr(at, bytes.find('\0', at) - at);
+      if (path.native().ends_with("sock") || path.native().ends_with("socket"))
+        add_unique(warnings, fmt::format("{} names {}, but {}", file.path, path.filename().string(), kSocketAdvice));
+    }
   }
   return warnings;
 }

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <regex>
 #include "base/secrets.hpp"
 #include "config/file.hpp"
 #include "fetch/archive.hpp"
 #include "fetch/url.hpp"
+#include "fetch/versions.hpp"
 #include "rpmspec/tree.hpp"
 #include "store/store.hpp"
 
@@ -20,32 +22,54 @@ struct BuildSystem {
 };
 
 // A Python release says what it is, and what comes ready to run goes before what must be generated.
-constexpr std::array<BuildSystem, 8> kBuildSystems{{{"python", "PKG-INFO", "python3"},
-                                                    {"cmake", "CMakeLists.txt", "cmake"},
-                                                    {"autotools", "configure", ""},
-                                                    {"meson", "meson.build", "meson"},
-                                                    {"autotools", "configure.ac", "autotools"},
-                                                    {"autotools", "configure.in", "autotools"},
-                                                    {"python", "pyproject.toml", "python3"},
-                                                    {"python", "setup.py", "python3"}}};
+constexpr std::array<BuildSystem, 11> kBuildSystems{{{"python", "PKG-INFO", "python3"},
+                                                     {"cmake", "CMakeLists.txt", "cmake"},
+                                                     {"autotools", "configure", ""},
+                                                     {"meson", "meson.build", "meson"},
+                                                     {"autotools", "configure.ac", "autotools"},
+                                                     {"autotools", "configure.in", "autotools"},
+                                                     {"python", "pyproject.toml", "python3"},
+                                                     {"python", "setup.py", "python3"},
+                                                     {"make", "GNUmakefile", ""},
+                                                     {"make", "makefile", ""},
+                                                     {"make", "Makefile", ""}}};
 
-// "libfoo2-1.2.3.orig.tar.gz" and "v1.2.3.zip" give "1.2.3".
-std::string version_in(std::string name) {
-  for (const char* ending : {".tar", ".tgz", ".tbz", ".txz", ".zip", ".orig"})
-    name.erase(std::min(name.rfind(ending), name.size()));
-  for (size_t at = 0; at < name.size(); ++at) {
-    const size_t start = at > 0 && (name[at - 1] == 'v' || name[at - 1] == 'V') ? at - 1 : at;
-    if (std::isdigit(static_cast<unsigned char>(name[at])) == 0 ||
-        (start > 0 && !has_text("-_", name.substr(start - 1, 1))))
-      continue;
-    return fetch::is_plain_word(name.substr(at), ".+-_~") ? name.substr(at) : "";
+const BuildSystem* build_system_in(const fs::path& folder) {
+  const auto* const system = std::ranges::find_if(
+      kBuildSystems, [&](const BuildSystem& next) { return fs::is_regular_file(folder / next.sign); });
+  return system != kBuildSystems.end() ? system : nullptr;
+}
+
+// The top folder, or else one of the usual ones in it, or the only one beside some loose files.
+fs::path folder_to_build(const fs::path& top) {
+  std::vector<fs::path> folders{top, top / "src", top / "source", top / "unix", top / "build/cmake"};
+  std::vector<fs::path> below = store::entries_of(top);
+  std::erase_if(below, [](const fs::path& entry) { return !fs::is_directory(entry); });
+  if (below.size() == 1) folders.push_back(below[0]);
+  const auto found = std::ranges::find_if(folders, build_system_in);
+  return found != folders.end() ? *found : top;
+}
+
+// From the first of `names` that has the surest form: "hdf5-1.14.3", "boost_1_83_0", "tcl8.6.13-src", "less-590".
+std::string version_in(const Strings& names) {
+  static const std::regex endings(R"(([-._](orig|src|sources?))*(\.(tar|t[gbx]z|tzst|zip).*)?$)", std::regex::icase);
+  for (const char* form : {R"((?:^|[-_=])v?(\d+\.\d[-\w.+~]*)$)", R"((?:^|[-_=])v?(\d+(_\d+)+[a-z]?)$)",
+                           R"([a-z.](\d+\.\d[-\w.+~]*)$)", R"((?:^|[-_=])v?(\d[-\w.+~]*)$)"}) {
+    for (const auto& name : names) {
+      const std::string stem = std::regex_replace(name.substr(0, 255), endings, "");
+      if (std::smatch found; std::regex_search(stem, found, std::regex(form, std::regex::icase)))
+        return found[2].matched ? replace_all(found.str(1), "_", ".") : found.str(1);
+    }
   }
   return "";
 }
 
-// With the macro in place of the version, and every other percent sign as text.
-std::string in_spec(const std::string& text, const std::string& version) {
-  return replace_all(replace_all(text, "%", "%%"), version, "%{realversion}");
+// With macros in place of the version, and every other percent sign as text.
+std::string in_spec(std::string text, const std::string& version) {
+  text = fetch::with_version(replace_all(text, "%", "%%"), version, "%{realversion}");
+  for (const std::string mark : {"_", "-"})
+    text = fetch::with_version(text, replace_all(version, ".", mark), "%(echo %{realversion} | tr . " + mark + ")");
+  return text;
 }
 
 fs::path own_spec_folder(const Settings& settings) {
@@ -64,7 +88,8 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
   const fs::path file = folder / (config::checked_package_name(name) + ".spec");
   if (os::is_present(file))
     throw Error::usage(file.string() + " exists").hint("choose another name, or run 'bld bump'");
-  if (fetch::Url(url).scheme.empty()) url = "file://" + fetch::percent_encode(os::absolute_path(url).native());
+  if (fetch::Url(url).scheme.empty())
+    url = "file://" + replace_all(fetch::percent_encode(os::absolute_path(url).native()), "%2B", "+");
   if (words(url) != Strings{url}) throw Error::usage("the URL holds a blank").hint("write it as %20");
   if (without_credentials(url) != url)
     throw Error::usage("the URL holds a password or a token, which a spec would publish").hint("put it into ~/.netrc");
@@ -72,24 +97,24 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
   const fetch::Fetched fetched = fetch_afresh(settings, {.url = url});
   const os::TempDir unpacked;
   fetch::unpack(fetched.file, unpacked.path());
-  const std::vector<fs::path> entries = store::entries_of(unpacked.path());
-  const bool has_top = entries.size() == 1 && fs::is_directory(fs::symlink_status(entries[0]));
-  const fs::path top = has_top ? entries[0] : unpacked.path();
-  const std::string top_name = has_top ? top.filename() : "";
-  for (const std::string& text : {top_name, fetch::file_name_of(url), replace_all(url, "=", "-")}) {
-    if (version.empty()) version = version_in(text);
-  }
+  const fs::path top = folder_to_build(fetch::top_folder_of(unpacked.path()));
+  const bool has_top = top != unpacked.path();
+  const std::string top_name = has_top ? top.lexically_relative(unpacked.path()) : "";
+  Strings names = words(fetch::percent_decode(url.substr(fetch::start_of_path(url))), "/?&#");
+  // An address may end in "/download", but the folders of this machine say nothing.
+  if (fetch::Url(url).is_local()) names = {fetch::file_name_of(url)};
+  names.push_back(split(top_name, '/')[0]);
+  if (version.empty()) version = version_in({names.rbegin(), names.rend()});
   if (version.empty())
     throw Error::usage("neither the archive's name nor its top folder holds a version").hint("pass --release VERSION");
   rpmspec::check_path_word("version", version);
   if (top_name.find_first_of("\"\n\r\\") != std::string::npos)
     throw Error::failure("the archive's top folder has a name that %setup cannot take");
 
-  const auto* const system = std::ranges::find_if(
-      kBuildSystems, [&](const BuildSystem& next) { return fs::is_regular_file(top / next.sign); });
-  if (system == kBuildSystems.end()) {
+  const BuildSystem* system = build_system_in(top);
+  if (system == nullptr) {
     throw Error::failure(
-        "the archive has no configure script, CMakeLists.txt, meson.build, pyproject.toml or setup.py at its top")
+        "the archive has no configure script, CMakeLists.txt, meson.build, Makefile, pyproject.toml or setup.py")
         .hint(fmt::format("write {} by hand, with '## SHA256 0 {}'", file.string(), fetched.used.sha256));
   }
   const std::string include = fmt::format("build-with-{}", system->name);

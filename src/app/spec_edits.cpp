@@ -36,9 +36,11 @@ class SpecLines {
     return count;
   }
 
+  std::string& line_at(const Place& place) { return files_.at(place.file).at(static_cast<size_t>(place.line - 1)); }
+
   // The places of the other lines stay true.
   void add_after(const Place& place, const std::string& text) {
-    std::string& line = files_.at(place.file).at(static_cast<size_t>(place.line - 1));
+    std::string& line = line_at(place);
     line += "\n" + text + (line.ends_with('\r') ? "\r" : "");
     changed_.insert(place.file);
   }
@@ -91,11 +93,31 @@ std::string update_digest(const Settings& settings, const Source& source, SpecLi
   return fmt::format("Source{} has the digest {}, and no longer {}", source.number, digest, source.sha256);
 }
 
+// If the new release is not there, the address may have a folder for each series of releases.
+std::string update_release(const Settings& settings, Source source, const Strings& versions, SpecLines& spec) {
+  try {
+    return update_digest(settings, source, spec);
+  } catch (const Error& error) {
+    const std::string url = fetch::with_series(source.url, versions[0], versions[1]);
+    if (url == source.url) throw;
+    const std::string line = spec.line_at(source.place);
+    const std::string moved = fetch::with_series(line, versions[0], versions[1]);
+    if (moved == line) throw error.hint("if the release is at " + fetch::public_url(url) + ", change the spec by hand");
+    spec.edit_lines([&](std::string& next) { return next == line && !(next = moved).empty(); });
+    source.url = url;
+    return update_digest(settings, source, spec) + ", in the folder of its new series";
+  }
+}
+
 // An alternate of the old release would be built under the new number, so each one moves on or is removed. `versions`
 // are the old one and the new one. `follows` tells that a macro has already put the new one into the URL.
 std::string update_alternate(const Settings& settings, const Source& source, const Alternate& other, bool follows,
                              const Strings& versions, SpecLines& spec) {
-  const std::string url = follows ? other.url : fetch::with_version(other.url, versions[0], versions[1]);
+  const auto moved = [&](const std::string& text) {
+    return fetch::with_series(follows ? text : fetch::with_version(text, versions[0], versions[1]), versions[0],
+                              versions[1]);
+  };
+  const std::string url = moved(other.url);
   std::string digest;
   try {
     if (follows || url != other.url) {
@@ -111,7 +133,7 @@ std::string update_alternate(const Settings& settings, const Source& source, con
     if (found || !is_directive(line, "ALTERNATE", source, other.sha256)) return false;
     found = true;
     const std::string written = words(line)[3];
-    const std::string wanted = follows ? written : fetch::with_version(written, versions[0], versions[1]);
+    const std::string wanted = moved(written);
     if (!follows && wanted == written) digest.clear();
     if (digest.empty()) line = SpecLines::kRemoved;
     if (!digest.empty()) replace_digest(line = replace_all(line, written, wanted), other.sha256, digest);
@@ -237,7 +259,7 @@ std::vector<SpecEdit> bump_version(Project& project, const std::string& package,
     if (is_kept(*planned)) continue;
     Source source = *planned;
     if (source.place.file == copy) source.place.file = file;
-    if (std::string text = update_digest(project.settings(), source, spec); !text.empty())
+    if (std::string text = update_release(project.settings(), source, {before.version, version}, spec); !text.empty())
       edits.push_back({package, source.place.file, std::move(text)});
     for (const Alternate& other : source.alternates) {
       const auto had_url = [&](const Source& old) {

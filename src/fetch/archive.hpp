@@ -8,6 +8,9 @@ namespace bld::fetch {
 // Makes `folder`, and writes nothing outside it. After a failure, what was unpacked so far is still there.
 void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits = {});
 
+// The one folder of an unpacked archive, or else `unpacked`. Hidden files and what macOS adds do not count.
+fs::path top_folder_of(const fs::path& unpacked);
+
 // Lays a layer of a container image over `folder`: it obeys whiteouts, leaves out devices, and keeps private modes.
 void unpack_layer(const fs::path& archive, const fs::path& folder);
 

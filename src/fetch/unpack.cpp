@@ -220,6 +220,14 @@ void unpack(const fs::path& archive, const fs::path& folder, const UnpackLimits&
   unpack_as(archive, folder, limits, false);
 }
 
+fs::path top_folder_of(const fs::path& unpacked) {
+  std::vector<fs::path> entries(fs::directory_iterator(unpacked), {});
+  std::erase_if(entries, [](const fs::path& entry) {
+    return entry.filename().native().starts_with('.') || entry.filename() == "__MACOSX";
+  });
+  return entries.size() == 1 && fs::is_directory(fs::symlink_status(entries[0])) ? entries[0] : unpacked;
+}
+
 void unpack_layer(const fs::path& archive, const fs::path& folder) { unpack_as(archive, folder, {}, true); }
 
 }  // namespace bld::fetch

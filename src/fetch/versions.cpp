@@ -8,12 +8,6 @@
 namespace bld::fetch {
 namespace {
 
-// The numbers of a host, a port or a password are no versions.
-size_t start_of_path(const std::string& url) {
-  const size_t scheme = url.find("://");
-  return scheme == std::string::npos ? 0 : std::min(url.find('/', scheme + 3), url.size());
-}
-
 // Every number with a dot, in one spelling: "1.2.0-RC1" and Debian's "1.2~rc1" both give "1.2rc1".
 Strings versions_in(const std::string& name) {
   static const std::regex version(
@@ -67,6 +61,11 @@ std::string unless_of_release(const Strings& named, const Source& source) {
 
 }  // namespace
 
+size_t start_of_path(const std::string& url) {
+  const size_t scheme = url.find("://");
+  return scheme == std::string::npos ? 0 : std::min(url.find('/', scheme + 3), url.size());
+}
+
 std::string other_version_in_url(const std::string& url, const Source& source) {
   return unless_of_release(versions_in_name(url), source);
 }
@@ -82,6 +81,20 @@ std::string with_version(const std::string& url, const std::string& from, const 
   const std::regex whole(R"((^|[^\d.]|\D\.))" + quoted + R"((?!\.?\d))");
   const size_t path = start_of_path(url);
   return url.substr(0, path) + std::regex_replace(url.substr(path), whole, "$01" + replace_all(to, "$", "$$"));
+}
+
+std::string with_series(std::string url, const std::string& from, const std::string& to) {
+  const size_t path = start_of_path(url);
+  Strings old_series = words(from, ".-_+~");
+  Strings new_series = words(to, ".-_+~");
+  for (size_t parts = std::min(old_series.size(), new_series.size()); parts > 0; --parts) {
+    old_series.resize(parts);
+    new_series.resize(parts);
+    const std::regex folder("([-/_]v?)" + join(old_series, "\\.") + R"((?=(\.x)?/))", std::regex::icase);
+    if (std::regex_search(url.substr(path), folder))
+      return url.substr(0, path) + std::regex_replace(url.substr(path), folder, "$01" + join(new_series, "."));
+  }
+  return url;
 }
 
 }  // namespace bld::fetch

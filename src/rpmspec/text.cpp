@@ -94,6 +94,22 @@ Includes includes_of(const SpecFiles& files) {
   return [by_name](const std::string&, const std::string& name) { return by_name.at(name); };
 }
 
+// Fedora, SUSE and OpenHPC name a package with a tag. Their specs need more than a title.
+void refuse_other_dialect(const SpecText& text) {
+  const auto names_it = [](const Line* line) { return to_lower(trim(line->text)).starts_with("name:"); };
+  const auto tag = std::ranges::find_if(text.lines, names_it);
+  if (tag == text.lines.end()) return;
+  throw text.locate(
+      Error::usage("this spec is in the dialect of Fedora, SUSE or OpenHPC, and bld reads that of cmsdist")
+          .note(fmt::format("replace Name, Version and Release with '### RPM external {} VERSION'", text.name))
+          .note("in Requires and BuildRequires, name other specs, with no version and no -devel")
+          .note("write ./configure --prefix=%{i}, make and make install for %configure, %make_build and %make_install")
+          .note("install into %{i}, as there is no %{buildroot}; remove %include, %ohpc_* and 'module load'")
+          .hint(
+              fmt::format("or move this file away, and let 'bld new {} URL' write a spec from the archive", text.name)),
+      **tag);
+}
+
 void read_title(SpecText& text) {
   const std::string form = fmt::format("write it as '### RPM external {} 1.0'", text.name);
   for (const Line* line : text.lines) {
@@ -115,6 +131,7 @@ void read_title(SpecText& text) {
     text.at(*line, group, [&] { check_path_word("group", text.group); });
     return;
   }
+  refuse_other_dialect(text);
   throw Error::usage("the spec has no '### RPM' line").at({text.parts[0].file->path, 1}).hint(form);
 }
 

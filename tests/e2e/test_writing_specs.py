@@ -14,6 +14,7 @@ RELEASES = {
     "cmake": {**MAIN, "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(hello C)\n"
               "add_executable(hello main.c)\ninstall(TARGETS hello)\n"},
     "meson": {**MAIN, "meson.build": "project('hello', 'c')\nexecutable('hello', 'main.c', install: true)\n"},
+    "make": {**MAIN, "makefile": "main:\ninstall:\n\tinstall -D main $(PREFIX)/bin/hello\n"},
     "python": {"greet.py": "def main(): print('hello')\n", "setup.py": "import setuptools\nsetuptools.setup(name='a', "
                "version='2.1', py_modules=['greet'], entry_points={'console_scripts': ['hello=greet:main']})\n"},
 }
@@ -28,7 +29,51 @@ def test_a_new_spec_builds_unedited(project, system):
     assert "/v%{realversion}.tar.gz\n## SHA256 0 " + digest(archive) in text and len(text.splitlines()) == 5
     project.bld("lint", "hello")
     project.build("hello")
+    assert system != "python" or list(project.prefix("hello").glob("lib/python3/__pycache__/greet.*.pyc"))
     assert project.bld("run", "hello", "--", "hello").stdout == "hello\n"
+
+
+@pytest.mark.parametrize("name, members, version, lines", [
+    ("p-1.6", ["._p-1.6", "__MACOSX/p-1.6/._configure", "p-1.6/configure"], "1.6", "/p-%{realversion}.tar"),
+    ("p-1.6", ["README", "code/configure"], "1.6", "-n code\n"),
+    ("p5_1.14.3.orig", [".hidden", "configure", "src/Makefile"], "1.14.3", "setup_options -c\n"),
+    ("p_1_83_0", ["p_1_83_0/configure"], "1.83.0", "-n p_%(echo %{realversion} | tr . _)\n"),
+    ("p8.6.13-src", ["p8.6.13/unix/configure", "p8.6.13/win/configure"], "8.6.13", "-n p%{realversion}/unix\n"),
+    ("v2.0rc1", ["owner-p-3fa9c01/configure"], "2.0rc1", "-n owner-p-3fa9c01\n"),
+    ("p-2fa-1.0+dfsg", ["p-2fa/configure"], "1.0+dfsg", "/p-2fa-%{realversion}.tar"),
+    ("p-590", ["p-590/configure"], "590", "/p-%{realversion}.tar")])
+def test_new_finds_the_version_and_the_folder(project, name, members, version, lines):
+    archive = project.archive(name, dict.fromkeys(members, ""), top=".")
+    assert f"version {version}, built with autotools" in project.bld("new", "p", archive).stdout
+    assert lines in (project.folder / "specs/p.spec").read_text()
+
+
+@pytest.mark.parametrize("old, new", [("4.16", "5.0"), ("v4.x", "v5.x"), ("p-4.16", "p-5.0"), ("4", "4")])
+def test_bump_moves_on_to_the_folder_of_the_new_series_if_it_must(project, old, new):
+    for folder, version in ((old, "4.16.1"), (new, "5.0.2")):
+        (project.folder / folder).mkdir(exist_ok=True)
+        archive = project.archive(f"{folder}/p-{version}", {"configure": version}, top=f"p-{version}")
+    project.bld("new", "p", f"{old}/p-4.16.1.tar.gz")
+    project.bld("bump", "p", "5.0.2")
+    text = (project.folder / "specs/p.spec").read_text()
+    assert f"/{new}/p-%{{realversion}}.tar.gz\n## SHA256 0 {digest(archive)}" in text
+
+
+def test_a_spec_for_fedora_or_openhpc_is_told_what_to_change(project):
+    project.write("specs/p.spec", "%include %{_sourcedir}/OHPC_macros\nName:\tp%{PROJ_DELIM}\n%build\n%configure\n")
+    said = project.bld("build", "p", status=2).stderr
+    assert "p.spec:2" in said and "dialect of Fedora" in said and "--prefix=%{i}" in said
+
+
+def test_what_the_long_prefix_breaks_is_named(project):
+    needs("gfortran")
+    project.spec("fixed", files={"p.F": "c\n      print *, PREFIX\n      end\n"}, build="gfortran -DPREFIX=\\'%i\\' p.F")
+    assert "add -ffixed-line-length-none" in project.bld("build", "fixed", status=1).stderr
+    project.spec("binds", build="python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"%i/s\")'")
+    assert "run folder outside" in project.bld("build", "binds", status=1).stderr
+    project.spec("later", files={"p.c": "char *path = PREFIX \"/run/p.sock\"; int main(void) {}"},
+                 install="cc $CFLAGS -DPREFIX='\"%i\"' p.c -o %i/p")
+    assert "p names p.sock, but a socket's path" in project.bld("build", "later").stderr
 
 
 def test_new_writes_nothing_if_it_cannot_or_must_not(project):
