@@ -14,8 +14,20 @@ namespace {
 constexpr size_t kDigestAt = 8;
 constexpr size_t kDigestBytes = 8;
 
-std::string siphash(std::string key, unsigned rounds, unsigned last_rounds, std::string_view bytes) {
-  key.resize(16);
+constexpr int kPython37 = 3392;
+constexpr int kPython311 = 3450;
+
+// Whether it starts with that number of Python 3's versions, or a later one. Those of Python 2 are far higher.
+bool is_since(std::string_view compiled, int first) {
+  const int number = static_cast<unsigned char>(compiled[0]) + 256 * static_cast<unsigned char>(compiled[1]);
+  return number >= first && number < 20000;
+}
+
+// Keyed by the version. Python 3.11 went from SipHash-2-4 to SipHash-1-3.
+std::string siphash(std::string_view compiled, std::string_view bytes) {
+  const std::string key = std::string(compiled.substr(0, 4)) + std::string(12, '\0');
+  unsigned rounds = is_since(compiled, kPython311) ? 1 : 2;
+  unsigned last_rounds = rounds + 2;
   std::array<unsigned char, kDigestBytes> digest{};
   size_t size = digest.size();
   const std::array options{OSSL_PARAM_construct_size_t(OSSL_MAC_PARAM_SIZE, &size),
@@ -26,14 +38,6 @@ std::string siphash(std::string key, unsigned rounds, unsigned last_rounds, std:
             reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data(), digest.size(), nullptr);
   return {digest.begin(), digest.end()};
 }
-
-// Whether that number of Python 3's versions, or a later one, is at its start. Those of Python 2 are far higher.
-bool is_since(std::string_view compiled, int first) {
-  const int number = static_cast<unsigned char>(compiled[0]) + 256 * static_cast<unsigned char>(compiled[1]);
-  return number >= first && number < 20000;
-}
-constexpr int kPython37 = 3392;
-constexpr int kPython311 = 3450;
 
 }  // namespace
 
@@ -48,11 +52,8 @@ bool has_digest(std::string_view compiled) {
          (compiled[4] == 1 || compiled[4] == 3) && compiled.substr(5, 3) == std::string_view("\0\0\0", 3);
 }
 
-// Keyed by the version. Python 3.11 went from SipHash-2-4 to SipHash-1-3.
 bool is_made_from(std::string_view compiled, std::string_view source) {
-  const std::string key(compiled.substr(0, 4));
-  const std::string_view digest = compiled.substr(kDigestAt, kDigestBytes);
-  return digest == siphash(key, 1, 3, source) || digest == siphash(key, 2, 4, source);
+  return compiled.substr(kDigestAt, kDigestBytes) == siphash(compiled, source);
 }
 
 std::optional<std::uint32_t> source_time(std::string_view compiled) {
@@ -65,10 +66,8 @@ std::optional<std::uint32_t> source_time(std::string_view compiled) {
 
 std::string with_digest(std::string compiled, std::string_view source) {
   if (!is_since(compiled, kPython37)) return compiled;
-  const std::string key = compiled.substr(0, 4);
   compiled[4] = 3;
-  return compiled.replace(kDigestAt, kDigestBytes,
-                          is_since(compiled, kPython311) ? siphash(key, 1, 3, source) : siphash(key, 2, 4, source));
+  return compiled.replace(kDigestAt, kDigestBytes, siphash(compiled, source));
 }
 
 }  // namespace bld::pyc

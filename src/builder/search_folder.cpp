@@ -16,10 +16,17 @@ struct Offer {
 using OffersByName = std::map<fs::path, std::vector<Offer>>;
 
 // The run closure and the direct build dependencies, the nearest first. What a build tool needs for itself is not the
-// package's choice.
+// package's choice, but a library's headers need those of its dependencies.
 std::vector<Offer> declared_trees(const Workspace& workspace) {
   const os::Sysroot& sysroot = workspace.machine.platform.sysroot();
   Strings names = workspace.package().build_requires;
+  for (const Manifest* package : workspace.visible.packages) {
+    const Artifact& files = package->variants.front();
+    if (!contains(workspace.package().build_requires, package->name) || files.find("include") == nullptr ||
+        files.find("bin") != nullptr)
+      continue;
+    for (const Dependency& below : package->dependencies) names.push_back(below.name);
+  }
   for (const Package* dependency : workspace.job.plan.run_closure(workspace.package()))
     names.push_back(dependency->name);
   std::vector<Offer> trees;

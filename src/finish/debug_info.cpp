@@ -45,26 +45,10 @@ std::vector<DebugSubject> debug_subjects(const fs::path& tree) {
   return subjects;
 }
 
-// Lets us write in a folder that the build made read-only.
-class OpenedFolder {
- public:
-  explicit OpenedFolder(fs::path folder) : folder_(std::move(folder)), mode_(fs::status(folder_).permissions()) {
-    fs::permissions(folder_, fs::perms::owner_all, fs::perm_options::add);
-  }
-  OpenedFolder(const OpenedFolder&) = delete;
-  OpenedFolder& operator=(const OpenedFolder&) = delete;
-  ~OpenedFolder() { ::chmod(folder_.c_str(), static_cast<mode_t>(mode_)); }
-
- private:
-  fs::path folder_;
-  fs::perms mode_;
-};
-
 // Returns the real path, which differs where the package made `lib` a link to `lib64`.
 fs::path make_debug_folder(const fs::path& tree, const fs::path& relative) {
   fs::path folder = tree;
   for (const auto& part : relative) {
-    const OpenedFolder opened(folder);
     if (!os::is_present(folder / part)) fs::create_directory(folder / part);
     folder = fs::weakly_canonical(folder / part);
     if (!os::is_within(folder, tree) || !fs::is_directory(folder)) {
@@ -77,7 +61,6 @@ fs::path make_debug_folder(const fs::path& tree, const fs::path& relative) {
 // The new file is made apart and renamed: the old one may be read-only, or a hard link of one outside the tree.
 void strip_subject(const fs::path& tree, const DebugSubject& subject, const Strings& options) {
   const fs::path file = tree / subject.names[0];
-  const OpenedFolder opened(file.parent_path());
   const os::TempDir work(file.parent_path());
   // gcc cannot link an LTO object that has lost its early debug information.
   Strings argv{"objcopy", "--strip-debug", "--keep-section=.gnu.debuglto_*", "--enable-deterministic-archives"};
@@ -85,9 +68,7 @@ void strip_subject(const fs::path& tree, const DebugSubject& subject, const Stri
   append(argv, {file, work / "stripped"});
   os::run_checked({argv});
   fs::permissions(work / "stripped", fs::status(file).permissions());
-  fs::last_write_time(work / "stripped", fs::last_write_time(file));
   for (const auto& name : subject.names) {
-    const OpenedFolder its_folder((tree / name).parent_path());
     fs::remove(tree / name);
     os::link_or_copy(work / "stripped", tree / name);
   }
