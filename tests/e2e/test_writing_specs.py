@@ -67,7 +67,8 @@ def test_a_spec_for_fedora_or_openhpc_is_told_what_to_change(project):
 
 def test_what_the_long_prefix_breaks_is_named(project):
     needs("gfortran")
-    project.spec("fixed", files={"p.F": "c\n      print *, PREFIX\n      end\n"}, build="gfortran -DPREFIX=\\'%i\\' p.F")
+    project.spec("fixed", files={"p.F": "c\n      print *, PREFIX\n      end\n"},
+                 build="gfortran -DPREFIX=\\'%i\\' p.F")
     assert "add -ffixed-line-length-none" in project.bld("build", "fixed", status=1).stderr
     project.spec("binds", build="python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"%i/s\")'")
     assert "run folder outside" in project.bld("build", "binds", status=1).stderr

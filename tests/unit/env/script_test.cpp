@@ -10,7 +10,7 @@ namespace {
 const Manifest& add_two_packages(Stack& stack) {
   stack.add("base-lib", {"x86-64-v2", "x86-64-v3"}, {"bin", "lib", "lib/pkgconfig", "share/man"}).env = {
       {"SETV", "SITE", "site"}, {"+PATH", "MANPATH", "${BLD_PREFIX}/share/man"}};
-  Manifest& app = stack.add("app", {"x86-64-v2"}, {"bin", "site", "share/man"});
+  Manifest& app = stack.add("app", {"x86-64-v2"}, {"bin", "site"});
   app.env = {{"+PATH", "PLUGINS", "${BLD_PREFIX}/${SITE}"},
              {"+PATH", "PLUGINS", "${BLD_PREFIX}/absent"},
              {"SET", "TEXT", "$(id) `id` 'a' \"b\" !c \\ * $ ${ $NEVER_SET|$BASE_LIB_VERSION"},

@@ -35,6 +35,12 @@ TEST(Versions, AnAlternateOfAnotherReleaseIsToldApart) {
   EXPECT_EQ(other_version("https://example.org/p-1.1.1v.tgz", "1.1.1w"), "1.1.1v");
 }
 
+TEST(Versions, OnlyTheFolderOfASeriesMovesOn) {
+  EXPECT_EQ(with_series("http://4.16:4/4/4.16/p4-4.16.x", "4.16.0", "5.2.1"), "http://4.16:4/4/5.2/p4-4.16.x");
+  EXPECT_EQ(with_series("https://h/v4.x/14/p4/p.tgz", "4.16", "5.0"), "https://h/v5.x/14/p4/p.tgz");
+  EXPECT_EQ(with_series("https://h/4.160/4x16/p.tgz", "4.16.0", "4.18.0"), "https://h/4.160/4x16/p.tgz");
+}
+
 TEST(Versions, TheFoldersOfAUrlCountOnlyIfNeitherTheFileNorItsTopFolderNamesOne) {
   const os::TempDir folder;
   const Source source{.url = "https://example.org/p-1.2.tgz", .release = "p 1.2"};
