@@ -27,6 +27,9 @@ std::string check_environment(Project& project, const Plan& plan, const Manifest
       selection.packages.push_back(&found.emplace_back(std::move(*installed)));
     }
   }
+  // The pinned level then reaches the package's own files as a CPU's level would.
+  if (builder::is_chosen_by_stand_ins(manifest, manifest.artifact_for(level)))
+    return env::script(env::Shell::kSh, selection) + env::script(env::Shell::kSh, {{&manifest}, {}, selection.root});
   selection.packages.push_back(&manifest);
   return env::script(env::Shell::kSh, selection);
 }
@@ -78,6 +81,8 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   CheckResult result{package.name, artifact.level, "not run"};
   if (variant.level != artifact.level)
     return {package.name, artifact.level, "not run", "", "that level is not among 'levels'"};
+  if (artifact.mixing.needs_machine)
+    return {package.name, artifact.level, "not run", "", "its build needs another machine"};
   if (artifact.is_withheld()) return {package.name, artifact.level, "not run", "", "the baseline serves at that level"};
 
   const os::TempDir scratch;

@@ -6,6 +6,7 @@
 #include "base/layout.hpp"
 #include "base/secrets.hpp"
 #include "builder/old_cpu.hpp"
+#include "builder/result_check.hpp"
 #include "env/script.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
@@ -53,12 +54,13 @@ ResultRunner::Run ResultRunner::run(const std::string& level, const std::set<std
     package = &cut.back();
   }
 
-  Run run{.emulated = !isa::can_run(level)};
+  Run run;
   Strings argv;
-  if (run.emulated) {
+  if (builder::needs_emulated_cpu(selection.packages, level)) {
     const builder::OldCpu cpu(project_.settings(), level, box, scratch / "cpu", work / "cpu");
-    if (!cpu.obstacle().empty()) return {.problem = cpu.obstacle()};
-    argv = cpu.prefix();
+    if (!cpu.obstacle().empty() && !isa::can_run(level)) return {.problem = cpu.obstacle()};
+    if (cpu.obstacle().empty()) argv = cpu.prefix();
+    run.emulated = !argv.empty();
   }
   const Manifest& own = *selection.packages.back();
   Strings commands;
@@ -67,7 +69,7 @@ ResultRunner::Run ResultRunner::run(const std::string& level, const std::set<std
                                    "${BLD_ROOT}", store.root().native()));
   }
   os::write_file(scratch / "results.sh",
-                 env::script(env::Shell::kSh, selection) + "\n" + results::script(commands, work));
+                 env::script(env::Shell::kSh, selection) + "\n" + results::script(commands, work, level));
   append(argv, {"/bin/bash", work / "results.sh"});
   os::Command command = sandbox::wrap(box, argv);
   const os::TempDir logs;

@@ -5,6 +5,7 @@
 #include "audit/tree_files.hpp"
 #include "base/layout.hpp"
 #include "elf/info.hpp"
+#include "elf/layout.hpp"
 #include "elf/sections.hpp"
 #include "os/replace.hpp"
 
@@ -21,16 +22,19 @@ Strings comparable_names(const fs::path& tree, const std::string& level) {
   return names;
 }
 
-// Python opens its extensions by path.
+// By its name and place it is a plugin or a Python extension. This only decides what a warning names.
 bool is_opened_by_path(const std::string& name, const elf::Info& info) {
-  return info.soname.empty() ? !fs::path(name).filename().string().starts_with("lib")
-                             : has_text(name, ".cpython-") || has_text(name, ".abi3.");
+  const fs::path path = name;
+  return !path.filename().native().starts_with("lib") ||
+         (info.soname.empty() && path.parent_path().has_parent_path()) || has_text(name, ".cpython-") ||
+         has_text(name, ".abi3.");
 }
 
 class LevelComparison {
  public:
-  LevelComparison(const fs::path& baseline, const fs::path& tree, const std::string& level, bool bound)
-      : baseline_(baseline), tree_(tree), level_(level), bound_(bound) {}
+  LevelComparison(const fs::path& baseline, const fs::path& tree, const std::string& level, const Mixing& mixing,
+                  bool has_filters)
+      : baseline_(baseline), tree_(tree), level_(level), mixing_(mixing), has_filters_(has_filters) {}
 
   std::vector<Finding> run() {
     const Strings theirs = comparable_names(baseline_, level_);
@@ -45,10 +49,12 @@ class LevelComparison {
       if (std::binary_search(theirs.begin(), theirs.end(), name)) compare(name);
     }
     if (!unselected_.empty()) {
-      findings_.push_back({Finding::Severity::kWarning, "selection", "",
-                           fmt::format("nothing selects the {} build of {}: the baseline's is used unless a path "
-                                       "names the variant's tree",
-                                       level_, join(unselected_, ", "))});
+      findings_.push_back(
+          {Finding::Severity::kWarning, "selection", "",
+           fmt::format("nothing selects the {} build of {}: the baseline's is used unless a path "
+                       "names the variant's tree{}",
+                       level_, join(unselected_, ", "),
+                       mixing_.rule == Mixing::kBound ? ", or --level asks for it. It is bound: " + mixing_.why : "")});
     }
     return std::move(findings_);
   }
@@ -86,9 +92,12 @@ class LevelComparison {
       add(Finding::Severity::kError, name,
           fmt::format("its soname is '{}' at {}, and '{}' in the baseline", ours->soname, level_, theirs.soname));
     }
-    if (ours->kind == elf::Info::Kind::kObject) unselected_.push_back(name);
+    if (ours->kind == elf::Info::Kind::kObject || (ours->kind == elf::Info::Kind::kProgram && mixing_.on_request))
+      unselected_.push_back(name);
     if (ours->kind != elf::Info::Kind::kLibrary) return;
-    if (bound_ && is_opened_by_path(name, theirs)) unselected_.push_back(name);
+    const bool gets_filter = has_filters_ && mixing_.rule != Mixing::kBound;
+    if (gets_filter ? !elf::takes_filter(baseline_ / name) : is_opened_by_path(name, theirs))
+      unselected_.push_back(name);
     const Strings their_symbols = elf::exported_symbols(baseline_ / name);
     const Strings our_symbols = elf::exported_symbols(tree_ / name);
     if (const Strings lost = only_in(their_symbols, our_symbols); !lost.empty()) {
@@ -104,7 +113,8 @@ class LevelComparison {
   const fs::path& baseline_;
   const fs::path& tree_;
   const std::string& level_;
-  bool bound_;
+  const Mixing& mixing_;
+  bool has_filters_;
   Strings unselected_;
   std::vector<Finding> findings_;
 };
@@ -112,26 +122,32 @@ class LevelComparison {
 }  // namespace
 
 std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
-                                           const std::string& level, bool bound) {
-  return LevelComparison(baseline_tree, tree, level, bound).run();
+                                           const std::string& level, const Mixing& mixing, bool has_filters) {
+  return LevelComparison(baseline_tree, tree, level, mixing, has_filters).run();
 }
 
 bool is_public_header(const std::string& name) {
-  static const Strings endings = words(".h .hh .hpp .hxx .h++ .cuh .icc .inl .ipp .tcc");
+  static const Strings endings = words(".h .hh .hpp .hxx .h++ .cuh .icc .inl .ipp .tcc .inc .fi .mod .smod");
   return has_text("/" + name, "/include/") || contains(endings, fs::path(name).extension().string());
 }
 
-std::string differing_header(const Artifact& baseline, const fs::path& baseline_tree, const Artifact& artifact,
-                             const fs::path& tree) {
+std::string differing_interface(const Artifact& baseline, const fs::path& baseline_tree, const Artifact& artifact,
+                                const fs::path& tree) {
   // A header may name its own tree and flags, which is no difference.
   const os::Replacements as_baseline{{"/variants/" + artifact.level, ""}, {artifact.level, baseline.level}};
   for (const FileEntry& file : artifact.files) {
     const FileEntry* twin = baseline.find(file.path);
     if (!file.is_file() || twin == nullptr || !twin->is_file() || twin->sha256 == file.sha256) continue;
-    if (!is_public_header(file.path) && !file.path.ends_with(".mod")) continue;
-    if (os::replaced(os::MappedFile(tree / file.path).bytes(), as_baseline) !=
-        os::replaced(os::MappedFile(baseline_tree / file.path).bytes(), as_baseline))
-      return file.path;
+    const bool counts_whole =
+        is_public_header(file.path) || file.path.ends_with(".pc") || file.path.ends_with(".cmake");
+    if (!counts_whole && file.type != FileEntry::Type::kText) continue;
+    const auto meaning = [&](const fs::path& folder) {
+      const std::string text = os::replaced(os::MappedFile(folder / file.path).bytes(), as_baseline);
+      Strings parts = counts_whole ? Strings{text} : words(text, " \t\r\n\"';");
+      std::erase_if(parts, [&](const std::string& word) { return !counts_whole && !word.starts_with("-D"); });
+      return parts;
+    };
+    if (meaning(tree) != meaning(baseline_tree)) return file.path;
   }
   return "";
 }

@@ -20,12 +20,13 @@ constexpr const char* kVariants = "variants";
 constexpr const char* kResults = "etc/bld-results.txt";
 // Has CVMFS start a nested catalog.
 constexpr const char* kCatalog = ".cvmfscatalog";
-// A line with the format version, then the levels other than the baseline, the best first.
+// A line with the version of the layout, then the levels that a launcher may choose, the best first.
 constexpr const char* kLevelList = ".bld/levels";
-constexpr const char* kLevelListFormat = "1";
-// The baseline's real file is "." + its name + this, beside its stand-in. A program also has its own name in a folder
-// that is named so, which shows all that lies beside it, at the same depth.
+constexpr const char* kLevelListFormat = "2";
+// Where a stand-in has taken the name of the baseline's TOP/REST, the real file is "." + TOP + this + "/" + REST.
 constexpr const char* kBaselineSuffix = ".baseline";
+// What each filter asks the loader for lies here for the baseline, and in glibc-hwcaps/LEVEL below it for the others.
+constexpr const char* kPointers = ".bld/pointers";
 
 }  // namespace layout
 }  // namespace bld

@@ -19,8 +19,9 @@ constexpr std::string_view kAccessFile = "accesses";  // see os/access.hpp
 // It is there while the two logs are whole. Removing a file needs no room on a full disk, as writing one would.
 constexpr std::string_view kWholeMark = "whole";
 // `bld-shim --bld-trace RULE... -- PROGRAM...` runs any program, and writes its uses of paths to this descriptor. A
-// rule is +START for the paths to report, -START for paths to ignore, or the word below for a section of a build.
+// rule is +START for the paths to report, -START for paths to ignore, or one of the two words below.
 constexpr std::string_view kSectionRule = "section";
+constexpr std::string_view kIllegalRule = "illegal";
 constexpr std::string_view kTraceOption = "--bld-trace";
 constexpr int kTraceDescriptor = 3;
 // In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
@@ -43,13 +44,16 @@ enum class Setting : char {
   kLevelFlag = 'M',  // its -march, and any flags that spell it out
   kDrop = 'D',
   kAddedLinkFlag = 'A',
-  kHeaders = 'I',      // a folder that is searched before the host's
-  kCache = 'C',        // a folder of the compile cache; the first gets the new entries
-  kWord = 'W',         // see MovingWords
-  kEarlierWord = 'E',  // a hash that the files of a restamped dependency hold, with that dependency's label
-  kIgnored = 'N',      // how a path starts whose use is not recorded
-  kRecorded = 'H',     // how one starts that is recorded all the same
-  kOldName = 'P',      // in an argument it becomes the next
+  kHeaders = 'I',         // a folder that is searched before the host's
+  kCache = 'C',           // a folder of the compile cache; the first gets the new entries
+  kWord = 'W',            // see MovingWords
+  kEarlierWord = 'E',     // a hash that the files of a restamped dependency hold, with that dependency's label
+  kIgnored = 'N',         // how a path starts whose use is not recorded
+  kRecorded = 'H',        // how one starts that is recorded all the same
+  kRecordsSources = 'O',  // the sources and archives that a compile reads are recorded, wherever they lie
+  kTool = 'T',            // a call_name(); if that call names no level, it gets the next in place of kLevelFlag
+  kToolFlag = 'U',
+  kOldName = 'P',  // in an argument it becomes the next
   kNewName = 'Q',
   kStandIn = 'S',  // a path at which the shim stands; the next two describe it
   kFamily = 'K',
@@ -79,6 +83,11 @@ enum class Mode : char {
   kLink = 'l',
   kOtherTarget = 't',
 };
+
+// It stays the same when a build starts again.
+inline std::string call_name(const std::string& folder, const std::string& source, const std::string& output) {
+  return folder + " " + source + " " + output;
+}
 
 template <class Tag>
 void put(std::string& bytes, Tag tag, std::string_view value) {

@@ -5,6 +5,7 @@
 #include "builder/compile_cache.hpp"
 #include "builder/describe.hpp"
 #include "env/script.hpp"
+#include "isa/level_table.hpp"
 #include "os/replace.hpp"
 
 namespace bld::builder {
@@ -73,9 +74,6 @@ Strings recorded_places(const Build& build) {
   for (const Manifest* dependency : build.visible.packages) {
     const std::string& level = build.variant.level;
     const fs::path prefix = as_traced(build, build.stage.alias() / dependency->directory());
-    // Its headers may not fit its libraries at this level.
-    if (dependency->artifact_for(level).level != level && &build.variant != build.package().variants.data())
-      recorded.push_back(prefix);
     for (const auto& other : dependency->levels()) {
       if (other != level) recorded.push_back(variant_tree(prefix, other));
     }
@@ -136,12 +134,21 @@ void add_stand_ins(Build& build, const platform::ProgramDirs& folders) {
   });
 }
 
-std::string environment_script(const Build& build, const Manifest* own) {
-  env::Selection selection{build.visible.packages, build.visible.system, build.paths.root, build.variant.level, true};
+fs::path rehearsal(const Build& build) { return build.folder / "installed"; }
+
+std::string environment_script(const Build& build, const Manifest* own, const std::string& level) {
+  env::Selection selection{build.visible.packages, build.visible.system, build.paths.root, level, true};
   selection.plain_root = build.root();
   selection.exports_versions = build.job.plan.preamble.empty();
-  if (own != nullptr) selection.packages.push_back(own);
+  const bool is_rehearsed = own != nullptr && os::is_present(rehearsal(build));
+  if (own != nullptr && !is_rehearsed) selection.packages.push_back(own);
   std::string script = env::script(env::Shell::kSh, selection);
+  if (is_rehearsed) {
+    selection.packages = {own};
+    selection.system.clear();
+    selection.level.clear();
+    script += env::script(env::Shell::kSh, selection);
+  }
   for (const Source& download : build.package().downloads) {
     if (os::is_present(build.source_folder() / download.file_name))
       script += shell_join({"bld_serve", download.url, build.paths.sources / download.file_name}) + "\n";
@@ -153,7 +160,7 @@ std::string environment_script(const Build& build, const Manifest* own) {
                               shell_quote(build.shim.bin.string()));
 }
 
-void write_shell_script(const Build& build, const std::string& environment) {
+void write_shell_script(const Build& build, const std::string& environment, const sandbox::Box& box) {
   const std::string prompt = fmt::format("[{} {}] ", build.package().name, build.variant.level);
   // A failed %prep may not have made the source folder.
   os::write_file(
@@ -162,8 +169,7 @@ void write_shell_script(const Build& build, const std::string& environment) {
                   shell_quote((build.paths.build / build.recipe.source_folder).string()), shell_quote(prompt)));
   // With arguments it runs them in place of a prompt.
   const std::string start = R"([ $# = 0 ] && exec /bin/bash --rcfile "$0" -i; . "$0" && exec "$@")";
-  const os::Command command =
-      sandbox::wrap(build.box(true), {"/bin/bash", "-c", start, build.seen_scripts / "shell.sh"});
+  const os::Command command = sandbox::wrap(box, {"/bin/bash", "-c", start, build.seen_scripts / "shell.sh"});
   Strings argv{"env", "-i"};
   for (const auto& [name, value] : *command.env) argv.push_back(name + "=" + value);
   Strings program = command.argv;
@@ -174,14 +180,41 @@ void write_shell_script(const Build& build, const std::string& environment) {
                  0755);
 }
 
-}  // namespace
-
-sandbox::Box Build::box(bool writable_stage) const {
-  sandbox::Box whole = box_of(*this, writable_stage, shim.mounts);
-  whole.env.insert(shim.env.begin(), shim.env.end());
-  whole.network = recipe.network && !job.settings.offline;
+sandbox::Box box_with(const Build& build, bool writable_stage, std::vector<sandbox::Mount> more) {
+  append(more, build.shim.mounts);
+  sandbox::Box whole = box_of(build, writable_stage, more);
+  whole.env.insert(build.shim.env.begin(), build.shim.env.end());
+  whole.network = build.recipe.network && !build.job.settings.offline;
   if (whole.network) pass_network_settings(whole.env);
   return whole;
+}
+
+}  // namespace
+
+sandbox::Box Build::box(bool writable_stage, std::vector<sandbox::Mount> more) const {
+  append(more, stage.real_files());
+  return box_with(*this, writable_stage, std::move(more));
+}
+
+sandbox::Box Build::test_box() const {
+  if (!os::is_present(rehearsal(*this))) return box_with(*this, false, {});
+  const fs::path prefix = stage.alias() / job.plan.directory(package());
+  return box_with(*this, false, {{sandbox::Mount::Kind::kReadOnly, rehearsal(*this), prefix}});
+}
+
+fs::path Build::on_host(fs::path seen) const {
+  for (const auto& [second, tree] : shim.second_mounts) {
+    if (os::is_within(seen, second)) seen = tree / seen.lexically_relative(second);
+  }
+  if (const fs::path file = stage.on_host(seen); !file.empty() || !job.settings.sandbox)
+    return file.empty() ? seen : file;
+  for (const auto& [place, real] : {std::pair(seen_unpacked, unpacked_folder()),
+                                    {seen_scripts, folder / "scripts"},
+                                    {seen_files, folder / "files"},
+                                    {paths.specs, shared / "specs"}}) {
+    if (!place.empty() && os::is_within(seen, place)) return real / seen.lexically_relative(place);
+  }
+  return machine.platform.sysroot().on_disk(seen);
 }
 
 std::string Build::opening(const std::string& environment, bool in_sources) const {
@@ -207,6 +240,11 @@ Build set_up(Workspace workspace, Recipe recipe) {
   build.real_programs = build.search.links;
   build.real_programs[build.seen_scripts / "first"] = build.paths.tree;
   build.shim = platform::prepare_shim(shim_request(build, folders));
+  if (build.package().vectorized) {
+    std::string setting;
+    shim_format::put(setting, shim_format::Setting::kRecordsSources, "1");
+    os::append_file(build.shim_folder() / shim_format::kSettingsFile, setting);
+  }
   for (const auto& [second, tree] : build.shim.second_mounts) build.real_programs[second] = tree;
   for (const platform::Compiler& compiler : build.shim.compilers)
     build.real_programs.emplace(build.shim.bin / compiler.seen.filename(), compiler.seen);
@@ -214,8 +252,8 @@ Build set_up(Workspace workspace, Recipe recipe) {
 
   os::copy_tree(settings.libexec / "prelude.sh", scripts / "prelude.sh");
   add_stand_ins(build, folders);
-  os::write_file(scripts / "env.sh", environment_script(build, nullptr));
-  write_shell_script(build, "env.sh");
+  os::write_file(scripts / "env.sh", environment_script(build, nullptr, level));
+  write_shell_script(build, "env.sh", build.box(true));
   return build;
 }
 
@@ -236,9 +274,25 @@ Manifest manifest_with(const Workspace& workspace, const Recipe& recipe, const A
   return own;
 }
 
-void load_own_tree(const Build& build, const Manifest& own) {
-  os::write_file(build.folder / "scripts/check-env.sh", environment_script(build, &own));
-  write_shell_script(build, "check-env.sh");
+bool is_chosen_by_stand_ins(const Manifest& package, const Artifact& artifact) {
+  const bool is_baseline = artifact.level == package.variants.front().level;
+  return has_hwcaps_loader(package.input("host glibc")) &&
+         (is_baseline || (artifact.mixing.rule == Mixing::kFree && find_level(artifact.level)->hwcaps));
+}
+
+void rehearse(const Build& build, const Artifact& artifact) {
+  Manifest own = manifest_with(build, build.recipe, artifact);
+  // Without the sandbox, nothing can show that layout at the prefix's path.
+  if (build.package().variants.size() == 1 || !build.job.settings.sandbox || !is_chosen_by_stand_ins(own, artifact) ||
+      os::is_present(rehearsal(build)))
+    return;
+  own.root = build.stage.alias();
+  store::rehearse_install(own, build.stage.tree(), rehearsal(build), build.job.settings.libexec / "bld-launcher");
+}
+
+void load_own_tree(const Build& build, const Manifest& own, const std::string& level) {
+  os::write_file(build.folder / "scripts/check-env.sh", environment_script(build, &own, level));
+  write_shell_script(build, "check-env.sh", os::is_present(rehearsal(build)) ? build.test_box() : build.box(true));
 }
 
 }  // namespace bld::builder

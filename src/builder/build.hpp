@@ -14,7 +14,11 @@ struct Build : Workspace {
   std::map<std::string, std::string> real_programs;
   bool has_pc_files = false;
 
-  sandbox::Box box(bool writable_stage) const;
+  sandbox::Box box(bool writable_stage, std::vector<sandbox::Mount> more = {}) const;
+  // As users will find it: with the dependencies' launchers, and with the package's own once it is rehearsed.
+  sandbox::Box test_box() const;
+  // Where bld finds the file that the build sees at that path.
+  fs::path on_host(fs::path seen) const;
   // The start of a script: it loads that file, and enters the build folder or the sources in it.
   std::string opening(const std::string& environment, bool in_sources) const;
   // Where a trace names the search folder.
@@ -28,7 +32,11 @@ Strings own_places(const Workspace& workspace);
 
 // The package as if it were installed with this variant, which is all that an environment for this level looks at.
 Manifest manifest_with(const Workspace& workspace, const Recipe& recipe, const Artifact& artifact);
-// Writes check-env.sh, which is env.sh with the package itself.
-void load_own_tree(const Build& build, const Manifest& own);
+// Whether users reach that variant through the stand-ins in the prefix, with nothing in their environment.
+bool is_chosen_by_stand_ins(const Manifest& package, const Artifact& artifact);
+// Lays the finished tree out as it will be installed, for test_box().
+void rehearse(const Build& build, const Artifact& artifact);
+// Writes check-env.sh, which is env.sh for that level with the package itself.
+void load_own_tree(const Build& build, const Manifest& own, const std::string& level);
 
 }  // namespace bld::builder

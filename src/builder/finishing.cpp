@@ -2,14 +2,11 @@
 
 #include <set>
 
-#include "audit/calls.hpp"
 #include "base/layout.hpp"
 #include "base/path_forms.hpp"
-#include "builder/describe.hpp"
-#include "builder/mixing.hpp"
+#include "builder/level_evidence.hpp"
 #include "elf/sections.hpp"
 #include "env/development_paths.hpp"
-#include "finish/binding.hpp"
 #include "finish/build_traces.hpp"
 #include "finish/debug_info.hpp"
 #include "finish/pth_files.hpp"
@@ -20,35 +17,12 @@
 #include "relocate/padding.hpp"
 #include "relocate/root_names.hpp"
 #include "store/artifact.hpp"
-#include "store/derived.hpp"
 #include "store/derived_record.hpp"
+#include "store/level_choice.hpp"
 #include "store/links_and_times.hpp"
 
 namespace bld::builder {
 namespace {
-
-// What the package's own sources were compiled with, apart from the folders of the build.
-void take_options(HeaderProbe& probe, const std::vector<audit::Call>& calls, const fs::path& build) {
-  std::set<std::string> known;
-  probe.cxx = std::ranges::any_of(calls, [](const audit::Call& call) {
-    return !call.sources.empty() &&
-           (has_text(call.compiler, "++") || call.compiler == "nvcc" ||
-            contains(words(".cc .cpp .cxx .C"), fs::path(call.sources[0]).extension().string()));
-  });
-  for (const audit::Call& call : calls) {
-    if (call.sources.empty() || has_text(call.sources[0], "conftest") || has_text(call.folder.native(), "/CMakeFiles/"))
-      continue;
-    for (const std::string& option : call.options) {
-      const bool is_folder =
-          option.starts_with("-I/") || option.starts_with("-isystem/") || option.starts_with("-isystem=/");
-      const std::string folder = is_folder ? option.substr(option.find('/')) : "";
-      const bool is_standard = option.starts_with("-std=") && has_text(option, "++") == probe.cxx;
-      if (is_folder ? os::is_within(folder, build) : !option.starts_with("-D") && !is_standard) continue;
-      if (known.insert(is_folder ? folder : option.substr(0, option.find('='))).second)
-        probe.options.push_back(is_folder ? "-I" + folder : option);
-    }
-  }
-}
 
 // Adds what follows each "/<arch>/", up to the name of a prefix. A header's name, as in an assert(), opens nothing.
 void add_named_prefixes(std::string_view bytes, const std::string& arch, bool is_code, std::set<std::string>& named) {
@@ -60,26 +34,24 @@ void add_named_prefixes(std::string_view bytes, const std::string& arch, bool is
   }
 }
 
-Mixing find_own_mixing(const Build& build, const Dependencies& linked, const Observations& seen,
-                       const Artifact& artifact) {
-  const std::string& baseline = build.package().variants.front().level;
-  if (build.variant.level == baseline) return {Mixing::kFree, "it is the baseline"};
-  const Stage& stage = build.stage;
-  const os::TempDir scratch(build.folder / "files");
-  HeaderProbe probe{build.box(false), build.opening("env.sh", false), scratch.path(),
-                    build.seen_files / scratch.path().filename()};
-  take_options(probe, audit::read_calls(build.shim_folder()), build.paths.build);
-  std::vector<ProbedTree> dependencies;
-  for (const Manifest* package : linked.packages) {
-    const fs::path tree = package->tree(package->directory(), build.variant.level);
-    dependencies.push_back({package, &package->artifact_for(build.variant.level), build.root() / tree,
-                            stage.alias() / tree, files_read_in(seen, package->directory())});
+// A build that has copied a dependency's library has got a filter, unless the sandbox showed it the real file.
+void replace_copied_filters(const Build& build) {
+  std::multimap<std::uintmax_t, std::pair<fs::path, fs::path>> filters;  // by size, each with the real file
+  for (const Manifest* package : build.visible.packages) {
+    const fs::path prefix = build.machine.store.prefix(*package);
+    for (const auto& name : package->launchers) {
+      if (package->variants[0].find(name)->type == FileEntry::Type::kLibrary)
+        filters.emplace(fs::file_size(prefix / name),
+                        std::pair(prefix / name, prefix / store::baseline_file(prefix, name)));
+    }
   }
-  const Manifest own = describe_package(build.job.plan, build.package(), build.recipe, build.paths);
-  Mixing mixing =
-      find_mixing(probe, {&own, &artifact, stage.tree(), stage.seen_tree()}, dependencies, linked.system, baseline);
-  if (mixing.rule.empty()) return {Mixing::kBound, "the preprocessor cannot get through its headers"};
-  return mixing;
+  for (const auto& name : filters.empty() ? Strings() : os::regular_files(build.stage.tree())) {
+    const fs::path path = build.stage.tree() / name;
+    for (auto [next, end] = filters.equal_range(fs::file_size(path)); next != end; ++next) {
+      if (os::MappedFile(path).bytes() == os::MappedFile(next->second.first).bytes())
+        os::write_file(path, os::MappedFile(next->second.second).bytes(), os::mode_of(path));
+    }
+  }
 }
 
 Strings named_build_dependencies(const Build& build, const Dependencies& linked, const Artifact& artifact) {
@@ -137,9 +109,10 @@ void drop_copied_records(const Build& build) {
   for (const Manifest* package : build.visible.packages) {
     for (const FileEntry& file : store::expected_derived_files(build.machine.store.prefix(*package)))
       added[file.path].insert(file.is_file() ? file.sha256 : file.target);
-    for (const auto& [link, target] : store::hwcaps_links(*package)) added[link].insert(target);
+    const fs::path prefix = build.machine.store.prefix(*package);
+    for (const auto& [link, target] : store::unlisted_links(*package, prefix)) added[link].insert(target);
     for (const auto& name : package->launchers)
-      added[store::baseline_program(name)].insert(package->variants[0].find(name)->sha256);
+      added[store::baseline_file(prefix, name)].insert(package->variants[0].find(name)->sha256);
   }
   store::normalize_modes(tree);
   for (const char* name : {".bld", layout::kVariants}) os::remove_tree(tree / name);
@@ -160,8 +133,9 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
   const Stage& stage = build.stage;
   const fs::path& root = build.root();
   stage.make_tree();
-  drop_copied_records(build);
   store::normalize_modes(stage.tree());
+  replace_copied_filters(build);
+  drop_copied_records(build);
   const store::HardLinks hard_links = store::find_hard_links(stage.tree());
   finish::open_unpacked_files(stage.tree(), build.build_folder(), start);
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.
@@ -197,13 +171,8 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
   scan();
   const Strings python_folders = env::python_folders(manifest_with(build, build.recipe, artifact), artifact);
   if (finish::add_pth_readers(stage.tree(), python_folders)) scan();
-  artifact.mixing = find_own_mixing(build, linked, seen, artifact);
-  if (artifact.is_bound()) finish::bind_to_level(stage.tree(), build.variant.level);
-  if (artifact.is_withheld()) {
-    os::remove_tree(stage.tree());
-    stage.make_tree();
-  }
-  if (artifact.mixing.rule != Mixing::kFree) scan();
+  artifact.mixing = find_mixing(build, seen, artifact, start);
+  apply_mixing(artifact, stage.tree(), root);
   artifact.kept = named_build_dependencies(build, linked, artifact);
 }
 

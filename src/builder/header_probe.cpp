@@ -1,9 +1,9 @@
 #include "builder/header_probe.hpp"
-#include "isa/level.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include "builder/level_words.hpp"
+#include "isa/level.hpp"
 
 namespace bld::builder {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::string_view kProbeEnd = "bld_end_of_headers";
 // Walks over the lines of a preprocessor's output that count.
 class MeaningReader {
  public:
-  MeaningReader(const fs::path& output, const std::vector<fs::path>& trees) : file_(output), trees_(trees) {}
+  MeaningReader(const fs::path& output, const HeaderProbe& probe) : file_(output), probe_(probe) {}
 
   // Without blanks. Empty at the end.
   std::string next() {
@@ -25,13 +25,16 @@ class MeaningReader {
         enter(line);
         continue;
       }
+      if (of_toolchain_ || (!of_stack_ && line.starts_with('#'))) continue;
+      makes_vector_ = !line.starts_with('#') && !names_in(line, vector_words_).empty();
       std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
-      if (!line.empty() && !of_compiler_ && (of_stack_ || !line.starts_with('#'))) return line;
+      if (!line.empty()) return line;
     }
     return "";
   }
 
   std::string place() const { return fmt::format("{}:{}", name_, number_); }
+  bool makes_vector() const { return makes_vector_; }
   bool is_in_probe() const { return name_.ends_with("/all.h"); }
 
  private:
@@ -39,17 +42,23 @@ class MeaningReader {
     number_ = std::strtol(marker.c_str() + 2, nullptr, 10) - 1;
     name_ = marker.substr(marker.find('"') + 1);
     name_.erase(std::min(name_.find('"'), name_.size()));
-    of_compiler_ = name_.starts_with('<') || has_text(name_, "/lib/gcc/") || has_text(name_, "/lib/clang/") ||
-                   has_text(name_, "/c++/");
-    of_stack_ = std::ranges::any_of(trees_, [&](const fs::path& tree) { return name_.starts_with(tree.native()); });
+    const std::string folder = fs::path(name_).parent_path();
+    if (!toolchain_.contains(folder))
+      toolchain_[folder] = folder.empty() || is_toolchain_folder(probe_.on_host(folder));
+    of_toolchain_ = toolchain_.at(folder);
+    of_stack_ =
+        std::ranges::any_of(probe_.trees, [&](const fs::path& tree) { return name_.starts_with(tree.native()); });
   }
 
   os::MappedFile file_;
-  const std::vector<fs::path>& trees_;
+  const HeaderProbe& probe_;
+  const std::set<std::string, std::less<>> vector_words_{vector_words().begin(), vector_words().end()};
+  std::map<std::string, bool> toolchain_;  // by folder
   std::string_view rest_ = file_.bytes();
   std::string name_;
   long number_ = 0;
-  bool of_compiler_ = false;
+  bool makes_vector_ = false;
+  bool of_toolchain_ = false;
   bool of_stack_ = false;
 };
 
@@ -84,8 +93,25 @@ bool preprocess(const HeaderProbe& probe, const std::string& level) {
 
 }  // namespace
 
-std::optional<std::string> HeaderProbe::difference(const Strings& headers, const std::string& baseline,
-                                                   const std::string& level) const {
+std::optional<Strings> HeaderProbe::level_macros() const {
+  // <math.h> tells of fused multiply-add under names of its own.
+  os::write_file(folder / "all.h", fmt::format("#include <math.h>\n{}\n", kProbeEnd));
+  HeaderProbe plain = *this;
+  plain.cxx = false;
+  plain.options.clear();
+  if (!preprocess(plain, baseline) || !preprocess(plain, level)) return std::nullopt;
+  auto low = definitions_in(os::read_file(folder / baseline));
+  auto high = definitions_in(os::read_file(folder / level));
+  std::ranges::sort(low);
+  std::ranges::sort(high);
+  decltype(low) differing;
+  std::ranges::set_symmetric_difference(low, high, std::back_inserter(differing));
+  Strings names;
+  for (const auto& definition : differing) add_unique(names, definition.first);
+  return names;
+}
+
+std::optional<std::string> HeaderProbe::difference(const Strings& headers) const {
   if (headers.empty()) return "";
   // The intrinsics bring these along, so that they would come in at another place.
   std::string text = "#include <errno.h>\n#include <stdlib.h>\n";
@@ -94,12 +120,17 @@ std::optional<std::string> HeaderProbe::difference(const Strings& headers, const
   }
   os::write_file(folder / "all.h", fmt::format("{}{}\n", text, kProbeEnd));
   if (!preprocess(*this, baseline) || !preprocess(*this, level)) return std::nullopt;
-  MeaningReader low(folder / baseline, trees);
-  MeaningReader high(folder / level, trees);
+  MeaningReader low(folder / baseline, *this);
+  MeaningReader high(folder / level, *this);
   for (std::string line; (line = low.next()) == high.next();) {
     if (line.empty()) return "";
+    if (high.makes_vector()) break;
   }
   return (high.is_in_probe() ? low : high).place();
+}
+
+bool is_toolchain_folder(const fs::path& folder) {
+  return os::is_present(folder / "xmmintrin.h") || os::is_present(folder / "libc-header-start.h");
 }
 
 }  // namespace bld::builder

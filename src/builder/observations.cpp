@@ -90,7 +90,9 @@ void add_dependency_reads(const Build& build, const Observations& seen, Reads& r
       if (&artifact == dependency->variants.data() || artifact.level == build.variant.level)
         add(artifact.level, artifact.files_state());
     }
-    if (!seen.is_exact || looked_into.contains(dependency->name))
+    // A gate has compared the results on each level of the libraries, and must do so for a further one.
+    const bool is_gated = build.recipe.tolerance.given && !build.package().vectorized;
+    if (!seen.is_exact || is_gated || looked_into.contains(dependency->name))
       add(kAllLevels, state_of_all_levels(dependency->files_states()));
   }
 }
@@ -144,18 +146,6 @@ Reads reads_of(const Build& build, const Observations& seen) {
   for (const auto& list : seen.is_exact ? Strings() : platform.package_lists())
     add_read(reads, list, platform.files().state_like(list, ""));
   return reads;
-}
-
-std::optional<Strings> files_read_in(const Observations& seen, const fs::path& directory) {
-  if (trace::has_kind(seen.of_compilers, Kind::kUnknown)) return std::nullopt;
-  const std::string start = "/" + directory.string() + "/";
-  Strings files;
-  for (const os::Access& access : seen.of_compilers) {
-    const bool is_read = access.kind == Kind::kRead && access.found_file() && !access.by_loader;
-    const size_t at = is_read ? access.path.find(start) : std::string::npos;
-    if (at != std::string::npos) files.push_back(access.path.substr(at + start.size()));
-  }
-  return files;
 }
 
 std::map<std::string, std::string> bypassed_headers(const Build& build, const Observations& seen) {

@@ -16,8 +16,6 @@ Observations observations_of(const Build& build, const Attempt& attempt);
 // The build's own record. Where the observations are not exact, it has a coarse stand-in for all that may have been
 // read.
 Reads reads_of(const Build& build, const Observations& seen);
-// What compilers have read below a dependency's prefix, relative to it and in order, if that is known.
-std::optional<Strings> files_read_in(const Observations& seen, const fs::path& directory);
 // For audit::VariantInput.
 std::map<std::string, std::string> bypassed_headers(const Build& build, const Observations& seen);
 

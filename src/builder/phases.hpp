@@ -7,9 +7,9 @@
 
 namespace bld::builder {
 
-// How a step of a build has ended. A failure has been reported, and the last two are left to a retry.
+// How a step of a build has ended. A failure has been reported, and the last three are left to a retry.
 struct Outcome {
-  enum Kind { kDone, kFailed, kOutOfMemory, kWantsPtrace };
+  enum Kind { kDone, kFailed, kOutOfMemory, kWantsPtrace, kIllegalInstruction };
   Kind kind = kDone;
 
   bool ok() const { return kind == kDone; }

@@ -6,6 +6,7 @@
 
 #include "base/secrets.hpp"
 #include "builder/out_of_memory.hpp"
+#include "isa/cpu.hpp"
 #include "trace/watch.hpp"
 
 namespace bld::builder {
@@ -82,7 +83,7 @@ Outcome judge(const Build& build, const Attempt& attempt, const std::string& nam
 }
 
 Outcome execute(const Build& build, Attempt& attempt, const std::string& name, const std::string& text,
-                sandbox::Box box, const Strings& emulator = {}) {
+                sandbox::Box box, const Strings& emulator = {}, bool is_recorded = true) {
   const BuildSettings& settings = build.job.settings;
   box.mounts.push_back({sandbox::Mount::Kind::kWritable, build.machine.slots.fifo(), kSeenJobserver});
   box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, settings.libexec / "bld-meter", kSeenMeter});
@@ -98,7 +99,9 @@ Outcome execute(const Build& build, Attempt& attempt, const std::string& name, c
   Strings argv = emulator;
   append(argv, {"/bin/bash", build.seen_scripts / (name + ".sh")});
   trace::Watch watch = trace::Watch::of_section(settings.libexec / "bld-shim", own_places(build));
-  if (!emulator.empty() || attempt.unobserved.contains(name)) watch.turn_off();
+  const bool lacks_level = is_recorded && !isa::can_run(build.variant.level);
+  if (lacks_level) watch.end_at_illegal_instruction();
+  if (!is_recorded || attempt.unobserved.contains(name)) watch.turn_off();
   os::Command command = watch.wrap(box, argv, meter);
   command.log = build.log;
   command.timeout_seconds = settings.timeout_seconds;
@@ -107,7 +110,19 @@ Outcome execute(const Build& build, Attempt& attempt, const std::string& name, c
     return os::run(command);
   }();
 
-  const std::vector<os::Access> accesses = emulator.empty() ? watch.take() : std::vector<os::Access>();
+  const std::vector<os::Access> accesses = is_recorded ? watch.take() : std::vector<os::Access>();
+  attempt.died_in.clear();
+  for (const os::Access& access : accesses) {
+    if (access.kind == os::Access::Kind::kIllegal) attempt.died_in.push_back(access.path);
+  }
+  // Without the observer, only the shell tells of it.
+  const bool is_blind = lacks_level && trace::has_kind(accesses, os::Access::Kind::kUnknown);
+  if (!attempt.died_in.empty() ||
+      (is_blind && (result.status == 128 + SIGILL ||
+                    has_text(os::MappedFile(build.log).bytes().substr(log_start), "Illegal instruction")))) {
+    os::append_file(build.log, fmt::format("bld: a program has died of an illegal instruction in %{}\n", name));
+    return {Outcome::kIllegalInstruction};
+  }
   append(attempt.accesses, accesses);
   if (name == "post") note_appends(build, accesses, attempt);
   if (trace::has_kind(accesses, os::Access::Kind::kTraces)) {
@@ -127,19 +142,20 @@ Outcome run_section(const Build& build, Attempt& attempt, const std::string& nam
   const std::string start = build.opening("env.sh", name == "build" || name == "install");
   return execute(build, attempt, name,
                  fmt::format("{}{}; set -x\n{}\n\n{}\n{}", start, kSectionStart, script, kSectionEnd, epilogue),
-                 build.box(true));
+                 build.box(true, attempt.detours.mounts(build)));
 }
 
 Outcome run_on_package(const Build& build, Attempt& attempt, const std::string& name, const std::string& script,
-                       const Manifest& own, const Strings& emulator) {
-  load_own_tree(build, own);
+                       const TestRun& run) {
+  load_own_tree(build, run.own, run.level);
+  const bool is_recorded = run.emulator.empty() && run.level == build.variant.level;
   // An emulated compiler cannot be traced, and would spoil the record by saying so.
   const fs::path record = build.shim_folder() / shim_format::kAccessFile;
-  const std::optional<std::string> recorded = emulator.empty() ? std::nullopt : std::optional(take_record(record));
+  const std::optional<std::string> recorded = is_recorded ? std::nullopt : std::optional(take_record(record));
   const auto restore = [&] { recorded ? os::write_file(record, *recorded) : void(); };
   try {
     const Outcome outcome = execute(build, attempt, name, build.opening("check-env.sh", name == "check") + script,
-                                    build.box(false), emulator);
+                                    build.test_box(), run.emulator, is_recorded);
     return restore(), outcome;
   } catch (const Error&) {
     restore();

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "builder/build.hpp"
+#include "builder/detours.hpp"
 #include "builder/phases.hpp"
 
 namespace bld::builder {
@@ -14,6 +14,9 @@ struct Attempt {
   // The sections in which a program has wanted ptrace. They run without the observer, which would be in its way.
   std::set<std::string> unobserved;
 
+  Detours detours;
+
+  Strings died_in;  // after an illegal instruction: the files that the process had mapped, its program first
   std::vector<os::Access> accesses;
   std::map<std::string, bool> only_appended;    // for each file that %post wrote below the root, relative to that
   std::map<std::string, std::uint64_t> memory;  // by section: the peak of its largest process, in bytes
@@ -22,10 +25,16 @@ struct Attempt {
 // Each is the work of a phase. `epilogue` runs if the script has succeeded.
 Outcome run_section(const Build& build, Attempt& attempt, const std::string& name, const std::string& script,
                     const std::string& epilogue = {});
-// For %check and ## RESULTS, which have the package itself in the environment, and cannot change it. `emulator` goes
-// before bash. Nothing is observed under it, since an emulated program repeats what a real one has read.
+
+// How %check or ## RESULTS runs. They have the package itself in the environment, and cannot change it.
+struct TestRun {
+  Manifest own;
+  std::string level;
+  Strings emulator;  // it goes before bash
+};
+// Only a native run at the variant's own level is observed, since any other repeats what that one has read.
 Outcome run_on_package(const Build& build, Attempt& attempt, const std::string& name, const std::string& script,
-                       const Manifest& own, const Strings& emulator = {});
+                       const TestRun& run);
 
 // The text of %check as it runs, in a build and in `bld check`.
 std::string check_script(const Recipe& recipe);

@@ -34,10 +34,8 @@ Source restricted_to(const Source& source, const Manifest* installed) {
 void give_top_folder(const fs::path& unpacked, const fs::path& expected) {
   const fs::path top = *expected.begin();
   if (fs::is_directory(unpacked / top)) return;
-  const std::vector<fs::directory_entry> entries(fs::directory_iterator(unpacked), {});
-  const bool has_top = entries.size() == 1 && fs::is_directory(entries[0].symlink_status());
   const fs::path aside = unpacked.string() + ".top";
-  fs::rename(has_top ? entries[0].path() : unpacked, aside);
+  fs::rename(fetch::top_folder_of(unpacked), aside);
   fs::create_directories(unpacked);
   fs::rename(aside, unpacked / top);
 }

@@ -6,7 +6,7 @@
 #include "os/access.hpp"
 #include "relocate/padding.hpp"
 #include "store/artifact.hpp"
-#include "store/derived.hpp"
+#include "store/level_choice.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::builder {
@@ -48,7 +48,9 @@ Stage::Stage(const Job& job, Machine& machine, const std::string& level, const D
     }
     if (&dependency->artifact_for(level) != dependency->variants.data() || !contains(direct, dependency->name))
       continue;
-    for (const auto& name : dependency->launchers) stand_ins_.push_back(dependency->directory() / name);
+    const fs::path directory = dependency->directory();
+    for (const auto& name : dependency->launchers)
+      stand_ins_[directory / name] = directory / store::baseline_file(root_ / directory, name);
   }
   for (const fs::path& directory : places_) {
     const fs::path prefix = root_ / directory;
@@ -74,9 +76,6 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   std::set<std::string> paddings;
   std::set<fs::path> top_names{*tree_.begin()};
   for (const fs::path& directory : places_) mounts.push_back({Kind::kReadOnly, root_ / directory, alias() / directory});
-  // The build may copy them.
-  for (const fs::path& file : stand_ins_)
-    mounts.push_back({Kind::kReadOnly, store::baseline_program(root_ / file), alias() / file});
   for (const Manifest* dependency : visible_.packages) {
     for (const Artifact& artifact : dependency->variants) paddings.insert(artifact.padding);
     for (const FileEntry& file : dependency->variants.front().root_files)
@@ -91,6 +90,13 @@ std::vector<sandbox::Mount> Stage::mounts(bool writable) const {
   paddings.erase(padding_);
   for (const auto& padding : paddings) mounts.push_back({Kind::kLink, alias(), root_ / padding});
   for (const auto& name : top_names) mounts.push_back({Kind::kLink, alias() / name, root_ / name});
+  return mounts;
+}
+
+std::vector<sandbox::Mount> Stage::real_files() const {
+  std::vector<sandbox::Mount> mounts;
+  for (const auto& [file, real] : stand_ins_)
+    mounts.push_back({sandbox::Mount::Kind::kReadOnly, root_ / real, alias() / file});
   return mounts;
 }
 

@@ -34,6 +34,8 @@ class Stage {
   fs::path on_host(const fs::path& seen) const;
 
   std::vector<sandbox::Mount> mounts(bool writable) const;
+  // These show the real files of direct dependencies in place of their stand-ins, since the build may copy them.
+  std::vector<sandbox::Mount> real_files() const;
   // Throws if the build put a link on the way to its tree, which would lead our own work elsewhere.
   void make_tree() const;
   // Moves what the build installed into the artifact's folder.
@@ -52,8 +54,8 @@ class Stage {
   std::string padding_;
   fs::path folder_;
   const Dependencies& visible_;
-  std::set<fs::path> places_;        // the dependencies, and what their files name
-  std::vector<fs::path> stand_ins_;  // launchers whose real files it shows
+  std::set<fs::path> places_;               // the dependencies, and what their files name
+  std::map<fs::path, fs::path> stand_ins_;  // each with its real file
   EarlierNames earlier_names_;
   std::vector<fs::path> upstreams_;
   std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there

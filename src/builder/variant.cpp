@@ -9,6 +9,8 @@
 #include "builder/finishing.hpp"
 #include "builder/history.hpp"
 #include "builder/lineage.hpp"
+#include "builder/mixing.hpp"
+#include "builder/result_check.hpp"
 #include "builder/verdict.hpp"
 #include "env/profile.hpp"
 #include "relocate/root_names.hpp"
@@ -62,6 +64,22 @@ Outcome run_post(const Build& build, Attempt& attempt, Artifact artifact) {
   return outcome;
 }
 
+// The package is then installed without this level, and a run on such a machine adds it.
+void leave_to_another_machine(const Build& build, const std::string& cause, Artifact& artifact) {
+  const std::string& level = build.variant.level;
+  const std::string why = fmt::format("{}, and this machine cannot run {}", cause, level);
+  if (&build.variant == build.package().variants.data())
+    throw Error::failure(why).hint("build it on a machine that can, or put a lower level first in 'levels'");
+  artifact.mixing = {.rule = Mixing::kWithheld, .why = why, .needs_machine = true};
+  artifact.kept.clear();
+  build.stage.make_tree();
+  apply_mixing(artifact, build.stage.tree(), build.root());
+  artifact.audit = {{{Finding::Severity::kWarning, event::kNeedsMachine, "",
+                      fmt::format("{} needs another machine: {}\n  hint: the same command on a machine that has the "
+                                  "level adds it",
+                                  level, why)}}};
+}
+
 Outcome run_steps(Siblings& siblings, const Build& build, Attempt& attempt, Phases& phases, Artifact& artifact) {
   const Recipe& recipe = build.recipe;
   // A file system's clock is coarse.
@@ -75,9 +93,14 @@ Outcome run_steps(Siblings& siblings, const Build& build, Attempt& attempt, Phas
   const auto finish_and_audit = [&] {
     const Observations seen = observations_of(build, attempt);
     finish_tree(build, siblings.linked, seen, start, artifact);
-    artifact.audit = audit_tree(build, siblings.linked, seen, artifact);
+    if (const std::string file = attempt.detours.lowered_file(build, artifact); !file.empty())
+      return leave_to_another_machine(build, fmt::format("the build runs code that it also installs in {}", file),
+                                      artifact);
+    artifact.audit =
+        artifact.is_withheld() ? audit_of_withheld(artifact) : audit_tree(build, siblings.linked, seen, artifact);
     artifact.seconds = phases.seconds();
     require_clean(phases, artifact);
+    if (!artifact.is_withheld() && (!recipe.check.empty() || !recipe.results.empty())) rehearse(build, artifact);
   };
   const std::vector<std::function<Outcome()>> steps{
       [&] { return section("prep", recipe.prep); },
@@ -178,9 +201,22 @@ std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const P
     artifact = prepared->artifact;
     append(attempt.accesses, prepared->accesses);
     attempt.only_appended.clear();
+    attempt.detours.tell_shim(prepared->build);
     const Outcome outcome = run_steps(siblings, prepared->build, attempt, phases, artifact);
     if (outcome.ok()) break;
     if (outcome.kind == Outcome::kFailed) return std::nullopt;
+    if (outcome.kind == Outcome::kIllegalInstruction) {
+      const std::string program =
+          attempt.died_in.empty() ? "a program" : fs::path(attempt.died_in[0]).filename().string();
+      const std::string cause = program + " has died of an illegal instruction in the build";
+      if (attempt.detours.add(prepared->build, attempt.died_in)) {
+        phases.note(cause + "; starting again, with that tool at a level that runs here");
+        continue;
+      }
+      if (!phases.run("audit", [&] { leave_to_another_machine(prepared->build, cause, artifact); }).ok())
+        return std::nullopt;
+      break;
+    }
     if (outcome.kind != Outcome::kOutOfMemory) continue;
     attempt.most_slots /= 2;
     phases.note(fmt::format("a program was killed or ran out of memory; starting again with -j{}", attempt.most_slots),

@@ -30,7 +30,8 @@ struct Prepared {
 // Expands the spec and lays out the sources. Siblings share those, so they take turns. Nothing after a failure.
 std::shared_ptr<const Prepared> prepare_variant(const Siblings& siblings, const Variant& variant, Phases& phases);
 
-// Waits for slots. It starts again after a lack of memory, with fewer jobs, and when a section has wanted ptrace. The
+// Waits for slots. It starts again after a lack of memory, with fewer jobs, when a section has wanted ptrace, and
+// for a detour. The
 // workspace stays whole until the arrival is taken. Nothing after a failure, which `phases` has reported.
 std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const Prepared> prepared, Phases& phases);
 

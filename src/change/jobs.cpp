@@ -28,7 +28,8 @@ std::map<VariantName, Job> replay_jobs(const std::vector<Event>& events) {
     } else if (const auto* ready = event.as<event::VariantReady>()) {
       Job& job = jobs[{ready->package, ready->level}];
       if (job.result.empty()) job.result = "passed";
-      if (ready->audit.passed()) job.grade = ready->audit.grade;
+      if (ready->needs_machine()) job.result = "not tested";
+      if (ready->audit.passed() && !ready->needs_machine()) job.grade = ready->audit.grade;
       if (!job.built) continue;
       job.cache_hits = ready->audit.cache_hits;
       job.cache_misses = ready->audit.cache_misses;

@@ -44,7 +44,9 @@ std::string write_junit(const Outcome& outcome) {
       left.erase(own);
       ++failed;
     } else if (job.result != "passed") {
-      body = R"(<skipped message="an earlier step failed"/>)";
+      body = fmt::format(R"(<skipped message="{}"/>)", job.result == "skipped"
+                                                           ? "an earlier step failed"
+                                                           : "not tested: its build needs a machine of that level");
       ++skipped;
     }
     add(job.package, describe_place(job.level, job.presets), job.seconds, body);

@@ -18,7 +18,7 @@ struct Job {
   std::string package;
   std::string level;
   std::string cuda;    // the list; empty without device code
-  std::string result;  // "passed", "failed", or "skipped" after another's failure
+  std::string result;  // "passed", "failed", "skipped" after another's failure, or "not tested" for want of its CPU
   bool built = false;  // in this run
   double seconds = 0;
   int cache_hits = 0;

@@ -171,10 +171,12 @@ std::string cutoff_part(const std::vector<Job>& jobs) {
 
 std::string matrix_part(std::vector<Job> jobs, const std::vector<CiSettings::Axis>& matrix) {
   Strings skipped;
+  Strings untested;
   for (const Job& job : jobs) {
     if (job.result == "skipped") add_unique(skipped, job.package);
+    if (job.result == "not tested") untested.push_back(job.package + " " + describe_place(job.level, job.presets));
   }
-  std::erase_if(jobs, [](const Job& job) { return job.result == "skipped"; });
+  std::erase_if(jobs, [](const Job& job) { return job.result == "skipped" || job.result == "not tested"; });
   Tally all;
   for (const Job& job : jobs) all.add(job);
   std::string text;
@@ -187,6 +189,9 @@ std::string matrix_part(std::vector<Job> jobs, const std::vector<CiSettings::Axi
                        axis_part(jobs, "CUDA", &Job::cuda));
   }
   return text + grades_part(jobs) + cutoff_part(jobs) +
+         (untested.empty()
+              ? ""
+              : "Not tested, since the build needs a machine of that level: " + some_spans(untested) + "\n\n") +
          (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
 }
 

@@ -41,6 +41,18 @@ std::string debug_text(const DebugSizes& sizes) {
                      sizes.policy == "split" ? ", " + format_bytes(sizes.split) + " split off" : "");
 }
 
+std::string mixing_text(const Mixing& mixing) {
+  if (mixing.rule == Mixing::kFree) return "may mix with other levels: " + mixing.why;
+  if (mixing.rule == Mixing::kWithheld)
+    return (mixing.needs_machine ? "needs another machine: " : "is withheld: ") + mixing.why;
+  if (mixing.on_request)
+    return "is bound, and runs only with --level: " + mixing.why +
+           "\n  hint: add '## MIXES_LEVELS' if no plugin shares those types or templates";
+  return "is bound, so its users get one level for the whole process: " + mixing.why +
+         "\n  hint: a dependent gets this level with '## VECTORIZE'. If nothing of that crosses to other code, add '## "
+         "MIXES_LEVELS' here";
+}
+
 struct AuditedLevel {
   std::string level;
   AuditReport report;
@@ -59,11 +71,8 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
     ok = ok && report.passed();
     subject["variants"].push_back({{"level", level}, {"ok", report.passed()}, {"audit", report}});
     if (!mixing.rule.empty()) {
-      subject["variants"].back()["mixing"] = {{"rule", mixing.rule}, {"why", mixing.why}};
-      const char* rule = mixing.rule == Mixing::kFree    ? "may mix with other levels"
-                         : mixing.rule == Mixing::kBound ? "is bound, so its users get one level for the whole process"
-                                                         : "is withheld";
-      rules += fmt::format("{} {}: {}\n", level, rule, mixing.why);
+      subject["variants"].back()["mixing"] = mixing;
+      rules += fmt::format("{} {}\n", level, mixing_text(mixing));
     }
     if (!report.findings.empty()) text += (is_package ? level + ":\n" : "") + findings_text(report) + "\n";
     rows.push_back({level, report.passed() ? "passed" : "FAILED", std::to_string(report.code_files)});

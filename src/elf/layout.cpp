@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.hpp"
+
 namespace bld::elf {
 namespace {
 
@@ -26,6 +28,12 @@ std::vector<Elf64_Ehdr> header_of(std::string_view bytes) {
   return records_at<Elf64_Ehdr>(bytes, 0, bytes.starts_with("\177ELF\2\1") ? 1 : 0);
 }
 
+std::vector<Elf64_Phdr> segments_of(std::string_view bytes) {
+  const auto header = header_of(bytes);
+  return header.empty() ? std::vector<Elf64_Phdr>()
+                        : records_at<Elf64_Phdr>(bytes, header[0].e_phoff, header[0].e_phnum);
+}
+
 }  // namespace
 
 std::string_view payload_of(std::string_view bytes) {
@@ -35,25 +43,31 @@ std::string_view payload_of(std::string_view bytes) {
   for (const auto& section : records_at<Elf64_Shdr>(bytes, header[0].e_shoff, header[0].e_shnum)) {
     if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
   }
-  for (const auto& segment : records_at<Elf64_Phdr>(bytes, header[0].e_phoff, header[0].e_phnum))
-    end = std::max(end, segment.p_offset + segment.p_filesz);
+  for (const auto& segment : segments_of(bytes)) end = std::max(end, segment.p_offset + segment.p_filesz);
   const std::string_view rest = bytes.substr(std::min(end, bytes.size()));
   return rest.find_first_not_of('\0') == std::string_view::npos ? std::string_view() : rest;
 }
 
+bool takes_filter(const fs::path& library) {
+  const os::MappedFile file(library);
+  const std::vector<Elf64_Phdr> all = segments_of(file.bytes());
+  const auto count = [&](Elf64_Word type) { return std::ranges::count(all, type, &Elf64_Phdr::p_type); };
+  // The filter's new segments need the places of two that it drops.
+  return payload_of(file.bytes()).empty() && count(PT_INTERP) == 0 && count(PT_DYNAMIC) == 1 &&
+         std::ssize(all) - count(PT_LOAD) - count(PT_GNU_STACK) >= 2;
+}
+
 // Linkers read the sections, which stay. The loader reads the segments, and gets a new dynamic one: with no hash table,
 // so that it finds no symbol here, and with nothing to relocate or run.
-bool write_filter(const fs::path& library, const fs::path& to, const std::string& name, const std::string& runpath) {
+void turn_into_filter(const fs::path& library, const std::string& name, const std::string& runpath) {
   const os::MappedFile file(library);
   const std::string_view bytes = file.bytes();
-  auto header = header_of(bytes);
-  if (header.empty() || !payload_of(bytes).empty()) return false;
+  const auto header = header_of(bytes);
   std::vector<Elf64_Phdr> segments;
   std::vector<Elf64_Dyn> tags;
   size_t end = 0;
   size_t page = 4096;
-  for (const auto& segment : records_at<Elf64_Phdr>(bytes, header[0].e_phoff, header[0].e_phnum)) {
-    if (segment.p_type == PT_INTERP) return false;
+  for (const auto& segment : segments_of(bytes)) {
     if (segment.p_type == PT_LOAD || segment.p_type == PT_GNU_STACK) segments.push_back(segment);
     if (segment.p_type == PT_LOAD) end = std::max(end, segment.p_vaddr + segment.p_memsz);
     if (segment.p_type == PT_LOAD) page = std::max<size_t>(page, segment.p_align);
@@ -65,7 +79,7 @@ bool write_filter(const fs::path& library, const fs::path& to, const std::string
                                        DT_SYMENT, DT_VERSYM, DT_VERDEF, DT_VERDEFNUM};
   std::erase_if(tags, [&](const Elf64_Dyn& tag) { return !contains(kept, tag.d_tag); });
   const auto strings = std::ranges::find(tags, DT_STRTAB, &Elf64_Dyn::d_tag);
-  if (strings == tags.end() || segments.size() + 2 > header[0].e_phnum) return false;
+  if (strings == tags.end()) throw Error::failure(library.string() + " is a damaged library");
 
   const size_t offset = (bytes.size() + 15) / 16 * 16;
   const size_t address = (end / page + 1) * page + offset % page;
@@ -79,13 +93,39 @@ bool write_filter(const fs::path& library, const fs::path& to, const std::string
   segments.push_back({PT_DYNAMIC, PF_R | PF_W, offset, address, address, tags_size, tags_size, 8});
   segments.resize(header[0].e_phnum);
 
-  os::NewFile out(to);
+  os::NewFile out(library);
   out.write(bytes.substr(0, header[0].e_phoff));
   out.write(bytes_of(segments));
   out.write(bytes.substr(header[0].e_phoff + bytes_of(segments).size()));
   out.write(std::string(offset - bytes.size(), '\0') + added);
   out.commit(os::mode_of(library));
-  return true;
+}
+
+std::string pointer_to(const std::string& path) {
+  constexpr size_t kSegments = 3;
+  constexpr size_t kTagsAt = sizeof(Elf64_Ehdr) + kSegments * sizeof(Elf64_Phdr);
+  constexpr size_t kTagsSize = 6 * sizeof(Elf64_Dyn);
+  constexpr size_t kSymbolsAt = kTagsAt + kTagsSize;
+  constexpr size_t kStringsAt = kSymbolsAt + sizeof(Elf64_Sym);
+  const std::string strings = '\0' + path + '\0';
+  const size_t size = kStringsAt + strings.size();
+  const std::vector<Elf64_Ehdr> header{{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                                        .e_type = ET_DYN,
+                                        .e_machine = EM_X86_64,
+                                        .e_version = EV_CURRENT,
+                                        .e_phoff = sizeof(Elf64_Ehdr),
+                                        .e_ehsize = sizeof(Elf64_Ehdr),
+                                        .e_phentsize = sizeof(Elf64_Phdr),
+                                        .e_phnum = kSegments}};
+  // Without the last, the loader would make the stack executable.
+  const std::vector<Elf64_Phdr> segments{{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, 4096},
+                                         {PT_DYNAMIC, PF_R | PF_W, kTagsAt, kTagsAt, kTagsAt, kTagsSize, kTagsSize, 8},
+                                         {PT_GNU_STACK, PF_R | PF_W}};
+  const std::vector<Elf64_Dyn> tags{
+      {DT_FILTER, {1}},          {DT_STRTAB, {kStringsAt}},        {DT_STRSZ, {strings.size()}},
+      {DT_SYMTAB, {kSymbolsAt}}, {DT_SYMENT, {sizeof(Elf64_Sym)}}, {DT_NULL, {0}}};
+  std::string bytes(bytes_of(header));
+  return bytes.append(bytes_of(segments)).append(bytes_of(tags)).append(sizeof(Elf64_Sym), '\0').append(strings);
 }
 
 }  // namespace bld::elf

@@ -66,6 +66,20 @@ std::map<unsigned, std::string> version_names(Elf* file) {
   return names;
 }
 
+Strings dynamic_symbols(const fs::path& path, bool (*counts)(const GElf_Sym&)) {
+  const os::Fd fd = os::open_file(path, O_RDONLY);
+  const ElfPointer file = begin_elf(fd.get());
+  GElf_Shdr entry;
+  Elf_Data* table = elf_getdata(section_of_type(file.get(), SHT_DYNSYM, entry), nullptr);
+  Strings symbols;
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
+    if (counts(symbol)) symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name));
+  }
+  std::ranges::sort(symbols);
+  return symbols;
+}
+
 }  // namespace
 
 bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit, bool bitcode) {
@@ -119,18 +133,21 @@ Strings exported_symbols(const fs::path& path) {
 }
 
 Strings weak_symbols(const fs::path& path) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const ElfPointer file = begin_elf(fd.get());
-  GElf_Shdr entry;
-  Elf_Data* table = elf_getdata(section_of_type(file.get(), SHT_DYNSYM, entry), nullptr);
-  Strings symbols;
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-    if (symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK)
-      symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name));
-  }
-  std::ranges::sort(symbols);
-  return symbols;
+  return dynamic_symbols(path, [](const GElf_Sym& symbol) {
+    return symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK;
+  });
+}
+
+Strings merged_symbols(const fs::path& path) {
+  return dynamic_symbols(path, [](const GElf_Sym& symbol) {
+    const int binding = GELF_ST_BIND(symbol.st_info);
+    return symbol.st_shndx != SHN_UNDEF && (binding == STB_WEAK || binding == STB_GNU_UNIQUE);
+  });
+}
+
+bool imports_any(const fs::path& path, const Strings& names) {
+  const Strings imports = dynamic_symbols(path, [](const GElf_Sym& symbol) { return symbol.st_shndx == SHN_UNDEF; });
+  return std::ranges::any_of(names, [&](const auto& name) { return std::ranges::binary_search(imports, name); });
 }
 
 Strings defined_versions(const fs::path& path) {

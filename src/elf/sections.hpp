@@ -40,6 +40,10 @@ Strings exported_symbols(const fs::path& path);
 
 // The weak ones that it defines, by name alone, sorted.
 Strings weak_symbols(const fs::path& path);
+// Those of which the loader picks one copy for the whole process: the weak ones, and C++'s unique objects.
+Strings merged_symbols(const fs::path& path);
+// Whether it asks the loader for one of these.
+bool imports_any(const fs::path& path, const Strings& names);
 // The symbol versions that a library defines, and by library those that a file cannot start without.
 Strings defined_versions(const fs::path& path);
 std::map<std::string, Strings> needed_versions(const fs::path& path);

@@ -3,14 +3,17 @@
 #include <unistd.h>
 
 #include <fmt/format.h>
+
+#include <list>
+
 #include "audit/levels.hpp"
 #include "base/layout.hpp"
 #include "builder/lineage.hpp"
+#include "builder/mixing.hpp"
+#include "builder/result_check.hpp"
 #include "builder/verdict.hpp"
-#include "finish/binding.hpp"
 #include "isa/level_table.hpp"
 #include "os/files.hpp"
-#include "results/compare.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::engine {
@@ -30,25 +33,34 @@ bool stays(const Artifact& artifact, const Package& package, const std::vector<A
 
 void compare_results(Arrival& arrival, const Artifact& baseline, const fs::path& baseline_tree) {
   if (!baseline.has_results || !arrival.artifact.has_results) return;
-  const Tolerance& tolerance = arrival.manifest.tolerance;
-  const results::Comparison found =
-      results::compare(os::MappedFile(baseline_tree / layout::kResults).bytes(),
-                       os::MappedFile(arrival.tree / layout::kResults).bytes(), tolerance);
-  if (found.differences == 0) return;
-  Finding finding{Finding::Severity::kWarning, "results", "",
-                  fmt::format("its result is not that of {}: {}", baseline.level, found.text())};
-  if (!tolerance.given) {
-    finding.message += "\n  hint: 'bld results' names the cause";
-  } else if (found.beyond == 0) {
-    finding.severity = Finding::Severity::kAllowed;
-  } else {
-    finding.severity = Finding::Severity::kError;
-    finding.message += fmt::format(
-        "\n  that is beyond its tolerance of {}\n  hint: to learn the cause, build it with 'tolerance: false' under "
-        "'packages', and run 'bld results'",
-        results::describe(tolerance));
+  builder::judge_result(os::MappedFile(baseline_tree / layout::kResults).bytes(),
+                        os::MappedFile(arrival.tree / layout::kResults).bytes(), arrival.manifest.tolerance,
+                        "its result", baseline.level, arrival.artifact.audit);
+}
+
+// The baseline's build may show that a variant follows the level in more than its own build could see.
+void judge_beside_baseline(const store::Store& store, Arrival& arrival, const Artifact& baseline,
+                           const fs::path& baseline_tree) {
+  Artifact& artifact = arrival.artifact;
+  const builder::LevelTree own{&arrival.manifest, &artifact, arrival.tree};
+  const LevelEvidence evidence = builder::beside_baseline(own, {&arrival.manifest, &baseline, baseline_tree});
+  if (evidence == artifact.mixing.evidence) return;
+  std::list<Manifest> found;
+  std::vector<builder::LevelTree> dependencies;
+  for (const Dependency& dependency : arrival.manifest.dependencies) {
+    if (dependency.directory.empty()) continue;
+    const Manifest& package = found.emplace_back(store.find(dependency.directory).value());
+    dependencies.push_back(
+        {&package, &package.artifact_for(artifact.level), package.tree(store.prefix(package), artifact.level)});
   }
-  add_unique(arrival.artifact.audit.findings, finding);
+  const Mixing now = builder::judge_mixing(evidence, own, dependencies, baseline.level);
+  const Mixing before = artifact.mixing;
+  artifact.mixing.evidence = now.evidence;
+  if (!builder::is_stricter(before, now)) artifact.mixing = now;
+  if (artifact.mixing.rule == before.rule) return;
+  artifact.lineage.content.clear();
+  builder::apply_mixing(artifact, arrival.tree, store.root());
+  if (artifact.is_withheld()) artifact.audit = builder::audit_of_withheld(artifact);
 }
 
 bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline, const fs::path& baseline_tree) {
@@ -56,20 +68,12 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
   Phases phases(assembly.events, assembly.package.name, artifact.level, arrival.log);
   if (arrival.has_shell) phases.offer_shell();
   const auto compare = [&] {
-    // No variant's own build can know that the baseline's has written other headers.
-    if (artifact.mixing.rule == Mixing::kFree && !arrival.manifest.mixes_levels && !artifact.library_dirs.empty()) {
-      if (const std::string name = audit::differing_header(baseline, baseline_tree, artifact, arrival.tree);
-          !name.empty()) {
-        artifact.mixing = {Mixing::kBound, name + " differs by level"};
-        artifact.lineage.content.clear();
-        finish::bind_to_level(arrival.tree, artifact.level);
-        artifact.files = store::scan_tree(arrival.tree, assembly.store.root());
-      }
-    }
+    judge_beside_baseline(assembly.store, arrival, baseline, baseline_tree);
+    if (artifact.is_withheld()) return;
+    const bool has_filters = has_hwcaps_loader(arrival.manifest.input("host glibc"));
     for (const Finding& finding :
-         audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level, artifact.is_bound())) {
+         audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level, artifact.mixing, has_filters))
       add_unique(artifact.audit.findings, finding);
-    }
     compare_results(arrival, baseline, baseline_tree);
     require_clean(phases, artifact);
   };

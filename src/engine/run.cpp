@@ -1,6 +1,6 @@
 #include "engine/run.hpp"
 
-#include "builder/mixing.hpp"
+#include "builder/earlier_mixing.hpp"
 #include "engine/round.hpp"
 #include "engine/second_build.hpp"
 #include "relocate/padding.hpp"
@@ -51,7 +51,7 @@ reuse::Decisions foresee(Run& run) {
   }
 }
 
-// A download from a release that gave variants no rule for mixing can be judged only once its files are here. Takes
+// A download from a release that kept no evidence for mixing can be judged only once its files are here. Takes
 // such a package back, with its dependents, and returns whether there was one.
 bool take_back_wrong_mixing(Run& run, const reuse::Decisions& forecast) {
   std::set<std::string> wrong;

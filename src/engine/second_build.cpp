@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "builder/job_build.hpp"
+#include "builder/mixing.hpp"
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
-#include "finish/binding.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
 #include "store/artifact.hpp"
@@ -62,10 +62,8 @@ bool builds_the_same_again(builder::Job job, builder::Machine& machine, const Ma
     const auto compare = [&] {
       store::StagedArtifact second = arrival.take(arrival.artifact);
       const Artifact& own = *first.find(level);
-      if (own.is_bound() && !second.artifact.is_bound()) {
-        finish::bind_to_level(second.tree(), level);
-        second.artifact.files = store::scan_tree(second.tree(), machine.store.root());
-      }
+      if (own.mixing.rule != std::exchange(second.artifact.mixing, own.mixing).rule)
+        builder::apply_mixing(second.artifact, second.tree(), machine.store.root());
       store::shorten_first_lines(second, first, machine.store.root());
       require_same_files(own, first.tree(machine.store.prefix(first), level), second);
       comparison.note(fmt::format("reproducible: both builds gave the same {} entries", second.artifact.files.size()));

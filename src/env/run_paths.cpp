@@ -20,6 +20,12 @@ Steps run_paths(const Artifact& artifact, const fs::path& tree, bool forced) {
     if (!forced || contains(main, folder) || fs::path(folder).filename() == "stubs") continue;
     steps.push_back(prepend("LD_LIBRARY_PATH", folder.empty() || folder == "." ? tree : tree / folder));
   }
+  // The filters ask the loader, which does not know a named level.
+  if (forced && !parse_level(artifact.level).hwcaps && tree.filename() == artifact.level) {
+    const fs::path prefix = tree.parent_path().parent_path();
+    steps.push_back(prepend("LD_LIBRARY_PATH", prefix / layout::kPointers / "glibc-hwcaps" / artifact.level,
+                            Step::Kind::kPrependIfFolder));
+  }
   for (const auto& folder : main) steps.push_back(prepend("LD_LIBRARY_PATH", tree / folder));
   if (has_folder(artifact, "bin")) steps.push_back(prepend("PATH", tree / "bin"));
   return steps;

@@ -57,6 +57,9 @@ struct Failed {
   bool bad_input = false;  // the spec or the settings are at fault
 };
 
+// The check of the finding that says why a variant has no files: its build needs a CPU of its level.
+constexpr const char* kNeedsMachine = "machine";
+
 // A variant has been audited and checked, in this run or an earlier one.
 struct VariantReady {
   std::string package;
@@ -65,6 +68,8 @@ struct VariantReady {
   std::string check;
   std::uint64_t size = 0;
   double seconds = 0;
+
+  bool needs_machine() const { return std::ranges::count(audit.findings, kNeedsMachine, &Finding::check) > 0; }
 };
 
 struct Installed {

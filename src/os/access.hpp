@@ -23,6 +23,7 @@ struct Access {
     kWrite = 'w',
     kUnknown = 'u',  // the observer is blind here, so the program may have used anything
     kTraces = 't',   // a program wants ptrace for itself, and a process can have only one tracer
+    kIllegal = 'i',  // a process that had this file mapped has died of an instruction that the CPU lacks
   };
   static constexpr std::string_view kAbsent = "-";
   static constexpr std::string_view kFolder = "d";

@@ -66,7 +66,7 @@ std::string Console::update(const Event& event) {
   } else if (const auto* failed = event.as<event::Failed>()) {
     return describe_failure(*failed);
   } else if (const auto* ready = event.as<event::VariantReady>()) {
-    if (ready->audit.passed() && pending_.erase({ready->package, ready->level}) > 0) {
+    if (ready->audit.passed() && pending_.erase({ready->package, ready->level}) > 0 && !ready->needs_machine()) {
       return fmt::format("{}: {} in {}\n", subject(*ready), coloured("32", "built"), format_seconds(ready->seconds));
     }
   } else if (const auto* installed = event.as<event::Installed>()) {

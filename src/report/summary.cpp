@@ -50,6 +50,7 @@ void Summary::add(const Event& event) {
 
 std::string Summary::result(const PackageRows& package, const VariantRow& variant) {
   if (variant.failed) return "failed";
+  if (variant.ready && variant.ready->needs_machine()) return "needs another machine";
   if (variant.decided.action == "system") return "system";
   if (variant.decided.action == "reuse") return "reused";
   if (variant.decided.action == "download") return variant.ready ? "downloaded" : "not installed";
@@ -79,6 +80,7 @@ std::string Summary::text(const std::string& invocation) const {
   std::vector<Strings> rows{{"Package", "Version", "Level", "Result", "Audit", "Check", "Grade", "Size", "Time"}};
   bool skipped_check = false;
   bool assumed = false;
+  bool missing = false;
   int hits = 0;
   int misses = 0;
   for (const auto& name : order_) {
@@ -86,9 +88,11 @@ std::string Summary::text(const std::string& invocation) const {
     for (const VariantRow& variant : package.variants) {
       const bool builds = variant.decided.action == "build";
       // In a stack of hundreds, the dependencies that were already there would bury the rest.
-      if (!builds && !arrives(variant.decided) && !contains(targets_, name)) continue;
+      const bool is_missing = variant.ready && variant.ready->needs_machine();
+      if (!builds && !is_missing && !arrives(variant.decided) && !contains(targets_, name)) continue;
+      missing |= is_missing;
       rows.push_back({name, variant.decided.version, variant.decided.level, result(package, variant)});
-      if (!variant.ready) continue;
+      if (!variant.ready || is_missing) continue;
       const auto& ready = *variant.ready;
       skipped_check |= ready.check == "skipped";
       assumed |= ready.audit.passed() && ready.audit.grade == grade::kAssumed;
@@ -100,6 +104,8 @@ std::string Summary::text(const std::string& invocation) const {
     }
   }
   std::string text = format_table(rows) + cutoff_text();
+  if (missing)
+    text += "A level that needs another machine is not installed. The same command on a CPU of that level adds it.\n";
   if (skipped_check) text += "A skipped %check is for a level that the build machine cannot run.\n";
   if (assumed)
     text +=
@@ -131,7 +137,9 @@ Json Summary::json() const {
                     {"reason", variant.decided.reason},
                     {"result", result(package, variant)}};
       if (!variant.decided.not_restamped.empty()) entry["not_restamped"] = variant.decided.not_restamped;
-      if (const auto& ready = variant.ready) {
+      if (const auto& ready = variant.ready; ready && ready->needs_machine()) {
+        entry["reason"] = ready->audit.findings.front().message;
+      } else if (ready) {
         entry.update(
             {{"audit", ready->audit}, {"check", ready->check}, {"size", ready->size}, {"seconds", ready->seconds}});
       }

@@ -14,11 +14,26 @@ namespace {
 
 constexpr std::uintmax_t kLargestOutput = std::uintmax_t{64} << 20U;
 
+// The features by which glibc's libm and libmvec choose their code. Before 2.33 their names end in _Usable.
+std::string masks_above(const Level& level) {
+  std::string masks = "-FMA4,-FMA4_Usable";
+  for (const auto& [name, bit] : {std::pair("SSE4_1", feature::kSSE4_1),
+                                  {"AVX", feature::kAVX},
+                                  {"AVX2", feature::kAVX2},
+                                  {"FMA", feature::kFMA},
+                                  {"AVX512F", feature::kAVX512F},
+                                  {"AVX512DQ", feature::kAVX512DQ}}) {
+    if ((level.features & bit) == 0) masks += fmt::format(",-{0},-{0}_Usable", name);
+  }
+  return masks;
+}
+
 }  // namespace
 
-std::string script(const Strings& commands, const fs::path& folder) {
+std::string script(const Strings& commands, const fs::path& folder, const std::string& level) {
   const std::string place = shell_quote(folder.string());
   std::string text = fmt::format("mkdir {0}/work; cd {0}/work; : >../output; set +e -o pipefail\n", place);
+  text += fmt::format("export GLIBC_TUNABLES=glibc.cpu.hwcaps={}\n", masks_above(parse_level(level)));
   for (const auto& command : commands) {
     // The reader cuts off an endless output, which read_output() then refuses.
     text += fmt::format(

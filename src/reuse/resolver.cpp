@@ -1,6 +1,7 @@
 #include "reuse/resolver.hpp"
 
-#include "builder/mixing.hpp"
+#include "builder/earlier_mixing.hpp"
+#include "isa/cpu.hpp"
 #include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 #include "store/earlier_names.hpp"
@@ -42,7 +43,7 @@ std::optional<Manifest> Resolver::find_upstream(const Package& package) {
   return std::nullopt;
 }
 
-Decision Resolver::from_root(const Package& package, bool rebuild) {
+Decision Resolver::from_root(const Package& package, bool rebuild, bool completes) {
   if (package.system) return {Action::kSystem};
   Decision decision{Action::kReuse};
   if (!rebuild) decision.installed = find_upstream(package);
@@ -69,6 +70,8 @@ Decision Resolver::from_root(const Package& package, bool rebuild) {
       reason = "a dependency's variant for this level changed";
     } else if (rebuild) {
       reason = "--rebuild";
+    } else if (completes && artifact->mixing.needs_machine && is_within_reach(package, variant)) {
+      reason = "the machine that built the other levels could not build this one";
     }
     decision.variants.push_back(reason.empty() ? VariantDecision{Action::kReuse, "it is installed"}
                                                : VariantDecision{Action::kBuild, reason});
@@ -77,17 +80,31 @@ Decision Resolver::from_root(const Package& package, bool rebuild) {
   return decision;
 }
 
-// A level is downloaded only beside a baseline that is installed or downloaded, and of the same archives.
-void Resolver::add_downloads(const Package& package, Decision& decision) {
-  if (offers_ == nullptr || !offers_->has_caches() || is_rebuilt(package)) return;
+const cache::Search& Resolver::search_caches(const Package& package, const Variant& variant) {
   const auto accept = [&](const store::Entry& entry) {
     if (entry.manifest.hash != package.hash || entry.manifest.directory() != plan_.directory(package))
       throw Error::failure("it is signed for another package");
+    if (entry.artifact().mixing.needs_machine && isa::can_run(variant.level))
+      throw Error::failure("the machine that made the entry could not build this level");
     std::string reason = witness_.objection(entry.manifest, package);
     if (reason.empty()) reason = builder::known_wrong_mixing(witness_.platform(), entry.manifest);
     if (!reason.empty()) throw Error::failure(reason);
     relocate::check_move(entry.manifest, entry.artifact(), store_.root(), options_.force_relocation);
   };
+  return offers_->find({package.name, variant.level, variant.key}, accept);
+}
+
+// Whether a level that has needed another machine can be had here, by a build or from a cache.
+bool Resolver::is_within_reach(const Package& package, const Variant& variant) {
+  if (isa::can_run(variant.level)) return true;
+  if (offers_ == nullptr || !offers_->has_caches()) return false;
+  const cache::Search& search = search_caches(package, variant);
+  return search.hit && !search.hit->artifact().mixing.needs_machine;
+}
+
+// A level is downloaded only beside a baseline that is installed or downloaded, and of the same archives.
+void Resolver::add_downloads(const Package& package, Decision& decision) {
+  if (offers_ == nullptr || !offers_->has_caches() || is_rebuilt(package)) return;
   std::vector<VariantDecision> variants = decision.variants;
   const Artifact* baseline = variants[0].action == Action::kReuse ? decision.installed->variants.data() : nullptr;
   Macros states = decision.installed ? decision.installed->files_states() : Macros();
@@ -96,7 +113,7 @@ void Resolver::add_downloads(const Package& package, Decision& decision) {
   for (size_t i = 0; i < variants.size() && (i == 0 || baseline != nullptr); ++i) {
     if (variants[i].action == Action::kReuse) continue;
     const Variant& variant = package.variants[i];
-    const cache::Search& search = offers_->find({package.name, variant.level, variant.key}, accept);
+    const cache::Search& search = search_caches(package, variant);
     if (i == 0 && search.hit) baseline = &search.hit->artifact();
     if (!search.hit) {
       if (!search.refusal.empty()) variants[i].reason = search.refusal;
@@ -120,7 +137,7 @@ void Resolver::add_downloads(const Package& package, Decision& decision) {
   decision.sum_up();
 }
 
-Decision Resolver::find_installed(const Package& package) { return from_root(package, false); }
+Decision Resolver::find_installed(const Package& package) { return from_root(package, false, false); }
 
 Decision Resolver::resolve(const Package& package, const Expect& expect) {
   Decision decision = from_root(package, is_rebuilt(package));

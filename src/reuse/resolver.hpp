@@ -41,7 +41,10 @@ class Resolver {
  private:
   std::string reason_to_discard(const Manifest& installed, const Package& package, const store::Store& store);
   std::optional<Manifest> find_upstream(const Package& package);
-  Decision from_root(const Package& package, bool rebuild);
+  // With `completes`, a level that has needed another machine is missing if this one can have it.
+  Decision from_root(const Package& package, bool rebuild, bool completes = true);
+  const cache::Search& search_caches(const Package& package, const Variant& variant);
+  bool is_within_reach(const Package& package, const Variant& variant);
   void add_downloads(const Package& package, Decision& decision);
   void tell_witness(const Package& package, const Decision& decision);
   // These are in restamp.cpp.

@@ -45,6 +45,7 @@ std::string difference(const Artifact& artifact, const Lineage& now) {
   }
   if (!names.empty()) return "the files of " + some_of(names) + " have changed";
   if (earlier.against != now.against) return "it has fewer dependencies";
+  if (artifact.mixing.needs_machine && isa::can_run(artifact.level)) return "it lacks a level that can be built here";
   if (artifact.check == "skipped" && isa::can_run(artifact.level)) return "its %check was skipped, and can run here";
   return earlier.hashes != now.hashes ? earlier.obstacle : "";
 }

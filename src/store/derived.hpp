@@ -7,19 +7,12 @@
 
 namespace bld::store {
 
-// Adds what is in no artifact to a prefix that holds the manifest's variants: the hwcaps links, the launchers,
-// the profile scripts, the toolfiles and the module files. Lists the launchers in the manifest, and returns the files
-// that it wrote.
+// Adds what is in no artifact to a prefix that holds the manifest's variants: the choice of a level, the profile
+// scripts, the toolfiles and the module files. Returns the files that it wrote.
 std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest, const fs::path& prefix,
                                          const fs::path& launcher, const os::Sysroot& system);
 
 FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
-// Each link, relative to the prefix, with its target.
-std::map<fs::path, fs::path> hwcaps_links(const Manifest& manifest);
-// The text of the launcher's list.
-std::string level_list(const Manifest& manifest);
-
-// Where the baseline's real program is, once a launcher has taken its name.
-fs::path baseline_program(const fs::path& program);
+FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 
 }  // namespace bld::store

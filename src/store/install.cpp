@@ -13,6 +13,7 @@
 #include "store/earlier_names.hpp"
 #include "store/first_lines.hpp"
 #include "store/frozen.hpp"
+#include "store/level_choice.hpp"
 #include "store/links_and_times.hpp"
 #include "store/rescue.hpp"
 
@@ -28,8 +29,8 @@ void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, c
     } else if (entry.type == FileEntry::Type::kLink) {
       fs::create_symlink(entry.target, to / entry.path);
     } else {
-      const fs::path file = from / entry.path;
-      duplicate(contains(launchers, entry.path) ? baseline_program(file) : file, to / entry.path);
+      duplicate(from / (contains(launchers, entry.path) ? baseline_file(from, entry.path) : fs::path(entry.path)),
+                to / entry.path);
     }
   }
 }
@@ -66,9 +67,9 @@ void give_to_group_of(const fs::path& root, const fs::path& prefix) {
 }  // namespace
 
 fs::path installed_file(const Store& store, const Manifest& manifest, const Artifact& artifact, const FileEntry& file) {
-  const fs::path path = manifest.tree(store.prefix(manifest), artifact.level) / file.path;
-  const bool baseline = artifact.level == manifest.variants.front().level;
-  return baseline && contains(manifest.launchers, file.path) ? baseline_program(path) : path;
+  const fs::path tree = manifest.tree(store.prefix(manifest), artifact.level);
+  const bool is_moved = artifact.level == manifest.variants.front().level && contains(manifest.launchers, file.path);
+  return tree / (is_moved ? baseline_file(tree, file.path) : fs::path(file.path));
 }
 
 StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
@@ -84,6 +85,24 @@ StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, co
     throw error.hint(fmt::format("the installed files are damaged: remove {} and build again", prefix.string()));
   }
   return staged;
+}
+
+void rehearse_install(Manifest manifest, const fs::path& tree, const fs::path& prefix, const fs::path& launcher) {
+  const Artifact& artifact = manifest.variants.back();
+  const fs::path place = manifest.tree("", artifact.level);
+  std::vector<FileEntry>& front = manifest.variants.front().files;
+  for (FileEntry& file : front) {
+    // A link that leaves a variant's tree counts on that tree's depth.
+    const fs::path folder = fs::path(file.path).parent_path();
+    if (file.type == FileEntry::Type::kLink && (folder / file.target).lexically_normal().native().starts_with(".."))
+      file.target = (place / folder / file.target).lexically_normal().lexically_proximate(folder);
+  }
+  link_entries(front, tree, prefix, {}, os::link_or_copy);
+  if (!place.empty()) {
+    make_real_folders(prefix, layout::kVariants);
+    link_entries(artifact.files, tree, prefix / place, {}, os::link_or_copy);
+  }
+  add_level_choice(manifest, prefix, launcher, true);
 }
 
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,

@@ -25,6 +25,10 @@ using Duplicate = void (*)(const fs::path& from, const fs::path& to);
 StagedArtifact extract_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
                                 const fs::path& folder, Duplicate duplicate = os::link_or_copy);
 
+// Lays out a prefix as install() will, for the tests of one variant that is still in `tree`. The manifest has that
+// variant last, and also first in place of the baseline.
+void rehearse_install(Manifest manifest, const fs::path& tree, const fs::path& prefix, const fs::path& launcher);
+
 // Makes a prefix of the artifacts, which it uses up, and puts it in place of any earlier one in a single step.
 // The caller holds a lease and the package's lock. `manifest` is returned with the artifacts as its variants.
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,

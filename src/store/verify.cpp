@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "os/interrupt.hpp"
-#include "store/derived.hpp"
 #include "store/derived_record.hpp"
 #include "store/earlier_names.hpp"
 #include "store/host_needs.hpp"
 #include "store/install.hpp"
+#include "store/level_choice.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::store {
@@ -57,12 +57,12 @@ class ExpectedPrefix {
       const bool baseline = &artifact == manifest.variants.data();
       for (const FileEntry& file : artifact.files) {
         const bool moved = baseline && contains(manifest.launchers, file.path);
-        add(moved ? baseline_program(file.path) : manifest.tree("", artifact.level) / file.path, file);
+        add(moved ? baseline_file(prefix, file.path) : manifest.tree("", artifact.level) / file.path, file);
       }
       for (const FileEntry& file : artifact.root_files) add(kept_root_files("", artifact.level) / file.path, file);
       if (!baseline) add(variant_tree("", artifact.level), {.type = FileEntry::Type::kFolder});
     }
-    for (const auto& [link, target] : hwcaps_links(manifest))
+    for (const auto& [link, target] : unlisted_links(manifest, prefix))
       add(link, {.type = FileEntry::Type::kLink, .target = target});
     for (const FileEntry& file : expected_derived_files(prefix)) add(file.path, file);
     for (const auto& path : manifest.launchers) add(path, entries_[std::string(kLevelChooser)]);

@@ -14,6 +14,8 @@ class Watch {
   // command is killed as soon as a program wants ptrace for itself, which is reported as a kTraces.
   static Watch of_section(fs::path tracer, const Strings& ignored);
 
+  // The command is killed when a process dies of that. Each file that it had mapped is reported as a kIllegal.
+  void end_at_illegal_instruction() { rules_.emplace_back(shim_format::kIllegalRule); }
   // From now on a command runs by itself, and may use anything.
   void turn_off() { works_ = false; }
   // As sandbox::wrap. `starter` is a program that runs the rest, and is not observed.

@@ -102,10 +102,10 @@ def test_an_earlier_prefix_with_another_higher_level_means_a_build(project):
 def test_the_bytes_stay_and_are_stored_once(project):
     add_stack(project)
     project.build("top")
-    earlier, program = project.prefix("low"), project.prefix("top") / "bin/.top.baseline"
+    earlier, program = project.prefix("low"), project.prefix("top") / ".bin.baseline/top"
     add_low(project, comment="new")
     project.build("top")
-    assert (project.prefix("top") / "bin/.top.baseline").samefile(program)
+    assert (project.prefix("top") / ".bin.baseline/top").samefile(program)
     assert (project.prefix("low") / "where").read_text() == f"{earlier}\n"
 
 

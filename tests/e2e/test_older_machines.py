@@ -179,10 +179,12 @@ def suite():
 
 
 def mapped(text, prefix):
-    return set(re.findall(rf" {re.escape(str(prefix))}/(\S+)$", text, re.M))
+    """Without the filters and pointers, which hold no code that runs."""
+    files = set(re.findall(rf" {re.escape(str(prefix))}/(\S+)$", text, re.M))
+    return {name for name in files if not name.startswith((".bld/pointers/", "lib/"))}
 
 
-BASELINE = {"bin/.tool.baseline", "lib/libcore.so.1.0", "lib/plugins/one.so", "lib/plugins/.one.so.baseline"}
+BASELINE = {".bin.baseline/tool", ".lib.baseline/libcore.so.1.0", ".lib.baseline/plugins/one.so"}
 
 
 def files_at(level):
@@ -194,8 +196,8 @@ def test_at_the_lowest_level_only_its_files_are_mapped(suite):
     assert mapped(output([tool], env={}), suite.home) == files_at(cpu_levels()[-1])
     for text in (suite.bld("run", "pkg", "--level", "x86_64_v2", "--", "tool").stdout,
                  output([tool], env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2"}),
-                 emulate("Nehalem", tool.with_name(".tool.baseline"))):
-        assert mapped(text.replace(".bin.baseline/tool", "bin/.tool.baseline"), suite.home) == BASELINE
+                 emulate("Nehalem", suite.home / ".bin.baseline/tool")):
+        assert mapped(text, suite.home) == BASELINE
 
 
 def test_an_exported_tree_runs_without_hwcaps_and_without_the_loaders_cache(suite):
@@ -205,7 +207,7 @@ def test_an_exported_tree_runs_without_hwcaps_and_without_the_loaders_cache(suit
         machine.run(suite.folder / "out/install.sh", machine.home / "area")
         [prefix] = machine.home.glob("area/*/external/pkg/*")
         assert (prefix / "lib/libcore.so.1").resolve() == prefix / "lib/libcore.so.1.0"
-        text = machine.run(LOADER, "--inhibit-cache", "--glibc-hwcaps-mask", "none", prefix / "bin/.tool.baseline")
+        text = machine.run(LOADER, "--inhibit-cache", "--glibc-hwcaps-mask", "none", prefix / ".bin.baseline/tool")
         assert mapped(text, prefix) == BASELINE and str(suite.root) not in text
 
 
@@ -248,5 +250,5 @@ def test_avx512_whose_registers_are_left_off_gives_v3(suite):
     # With the registers on, glibc itself uses them, so only a real v4 machine can show that they make the difference.
     for state, level in [(0x07, V3)] + [(0xe7, V4)] * (V4 in cpu_levels()):
         assert level in with_registers(state, chooser, chooser).splitlines()
-        text = with_registers(state, LOADER, suite.home / "bin/.tool.baseline")
+        text = with_registers(state, LOADER, suite.home / ".bin.baseline/tool")
         assert f"variants/{level}/lib/libcore.so.1.0" in mapped(text, suite.home), text

@@ -227,7 +227,7 @@ def test_an_archive_that_a_cmake_config_names_stays(project):
         install(TARGETS a EXPORT all DESTINATION lib)
         install(EXPORT all FILE pkgConfig.cmake DESTINATION lib/cmake/pkg)
     """}, build="cmake -B b -DCMAKE_INSTALL_PREFIX=%i; cmake --build b",
-                 install="cmake --install b; cp b/liba.a %i/lib/libother.a")
+                 install="cmake --install b; cp b/liba.a %i/lib/libother.a; cc -shared a.c -o %i/lib/libother.so")
     project.build("pkg")
     assert [path.name for path in project.prefix("pkg").glob("lib/*.a")] == ["liba.a"]
 

@@ -75,7 +75,7 @@ def move(site, root, *options):
 
 
 def assert_at_home(site, prefix, root):
-    assert [os.path.normpath(path) for path in output([prefix / "bin/.app.baseline"]).split(":")] == [
+    assert [os.path.normpath(path) for path in output([prefix / ".bin.baseline/app"]).split(":")] == [
         f"{prefix}/lib", f"{prefix}/share"]
     assert os.path.normpath((prefix / "share/data").read_text().split("\0")[1]) == str(prefix)
     assert (prefix / "share/config").read_text() == CONFIG.format(root=root, old=site.root).lstrip("\n")

@@ -51,7 +51,7 @@ def test_verify_names_each_kind_of_damage(project):
     (base / "lib/__pycache__").mkdir()
     (base / "lib/plugins/one.so").unlink()
     os.mkfifo(base / "lib/plugins/one.so")
-    (tool / "bin/.tool.baseline").chmod(0o4755)
+    (tool / ".bin.baseline/tool").chmod(0o4755)
     (tool / "bin/tool").unlink()
     shutil.copy("/bin/true", tool / "bin/tool")
     (tool / "etc/profile.d/init.sh").write_text("")
@@ -59,7 +59,7 @@ def test_verify_names_each_kind_of_damage(project):
         (f"variants/{V3}/lib/libbase.so.1", "changed"), ("include/base.h", "missing"), ("lib/libbase.so", "changed"),
         (f"lib/glibc-hwcaps/{V3}", "missing"), ("lib/stray", "extra"), ("lib/plugins/one.so", "unreadable")]}
     of_tool = {("tool", path, "changed")
-               for path in ("bin/.tool.baseline", ".bin.baseline/tool", "bin/tool", "etc/profile.d/init.sh")}
+               for path in (".bin.baseline/tool", "bin/tool", "etc/profile.d/init.sh")}
     assert problems(project, "base") == of_base
     assert problems(project, "tool") == of_base | of_tool
     assert "mode 4755 in place of 755" in project.bld("verify", status=1).stdout

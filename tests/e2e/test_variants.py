@@ -42,7 +42,7 @@ def test_emulated_machines(built, cpu, level):
     qemu = [shutil.which("qemu-x86_64"), "-cpu", cpu]
     prefix = built.tool.parents[1]
     assert (output([*qemu, prefix / ".bld/level"], env={}).strip() or V2) == level
-    assert output([*qemu, prefix / "bin/.tool.baseline"], env={}).split() == [V2, level, level]
+    assert output([*qemu, prefix / ".bin.baseline/tool"], env={}).split() == [V2, level, level]
 
 
 def test_run_pins_everything(built):
@@ -70,7 +70,7 @@ def test_the_launcher_works_through_a_link(built):
 
 def test_runpaths_are_relative(built):
     prefix = built.tool.parents[1]
-    for program in (prefix / "bin/.tool.baseline", prefix / "variants" / V4 / "bin/tool"):
+    for program in (prefix / ".bin.baseline/tool", prefix / "variants" / V4 / "bin/tool"):
         runpath = output(["patchelf", "--print-rpath", program]).strip()
         assert runpath == "$ORIGIN/" + os.path.relpath(built.prefix("base") / "lib", program.parent)
 
@@ -129,7 +129,7 @@ def test_a_named_level_is_chosen_without_hwcaps(project):
     project.build("tool")
     prefix = project.prefix("tool")
     assert output([prefix / "bin/tool"], env={}).split() == ["haswell"] * 3
-    script = f". {prefix}/etc/profile.d/init.sh; {prefix}/bin/.tool.baseline"
+    script = f". {prefix}/etc/profile.d/init.sh; {prefix}/.bin.baseline/tool"
     assert output(["/bin/sh", "-c", script], env={"PATH": "/usr/bin"}).split() == [V2, "haswell", "haswell"]
     assert output(["/bin/sh", "-c", script], env={"PATH": "/usr/bin", **NO_AVX2}).split() == [V2] * 3
 
@@ -144,7 +144,7 @@ def test_a_further_level_joins_the_same_prefix(project):
 
     results = project.build("tool", "--levels", f"{V2},{V3}")
     assert results == {("base", V2): "reused", ("base", V3): "built", ("tool", V2): "reused", ("tool", V3): "built"}
-    assert (prefix / "bin/.tool.baseline").stat().st_ino == baseline
+    assert (prefix / ".bin.baseline/tool").stat().st_ino == baseline
     assert output([prefix / "bin/tool"], env={}).split() == [V3] * 3
 
     # Asking for less takes nothing away.

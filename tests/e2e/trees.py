@@ -29,7 +29,8 @@ def built_files(prefix):
         for file in variant["files"]:
             path = prefix / (f"variants/{variant['level']}" if number else "") / file["path"]
             if not number and file["path"] in manifest["launchers"]:
-                path = path.with_name(f".{path.name}.baseline")
+                top, *rest = file["path"].split("/")
+                path = prefix.joinpath(f".{top}.baseline", *rest)
             content = path.read_bytes() if "sha256" in file else file.get("target", "").encode()
             files[variant["level"], masked(file["path"].encode())] = file.get("mode"), masked(content)
     return files

@@ -75,6 +75,10 @@ int main(int /*argc*/, char** argv) {
   std::array<char, 1024> list{};
   const int prefix_length = read_level_list(self, list);
   const char* inside = self + prefix_length + 1;
+  // A build that cannot run a level is shown the launchers in place of that variant's programs.
+  if (const char* slash = strchr(inside, '/');
+      slash != nullptr && std::string_view(inside, slash) == bld::layout::kVariants)
+    inside = strchr(slash + 1, '/') + 1;
   const char* level = choose_level(list.data());
 
   if (inside == bld::kLevelChooser) return level != nullptr && puts(level) < 0 ? 1 : 0;
@@ -83,15 +87,9 @@ int main(int /*argc*/, char** argv) {
     execv(variant.data(), argv);
     if (errno != ENOENT) fail("cannot start", variant.data());
   }
-  const char* name = strrchr(self, '/') + 1;
-  if (name != inside) {
-    const char* folder = static_cast<const char*>(memrchr(self, '/', static_cast<size_t>(name - 1 - self))) + 1;
-    execv(make_path("%.*s.%.*s%s/%s", static_cast<int>(folder - self), self, static_cast<int>(name - 1 - folder),
-                    folder, bld::layout::kBaselineSuffix, name)
-              .data(),
-          argv);
-  }
-  const Path baseline = make_path("%.*s.%s%s", static_cast<int>(name - self), self, name, bld::layout::kBaselineSuffix);
+  const int top = static_cast<int>(strcspn(inside, "/"));
+  const Path baseline =
+      make_path("%.*s/.%.*s%s%s", prefix_length, self, top, inside, bld::layout::kBaselineSuffix, inside + top);
   execv(baseline.data(), argv);
   fail("cannot start", baseline.data());
 }

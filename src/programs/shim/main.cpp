@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +17,7 @@
 #include "programs/shim/build_id.hpp"
 #include "programs/shim/call.hpp"
 #include "programs/shim/compile_cache.hpp"
+#include "programs/shim/illegal.hpp"
 #include "programs/shim/records.hpp"
 #include "programs/shim/response_file.hpp"
 #include "trace/tracer.hpp"
@@ -142,9 +144,9 @@ void load_system_libraries_first(const Settings& settings) {
         return rule.starts_with(sign) && access.path.starts_with(rule.substr(1));
       });
     };
-    if (access.kind != os::Access::Kind::kUnknown && access.kind != os::Access::Kind::kTraces &&
-        (!has_rule('+') || has_rule('-')))
-      return;
+    using Kind = os::Access::Kind;
+    const bool is_news = access.kind == Kind::kUnknown || access.kind == Kind::kTraces || access.kind == Kind::kIllegal;
+    if (!is_news && (!has_rule('+') || has_rule('-'))) return;
     const std::string field = os::encode(access);
     if ((!is_section || known.insert(field).second) && !write_bytes(shim_format::kTraceDescriptor, field)) {
       std::fprintf(stderr, "bld-shim: cannot write the record of what was read: %s\n", std::strerror(errno));
@@ -152,8 +154,16 @@ void load_system_libraries_first(const Settings& settings) {
     }
   };
   using Subject = trace::Tracing::Subject;
-  trace::end_like(
-      trace::run_traced([&] { become(argv[0], argv); }, {is_section ? Subject::kSection : Subject::kCommands, see}));
+  trace::Tracing tracing{is_section ? Subject::kSection : Subject::kCommands, see};
+  IllegalWatch illegal;
+  if (std::ranges::count(rules, shim_format::kIllegalRule) > 0) {
+    tracing.step_in = [&](pid_t thread, int status) {
+      const Words files = illegal.files_if_dead(thread, status);
+      for (const std::string& file : files) see({os::Access::Kind::kIllegal, file});
+      if (!files.empty()) std::_Exit(128 + SIGILL);
+    };
+  }
+  trace::end_like(trace::run_traced([&] { become(argv[0], argv); }, tracing));
 }
 
 int run(const std::string& name, const Words& given) {
@@ -177,8 +187,13 @@ int run(const std::string& name, const Words& given) {
 
   Words opened = open_response_files(given, settings->family);
   const bool renamed = rename_paths(*settings, opened);
-  const Call call = read_call(opened, *settings);
+  Call call = read_call(opened, *settings);
   const std::string folder = working_folder();
+  if (!call.sources.empty() &&
+      std::ranges::count(settings->tools, shim_format::call_name(folder, call.sources[0], call.output)) > 0) {
+    settings->level_flags = settings->tool_flags;
+    call = read_call(opened, *settings);
+  }
   const Words arguments = edited_arguments(*settings, given, call, renamed || !call.dropped.empty());
   const auto start = [&](const Words& words) { become_compiler(*settings, words); };
   CompileCache::Outcome outcome;
@@ -190,10 +205,12 @@ int run(const std::string& name, const Words& given) {
     outcome.status = run_compiler([&] { start(arguments); }, outcome.accesses);
   }
   if (outcome.status == 0) settle_build_id(*settings, call);
-  const bool is_compile = call.mode == Mode::kCompile && !call.is_configure_test() && scratch.empty();
+  const bool is_test = call.is_configure_test() || !scratch.empty();
+  const bool is_compile = call.mode == Mode::kCompile && !is_test;
+  if (is_test) settings->records_sources = false;
   const std::string verdict = cached ? std::string(is_compile ? "" : "other ") + (outcome.hit ? "hit" : "miss") : "";
   if (!record_call(*settings, folder, call, verdict, outcome.accesses) ||
-      !record_accesses(*settings, outcome.accesses)) {
+      !record_accesses(*settings, call, outcome.accesses)) {
     std::fprintf(stderr, "bld-shim: cannot write the record of this call: %s\n", std::strerror(errno));
     remove_file(settings->folder + "/" + std::string(shim_format::kWholeMark));
     return 1;

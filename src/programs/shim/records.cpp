@@ -56,7 +56,7 @@ bool record_call(const Settings& settings, const std::string& folder, const Call
   return append_to_file(settings.folder + "/" + std::string(shim_format::kLogFile), bytes);
 }
 
-bool record_accesses(const Settings& settings, const std::vector<Access>& accesses) {
+bool record_accesses(const Settings& settings, const Call& call, const std::vector<Access>& accesses) {
   const std::string file = settings.folder + "/" + std::string(shim_format::kAccessFile);
   // Thousands of compiles use the same headers.
   const std::string log = read_regular_file(file).value_or("");
@@ -65,8 +65,19 @@ bool record_accesses(const Settings& settings, const std::vector<Access>& access
     known.insert(std::string_view(log).substr(start, end + 1 - start));
   }
   std::string bytes;
+  std::unordered_set<std::string_view> written;
+  const auto is_source = [&](const Access& access) {
+    if (!settings.records_sources || access.kind != Access::Kind::kRead || !access.found_file() || access.by_loader)
+      return false;
+    const std::string& path = access.path;
+    if (written.contains(path) || path.starts_with("/proc/") || path.starts_with("/sys/")) return false;
+    return path.ends_with(".a") || (!call.sources.empty() && !path.ends_with(".o"));
+  };
   for (const Access& access : accesses) {
-    if (access.kind != Access::Kind::kUnknown && (access.writes() || !is_foreign(settings, access))) continue;
+    if (access.writes()) written.insert(access.path);
+    if (access.kind != Access::Kind::kUnknown &&
+        (access.writes() || !(is_foreign(settings, access) || is_source(access))))
+      continue;
     if (const std::string field = os::encode(access); !known.contains(field)) bytes += field;
   }
   return bytes.empty() || append_to_file(file, '\0' + bytes);

@@ -15,6 +15,6 @@ int run_compiler(const std::function<void()>& start, std::vector<os::Access>& ac
 bool record_call(const Settings& settings, const std::string& folder, const Call& call, std::string_view cache,
                  const std::vector<os::Access>& accesses);
 // Adds to the log those accesses outside the build's own folders that it lacks.
-bool record_accesses(const Settings& settings, const std::vector<os::Access>& accesses);
+bool record_accesses(const Settings& settings, const Call& call, const std::vector<os::Access>& accesses);
 
 }  // namespace bld::shim

@@ -32,6 +32,9 @@ std::optional<Settings> load_from(const std::string& folder, const std::string& 
     if (tag == Setting::kEarlierWord) settings.earlier_words.emplace_back(value);
     if (tag == Setting::kIgnored) settings.ignored.emplace_back(value);
     if (tag == Setting::kRecorded) settings.recorded.emplace_back(value);
+    if (tag == Setting::kRecordsSources) settings.records_sources = true;
+    if (tag == Setting::kTool) settings.tools.emplace_back(value);
+    if (tag == Setting::kToolFlag) settings.tool_flags.emplace_back(value);
     if (tag == Setting::kOldName) settings.renames.emplace_back(value, "");
     if (tag == Setting::kNewName && !settings.renames.empty()) settings.renames.back().second = value;
     if (tag == Setting::kStandIn) stand_ins.push_back({std::string(value)});

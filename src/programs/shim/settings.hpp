@@ -20,6 +20,9 @@ struct Settings {
   Words earlier_words;
   Words ignored;
   Words recorded;
+  bool records_sources = false;
+  Words tools;
+  Words tool_flags;
   std::vector<std::pair<std::string, std::string>> renames;
   std::string name;      // our argv[0]
   std::string stand_in;  // our own path
