@@ -82,6 +82,10 @@ OldCpu::OldCpu(const BuildSettings& settings, const std::string& level, const sa
 
 Strings OldCpu::prefix() const { return emulated_ ? Strings{seen_folder_ / "emulator", "--enter"} : Strings{}; }
 
+std::vector<os::Access> OldCpu::accesses() const {
+  return os::decode_accesses(fs::exists(folder_ / "accesses") ? os::read_file(folder_ / "accesses") : "");
+}
+
 std::vector<Finding> OldCpu::crashes(const std::function<fs::path(const fs::path&)>& on_host,
                                      std::string_view output) const {
   constexpr size_t kCodeAt = 8;

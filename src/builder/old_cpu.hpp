@@ -4,6 +4,7 @@
 
 #include "model/audit.hpp"
 #include "model/settings.hpp"
+#include "os/access.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace bld::builder {
@@ -25,7 +26,10 @@ class OldCpu {
 
   // An error for each place where a program has died of an instruction that the CPU lacks. `on_host` tells where a
   // file of the box is, or nothing if it is no concern of the package's. `output` is what the command printed.
-  std::vector<Finding> crashes(const std::function<fs::path(const fs::path&)>& on_host, std::string_view output) const;
+  std::vector<Finding> crashes(const std::function<fs::path(const fs::path&)>& on_host,
+                               std::string_view output = {}) const;
+  // What the emulated programs have used, which no observer around prefix() sees.
+  std::vector<os::Access> accesses() const;
 
  private:
   fs::path folder_;
