@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "builder/mixing.hpp"
+#include "builder/earlier_mixing.hpp"
 #include "cli/command.hpp"
 #include "report/table.hpp"
 
