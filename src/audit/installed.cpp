@@ -1,9 +1,12 @@
 #include "audit/installed.hpp"
 
+#include <set>
+
 #include "audit/audit.hpp"
 #include "audit/hwcaps.hpp"
 #include "audit/links.hpp"
 #include "audit/tree_files.hpp"
+#include "store/level_choice.hpp"
 
 namespace bld::audit {
 namespace {
@@ -29,20 +32,22 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
   if (artifact.is_withheld()) return artifact.audit;
   const fs::path tree = manifest.tree(root / manifest.directory(), artifact.level);
   const bool is_baseline = artifact.level == manifest.variants.front().level;
-  // The baseline's folder also holds the other levels and the launchers.
+  CodeRequest request{artifact.level, manifest.cuda_archs, manifest.dispatches, jobs};
+  std::set<std::string> set_aside;
+  for (const std::string& name : is_baseline ? manifest.launchers : Strings()) {
+    const std::string real = *set_aside.insert(store::baseline_file(tree, name)).first;
+    if (matching_glob(manifest.dispatches, name) != nullptr) request.dispatches.push_back(real);
+  }
+  // The baseline's folder also holds the other levels, the stand-ins, and second names of their neighbours.
   const auto is_foreign = [&](const std::string& name) {
     const std::string top = name.substr(0, name.find('/'));
-    return is_baseline && (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name) ||
-                           has_text(name, std::string(layout::kBaselineSuffix) + "/"));
+    return is_baseline && !set_aside.contains(name) &&
+           (top == layout::kVariants || top == ".bld" || contains(manifest.launchers, name) ||
+            has_text(name, std::string(layout::kBaselineSuffix) + "/"));
   };
   Strings names = os::regular_files(tree);
   std::erase_if(names, is_foreign);
 
-  CodeRequest request{artifact.level, manifest.cuda_archs, manifest.dispatches, jobs};
-  for (const fs::path program : manifest.launchers) {
-    if (matching_glob(manifest.dispatches, program) == nullptr) continue;
-    request.dispatches.push_back(program.parent_path() / ("." + program.filename().string() + layout::kBaselineSuffix));
-  }
   std::vector<Finding> fresh = audit_files(tree, names, request).findings;
 
   VariantInput input{.level = artifact.level,

@@ -4,7 +4,7 @@
 
 #include "audit/audit.hpp"
 #include "audit/secrets.hpp"
-#include "store/derived.hpp"
+#include "store/level_choice.hpp"
 
 namespace bld::builder {
 namespace {
@@ -27,7 +27,9 @@ std::vector<Finding> copied_stand_ins(const Build& build, const Artifact& artifa
         {Finding::Severity::kError, "launcher", file.path,
          fmt::format("it is a copy of a launcher of {0}, which works only there\n  hint: name {0} in "
                      "BuildRequires and build in the sandbox, or copy a real file such as {1}",
-                     original->second.first->name, store::baseline_program(original->second.second).string())});
+                     original->second.first->name,
+                     store::baseline_file(build.machine.store.prefix(*original->second.first), original->second.second)
+                         .string())});
   }
   return findings;
 }
@@ -37,14 +39,6 @@ std::vector<Finding> copied_stand_ins(const Build& build, const Artifact& artifa
 AuditReport audit_tree(const Build& build, const Dependencies& linked, const Observations& seen,
                        const Artifact& artifact) {
   const std::string& level = build.variant.level;
-  if (artifact.is_withheld()) {
-    AuditReport report{{{Finding::Severity::kWarning, "mixing", "",
-                         fmt::format("the baseline serves at {}: {}\n  hint: give that package '## VECTORIZE', or "
-                                     "'## MIXES_LEVELS' if the difference is harmless",
-                                     level, artifact.mixing.why)}}};
-    report.settle_grade();
-    return report;
-  }
   const Stage& stage = build.stage;
   audit::VariantInput input{.level = level,
                             .cuda_archs = build.package().cuda_archs,

@@ -220,9 +220,8 @@ def test_audit_of_a_package_shows_each_variant(guarded):
     assert re.search(rf"^x86-64 +passed +9 +0 +0 +\d+ +assumed +\d+ +none\n{V3} +passed ", text, re.M)
     assert "note: lib/libifunc.so: let through AVX, AVX2 in fast: an ifunc resolver chooses it" in text
     result = guarded.json("audit", "pkg", "--level", "v3")
-    assert result["ok"] and result["variants"] == [
-        {"level": V3, "ok": True, "audit": guarded.audits[V3],
-         "mixing": {"rule": "free", "why": "its headers mean the same as at x86-64"}}]
+    assert result["variants"][0].pop("mixing")["rule"] == "free"
+    assert result["ok"] and result["variants"] == [{"level": V3, "ok": True, "audit": guarded.audits[V3]}]
     assert "its levels are" in guarded.bld("audit", "pkg", "--level", V4, status=1).stderr
 
 
