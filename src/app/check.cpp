@@ -125,6 +125,8 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
     ended = run();
   }
 
+  append(accesses, cpu.accesses());
+
   const auto on_host = [&](const fs::path& seen) {
     return fs::exists(seen) && has_text(seen.native(), "/" + plan.arch + "/") ? seen : fs::path();
   };
