@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <curl/curl.h>
+#include "builder/old_cpu.hpp"
 #include "isa/cpu.hpp"
 #include "os/lock.hpp"
 #include "platform/platform.hpp"
@@ -114,10 +115,20 @@ std::vector<Checkup> examine(Project& project) {
   check("libcurl", true, [] { return std::string(split(curl_version(), ' ').at(0)); });
   for_bld("git", false, "for git sources");
   for_bld("skopeo", false, "for images from a registry");
-  check("qemu", false, [] {
-    if (os::find_program("qemu-x86_64-static") || os::find_program("qemu-x86_64")) return "found";
-    throw Error::failure("not found; it is needed to test on older CPUs")
-        .hint(install_hint("qemu-user-static", "qemu-user-static"));
+  check("qemu", false, [&] {
+    if (!os::find_program("qemu-x86_64-static") && !os::find_program("qemu-x86_64")) {
+      throw Error::failure("not found; it is needed to test on older CPUs")
+          .hint(install_hint("qemu-user-static", "qemu-user-static"));
+    }
+    const os::TempDir scratch;
+    const fs::path folder = fs::canonical(scratch.path());
+    sandbox::Box box = probe.box();
+    box.enabled = sandboxed;
+    box.mounts.push_back({sandbox::Mount::Kind::kWritable, folder, folder});
+    const builder::OldCpu cpu(settings, "x86-64-v2", box, folder / "cpu", folder / "cpu");
+    if (!cpu.obstacle().empty())
+      throw Error::failure(cpu.obstacle()).hint("without it, no variant gets the grade 'tested'");
+    return "it runs programs on a " + cpu.name();
   });
   check("nested sandbox", !settings.ci.results.empty(), [] {
     sandbox::require_nesting();

@@ -26,11 +26,12 @@ bool only_links_libraries(const Origin& origin) {
          std::ranges::all_of(origin.link->inputs, elf::is_named_as_shared_library);
 }
 
-// A declaration turns the errors and warnings about a file into a record of what was let through.
+// A declaration turns the errors, warnings and undecided ways of a file into a record of what was let through.
 void apply_dispatches(std::vector<Finding>& findings, const Strings& dispatches) {
   for (Finding& finding : findings) {
     const std::string* glob = matching_glob(dispatches, finding.file);
-    if (glob == nullptr || finding.severity == Finding::Severity::kAllowed) continue;
+    const bool is_undecided = finding.details.contains("reason") && finding.details.at("reason") == "undecided";
+    if (glob == nullptr || (finding.severity == Finding::Severity::kAllowed && !is_undecided)) continue;
     if (const auto certain = finding.details.find("certain"); certain != finding.details.end()) {
       finding.message += fmt::format("\n  ## DISPATCHES {} does not excuse it: {}", *glob, certain->second);
       continue;
@@ -165,15 +166,18 @@ AuditReport audit_variant(const VariantInput& input) {
   return report;
 }
 
-AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request) {
+AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request,
+                        const VariantInput* installed) {
   const Level& level = parse_level(request.level);
   AuditReport report;
   Strings readable;
-  for (const CodeFile& file : read_code_files(folder, names, level, request.jobs)) {
+  const std::vector<CodeFile> files = read_code_files(folder, names, level, request.jobs);
+  for (const CodeFile& file : files) {
     append(report.findings, judge_instructions(file, level, {}, nullptr));
     report.code_files += file.is_code && file.problem.empty() ? 1 : 0;
     if (file.is_code && file.problem.empty() && !file.packed) readable.push_back(file.name);
   }
+  if (installed != nullptr) append(report.findings, audit_loaded_code(*installed, files));
   append(report.findings, audit_hwcaps(folder, readable, level));
   apply_dispatches(report.findings, request.dispatches);
   append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches));

@@ -54,8 +54,9 @@ struct CodeRequest {
   int jobs = 1;
 };
 
-// The instructions and the device code of files whose build we did not see.
-AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request);
+// The instructions and the device code of files whose build we did not see. With `installed`, also what they load.
+AuditReport audit_files(const fs::path& folder, const Strings& names, const CodeRequest& request,
+                        const VariantInput* installed = nullptr);
 // The same for one file, or for all below a folder.
 AuditReport audit_path(const fs::path& path, const CodeRequest& request);
 

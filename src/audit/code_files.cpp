@@ -8,6 +8,7 @@
 
 #include "audit/hwcaps.hpp"
 #include "audit/packed_files.hpp"
+#include "audit/tree_files.hpp"
 #include "elf/info.hpp"
 #include "isa/extensions.hpp"
 #include "os/interrupt.hpp"
@@ -28,6 +29,32 @@ std::string readable_name(const isa::Code& code, isa::Address address) {
     return in_member ? "code in " + region->member : fmt::format("code at {:#x}", address);
   }
   return demangled(name);
+}
+
+// The kernel, a trial under a signal handler, another library or the user could tell it what the CPU has. A wrong
+// guess only leaves open what would have been refused.
+isa::OtherMeans other_means(const isa::Code& code, const CodeFile& file, const std::optional<elf::Info>& info) {
+  const auto imports = [&](const Strings& names) {
+    return std::ranges::any_of(code.symbols, [&](const isa::Code::Symbol& symbol) {
+      return symbol.kind == isa::Code::Symbol::Kind::kImport && contains(names, symbol.name);
+    });
+  };
+  if (imports({"__sigsetjmp"}) || has_text(code.file->bytes(), "/proc/cpuinfo")) return isa::OtherMeans::kUsed;
+  const bool may_ask = !file.linked || !std::ranges::all_of(info->needed, is_runtime_library) ||
+                       imports(words("getenv secure_getenv getauxval dlopen popen system fork"));
+  return may_ask ? isa::OtherMeans::kPossible : isa::OtherMeans::kNone;
+}
+
+NamedExcess with_names(const isa::Code& code, const isa::Excess& excess) {
+  const auto* region = code.region_at(excess.function);
+  const auto* symbol = code.symbol_at(excess.function);
+  return {excess,
+          std::string(symbol_name(code, excess.function)),
+          readable_name(code, excess.function),
+          excess.via != 0 ? readable_name(code, excess.via) : "",
+          region != nullptr ? region->member : "",
+          symbol != nullptr && symbol->weak,
+          region == nullptr};
 }
 
 }  // namespace
@@ -52,21 +79,15 @@ CodeFile read_code_file(const fs::path& path, const std::string& name, const Lev
     if (!code) return file;
     file.program = info && info->kind == elf::Info::Kind::kProgram;
     file.linked = file.program || (info && info->kind == elf::Info::Kind::kLibrary);
-    if (!code->foreign.empty()) file.skipped = "these members are for another machine: " + some_of(code->foreign);
+    if (!code->foreign.empty()) file.skipped = "these members are no x86-64 objects: " + some_of(code->foreign);
     const auto is_code = [](const auto& region) { return region.kind == isa::Code::Region::Kind::kCode; };
     file.unread = code->unread;
     file.is_code = !file.unread.empty() || std::ranges::any_of(code->regions, is_code);
     if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
-    isa::Scan scan = isa::scan_code(*code, file.allowed, decoder, imports);
+    isa::Scan scan = isa::scan_code(*code, file.allowed, decoder, other_means(*code, file, info), imports);
     file.exports = std::move(scan.exports);
-    for (const isa::Excess& excess : scan.excesses) {
-      const auto* region = code->region_at(excess.function);
-      const auto* symbol = code->symbol_at(excess.function);
-      file.excesses.push_back(
-          {excess, std::string(symbol_name(*code, excess.function)), readable_name(*code, excess.function),
-           excess.via != 0 ? readable_name(*code, excess.via) : "", region != nullptr ? region->member : "",
-           symbol != nullptr && symbol->weak, region == nullptr});
-    }
+    for (const isa::Excess& excess : scan.excesses) file.excesses.push_back(with_names(*code, excess));
+    for (const isa::Excess& excess : scan.counting) file.counting.push_back(with_names(*code, excess));
   } catch (const std::exception& error) {
     file.problem = error.what();
   }
@@ -81,7 +102,7 @@ std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& nam
     for (size_t i = 0; (i = next++) < names.size();) {
       os::throw_if_interrupted();
       found[i] = {read_code_file(folder / names[i], names[i], level, decoder)};
-      if (found[i][0].is_code || !found[i][0].problem.empty()) continue;
+      if (!found[i][0].problem.empty()) continue;
       const auto read_member = [&](const fs::path& copy, const std::string& member) {
         found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level, decoder)).packed = true;
       };

@@ -27,6 +27,7 @@ struct CodeFile {
   Features allowed = 0;
   const Level* marked = nullptr;  // a level beyond that, on which a note makes the loader insist
   std::vector<NamedExcess> excesses;
+  std::vector<NamedExcess> counting;  // see isa::Scan
   isa::HighSymbols exports;
 };
 

@@ -48,8 +48,6 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
   Strings names = os::regular_files(tree);
   std::erase_if(names, is_foreign);
 
-  std::vector<Finding> fresh = audit_files(tree, names, request).findings;
-
   VariantInput input{.level = artifact.level,
                      .tree = tree,
                      .final_tree = tree,
@@ -62,14 +60,19 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
   for (const Dependency& other : manifest.dependencies) {
     if (!other.system_prefix.empty()) input.dependencies.push_back(Provider::of(other));
   }
+  std::vector<Finding> fresh = audit_files(tree, names, request, &input).findings;
   append(fresh, audit_links(input));
   if (!is_baseline) append(fresh, stale_libraries(root / manifest.directory(), tree, artifact));
 
   AuditReport report = artifact.audit;
+  // An earlier release may have called proved what is open.
+  const bool was_proved = report.grade == grade::kProved;
   std::copy_if(fresh.begin(), fresh.end(), std::back_inserter(report.findings), [&](const Finding& finding) {
-    return finding.severity == Finding::Severity::kError && !is_foreign(finding.file);
+    const bool is_news =
+        finding.severity == Finding::Severity::kError || (was_proved && finding.details.contains("grade"));
+    return is_news && !is_foreign(finding.file);
   });
-  if (!report.passed()) report.grade = grade::kAssumed;
+  if (was_proved || !report.passed()) report.settle_grade();
   return report;
 }
 

@@ -26,16 +26,16 @@ Reason reason_of(isa::Verdict verdict) {
       return {"wrong-check", "a check of the CPU leads there, but it does not test for that"};
     case isa::Verdict::kMaybeData:
       return {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"};
-    case isa::Verdict::kUntracedBranch:
-      return {"stored-check", "a stored flag may choose it, and the file stores what cpuid reports"};
+    case isa::Verdict::kRareCpu:
+      return {"rare-cpu", "it would crash on a rare CPU of the level"};
+    case isa::Verdict::kUndecided:
+      return {"undecided", "bld cannot tell whether a check of the CPU, here or in a caller, guards the way there"};
     case isa::Verdict::kUnused:
-      return {"unreferenced", "no visible way leads there, and the file checks the CPU"};
-    case isa::Verdict::kNamed:
-      return {"named", "it is exported under a name that says what it needs, and the file checks the CPU"};
+      return {"unreferenced", "bld does not see every way that leads there"};
     case isa::Verdict::kGoAssembly:
       return {"go", "assembly in a Go program whose recorded GOAMD64 fits the level"};
-    case isa::Verdict::kTable:
-      return {"table", "a table holds it beside a check of the CPU"};
+    case isa::Verdict::kCountsZeros:
+      return {"tzcnt", "a CPU without BMI1 runs its tzcnt, and gives a wrong answer for zero"};
     case isa::Verdict::kCpuCheck:
       return {"cpuid", "it lies behind a check of the CPU"};
     case isa::Verdict::kIfunc:
@@ -90,10 +90,16 @@ class InstructionJudge {
                                                                                    {"grade", grade::kAssumed}};
     }
     if (file_.marked != nullptr) report_mark(*file_.marked);
-    if (!file_.excesses.empty()) everywhere_ = enabled_throughout(origin_);
+    std::vector<NamedExcess> all = file_.excesses;
+    // Only a compiler that was given BMI1 leaves out the test for zero.
+    if (std::ranges::any_of(origin_.units,
+                            [&](auto* call) { return (flags_of(*call).features() & feature::kBMI1) != 0; }))
+      std::ranges::copy_if(file_.counting, std::back_inserter(all),
+                           [&](auto& excess) { return !cause_of(excess).flag.empty(); });
+    if (!all.empty()) everywhere_ = enabled_throughout(origin_);
     std::map<std::string, ExcessGroup> refused;
     std::map<std::pair<isa::Verdict, bool>, std::vector<const NamedExcess*>> passed;
-    for (const NamedExcess& excess : file_.excesses) {
+    for (const NamedExcess& excess : all) {
       if (!excess.fails() && (excess.needs & everywhere_) == 0 && lower_copy_of(excess) == nullptr) {
         passed[{excess.verdict, excess.proved}].push_back(&excess);
         continue;
@@ -136,7 +142,7 @@ class InstructionJudge {
 
   // Of an inline function or a template that several objects define: a call that made a copy within the level.
   const Call* lower_copy_of(const NamedExcess& excess) {
-    const bool is_reached = excess.fails() || excess.verdict == isa::Verdict::kUntracedBranch;
+    const bool is_reached = excess.fails() || excess.verdict == isa::Verdict::kUndecided;
     if (origins_ == nullptr || !is_reached || (!excess.weak && !excess.symbol.starts_with("_Z"))) return nullptr;
     const std::vector<const Call*> calls = origins_->definers(origin_, excess.symbol);
     const auto is_lower = [&](const Call* call) { return (flags_of(*call).features() & excess.needs) == 0; };
@@ -144,23 +150,30 @@ class InstructionJudge {
     return lower == calls.end() || std::ranges::all_of(calls, is_lower) ? nullptr : *lower;
   }
 
-  // The loader merges the copies of different files as the linker does those of different objects.
+  // The loader merges the copies of different files as the linker does those of different objects. Whoever links an
+  // archive merges even its hidden ones.
   void warn_of_shared_copies() {
+    std::optional<Finding> worst;
     for (const NamedExcess& excess : file_.excesses) {
-      if (!excess.weak || excess.fails() || !file_.linked || !file_.exports.contains(excess.symbol)) continue;
+      if (!excess.weak || excess.fails() || (file_.linked && !file_.exports.contains(excess.symbol))) continue;
+      if (excess.verdict == isa::Verdict::kVectorAbi || excess.verdict == isa::Verdict::kData) continue;
       const Cause cause = cause_of(excess);
+      worst = Finding{
+          Finding::Severity::kAllowed,
+          "instructions",
+          file_.name,
+          fmt::format("exports its copy of {}, which needs {}; another file's code may get it in place of its own",
+                      excess.name, level_name(excess.needs)),
+          {{"reason", "shared-copy"}, {"function", excess.name}, {"grade", grade::kAssumed}}};
+      // Without a flag, the source has asked for the instructions, and other copies most likely have them too.
       if (cause.flag.empty()) continue;
-      Finding& finding =
-          add(Finding::Severity::kWarning,
-              fmt::format("exports its copy of {}, which needs {}; another file's code may get it in place of its "
-                          "own\n  caused by {} in: {}\n  hint: {}",
-                          excess.name, level_name(excess.needs), cause.flag, cause.call->command(), kMergeHint));
-      finding.details = {{"reason", "shared-copy"},
-                         {"function", excess.name},
-                         {"call", cause.call->command()},
-                         {"grade", grade::kAssumed}};
-      return;
+      worst->severity = Finding::Severity::kWarning;
+      worst->details["call"] = cause.call->command();
+      worst->message +=
+          fmt::format("\n  caused by {} in: {}\n  hint: {}", cause.flag, cause.call->command(), kMergeHint);
+      break;
     }
+    if (worst) findings_.push_back(*worst);
   }
 
   const CallFlags& flags_of(const Call& call) { return flags_.try_emplace(&call, call).first->second; }
@@ -241,10 +254,8 @@ class InstructionJudge {
     finding.details["reason"] = reason.key;
     if (excesses.front()->proved) return;
     finding.details["grade"] = grade::kAssumed;
-    if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc)
-      finding.message += ", whose outcome bld cannot follow";
-    if (verdict == isa::Verdict::kCpuCheck || verdict == isa::Verdict::kIfunc || verdict == isa::Verdict::kGoAssembly)
-      return;
+    if (!excesses.front()->cpu.empty()) finding.message += fmt::format(" ({})", excesses.front()->cpu);
+    if (verdict == isa::Verdict::kGoAssembly || verdict == isa::Verdict::kRareCpu) return;
     if (std::ranges::any_of(excesses, [](const NamedExcess* excess) { return excess->in_bare_code; })) {
       finding.severity = Finding::Severity::kWarning;
       finding.message +=
@@ -252,7 +263,7 @@ class InstructionJudge {
           "\n  hint: do not strip it, or compile it with -fasynchronous-unwind-tables";
       return;
     }
-    // The rest are guesses. They do for code whose author asked for the instructions, but a flag may be a mistake.
+    // An author who asks for the instructions has thought of the CPU, but a flag may be a mistake.
     for (const NamedExcess* excess : excesses) {
       const Cause cause = cause_of(*excess);
       if (cause.flag.empty()) continue;

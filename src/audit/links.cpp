@@ -10,19 +10,9 @@
 namespace bld::audit {
 namespace {
 
-// glibc's and the compilers' run-time libraries.
-constexpr std::string_view kRuntimeLibraries =
-    "ld-linux-x86-64.so.2 libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1 "
-    "libresolv.so.2 libanl.so.1 libnsl.so.1 libBrokenLocale.so.1 libthread_db.so.1 "
-    "libgcc_s.so.* libstdc++.so.* libgfortran.so.* libquadmath.so.* libgomp.so.* libatomic.so.* libitm.so.* "
-    "libssp.so.* "
-    "libasan.so.* libubsan.so.* libtsan.so.* liblsan.so.* libc++.so.* libc++abi.so.* libomp.so*";
-
 class LinkAudit {
  public:
-  explicit LinkAudit(const VariantInput& input) : input_(input), loader_(input), allowed_(words(kRuntimeLibraries)) {
-    append(allowed_, input.host_libraries);
-  }
+  explicit LinkAudit(const VariantInput& input) : input_(input), loader_(input) {}
 
   std::vector<Finding> run() {
     for (const auto& name : os::regular_files(input_.tree)) {
@@ -64,7 +54,7 @@ class LinkAudit {
           fmt::format("which resolves to {}, in no run-time dependency; add its package to Requires", found->string()));
     }
     if (elf::is_driver_library(soname)) return;
-    const bool allowed = matching_glob(allowed_, soname) != nullptr;
+    const bool allowed = is_runtime_library(soname) || matching_glob(input_.host_libraries, soname) != nullptr;
     const std::string outcome =
         found ? "which resolves to the host's " + found->string() : "which the loader will not find";
     if (const Provider* provider = provider_of(soname)) {
@@ -121,7 +111,6 @@ class LinkAudit {
 
   const VariantInput& input_;
   LoaderView loader_;
-  Strings allowed_;
   std::vector<Finding> findings_;
 };
 

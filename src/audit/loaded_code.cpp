@@ -6,6 +6,9 @@
 
 #include "audit/instructions.hpp"
 #include "audit/loader.hpp"
+#include "audit/tree_files.hpp"
+#include "base/layout.hpp"
+#include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
 #include "isa/extensions.hpp"
@@ -19,7 +22,9 @@ struct Loaded {
   std::string name;  // for a message
   const Provider* provider = nullptr;
   std::vector<fs::path> needed;
-  CodeFile code;  // read only if it may have something above the level
+  std::string unfound;  // one that it needs, and that its RUNPATH does not lead to
+  CodeFile code;        // read only if it may have something above the level
+  std::string open;     // why it is not known to run at the level; nothing for the package's own files
   std::optional<Strings> weak;
 };
 
@@ -29,13 +34,19 @@ class LoadAudit {
       : input_(input), level_(parse_level(input.level)), files_(files), loader_(input) {}
 
   std::vector<Finding> run() {
-    const auto has_exports = [](const CodeFile& file) { return file.linked && !file.exports.empty(); };
-    const auto is_suspect = [&](const Provider& provider) {
-      return is_higher(provider) || finding_about(provider, "") != nullptr;
-    };
-    if (std::ranges::none_of(files_, has_exports) && std::ranges::none_of(input_.dependencies, is_suspect)) return {};
     for (const CodeFile& file : files_) {
       if (file.linked && !file.packed) check(file);
+    }
+    for (const std::string& name : os::list_tree(input_.tree)) {
+      if (fs::is_symlink(input_.tree / name)) check_link(name);
+    }
+    for (const auto& [what, files] : open_) {
+      findings_.push_back(
+          {Finding::Severity::kAllowed,
+           "dependencies",
+           files.front(),
+           what + (files.size() > 1 ? "; so does " + some_of(Strings(files.begin() + 1, files.end())) : ""),
+           {{"reason", "elsewhere"}, {"grade", grade::kAssumed}}});
     }
     for (const Provider& provider : input_.dependencies) {
       if (!is_higher(provider) || provider.artifact->audit.code_files == 0 || refused_.contains(provider.name))
@@ -68,6 +79,42 @@ class LoadAudit {
     return best;
   }
 
+  const Provider* owner_of(const fs::path& path) const {
+    const auto found = std::ranges::find_if(input_.dependencies, [&](const Provider& provider) {
+      return provider.has_own_prefix() && os::is_within(path, fs::weakly_canonical(provider.prefix));
+    });
+    return found != input_.dependencies.end() ? &*found : nullptr;
+  }
+
+  // The package's other levels count too.
+  bool is_own(const fs::path& path) const {
+    const fs::path above = loader_.own_tree().parent_path();
+    return os::is_within(path, above.filename() == layout::kVariants ? above.parent_path() : loader_.own_tree());
+  }
+
+  void check_link(const std::string& name) {
+    const std::optional<fs::path> target = loader_.resolve(loader_.own_tree() / name);
+    const fs::path named =
+        os::absolute_path((loader_.own_tree() / name).parent_path() / fs::read_symlink(input_.tree / name));
+    if (is_own(target.value_or(named))) return;
+    // What is missing here may exist on another machine.
+    if (!target) return open_["leads out of the package, to nothing that bld could read"].push_back(name);
+    const Provider* owner = owner_of(*target);
+    if (owner != nullptr && !owner->system && !is_higher(*owner) && owner->artifact->audit.grade == grade::kProved)
+      return;
+    const fs::path file = loader_.on_disk(*target);
+    if (fs::is_directory(file) || (fs::is_regular_file(file) && (!is_readable_file(file) || is_code_or_program(file))))
+      open_["leads out of the package, to code that is not proved"].push_back(name);
+  }
+
+  static bool is_code_or_program(const fs::path& file) {
+    return ::access(file.c_str(), X_OK) == 0 || elf::visit_parts(file, [](const elf::Part&) {});
+  }
+
+  static bool is_proved(const CodeFile& file) {
+    return file.problem.empty() && file.marked == nullptr && std::ranges::all_of(file.excesses, &NamedExcess::proved);
+  }
+
   Loaded& load(const fs::path& path) {
     const auto [entry, is_new] = loaded_.try_emplace(path);
     Loaded& loaded = entry->second;
@@ -77,16 +124,32 @@ class LoadAudit {
     Strings folders;
     for (const auto& folder : info.runpath) folders.push_back(LoaderView::expand(folder, path.parent_path()));
     for (const auto& name : info.needed) {
-      if (const auto found = loader_.find_library(name, folders)) loaded.needed.push_back(*found);
+      const auto found = loader_.find_library(LoaderView::expand(name, path.parent_path()), folders);
+      if (found) loaded.needed.push_back(*found);
+      // A system package's profile script may put it on the library path.
+      if (!found && !elf::is_driver_library(name) && !is_runtime_library(name)) loaded.unfound = name;
     }
     const auto own = std::ranges::find(files_, path.lexically_relative(loader_.own_tree()).string(), &CodeFile::name);
     if (own != files_.end()) loaded.code = *own;
-    for (const Provider& provider : input_.dependencies) {
-      if (provider.system || !os::is_within(path, fs::weakly_canonical(provider.prefix))) continue;
-      loaded.provider = &provider;
-      loaded.name += " of " + provider.name;
-      if (is_higher(provider) || finding_about(provider, path.filename()) != nullptr)
+    if (is_own(path)) return loaded;
+    const Provider* owner = owner_of(path);
+    if (owner != nullptr) loaded.name += " of " + owner->name;
+    if (owner != nullptr && !owner->system) {
+      loaded.provider = owner;
+      const auto is_open = [&](const Finding& finding) {
+        return finding.details.contains("grade") && fs::path(finding.file).filename() == path.filename();
+      };
+      if (is_higher(*owner) || finding_about(*owner, path.filename()) != nullptr)
         loaded.code = read_code_file(path, path.filename(), level_, decoder_);
+      if (std::ranges::any_of(owner->artifact->audit.findings, is_open) || !is_proved(loaded.code))
+        loaded.open = "is not proved";
+    } else if (const std::string soname = info.soname.empty() ? path.filename().string() : info.soname;
+               is_runtime_library(soname)) {
+      // Each machine has a C library that runs on it, but a site's compiler was built for one of them.
+      if (owner != nullptr && !is_proved(read_code_file(loader_.on_disk(path), path.filename(), level_, decoder_)))
+        loaded.open = "is not proved";
+    } else if (!elf::is_driver_library(soname)) {
+      loaded.open = "bld has not built, and does not read";
     }
     return loaded;
   }
@@ -102,6 +165,14 @@ class LoadAudit {
     for (size_t i = 0; i < order.size(); ++i) {
       for (const fs::path& needed : load(order[i]).needed) add_unique(order, needed);
     }
+    const auto first_open = std::ranges::find_if(
+        order, [&](const fs::path& path) { return !load(path).open.empty() || !load(path).unfound.empty(); });
+    if (first_open != order.end()) {
+      const Loaded& library = load(*first_open);
+      open_[library.open.empty() ? fmt::format("loads {}, which bld has not found", library.unfound)
+                                 : fmt::format("loads {}, which {}", library.name, library.open)]
+          .push_back(file.name);
+    }
     isa::HighSymbols imports;
     for (const fs::path& path : order) {
       const Loaded& library = load(path);
@@ -111,9 +182,7 @@ class LoadAudit {
     }
     if (imports.empty()) return;
     CodeFile calls = read_code_file(input_.tree / file.name, file.name, level_, decoder_, imports);
-    std::erase_if(calls.excesses, [](const NamedExcess& excess) {
-      return !excess.imported || excess.verdict == isa::Verdict::kUnused;
-    });
+    std::erase_if(calls.excesses, [](const NamedExcess& excess) { return !excess.imported; });
     append(findings_, judge_instructions({.name = calls.name, .program = calls.program, .excesses = calls.excesses},
                                          level_, {}, nullptr));
   }
@@ -151,7 +220,8 @@ class LoadAudit {
             file.name,
             fmt::format("{} and {} both define {}, and the loader gives all callers the first one's copy, which needs "
                         "{}, above {}",
-                        high.name, load(other).name, demangled(symbol), isa::extension_names(needs), level_.name),
+                        high.name, load(other).name, demangled(symbol), isa::extension_names(needs.possible),
+                        level_.name),
             {{"reason", "merged"},
              {"function", demangled(symbol)},
              {"certain", "the loader merges the copies, whatever the program chooses"}}};
@@ -171,6 +241,7 @@ class LoadAudit {
   LoaderView loader_;
   isa::Decoder decoder_;
   std::map<fs::path, Loaded> loaded_;
+  std::map<std::string, Strings> open_;  // the files of the package, by what they do
   std::set<std::string> refused_;
   std::set<std::pair<fs::path, fs::path>> merged_;
   std::vector<Finding> findings_;

@@ -3,6 +3,8 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 
+#include <elf.h>
+
 #include "base/zip.hpp"
 #include "fetch/archive_reader.hpp"
 #include "fetch/limits.hpp"
@@ -27,15 +29,57 @@ bool has_members(std::string_view head) {
   return head.starts_with("PK\3\4") || head.substr(std::min<size_t>(257, head.size())).starts_with("ustar");
 }
 bool is_native(std::string_view head) { return starts_with_any(head, {"\177ELF", "!<arch>\n"}); }
-// 7-Zip, RAR, RPM and SquashFS.
+// 7-Zip, RAR, RPM, SquashFS, lz4, lzip and lzma.
 bool is_closed_to_us(std::string_view head) {
-  return starts_with_any(head, {"7z\xbc\xaf", "Rar!\x1a", "\xed\xab\xee\xdb", "hsqs"});
+  return starts_with_any(
+      head,
+      {"7z\xbc\xaf", "Rar!\x1a", "\xed\xab\xee\xdb", "hsqs", "\x04\x22\x4d\x18", "LZIP\1", {"\x5d\0\0\x80\0", 5}});
 }
 
 char kind_of(const fs::path& file, std::string_view head) {
   if (is_compressed(head)) return head.starts_with('\x1f') ? 'g' : 'c';
   if (zip_start(os::MappedFile(file).bytes())) return 'z';
   return has_members(head) ? 't' : '\0';
+}
+
+// Where the last of what an ELF file's tables describe ends. The audit has already refused a damaged one.
+size_t described_end(std::string_view bytes) {
+  const auto read = [&]<class Entry>(size_t at, Entry entry) {
+    bytes.substr(std::min(at, bytes.size())).copy(reinterpret_cast<char*>(&entry), sizeof entry);
+    return entry;
+  };
+  const Elf64_Ehdr header = read(0, Elf64_Ehdr{});
+  // With very many sections, the first holds their count.
+  const size_t sections =
+      header.e_shnum != 0 || header.e_shoff == 0 ? header.e_shnum : read(header.e_shoff, Elf64_Shdr{}).sh_size;
+  size_t end = header.e_shoff + sections * sizeof(Elf64_Shdr);
+  for (size_t i = 0; i < std::min(sections, bytes.size()); ++i) {
+    const auto section = read(header.e_shoff + i * sizeof(Elf64_Shdr), Elf64_Shdr{});
+    if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
+  }
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    const auto segment = read(header.e_phoff + i * sizeof(Elf64_Phdr), Elf64_Phdr{});
+    end = std::max(end, segment.p_offset + segment.p_filesz);
+  }
+  return end;
+}
+
+// Why a file that is no archive may carry code that it unpacks, or nothing.
+std::string payload_in(std::string_view bytes) {
+  constexpr std::string_view kElf64 = "\177ELF\2\1\1";
+  constexpr size_t kMachineAt = offsetof(Elf64_Ehdr, e_machine);
+  if (bytes.starts_with("!<arch>\n")) return "";
+  if (bytes.starts_with(kElf64) && bytes.find_first_not_of('\0', described_end(bytes)) != std::string_view::npos)
+    return "something is appended to it";
+  for (size_t at = 0; (at = bytes.find(kElf64, at + 1)) != std::string_view::npos;) {
+    if (bytes.substr(at, kMachineAt + 2).ends_with(std::string_view(">\0", 2)))
+      return "an x86-64 file is embedded in it";
+  }
+  for (size_t at = 0; bytes.starts_with("#!") && (at = bytes.find('\n', at)) != std::string_view::npos;) {
+    const std::string_view rest = bytes.substr(++at, kHeadBytes);
+    if (is_compressed(rest) || has_members(rest) || is_closed_to_us(rest)) return "an archive follows the script";
+  }
+  return "";
 }
 
 class Unpacker {
@@ -46,6 +90,10 @@ class Unpacker {
     const std::string head = fetch::first_bytes(file, kHeadBytes);
     if (is_closed_to_us(head)) throw Error::failure("bld does not open archives of this kind");
     const char kind = kind_of(file, head);
+    if (kind == '\0' && visitor_.code && unread_.empty()) {
+      unread_ = payload_in(os::MappedFile(file).bytes());
+      if (!unread_.empty() && !prefix.empty()) unread_ = prefix.substr(0, prefix.size() - 1) + ": " + unread_;
+    }
     if (kind == '\0') return;
     if (layers.size() == kDeepestArchive) throw Error::failure("its archives are nested too deep");
     layers += kind;
@@ -56,6 +104,8 @@ class Unpacker {
       take(reader, is_compressed(head) ? prefix : prefix + (name != nullptr ? name : "?") + "/", layers);
     }
   }
+
+  const std::string& unread() const { return unread_; }
 
  private:
   // Most members show in their first bytes that they need no copy.
@@ -76,7 +126,7 @@ class Unpacker {
       }
       return visitor_.bytes({member, layers, head, true});
     }
-    if (!is_packed && !is_native(head)) return;
+    if (!is_packed && !is_native(head) && !head.starts_with("#!")) return;
     const os::TempDir folder;
     const fs::path copy = folder / "member";
     const os::Fd out = os::open_file(copy, O_WRONLY | O_CREAT);
@@ -86,10 +136,12 @@ class Unpacker {
       ::lseek(out.get(), static_cast<off_t>(block->offset), SEEK_SET);
       os::write_all(out.get(), block->bytes, copy);
     }
-    is_packed ? open(copy, name, layers) : visitor_.code(copy, member);
+    if (!is_packed) visitor_.code(copy, member);
+    open(copy, name, layers);
   }
 
   const PackedVisitor& visitor_;
+  std::string unread_;
   const fetch::UnpackLimits limits_{.bytes = std::uint64_t{4} << 30U};
   fetch::Tally tally_{limits_};
 };
@@ -98,8 +150,9 @@ class Unpacker {
 
 std::string visit_packed_files(const fs::path& file, const PackedVisitor& visitor) {
   try {
-    Unpacker(visitor).open(file, "", "");
-    return "";
+    Unpacker unpacker(visitor);
+    unpacker.open(file, "", "");
+    return unpacker.unread();
   } catch (const Error& error) {
     return error.what();
   }

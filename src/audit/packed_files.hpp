@@ -22,7 +22,7 @@ struct PackedVisitor {
 };
 
 // Visits what is inside a zip or tar archive or a compressed file, such as a wheel or a jar, and inside those in it.
-// Returns why some of it was not read, or nothing. Any other file has none.
+// Returns why some of it was not read, or nothing. For `code`, a payload in any other file is such a reason.
 std::string visit_packed_files(const fs::path& file, const PackedVisitor& visitor);
 
 }  // namespace bld::audit

@@ -8,18 +8,45 @@
 #include "elf/info.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
-#include "isa/model_cpu.hpp"
 #include "os/files.hpp"
-#include "store/store.hpp"
 
 namespace bld::builder {
 namespace {
 
-// See programs/emulator.
-void copy_unmatched(const fs::path& from, const fs::path& to) {
-  std::string bytes = os::read_file(from);
-  bytes.at(15) = 1;
-  os::write_file(to, bytes, 0755);
+struct EmulatedCpu {
+  Features features;
+  std::string_view option;  // of qemu's -cpu
+  // For /proc/cpuinfo. Each has the flags of those before it too.
+  std::string_view vendor, family, model, flags;
+};
+
+constexpr std::array<EmulatedCpu, 4> kEmulatedCpus{{
+    {0, "qemu64,-sse3,-cx16,-lahf-lm", "AuthenticAMD", "15", "107",
+     "fpu de pse tsc msr pae mce cx8 apic sep mtrr pge mca cmov pat pse36 clflush mmx fxsr sse sse2 syscall nx lm"},
+    {feature::kV2, "Nehalem", "GenuineIntel", "6", "26", "pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm"},
+    {find_level("sandybridge")->features, "SandyBridge", "GenuineIntel", "6", "42",
+     "rdtscp pclmulqdq aes xsave avx xsaveopt"},
+    {feature::kHaswell, "Haswell-noTSX", "GenuineIntel", "6", "60",
+     "fma movbe f16c rdrand abm fsgsbase bmi1 avx2 bmi2 erms"},
+}};
+
+// This machine's file, with as many processors, each of which is that CPU.
+std::string cpuinfo_of(const EmulatedCpu* cpu, const std::string& name) {
+  Strings flags;
+  for (const EmulatedCpu* older = kEmulatedCpus.data(); older <= cpu; ++older) flags.emplace_back(older->flags);
+  const std::string all = join(flags, " ");
+  const std::map<std::string_view, std::string_view> values{{"vendor_id", cpu->vendor},
+                                                            {"cpu family", cpu->family},
+                                                            {"model", cpu->model},
+                                                            {"model name", name},
+                                                            {"flags", all}};
+  std::string text;
+  for (const std::string& line : lines(os::read_file("/proc/cpuinfo"))) {
+    const std::string key = line.substr(0, line.find(':'));
+    const auto value = values.find(trim(key));
+    text += value != values.end() ? fmt::format("{}: {}\n", key, value->second) : line + "\n";
+  }
+  return text;
 }
 
 // The file that is mapped there, and where its first byte is. No file for code that was made at run time.
@@ -48,9 +75,10 @@ std::string function_at(const fs::path& file, isa::Address address, isa::Address
 OldCpu::OldCpu(const BuildSettings& settings, const std::string& level, const sandbox::Box& box, fs::path folder,
                fs::path seen_folder)
     : folder_(std::move(folder)), seen_folder_(std::move(seen_folder)) {
-  const std::string_view model = isa::emulated_cpu(parse_level(level));
-  emulated_ = !model.empty();
-  name_ = emulated_ ? std::string(model.substr(0, model.find_first_of(",-"))) : isa::this_cpu().name;
+  const auto* cpu =
+      std::ranges::find_if(kEmulatedCpus, [&](auto& next) { return parse_level(level).runs_on(next.features); });
+  emulated_ = cpu != kEmulatedCpus.end();
+  name_ = emulated_ ? std::string(cpu->option.substr(0, cpu->option.find_first_of(",-"))) : isa::this_cpu().name;
   if (!emulated_) {
     if (!isa::can_run(level)) obstacle_ = "neither this machine nor qemu can run " + level;
     return;
@@ -66,36 +94,52 @@ OldCpu::OldCpu(const BuildSettings& settings, const std::string& level, const sa
     return;
   }
   os::remove_tree(folder_);
-  copy_unmatched(*qemu, folder_ / "qemu");
-  copy_unmatched(settings.libexec / "bld-emulator", folder_ / "emulator");
+  // See programs/emulator.
+  fs::create_directories(folder_ / "traps");
+  os::copy_tree(fs::canonical(*qemu), folder_ / "qemu");
+  os::copy_tree(settings.libexec / "bld-emulator", folder_ / "emulator");
   os::copy_tree(settings.libexec / "bld-trap.so", folder_ / "trap.so");
-  os::write_file(folder_ / "cpu", model);
-  for (const char* name : {"binfmt", "traps"}) fs::create_directory(folder_ / name);
+  // With the check, qemu would print a warning for each system feature that it lacks.
+  os::write_file(folder_ / "cpu", std::string(cpu->option) + ",check=off");
+  os::write_file(folder_ / "cpuinfo", cpuinfo_of(cpu, name_));
 
   // Only an emulated program has that variable.
   Strings probe = prefix();
   append(probe, {"/bin/bash", "-c", "[[ $BLD_TRAPS ]]"});
   if (const os::Result result = os::run(sandbox::wrap(box, probe)); !result.ok()) {
-    obstacle_ = fmt::format("no CPU can be emulated here: {}", trim(result.err));
+    obstacle_ = fmt::format("no CPU can be emulated here: {}",
+                            result.err.empty() ? "this machine denies ptrace" : trim(result.err));
   }
 }
 
 Strings OldCpu::prefix() const { return emulated_ ? Strings{seen_folder_ / "emulator", "--enter"} : Strings{}; }
 
-std::vector<os::Access> OldCpu::accesses() const {
-  return os::decode_accesses(fs::exists(folder_ / "accesses") ? os::read_file(folder_ / "accesses") : "");
+// The command could have put anything there.
+std::string OldCpu::record(const fs::path& name) const {
+  return fs::is_regular_file(fs::symlink_status(folder_ / name)) ? os::read_file(folder_ / name) : "";
 }
 
+std::vector<os::Access> OldCpu::accesses() const { return os::decode_accesses(record("accesses")); }
+
 std::vector<Finding> OldCpu::crashes(const std::function<fs::path(const fs::path&)>& on_host,
-                                     std::string_view output) const {
+                                     std::string_view /*output*/) const {
   constexpr size_t kCodeAt = 8;
   constexpr size_t kMapsAt = 24;
   std::vector<Finding> findings;
   isa::Decoder decoder;
-  const std::vector<fs::path> traps = store::entries_of(folder_ / "traps");
-  for (const fs::path& trap : traps) {
-    const std::string record = fs::is_regular_file(fs::symlink_status(trap)) ? os::read_file(trap) : "";
-    if (record.size() < kMapsAt) continue;
+  const Strings fields = split(record("crashes"), '\0');
+  for (size_t i = 0; i + 2 < fields.size(); i += 3) {
+    const fs::path program = fields[i + 1];
+    // A program of the package has started it as a trial, and %check has passed.
+    if (!fields[i + 2].empty() && !on_host(fields[i + 2]).empty()) continue;
+    const std::string record = this->record("traps" / fs::path(fields[i]).filename());
+    if (record.size() < kMapsAt) {
+      if (program.empty() || on_host(program).empty()) continue;
+      add_unique(findings,
+                 Finding{Finding::Severity::kError, "old-cpu", program.filename(),
+                         fmt::format("illegal instruction (SIGILL) on {}; a static program tells no place", name_)});
+      continue;
+    }
     isa::Address address = 0;
     std::memcpy(&address, record.data(), sizeof address);
     const std::string_view code = std::string_view(record).substr(kCodeAt, kMapsAt - kCodeAt);
@@ -112,12 +156,6 @@ std::vector<Finding> OldCpu::crashes(const std::function<fs::path(const fs::path
                        in_file ? seen.filename() : "",
                        fmt::format("illegal instruction (SIGILL) on {}: {} holds '{}'", name_, function, instruction),
                        {{"function", function}, {"instruction", instruction}}});
-  }
-  if (traps.empty() && has_text(output, "uncaught target signal 4 ")) {
-    findings.push_back({Finding::Severity::kError, "old-cpu", "",
-                        fmt::format("illegal instruction (SIGILL) on {}, in a program that is static or handles that "
-                                    "signal, and so tells no place",
-                                    name_)});
   }
   return findings;
 }

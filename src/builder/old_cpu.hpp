@@ -25,13 +25,16 @@ class OldCpu {
   Strings prefix() const;
 
   // An error for each place where a program has died of an instruction that the CPU lacks. `on_host` tells where a
-  // file of the box is, or nothing if it is no concern of the package's. `output` is what the command printed.
+  // file of the box is, or nothing if it is no concern of the package's. An instruction that a program has
+  // only tried, in a handler or a child, does not count if the command has succeeded.
   std::vector<Finding> crashes(const std::function<fs::path(const fs::path&)>& on_host,
                                std::string_view output = {}) const;
   // What the emulated programs have used, which no observer around prefix() sees.
   std::vector<os::Access> accesses() const;
 
  private:
+  std::string record(const fs::path& name) const;
+
   fs::path folder_;
   fs::path seen_folder_;
   std::string name_;

@@ -22,15 +22,25 @@ class BodyReader {
   Body read() {
     follow(function_.start);
     body_.plausible = !odd_;
-    std::vector<Address> side_entries;
-    for (const Reference& reference : map_.references_to(function_.start + 1, function_.end)) {
-      if (reference.transfers() && follow(reference.to)) side_entries.push_back(reference.to);
-    }
-    for (Address address : exported_inside()) {
-      if (follow(address)) side_entries.push_back(address);
-    }
+    std::vector<Address> side_entries = exported_inside();
     std::vector<Address> cases;
-    if (switches_ || function_.unwinds) follow_the_rest(switches_ ? cases : side_entries);
+    for (const Reference& reference : map_.references_to(function_.start + 1, function_.end)) {
+      const bool is_own = map_.function_at(reference.from) == &function_;
+      if (reference.transfers() || reference.kind == Reference::Kind::kCase)
+        (is_own && !reference.transfers() ? cases : side_entries).push_back(reference.to);
+      body_.jumps_anywhere |= is_own && reference.kind == Reference::Kind::kAddress;
+    }
+    for (std::vector<Address>* starts : {&side_entries, &cases}) {
+      starts->erase(std::unique(starts->begin(), starts->end()), starts->end());
+      for (const Address address : *starts) follow(address);
+    }
+    if (function_.switches || function_.unwinds) follow_the_rest(side_entries);
+    // A table that we have not found may lead to a label that other data points at.
+    for (const Reference& reference : map_.references_to(function_.start + 1, function_.end)) {
+      body_.jumps_anywhere |= reference.kind == Reference::Kind::kPointer &&
+                              !std::ranges::binary_search(cases, reference.to) &&
+                              marks_[reference.to - function_.start] == Mark::kStart;
+    }
 
     std::ranges::sort(body_.steps, [](auto& a, auto& b) { return a.address < b.address; });
     for (Body::Step& step : body_.steps) link(step);
@@ -55,9 +65,7 @@ class BodyReader {
     return addresses;
   }
 
-  // False if that has been read before.
-  bool follow(Address start) {
-    const size_t before = body_.steps.size();
+  void follow(Address start) {
     for (std::vector<Address> open{start}; !open.empty();) {
       const size_t at = open.back() - function_.start;
       open.pop_back();
@@ -67,16 +75,12 @@ class BodyReader {
       odd_ |= instruction.flow == Flow::kInvalid || instruction.implausible;
       std::replace(&marks_[at], &marks_[at] + instruction.length, Mark::kUnread, Mark::kInside);
       marks_[at] = Mark::kStart;
-      if (instruction.flow == Flow::kJump || instruction.flow == Flow::kBranch) {
-        if (instruction.operand == Instruction::Operand::kTarget) open.push_back(instruction.value);
-        step.switches = instruction.operand == Instruction::Operand::kNone ||
-                        instruction.operand == Instruction::Operand::kConstant;
-        switches_ |= step.switches;
-      }
+      const bool jumps = instruction.flow == Flow::kJump || instruction.flow == Flow::kBranch;
+      if (jumps && instruction.operand == Instruction::Operand::kTarget) open.push_back(instruction.value);
+      step.switches = instruction.switches();
       if (goes_on(step)) open.push_back(step.address + instruction.length);
       body_.steps.push_back(step);
     }
-    return body_.steps.size() > before;
   }
 
   bool goes_on(const Body::Step& step) const {
@@ -84,8 +88,8 @@ class BodyReader {
     return !never_returns(map_, map_.reference_of(step.instruction, step.address).to);
   }
 
-  // What no direct jump reaches is a case, perhaps of another function's switch, or a landing pad, if it reads as code
-  // and nothing uses it as data.
+  // What no known jump reaches is a landing pad, or a case of a table that we have not found, if it reads as code and
+  // nothing uses it as data.
   void follow_the_rest(std::vector<Address>& starts) {
     for (size_t at = 0; at < bytes_.size();) {
       if (marks_[at] != Mark::kUnread) {
@@ -133,7 +137,6 @@ class BodyReader {
   const std::string_view bytes_;
   std::vector<Mark> marks_;
   Body body_;
-  bool switches_ = false;
   bool odd_ = false;
 };
 

@@ -20,6 +20,7 @@ struct Body {
   std::vector<Step> steps;           // by address; the first is the function's start
   std::vector<size_t> cases;         // of its jump tables
   std::vector<size_t> side_entries;  // landing pads, and where other functions jump in
+  bool jumps_anywhere = false;       // it takes the address of a label, and so may compute any other
   bool plausible = true;             // every path is made of ordinary instructions
 
   size_t find(Address address) const;

@@ -38,7 +38,10 @@ void load_archive(int fd, Elf* archive, Code& code) {
     end = static_cast<size_t>(bytes.data() - image.data()) + bytes.size() + bytes.size() % 2;
     if (bytes.starts_with(elf::kLlvmBitcode)) code.unread.push_back(name);
     const auto header = bytes.starts_with(ELFMAG) ? x86_64_header(member.get()) : std::nullopt;
-    if (!header && bytes.starts_with(ELFMAG)) code.foreign.push_back(name);
+    // The archive's own tables have such names.
+    const bool is_index = name.starts_with('/') || name.starts_with("__.");
+    if (!is_index && !bytes.starts_with(elf::kLlvmBitcode) && (!header || header->e_type != ET_REL))
+      code.foreign.push_back(name);
     if (header && header->e_type == ET_REL) objects.push_back({name, read_code_sections(member.get(), bytes)});
     command = elf_next(member.get());
   }

@@ -62,7 +62,7 @@ struct Code {
   bool has_sections = true;
   bool has_symbol_table = false;  // beyond what the loader needs
   Strings unread;                 // objects that hold a compiler's bytecode, or lie outside a thin archive
-  Strings foreign;                // members for another machine
+  Strings foreign;                // members that are no x86-64 objects
 
   const Region* region_at(Address address) const;
   // The function or data that starts there or spans it.

@@ -122,6 +122,8 @@ void CodeMap::sweep(Function& function) {
     const Flow flow = instruction.flow;
     at += instruction.length;
     function.needs |= instruction.needs;
+    function.counts_zeros |= instruction.counts_zeros;
+    function.switches |= instruction.switches();
     if (flow == Flow::kCpuQuery) function.queries_cpu = true;
     if (previous == Flow::kTrap && flow != Flow::kTrap && !function.bounded && address % kFunctionAlignment == 0) {
       after_padding_.push_back(address);
@@ -190,7 +192,33 @@ void CodeMap::index_references() {
     if (region == nullptr || region->kind == RegionKind::kSlots) continue;
     references_.push_back({pointer.to, pointer.at, Reference::Kind::kPointer});
   }
-  std::ranges::stable_sort(references_, [](auto& a, auto& b) { return a.to < b.to; });
+  std::ranges::stable_sort(references_, {}, &Reference::to);
+  const auto others = std::ssize(references_);
+  append(references_, cases());
+  std::ranges::stable_sort(references_.begin() + others, references_.end(), {}, &Reference::to);
+  std::ranges::inplace_merge(references_, references_.begin() + others, {}, &Reference::to);
+}
+
+// A jump table holds addresses, or distances from its own start. It ends where the next thing that is used begins.
+std::vector<Reference> CodeMap::cases() const {
+  std::vector<Reference> found;
+  for (const Reference& table : references_) {
+    const Function* user = table.kind == Reference::Kind::kAddress ? function_at(table.from) : nullptr;
+    const auto* region = user != nullptr && user->switches ? code_.region_at(table.to) : nullptr;
+    const bool is_absolute = region != nullptr && code_.pointer_at(table.to) != 0;
+    std::int32_t distance = 0;
+    for (Address at = table.to; region != nullptr && at - region->start + sizeof distance <= region->bytes.size();
+         at += is_absolute ? sizeof(Address) : sizeof distance) {
+      std::memcpy(&distance, region->bytes.data() + (at - region->start), sizeof distance);
+      const Address to = is_absolute ? code_.pointer_at(at) : table.to + static_cast<Address>(distance);
+      // A case that cannot occur may point at the function's end.
+      if (to == user->end) continue;
+      const Function* owner = function_at(to);
+      if (owner == nullptr || (at != table.to && !references_to(at, at + 1).empty())) break;
+      if (!is_absolute || to != owner->start) found.push_back({to, table.from, Reference::Kind::kCase});
+    }
+  }
+  return found;
 }
 
 std::span<const Reference> CodeMap::references_to(Address start, Address end) const {

@@ -14,11 +14,14 @@ struct Function {
   bool unwinds = false;  // it has an unwind entry
   bool queries_cpu = false;
   bool returns = false;
+  bool switches = false;      // it jumps to an address that it computes
+  bool counts_zeros = false;  // it holds tzcnt
 };
 
 // A use of an address, by an instruction or by a pointer in data.
 struct Reference {
-  enum class Kind : std::uint8_t { kCall, kJump, kAddress, kMemory, kPointer };
+  // kCase leads from the instruction that names a jump table to an entry of that table.
+  enum class Kind : std::uint8_t { kCall, kJump, kAddress, kMemory, kPointer, kCase };
 
   Address to = 0;
   Address from = 0;
@@ -52,6 +55,7 @@ class CodeMap {
   std::vector<Function> gaps() const;
   std::vector<Address> starts_in(const std::vector<Function>& gaps) const;
   void sweep(Function& function);
+  std::vector<Reference> cases() const;
   Address stored_constant(std::string_view bytes) const;
   Address behind_stub(const Code::Region& stubs, Address address) const;
 

@@ -108,17 +108,21 @@ class ObjectLinker {
   void apply(const CodeObject& object, const CodeSection& table, CodeSection& target) {
     const CodeSection& symbols = linked_section(object.sections, table.header.sh_link);
     const bool is_code = target.region_kind() == Code::Region::Kind::kCode;
-    std::string* copy = is_code || target.name == ".eh_frame" ? &code_.relocated.emplace_back(target.bytes) : nullptr;
+    const bool is_data = !is_code && target.name != ".eh_frame";
+    std::string* copy = nullptr;
     for (size_t i = 0; i < table.count<Elf64_Rela>(); ++i) {
       const auto entry = table.entry<Elf64_Rela>(i);
       const auto type = ELF64_R_TYPE(entry.r_info);
-      if (copy == nullptr && type != R_X86_64_64) continue;
+      // Such an entry of a jump table is a distance, and no pointer.
+      const bool is_distance = type == R_X86_64_PC32 && target.region_kind() == Code::Region::Kind::kConstant;
+      if (is_data && type != R_X86_64_64 && !is_distance) continue;
       const Address at = target.address + entry.r_offset;
       const Address to = resolve(object, symbols, ELF64_R_SYM(entry.r_info)) + static_cast<Address>(entry.r_addend);
-      if (copy == nullptr) {
+      if (is_data && !is_distance) {
         code_.pointers.push_back({at, to});
         continue;
       }
+      if (copy == nullptr) copy = &code_.relocated.emplace_back(target.bytes);
       const bool through_got =
           type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX;
       const bool relative = through_got || type == R_X86_64_PC32 || type == R_X86_64_PLT32;

@@ -7,9 +7,6 @@
 
 namespace bld::isa {
 
-// One bit for each general register in Zydis's order, then the vector registers, then the flags.
-using Registers = std::uint64_t;
-
 // A set of bytes of memory.
 class Ranges {
  public:
@@ -17,31 +14,24 @@ class Ranges {
   bool add(Address start, Address end);
   bool overlaps(Address start, Address end) const;
   const std::map<Address, Address>& all() const { return ends_; }
+  bool operator==(const Ranges&) const = default;
 
  private:
   std::map<Address, Address> ends_;  // by start; none touch
 };
 
-// How a function hands its caller what it learnt of the CPU.
-struct Answer {
-  Registers registers = 0;
-  bool through_pointer = false;
-
-  bool any() const { return registers != 0 || through_pointer; }
-  bool operator==(const Answer&) const = default;
-};
-
-// Where in a file the results of cpuid go. Functions are named by their start.
+// Where in a file the results of cpuid go. Functions are named by their start. What is missing here costs proofs, and
+// makes none wrong: a function that is not simulated guards nothing.
 struct CpuFacts {
   Ranges variables;
-  std::map<Address, Answer> answers;
-  std::map<Address, Registers> arguments;  // by the place where a call or jump enters
-  std::set<Address> aware;                 // the functions that any of this reaches
+  std::set<Address> answers;    // they tell their callers something about the CPU
+  std::set<Address> listeners;  // they are told by an argument
+  bool imported = false;        // by its name, something of another file tells about the CPU
 
-  bool lost_track = false;  // a result went into a structure whose place we do not know
+  bool operator==(const CpuFacts&) const = default;
 };
 
-// Follows the results through the whole file. The map's references must be indexed.
-CpuFacts find_cpu_facts(const CodeMap& map);
+// Those that need no simulation. The map's references must be indexed.
+CpuFacts find_cpu_sources(const CodeMap& map);
 
 }  // namespace bld::isa

@@ -45,7 +45,7 @@ Value CpuVariables::first_content(Address at, unsigned size) const {
     const Address offset = at % 16 - kFeatureWord;
     if (symbol == nullptr || symbol->name != "__cpu_model" || offset > 4 || offset + size > 4)
       return Value::unknown(Trust::kLoose);
-    return Value::of(cpu_.libgcc_features(), Trust::kExact).part(static_cast<unsigned>(offset) * 8, size * 8);
+    return cpu_.libgcc_features().part(static_cast<unsigned>(offset) * 8, size * 8);
   }
   Value value = Value::of(0, Trust::kDefault);
   if (const Address pointer = map_.code().pointer_at(at); pointer != 0) return Value::unknown(Trust::kLoose);
@@ -57,8 +57,10 @@ Value CpuVariables::first_content(Address at, unsigned size) const {
 std::vector<Value> CpuVariables::contents(Address at, unsigned size, Address constructor) const {
   std::vector<Value> all;
   bool in_pieces = false;
+  bool by_constructor = constructor != 0;
   const Value first = first_content(at, size).part(0, size * 8);
   for (const Store& store : stores_) {
+    by_constructor |= store.overlaps(at, size) && store.constructor != 0;
     if (!store.overlaps(at, size) || (constructor != 0 && store.constructor == constructor)) continue;
     in_pieces |= store.at > at || store.at + store.size < at + size;
     PathState memory{.cells = {{at, size, first}}};
@@ -74,8 +76,11 @@ std::vector<Value> CpuVariables::contents(Address at, unsigned size, Address con
   if (constructor != 0 && all.size() == 1) all[0].trust = std::max(first.trust, Trust::kImplied);
 
   const auto* symbol = map_.code().symbol_at(at);
-  const auto [start, end] = extent_of(at);
-  if ((symbol != nullptr && symbol->exported) || exposed_.lower_bound(start) != exposed_.lower_bound(end)) {
+  const auto has_it = [extent = extent_of(at)](const std::set<Address>& places) {
+    return places.lower_bound(extent.first) != places.lower_bound(extent.second);
+  };
+  // What a constructor detects, as libgcc's does, is there to be read.
+  if ((symbol != nullptr && symbol->exported) || has_it(exposed_) || (!by_constructor && has_it(left_over_))) {
     all.push_back(Value::unknown(Trust::kLoose).part(0, size * 8));
   }
   constexpr size_t kMostContents = 4;
@@ -97,16 +102,20 @@ void CpuVariables::add(const PathState::Cell& written, Address constructor) {
   const auto same_place = [&](const Store& store) {
     return store.constructor == constructor && store.at == written.at && store.size == written.size;
   };
-  if (std::ranges::count_if(stores_, same_place) >= kMostStores)
-    value = Value::unknown(Trust::kLoose).part(0, written.size * 8);
+  // Beyond that many, a new value keeps only the bits that it shares with all earlier ones.
+  const bool is_crowded = std::ranges::count_if(stores_, same_place) >= kMostStores;
+  for (const Store& store : stores_) {
+    if (is_crowded && same_place(store)) value = value.merged(store.value);
+  }
   if (std::ranges::none_of(stores_, [&](const auto& store) { return same_place(store) && store.value == value; })) {
     stores_.push_back({{written.at, written.size, value}, constructor});
   }
 }
 
-void CpuVariables::expose(Address address) {
+void CpuVariables::expose(Address address, bool by_chance) {
   const auto* region = map_.code().region_at(address);
-  if (region != nullptr && region->kind == Code::Region::Kind::kVariable) exposed_.insert(address);
+  if (region != nullptr && region->kind == Code::Region::Kind::kVariable)
+    (by_chance ? left_over_ : exposed_).insert(address);
 }
 
 }  // namespace bld::isa

@@ -20,10 +20,10 @@ class CpuVariables {
 
   // `constructor` is the one that is running, or 0.
   void add(const PathState::Cell& written, Address constructor);
-  // Code that we do not follow has that address.
-  void expose(Address address);
+  // Code that we do not follow has that address. `by_chance`: it has merely stayed in a register after its use.
+  void expose(Address address, bool by_chance);
   // Grows with each thing that is learnt.
-  size_t knowledge() const { return stores_.size() + exposed_.size(); }
+  size_t knowledge() const { return stores_.size() + exposed_.size() + left_over_.size(); }
 
  private:
   std::pair<Address, Address> extent_of(Address at) const;
@@ -38,6 +38,7 @@ class CpuVariables {
   };
   std::vector<Store> stores_;
   std::set<Address> exposed_;
+  std::set<Address> left_over_;
 };
 
 }  // namespace bld::isa

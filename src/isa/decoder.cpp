@@ -22,8 +22,6 @@ Features needs_of(const ZydisDecodedInstruction& info) {
     }
     return table;
   }();
-  // xgetbv is part of every check for AVX.
-  if (info.mnemonic == ZYDIS_MNEMONIC_XGETBV) return 0;
   return by_set[info.meta.isa_set] | (info.mnemonic == ZYDIS_MNEMONIC_VPCLMULQDQ ? feature::kPCLMULQDQ : 0);
 }
 
@@ -61,8 +59,6 @@ bool is_implausible(const ZydisDecodedInstruction& info) {
 
 Decoder::Decoder() : nodes_(1), heads_(1) {
   ZydisDecoderInit(&zydis_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  // Compilers emit tzcnt for any CPU, where running it as bsf gives the same result.
-  ZydisDecoderEnableMode(&zydis_, ZYDIS_DECODER_MODE_TZCNT, ZYAN_FALSE);
 }
 
 Instruction Decoder::decode(std::string_view bytes, Address address) {
@@ -96,6 +92,8 @@ Decoder::Head Decoder::learn(std::string_view bytes) {
     return {{.needs = has_text(kPrefixesOfNewCode, bytes.substr(0, 1)) ? rare_extension() : 0}};
 
   Head head{{needs_of(info), 0, info.length, flow_of(info), Operand::kNone, is_implausible(info)}};
+  head.instruction.counts_zeros = info.mnemonic == ZYDIS_MNEMONIC_TZCNT;
+  if (head.instruction.counts_zeros) head.instruction.needs = 0;
   const auto& displacement = info.raw.disp;
   const auto& immediate = info.raw.imm[0];
   const auto take = [&](Operand operand, const auto& field) {

@@ -32,8 +32,12 @@ struct Instruction {
   Flow flow = Flow::kInvalid;
   Operand operand = Operand::kNone;
   bool implausible = false;  // valid, but ordinary programs do not hold it
+  // A CPU without BMI1 runs tzcnt as bsf, which differs only for zero. Compilers emit it for any CPU, so it needs
+  // nothing.
+  bool counts_zeros = false;
 
   bool falls_through() const { return flow != Flow::kInvalid && flow < Flow::kJump; }
+  bool switches() const { return flow == Flow::kJump && (operand == Operand::kNone || operand == Operand::kConstant); }
 };
 
 struct FullInstruction {

@@ -8,12 +8,6 @@ namespace {
 constexpr size_t kStackPointer = 4;
 constexpr size_t kFramePointer = 5;
 
-// -1 for all but the general registers.
-int general_index(ZydisRegister name) {
-  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-  return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? whole - ZYDIS_REGISTER_RAX : -1;
-}
-
 std::uint32_t vector_bit(const ZydisDecodedOperand& operand) {
   if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return 0;
   const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value);
@@ -31,6 +25,11 @@ bool is_same_register(const ZydisDecodedOperand& a, const ZydisDecodedOperand& b
 
 }  // namespace
 
+int general_index(ZydisRegister name) {
+  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+  return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? whole - ZYDIS_REGISTER_RAX : -1;
+}
+
 StepExecutor::StepExecutor(const CodeMap& map, const ModelCpu& cpu, const Listener& listener, PathState& state,
                            Address address, const Instruction& instruction, const FullInstruction& full)
     : map_(map),
@@ -45,13 +44,13 @@ StepExecutor::StepExecutor(const CodeMap& map, const ModelCpu& cpu, const Listen
 
 Value StepExecutor::constant(std::uint64_t bits) const {
   Value value = Value::of(bits, state_.decision_until != 0 ? Trust::kImplied
-                                : state_.doubt_until != 0  ? Trust::kDefault
+                                : state_.choice_until != 0 ? Trust::kDefault
                                                            : Trust::kPlain);
   const bool is_address = reference_.kind == Reference::Kind::kAddress && reference_.to == bits;
   if (is_address || (map_.code().fixed_addresses && full_.info.mnemonic == ZYDIS_MNEMONIC_MOV &&
                      bits != reference_.to && map_.code().region_at(bits) != nullptr))
     value.origin = bits;
-  if (value.origin != 0 && state_.doubt_until != 0) value.trust = Trust::kLoose;
+  if (value.origin != 0 && state_.choice_until != 0) value.trust = Trust::kLoose;
   return value;
 }
 
@@ -62,7 +61,7 @@ Value StepExecutor::read_register(ZydisRegister name) const {
 
 void StepExecutor::write_register(ZydisRegister name, const Value& value) {
   const int index = general_index(name);
-  if (index < 0) return listener_.lose(state_, value, Reach::kAlways);
+  if (index < 0) return listener_.lose(state_, value);
   Value& whole = state_.registers[static_cast<size_t>(index)];
   if (width_of(name) >= 32) {
     whole = value.part(0, width_of(name));
@@ -92,11 +91,10 @@ Value StepExecutor::address_of(const ZydisDecodedOperand& memory) const {
 void StepExecutor::lose_address(const ZydisDecodedOperand& memory) {
   const Value base = read_register(memory.mem.base);
   const Value index = read_register(memory.mem.index);
-  const Reach most = base.tests_cpu() || index.tests_cpu() ? Reach::kDoubtful : Reach::kAlways;
   const auto displacement = static_cast<std::uint64_t>(memory.mem.disp.value);
   for (Value part : {base, index, constant(displacement)}) {
     if (part.is_known() && PathState::on_stack(part.bits)) part.bits += displacement;
-    listener_.lose(state_, part, most);
+    listener_.lose(state_, part);
   }
 }
 
@@ -151,12 +149,13 @@ Value StepExecutor::read(size_t index) {
   if (address.is_known() && size >= 1 && size <= sizeof(Address)) {
     const Value value = load(address, size);
     for (const ZydisRegister name : {from.mem.base, from.mem.index}) {
-      if (const int used = general_index(name); used >= 0 && value.origin != 0)
-        state_.registers[static_cast<size_t>(used)].age = Age::kSpent;
+      if (general_index(name) < 0) continue;
+      Age& age = state_.registers[static_cast<size_t>(general_index(name))].age;
+      age = std::min(age, value.origin != 0 ? Age::kSpent : Age::kRead);
     }
     return value;
   }
-  address.is_known() ? listener_.lose(state_, address, Reach::kAlways) : lose_address(from);
+  address.is_known() ? listener_.lose(state_, address) : lose_address(from);
   return Value::unknown(address.trust).part(0, std::clamp(size * 8, 8U, 64U));
 }
 
@@ -184,18 +183,16 @@ std::optional<PathState::Cell> StepExecutor::source() const {
 void StepExecutor::query_cpu() {
   auto& registers = state_.registers;
   if (full_.info.mnemonic == ZYDIS_MNEMONIC_XGETBV) {
-    registers[0] = Value::of(cpu_.saved_state(), Trust::kExact);
+    registers[0] = cpu_.saved_state();
     registers[2] = Value::of(0, Trust::kExact);
     return;
   }
   const Value leaf = registers[0].part(0, 32);
   const Value subleaf = registers[1].part(0, 32);
   const bool is_clear = leaf.is_known() && (subleaf.is_known() || (leaf.bits != 7 && leaf.bits != 0xd));
-  const auto answer = is_clear
-                          ? cpu_.cpuid(static_cast<std::uint32_t>(leaf.bits), static_cast<std::uint32_t>(subleaf.bits))
-                          : std::nullopt;
-  for (size_t i = 0; i < 4; ++i)
-    registers[i] = answer ? Value::of(answer->at(i), Trust::kExact) : Value::unknown(Trust::kLoose).part(0, 32);
+  const auto answer =
+      cpu_.cpuid(is_clear ? static_cast<std::uint32_t>(leaf.bits) : ~0U, static_cast<std::uint32_t>(subleaf.bits));
+  std::ranges::copy(answer, registers.begin());
 }
 
 void StepExecutor::choose() {
@@ -206,7 +203,7 @@ void StepExecutor::choose() {
   if (!test.is_known()) {
     result = old.merged(offered);
     for (const Value& value : {old, offered}) {
-      if (old != offered) listener_.lose(state_, value, test.tests_cpu() ? Reach::kDoubtful : Reach::kSometimes);
+      if (old != offered) listener_.lose(state_, value);
     }
   }
   result.trust =
@@ -228,8 +225,7 @@ bool StepExecutor::compute() {
     if (computed.result.is_known() && (operation == add || operation == subtract)) {
       computed.result.origin = a.origin != 0 ? a.origin : b.origin;
     } else if (!computed.result.is_known() || a.origin != 0 || b.origin != 0) {
-      const Reach most = computed.result.tests_cpu() ? Reach::kDoubtful : Reach::kAlways;
-      for (const Value& value : {a, b}) listener_.lose(state_, value, most);
+      for (const Value& value : {a, b}) listener_.lose(state_, value);
     }
     write(0, computed.result);
     return true;
@@ -373,7 +369,7 @@ void StepExecutor::forget() {
     if ((operand(i).actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)) == 0 || is_flags(i))
       continue;
     const Value value = read(i);
-    listener_.lose(state_, value, Reach::kAlways);
+    listener_.lose(state_, value);
     trust = std::max(trust, value.trust);
   }
   // Memory first, since a register may be a part of its address.

@@ -6,13 +6,18 @@
 
 namespace bld::isa {
 
+// -1 for all but the general registers.
+int general_index(ZydisRegister name);
+// Those in which the C ABI passes arguments.
+constexpr std::array<size_t, 6> kPassedRegisters{7, 6, 2, 1, 8, 9};
+
 // Carries out one instruction on a PathState. Calls and jumps are left to its user.
 class StepExecutor {
  public:
   // Is told what leaves the state.
   struct Listener {
-    // A value has gone where we do not follow it. `most` bounds how surely that counts as a use of it.
-    std::function<void(PathState&, const Value&, Reach most)> lose;
+    // A value has gone where we do not follow it.
+    std::function<void(PathState&, const Value&)> lose;
     std::function<void(PathState&, const PathState::Cell&)> drop;
     // Through that pointer, and with no idea of what is there.
     std::function<void(PathState&, const Value&)> read_variable;

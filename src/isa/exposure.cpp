@@ -1,12 +1,9 @@
 #include "isa/exposure.hpp"
 
 #include <deque>
-#include "isa/extensions.hpp"
 
 namespace bld::isa {
 namespace {
-
-constexpr int kNear = 2;
 
 // As with -fvisibility=hidden. Whoever links such an archive calls hidden functions, so hiding marks none as internal.
 bool hides_everything(const Code& code) {
@@ -20,36 +17,31 @@ class Ancestry {
  public:
   explicit Ancestry(Guards& guards) : map_(guards.studies().map()), code_(map_.code()), guards_(guards) {}
 
-  void add(const std::map<Address, Features>& functions) {
-    for (const auto& function : functions) node_at(function.first, 0);
+  void add(const std::map<Address, Needs>& functions) {
+    for (const auto& function : functions) node_at(function.first);
     for (; !open_.empty(); open_.pop_front()) add_users(open_.front());
   }
 
   void judge() {
-    // Weak guards first, so that a function is reported with the weakest that it relies on.
-    for (const Guard guard : {Guard::kUntracedBranch, Guard::kNamed, Guard::kTable, Guard::kUnfollowedCheck,
-                              Guard::kUnfollowedIfunc, Guard::kVectorAbi, Guard::kCpuCheck, Guard::kIfunc}) {
-      for (auto& [start, node] : nodes_) {
-        if (node.own_guard == guard) spread_guard(start, guard, node.own_guard_at);
-      }
+    for (auto& [start, node] : nodes_) {
+      if (node.own_guard != Guard::kNone) spread_guard(start, node.own_guard, node.own_guard_at);
     }
     std::deque<Address> open;
     for (auto& [start, node] : nodes_) {
-      if (!is_entry(start, node)) continue;
+      node.exposure.certainty = certainty_as_entry(start, node);
+      if (node.exposure.certainty == Certainty::kNoWay) continue;
       node.exposure.entry = start;
-      node.exposure.unasked = runs_unasked(start);
       open.push_back(start);
     }
     for (; !open.empty(); open.pop_front()) {
       const Node& node = nodes_.at(open.front());
       for (const Edge& edge : node.uses) {
         Exposure& next = nodes_.at(edge.node).exposure;
-        const int choices = node.exposure.choices + (edge.way.always ? 0 : 1);
-        if (next.entry != 0 && std::pair(next.choices, !next.unasked) <= std::pair(choices, !node.exposure.unasked))
-          continue;
+        Certainty certainty = std::min(node.exposure.certainty, bound_of(edge.way));
+        if (certainty == Certainty::kIfDecided && edge.way.decided) certainty = Certainty::kSure;
+        if (certainty <= next.certainty) continue;
+        next.certainty = certainty;
         next.entry = node.exposure.entry;
-        next.choices = choices;
-        next.unasked = node.exposure.unasked;
         next.decided = node.exposure.decided || edge.way.decided;
         open.push_back(edge.node);
       }
@@ -60,7 +52,7 @@ class Ancestry {
     }
   }
 
-  std::map<Address, Features> exports(const std::map<Address, Features>& functions) {
+  std::map<Address, Needs> exports(const std::map<Address, Needs>& functions) {
     std::vector<Address> open;
     for (const auto& [function, needs] : functions) {
       nodes_.at(function).needs = needs;
@@ -69,13 +61,12 @@ class Ancestry {
     while (!open.empty()) {
       const Node& node = nodes_.at(open.back());
       open.pop_back();
-      for (const Address user : node.users) {
-        Features& needs = nodes_.at(user).needs;
-        if ((node.needs & ~needs) != 0) open.push_back(user);
-        needs |= node.needs;
+      for (const Edge& user : node.users) {
+        const Features sure = bound_of(user.way) >= Certainty::kSure ? node.needs.sure : 0;
+        if (nodes_.at(user.node).needs.add({node.needs.possible, sure})) open.push_back(user.node);
       }
     }
-    std::map<Address, Features> found;
+    std::map<Address, Needs> found;
     for (const auto& [start, node] : nodes_) {
       const auto* symbol = code_.symbol_at(start);
       if (symbol != nullptr && symbol->exported && symbol->kind == Code::Symbol::Kind::kFunction &&
@@ -96,18 +87,22 @@ class Ancestry {
 
   struct Node {
     Address end = 0;
-    int distance = 0;  // from the nearest of the given functions
     std::vector<Edge> uses;
-    std::vector<Address> users;
-    Features needs = 0;
+    std::vector<Edge> users;
+    Needs needs;
     bool used = false;
     Guard own_guard = Guard::kNone;
     Address own_guard_at = 0;
     Exposure exposure;
   };
 
+  // In a file that cannot know the CPU, no branch and no table protects anything.
+  Certainty bound_of(const Way& way) const {
+    return way.always ? Certainty::kAlways : guards_.studies().may_know_cpu() ? Certainty::kPossible : Certainty::kSure;
+  }
+
   // A table without a symbol is taken to begin at the nearest address that something refers to.
-  Address node_at(Address address, int distance) {
+  Address node_at(Address address) {
     Address start = address;
     Address end = address + 1;
     const auto* region = code_.region_at(address);
@@ -121,7 +116,7 @@ class Ancestry {
       start = known;
       end = known + 1;
     }
-    if (nodes_.emplace(start, Node{.end = end, .distance = distance}).second) open_.push_back(start);
+    if (nodes_.emplace(start, Node{.end = end}).second) open_.push_back(start);
     return start;
   }
 
@@ -131,40 +126,31 @@ class Ancestry {
     const auto is_inside = [&](const Reference& reference) {
       return is_function && reference.to != start && !is_named(reference.to);
     };
-    // Code is not entered by reading it, nor through the jump tables that point into it.
+    // Code is not entered by reading it, nor by a pointer into it that no jump table of a switch holds.
     const auto is_idle = [&](const Reference& reference) {
       return (reference.from >= start && reference.from < node.end) ||
-             (is_function && !reference.transfers() &&
+             (is_function && !reference.transfers() && reference.kind != Reference::Kind::kCase &&
               (is_inside(reference) || reference.kind == Reference::Kind::kMemory));
     };
     const auto add = [&](const Reference& reference, const Way& way) {
       node.used = true;
       const bool returns = is_inside(reference) && reference.kind == Reference::Kind::kJump;
       if (way.guard == Guard::kNone) {
-        const Address user = node.users.emplace_back(node_at(reference.from, node.distance + 1));
+        const Address user = node_at(reference.from);
+        node.users.push_back({user, returns, way});
         nodes_.at(user).uses.push_back({start, returns, way});
-      } else if (!returns && (node.own_guard == Guard::kNone || way.guard < node.own_guard)) {
+      } else if (!returns && node.own_guard == Guard::kNone) {
         node.own_guard = way.guard;
         node.own_guard_at = reference.from;
       }
     };
     for (const Reference& reference : map_.references_to(start, node.end)) {
-      if (const auto way = is_idle(reference) ? std::nullopt : guards_.of_reference(reference, node.distance <= kNear))
-        add(reference, *way);
+      if (const auto way = is_idle(reference) ? std::nullopt : guards_.of_reference(reference)) add(reference, *way);
     }
-    for (const auto& [reference, way] : guards_.uses_of(start, node.end, node.distance <= kNear)) {
+    for (const auto& [reference, way] : guards_.uses_of(start, node.end)) {
       if (!is_idle(reference)) add(reference, way);
     }
-    if (guards_.studies().checks_cpu() && is_named_for_another_cpu(start)) add({start, start}, {Guard::kNamed});
     if (is_clone_for_another_cpu(start)) add({start, start}, {Guard::kVectorAbi});
-  }
-
-  // As in blend_avx2. Whoever calls such an export has been told.
-  bool is_named_for_another_cpu(Address function) const {
-    const auto* symbol = code_.symbol_at(function);
-    if (symbol == nullptr || !symbol->exported || symbol->weak || nodes_.at(function).own_guard != Guard::kNone)
-      return false;
-    return (named_in(symbol->name) & ~guards_.cpu().features) != 0;
   }
 
   // The name of an OpenMP vector clone says which CPUs may call it. So does that of a transactional read or write
@@ -211,10 +197,15 @@ class Ancestry {
     return (region != nullptr && region->kind == Code::Region::Kind::kStartup) || contains(code_.entries, start);
   }
 
-  // An exported function that the file itself uses behind a guard is taken for a part of the dispatch that nobody hid.
-  bool is_entry(Address start, const Node& node) const {
-    if (runs_unasked(start)) return true;
-    if (node.exposure.guard != Guard::kNone) return false;
+  Certainty certainty_as_entry(Address start, const Node& node) const {
+    if (runs_unasked(start)) return Certainty::kAlways;
+    // An export that the file itself uses behind a guard is taken for a part of the dispatch that nobody hid.
+    if (node.exposure.guard != Guard::kNone || !is_exported(start, node)) return Certainty::kNoWay;
+    if (node.used && guards_.studies().may_know_cpu()) return Certainty::kPossible;
+    return guards_.studies().checks_cpu() ? Certainty::kIfDecided : Certainty::kSure;
+  }
+
+  bool is_exported(Address start, const Node& node) const {
     auto symbol = std::partition_point(code_.symbols.begin(), code_.symbols.end(),
                                        [&](auto& candidate) { return candidate.address < start; });
     for (; symbol != code_.symbols.end() && symbol->address < node.end; ++symbol) {
@@ -233,7 +224,7 @@ class Ancestry {
 
 }  // namespace
 
-Exposures find_exposure(Guards& guards, const std::map<Address, Features>& functions) {
+Exposures find_exposure(Guards& guards, const std::map<Address, Needs>& functions) {
   Ancestry ancestry(guards);
   ancestry.add(functions);
   ancestry.judge();

@@ -73,6 +73,7 @@ constexpr auto kExtensions = std::to_array<Extension>({
     {"RDPID", "rdpid", "RDPID", ""},
     {"MOVDIR", "movdiri movdir64b", "MOVDIR", ""},
     {"WAITPKG", "waitpkg", "WAITPKG", ""},
+    {"RDTSCP", "rdtscp", "RDTSCP", ""},
     {"a rare extension", "serialize enqcmd uintr kl widekl clzero mwaitx lwp avxifma avx10.1 avx10.2 apxf", "", ""},
 });
 static_assert(kExtensions[feature::kIndexAVX512VL].name == "AVX512VL" && kExtensions.size() <= 64);
@@ -84,7 +85,7 @@ constexpr std::string_view kHarmlessSets =
     "I86 I186 I286PROTECTED I286REAL I386 I486 I486REAL PENTIUMMMX PENTIUMREAL PPRO LONGMODE CMOV FCMOV X87 FXSAVE "
     "FXSAVE64 SSE SSE2 SSE2MMX SSEMXCSR SSE_PREFETCH CLFSH PAUSE AMD "
     "FCOMI FAT_NOP PREFETCH_NOP ICACHE_PREFETCH CET MPX CLDEMOTE "
-    "RDTSCP RDPMC MONITOR VTX SVM SMX SMAP SGX INVPCID VMFUNC";
+    "RDPMC MONITOR VTX SVM SMX SMAP SGX INVPCID VMFUNC";
 
 // Each is a level or an earlier CPU, and flags.
 constexpr auto kCpus = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -95,20 +96,28 @@ constexpr auto kCpus = std::to_array<std::pair<std::string_view, std::string_vie
     {"corei7", "nehalem"},
     {"westmere", "nehalem pclmul"},
     {"silvermont slm", "westmere movbe rdrnd"},
+    {"goldmont", "silvermont aes sha xsaveopt xsavec fsgsbase rdseed clflushopt"},
+    {"tremont", "goldmont clwb gfni rdpid movdiri waitpkg"},
     {"corei7-avx", "sandybridge"},
     {"ivybridge core-avx-i", "sandybridge f16c rdrnd fsgsbase"},
     {"core-avx2", "haswell"},
     {"broadwell", "haswell adx rdseed"},
     {"skylake", "broadwell aes clflushopt xsavec"},
+    {"alderlake", "skylake sha clwb gfni vaes vpclmulqdq avxvnni pku rdpid movdiri waitpkg"},
+    {"knl", "broadwell aes avx512cd avx512er"},
+    {"cannonlake", "skylake-avx512 avx512vbmi avx512ifma sha"},
     {"cascadelake", "skylake-avx512 avx512vnni"},
     {"icelake-client icelake-server",
      "cascadelake avx512vbmi avx512vbmi2 avx512ifma avx512bitalg avx512vpopcntdq gfni vaes "
      "vpclmulqdq sha"},
     {"sapphirerapids", "icelake-server avx512bf16 avx512fp16 amx-tile avxvnni"},
     {"amdfam10 barcelona", "k8 sse4a abm cx16 sahf"},
-    {"bdver2", "sandybridge aes f16c fma xop bmi tbm abm"},
+    {"btver2", "sandybridge aes sse4a abm f16c bmi movbe"},
+    {"bdver1", "sandybridge aes xop abm"},
+    {"bdver2", "bdver1 f16c fma bmi tbm"},
     {"znver1", "skylake sha sse4a"},
-    {"znver2 znver3", "znver1 clwb rdpid"},
+    {"znver2", "znver1 clwb rdpid"},
+    {"znver3", "znver2 vaes vpclmulqdq pku"},
     {"znver4 znver5", "icelake-server sse4a avx512bf16"},
 });
 
@@ -136,6 +145,7 @@ const std::map<std::string, Features, std::less<>>& flag_table() {
 
 Features allowed_at(const Level& level) {
   Features features = level.features;
+  if ((features & feature::kAVX) != 0) features |= enabled_by_flag("rdtscp");
   // Only named levels have PCLMULQDQ, RDRAND and AES, and each came with more.
   if ((features & feature::kPCLMULQDQ) != 0) features |= enabled_by_flag("xsaveopt");
   if ((features & feature::kRDRAND) != 0) features |= enabled_by_flag("fsgsbase");
@@ -183,32 +193,22 @@ Features disabled_by_flag(std::string_view name) {
 std::optional<Features> enabled_by_march(std::string_view cpu) {
   if (const Level* level = find_level(cpu)) return allowed_at(*level);
   for (const auto& [names, recipe] : kCpus) {
-    if (!contains(words(names), cpu)) continue;
-    const Strings parts = words(recipe);
-    Features features = enabled_by_march(parts.front()).value_or(0);
-    for (const std::string& flag : parts) features |= enabled_by_flag(flag);
-    return features;
+    if (contains(words(names), cpu)) return features_of(recipe);
   }
   return std::nullopt;
+}
+
+Features features_of(std::string_view recipe) {
+  const Strings parts = words(recipe);
+  Features features = enabled_by_march(parts.front()).value();
+  for (const std::string& flag : parts) features |= enabled_by_flag(flag);
+  return features;
 }
 
 Features emitted_unasked() {
   Features features = feature::kV4 & ~feature::kXSAVE;
   for (const char* flag : {"avx512vnni", "avx512vbmi", "avx512vbmi2", "avx512vpopcntdq", "avx512fp16", "xop", "tbm"}) {
     features |= enabled_by_flag(flag) & ~feature::kXSAVE;
-  }
-  return features;
-}
-
-Features named_in(std::string_view function) {
-  Features features = 0;
-  for (const auto& part : words(to_lower(function), "_")) {
-    // The flags have no dot in such a name, and VIA's extension has no flag.
-    if (part.starts_with("avx") || part.starts_with("sse4"))
-      features |= enabled_by_flag(part.starts_with("avx512") ? "avx512f" : part.starts_with("sse4") ? "sse4.1" : part);
-    if (contains(words("sse3 ssse3 fma4 bmi2 vaes rdseed"), part)) features |= enabled_by_flag(part);
-    if (part == "aesni" || part == "rdrand") features |= part == "aesni" ? feature::kAES : feature::kRDRAND;
-    if (part == "padlock") features |= kRareExtension;
   }
   return features;
 }

@@ -22,12 +22,11 @@ Features enabled_by_flag(std::string_view name);
 Features disabled_by_flag(std::string_view name);
 // Nothing for "native" and for a CPU that we do not know.
 std::optional<Features> enabled_by_march(std::string_view cpu);
+// Of a known CPU with further flags, as in "westmere aes".
+Features features_of(std::string_view recipe);
 
 // Those that a compiler uses for plain source code. The others appear only where the source names them.
 Features emitted_unasked();
-
-// Those that are parts of a function's name, as in blend_avx2.
-Features named_in(std::string_view function);
 
 // "AVX, AVX2"; with many, the first few and a count.
 std::string extension_names(Features features);

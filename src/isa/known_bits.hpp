@@ -19,6 +19,7 @@ enum class Trust : std::uint8_t {
 enum class Age : std::uint8_t {
   kSpent,  // no: it was offered to a conditional move, or a function was read through it
   kStale,  // perhaps: it was loaded before a test of the CPU, and may be the one that lost
+  kRead,   // perhaps: a variable was read through it
   kFresh,
 };
 

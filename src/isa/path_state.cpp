@@ -3,7 +3,7 @@
 namespace bld::isa {
 
 void PathState::arrive_at(Address address) {
-  for (Address* end : {&doubt_until, &choice_until, &decision_until}) {
+  for (Address* end : {&choice_until, &decision_until}) {
     if (*end == address) *end = 0;
   }
 }
@@ -78,13 +78,12 @@ bool PathState::merge(const PathState& other, const Lose& lose) {
   }
   cells = std::move(kept);
 
-  const auto before = std::tuple(zero_vectors, leaked, doubt_until, choice_until, decision_until);
+  const auto before = std::tuple(zero_vectors, leaked, choice_until, decision_until);
   zero_vectors &= other.zero_vectors;
   leaked = std::min(leaked, other.leaked);
-  if (other.doubt_until == 0) doubt_until = 0;
   if (other.choice_until == 0) choice_until = 0;
   if (other.decision_until == 0) decision_until = 0;
-  return changed || before != std::tuple(zero_vectors, leaked, doubt_until, choice_until, decision_until);
+  return changed || before != std::tuple(zero_vectors, leaked, choice_until, decision_until);
 }
 
 }  // namespace bld::isa

@@ -9,8 +9,7 @@ namespace bld::isa {
 // How surely control gets somewhere, once the function around it has been entered on a given CPU.
 enum class Reach : std::uint8_t {
   kNever,
-  kDoubtful,   // only past a test of the CPU whose outcome we do not know
-  kSometimes,  // past other tests
+  kPerhaps,  // past a test whose outcome we do not know, which may be one of the CPU
   kAlways,
 };
 
@@ -38,15 +37,12 @@ struct PathState {
   Address leaked = ~Address{0};  // code that we do not see may write to the stack from here up
 
   // Each is where the ways that parted at a test meet again, or 0 outside such a stretch.
-  Address doubt_until = 0;     // a test of the CPU with an unknown outcome
   Address choice_until = 0;    // any test with an unknown outcome
   Address decision_until = 0;  // a test of the CPU with a known one
   // States with different keys assume different contents of a variable, and are kept apart.
   Address key = 0;
 
-  Reach reach() const {
-    return doubt_until != 0 ? Reach::kDoubtful : choice_until != 0 ? Reach::kSometimes : Reach::kAlways;
-  }
+  Reach reach() const { return choice_until != 0 ? Reach::kPerhaps : Reach::kAlways; }
   void arrive_at(Address address);
   bool has_cell(Address at, unsigned size) const;
   // Unknown where there is no cell.

@@ -7,42 +7,28 @@ namespace bld::isa {
 namespace {
 
 Verdict verdict_of(Guard guard) {
-  switch (guard) {
-    case Guard::kUntracedBranch:
-      return Verdict::kUntracedBranch;
-    case Guard::kNamed:
-      return Verdict::kNamed;
-    case Guard::kTable:
-      return Verdict::kTable;
-    case Guard::kVectorAbi:
-      return Verdict::kVectorAbi;
-    case Guard::kUnfollowedCheck:
-    case Guard::kCpuCheck:
-      return Verdict::kCpuCheck;
-    case Guard::kUnfollowedIfunc:
-    case Guard::kIfunc:
-      return Verdict::kIfunc;
-    case Guard::kNone:
-      break;
-  }
-  return Verdict::kUnused;
+  constexpr std::array kVerdicts{Verdict::kUnused, Verdict::kVectorAbi, Verdict::kCpuCheck, Verdict::kIfunc};
+  return kVerdicts.at(static_cast<size_t>(guard));
 }
 
 class Scanner {
  public:
   // `candidates` are the functions and imports to look at, with all that each may need.
-  Scanner(const CodeMap& map, Features allowed, std::map<Address, Features> candidates)
-      : map_(map), studies_(map), allowed_(allowed), candidates_(std::move(candidates)) {}
+  Scanner(const CodeMap& map, Features allowed, OtherMeans means, std::map<Address, Needs> candidates)
+      : map_(map), studies_(map, means), allowed_(allowed), candidates_(std::move(candidates)) {}
 
   // What is safe on the oldest CPU is tried on the later ones too.
   Scan scan() {
     std::map<Address, Excess> found;
     Scan scan;
+    learn_cpu_facts(studies_, {"", allowed_});
     for (const ModelCpu& cpu : cpus_with(allowed_)) {
-      // With nothing left to spend, a further CPU could only take proofs away.
-      const bool has_proofs = std::ranges::any_of(
-          found, [](const auto& entry) { return entry.second.proved && entry.second.verdict != Verdict::kData; });
-      if (!cpu.name.empty() && !has_proofs && !studies_.afford(0)) break;
+      // Once the file is open, a further CPU can only get it refused, and a rare one never does.
+      if (std::ranges::all_of(found, [](const auto& entry) { return entry.second.proved; })) {
+        studies_.renew_budget();
+      } else if (cpu.rare || !studies_.afford(0)) {
+        break;
+      }
       std::erase_if(candidates_, [&](const auto& candidate) {
         const auto known = found.find(candidate.first);
         return known != found.end() && (known->second.fails() || known->second.verdict == Verdict::kData);
@@ -57,38 +43,46 @@ class Scanner {
       const Function* function = map_.function_at(start);
       excess.in_bare_code = bare && function != nullptr && !function->bounded;
       if (excess.in_bare_code && excess.verdict == Verdict::kData) excess.proved = false;
-      scan.excesses.push_back(std::move(excess));
+      // A check for AVX has its xgetbv, and one that is safe is no news.
+      if (!excess.proved || excess.needs != feature::kXSAVE) scan.excesses.push_back(std::move(excess));
     }
     return scan;
   }
 
  private:
   std::vector<Excess> scan_on(const ModelCpu& cpu, HighSymbols& exports) {
-    const auto is_too_high = [&](const auto& candidate) { return (candidate.second & ~cpu.features) != 0; };
+    const auto is_too_high = [&](const auto& candidate) { return (candidate.second.possible & ~cpu.features) != 0; };
     if (std::ranges::none_of(candidates_, is_too_high)) return {};
+    // No level demands rdtscp, yet only the very oldest CPUs and some virtual ones lack it.
+    const Features fatal = cpu.rare ? 0 : ~cpu.features & ~enabled_by_flag("rdtscp");
     Guards guards(studies_, cpu);
     std::vector<Excess> excesses;
-    std::map<Address, Features> unguarded;
+    std::map<Address, Needs> unguarded;
     for (const auto& candidate : candidates_) {
       if (!is_too_high(candidate)) continue;
       const auto& [start, needs] = candidate;
       const Function* function = map_.function_at(start);
-      const Excess& excess = excesses.emplace_back(
-          function != nullptr ? read(*function, guards)
-                              : Excess{.function = start, .needs = needs, .count = 1, .example_needs = needs});
-      if (excess.fails()) unguarded[start] = excess.needs;
+      const bool is_sure = (needs.sure & ~cpu.features) != 0;
+      const Excess import{.function = start,
+                          .needs = needs.possible,
+                          .count = 1,
+                          .example_needs = is_sure ? needs.sure : needs.possible,
+                          .sure = is_sure,
+                          .always = is_sure};
+      const Excess& excess = excesses.emplace_back(function != nullptr ? read(*function, guards) : import);
+      if (excess.fails()) unguarded[start] = {excess.needs, excess.sure ? excess.needs & fatal : 0};
     }
     const Exposures exposures = find_exposure(guards, unguarded);
     for (Excess& excess : excesses) {
-      if (excess.fails()) weigh(excess, exposures.of_functions.at(excess.function), guards.has_lost_track());
-      if (excess.fails() && !cpu.name.empty()) {
-        excess.verdict = Verdict::kWrongCheck;
-        excess.cpu = cpu.name;
-      }
+      if (excess.fails()) weigh(excess, exposures.of_functions.at(excess.function));
+      if (!excess.proved) excess.cpu = cpu.name;
+      if (!excess.fails()) continue;
+      if (!cpu.name.empty()) excess.verdict = Verdict::kWrongCheck;
+      if ((excess.needs & fatal) == 0) excess.verdict = Verdict::kRareCpu;
     }
     for (const Code::Symbol& symbol : map_.code().symbols) {
       const auto high = symbol.exported ? exposures.exports.find(symbol.address) : exposures.exports.end();
-      if (high != exposures.exports.end()) exports[std::string(symbol.name)] |= high->second;
+      if (high != exposures.exports.end()) exports[std::string(symbol.name)].add(high->second);
     }
     return excesses;
   }
@@ -114,10 +108,11 @@ class Scanner {
       if ((body.steps[i].instruction.needs & ~guards.cpu().features) == 0) continue;
       const Way way = guards.of_step(function, i);
       count(way.guard == Guard::kNone ? open : guarded, function, body.steps[i]);
-      guarded.proved &= way.guard == Guard::kNone || way.guard >= Guard::kVectorAbi;
       open.always |= way.always;
       decided &= way.guard != Guard::kNone || way.decided;
     }
+    // A compiler gives a whole function its instructions. Only one that knows the CPU branches around some of them.
+    open.sure = open.always || !guards.knows_cpu(function);
     if (decided) open.verdict = Verdict::kWrongCheck;
     if (is_go_assembly(function)) open.verdict = Verdict::kGoAssembly;
     if (open.count != 0) return open;
@@ -170,46 +165,57 @@ class Scanner {
   }
 
   // By how it is reached.
-  void weigh(Excess& excess, const Exposure& exposure, bool lost_track) const {
-    if (exposure.entry == 0 &&
-        (exposure.guard != Guard::kNone || studies_.checks_cpu() || map_.function_at(excess.function) == nullptr)) {
+  void weigh(Excess& excess, const Exposure& exposure) const {
+    excess.always &= exposure.certainty == Certainty::kAlways;
+    if (exposure.certainty == Certainty::kNoWay) {
       const Function* guard = map_.function_at(exposure.guarded_at);
       excess.verdict = verdict_of(exposure.guard);
-      excess.proved = exposure.guard >= Guard::kVectorAbi && !exposure.has_unseen_way;
-      excess.always = false;
+      excess.proved = exposure.guard != Guard::kNone && !exposure.has_unseen_way;
+      if (!excess.proved) excess.verdict = Verdict::kUnused;
       excess.via = guard != nullptr ? guard->start : exposure.guarded_at;
       return;
     }
     excess.via = exposure.entry;
-    const Function* function = map_.function_at(excess.function);
-    excess.always = (excess.always || function == nullptr) && exposure.unasked && exposure.choices == 0;
     if (exposure.decided) excess.verdict = Verdict::kWrongCheck;
-    // On a way with several turns, any may follow a flag that we have lost sight of.
-    if (lost_track && exposure.choices >= 2) excess.verdict = Verdict::kUntracedBranch;
+    const Certainty enough = excess.verdict == Verdict::kWrongCheck ? Certainty::kIfDecided : Certainty::kSure;
+    if (!excess.sure || exposure.certainty < enough) excess.verdict = Verdict::kUndecided;
+    const Function* function = map_.function_at(excess.function);
     if (function != nullptr && may_be_data(*function)) excess.verdict = Verdict::kMaybeData;
   }
 
   const CodeMap& map_;
   Studies studies_;
   const Features allowed_;
-  std::map<Address, Features> candidates_;
+  std::map<Address, Needs> candidates_;
 };
 
 }  // namespace
 
-Scan scan_code(const Code& code, Features allowed, Decoder& decoder, const HighSymbols& imports) {
+Scan scan_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports) {
   CodeMap map(code, decoder);
-  std::map<Address, Features> candidates;
+  std::map<Address, Needs> candidates;
+  std::vector<Excess> counting;
   for (const Function& function : map.functions()) {
-    if ((function.needs & ~allowed) != 0) candidates[function.start] = function.needs;
+    if ((function.needs & ~allowed) != 0) {
+      candidates[function.start] = {function.needs};
+    } else if (function.counts_zeros && (allowed & feature::kBMI1) == 0) {
+      counting.push_back({.verdict = Verdict::kCountsZeros,
+                          .function = function.start,
+                          .needs = feature::kBMI1,
+                          .count = 1,
+                          .example = "tzcnt",
+                          .example_needs = feature::kBMI1});
+    }
   }
   for (const Code::Symbol& symbol : code.symbols) {
     const auto high = symbol.kind == Code::Symbol::Kind::kImport ? imports.find(symbol.name) : imports.end();
     if (high != imports.end()) candidates[symbol.address] = high->second;
   }
-  if (candidates.empty()) return {};
+  if (candidates.empty()) return {.counting = std::move(counting)};
   map.index_references();
-  return Scanner(map, allowed, std::move(candidates)).scan();
+  Scan scan = Scanner(map, allowed, means, std::move(candidates)).scan();
+  scan.counting = std::move(counting);
+  return scan;
 }
 
 }  // namespace bld::isa

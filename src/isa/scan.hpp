@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <utility>
+
 #include "isa/decoder.hpp"
 
 namespace bld::isa {
@@ -10,12 +12,12 @@ struct Excess {
   enum class Verdict {
     kUnguarded,
     kWrongCheck,  // a check of the CPU sends one there that lacks them
+    kRareCpu,     // they would fail only on a CPU that few have
+    kUndecided,   // a way leads there, but the CPU may decide whether it is taken
     kMaybeData,
-    kUntracedBranch,
     kUnused,
-    kNamed,
     kGoAssembly,
-    kTable,
+    kCountsZeros,  // tzcnt, which is harmless unless the compiler has relied on BMI1
     kCpuCheck,
     kIfunc,
     kVectorAbi,
@@ -31,25 +33,41 @@ struct Excess {
   Features example_needs = 0;
   bool in_bare_code = false;  // like most of its file, it has neither a symbol nor an unwind entry
 
-  bool proved = false;   // no model CPU that lacks them can get there
-  bool always = false;   // it fails whenever the file is started or loaded
-  std::string_view cpu;  // on which it fails, if not on the level's oldest
+  bool proved = false;  // no model CPU that lacks them can get there
+  bool sure = false;    // a call of the function runs them, as far as the CPU is concerned
+  bool always = false;  // it fails whenever the file is started or loaded
+  std::string cpu;      // on which it fails, if not on the level's oldest
 
   bool fails() const { return verdict <= Verdict::kWrongCheck; }
 };
 
 using Verdict = Excess::Verdict;
 
-// Functions by name, with what each needs beyond the level.
-using HighSymbols = std::map<std::string, Features, std::less<>>;
+// What a call of a function needs beyond the level.
+struct Needs {
+  Features possible = 0;
+  Features sure = 0;  // those of them to which no test of the CPU can bar the way
+
+  // False if it had them all.
+  bool add(const Needs& more) {
+    const Needs old = std::exchange(*this, {possible | more.possible, sure | more.sure});
+    return old.possible != possible || old.sure != sure;
+  }
+};
+
+using HighSymbols = std::map<std::string, Needs, std::less<>>;
 
 struct Scan {
   std::vector<Excess> excesses;  // in the order of their addresses
+  std::vector<Excess> counting;  // the other functions with tzcnt, if the level lacks BMI1
   // What another file must not call unguarded.
   HighSymbols exports;
 };
 
+// Whether a file learns about the CPU in other ways than by cpuid.
+enum class OtherMeans { kNone, kPossible, kUsed };
+
 // A use of one of `imports` counts as a function of the file that needs as much.
-Scan scan_code(const Code& code, Features allowed, Decoder& decoder, const HighSymbols& imports = {});
+Scan scan_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports);
 
 }  // namespace bld::isa

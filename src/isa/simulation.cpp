@@ -8,15 +8,13 @@ namespace {
 
 using Study = Studies::Study;
 
-// Registers by their index, as the C ABI uses them.
-constexpr std::array<size_t, 6> kPassedRegisters{7, 6, 2, 1, 8, 9};
-
+// Those that a callee leaves as they were.
 constexpr std::array<size_t, 7> kKeptRegisters{3, 4, 5, 12, 13, 14, 15};
 constexpr size_t kStackRegister = 4;
 
 constexpr size_t kDeepestCall = 6;
 constexpr Address kSmallFunction = 600;
-constexpr size_t kMostStepsOfARoot = 100'000;
+constexpr size_t kMostStepsOfARoot = 40'000;
 constexpr int kMostRounds = 5;
 // For PathState::key, beside those of the instructions that read a variable.
 constexpr Address kSideEntryKey = 1;
@@ -29,8 +27,14 @@ class Simulator {
         map_(studies.map()),
         cpu_(cpu),
         variables_(map_, studies.facts(), cpu),
-        followed_(studies.facts().aware) {
-    followed_.insert(variables_.users().begin(), variables_.users().end());
+        followed_(variables_.users()) {
+    followed_.insert(learnt_.listeners.begin(), learnt_.listeners.end());
+    for (const Address answer : learnt_.answers) {
+      followed_.insert(answer);
+      for (const Reference& reference : map_.references_to(answer, answer + 1)) {
+        if (const Function* caller = map_.function_at(reference.from)) followed_.insert(caller->start);
+      }
+    }
     for (const Address resolver : map_.code().resolvers) {
       if (const Function* function = map_.function_at(resolver)) followed_.insert(function->start);
     }
@@ -54,6 +58,9 @@ class Simulator {
     return finish();
   }
 
+  // The studies' facts, with those that the run has come upon.
+  const CpuFacts& learnt() const { return learnt_; }
+
  private:
   static constexpr size_t kFinal = SIZE_MAX;
   static constexpr size_t kNotRun = SIZE_MAX - 1;
@@ -68,7 +75,8 @@ class Simulator {
   bool is_entered_from_outside(const Function& function) const {
     const auto* symbol = map_.code().symbol_at(function.start);
     const auto references = map_.references_to(function.start, function.end);
-    return references.empty() || (symbol != nullptr && (symbol->exported || (symbol->global && map_.code().archive))) ||
+    return references.empty() ||
+           (symbol != nullptr && (symbol->exported || (symbol->global && map_.code().entries.empty()))) ||
            contains(map_.code().entries, function.start) ||
            std::ranges::any_of(references, [&](const Reference& reference) {
              const Function* user = map_.function_at(reference.from);
@@ -89,22 +97,26 @@ class Simulator {
   bool run_root(const Function& function, bool in_time) {
     steps_left_ = in_time ? kMostStepsOfARoot : 0;
     reads_variables_ = false;
-    root_ = &behaviour_of(studies_.of(function));
+    asks_cpu_ = function.queries_cpu;
     constructor_ = is_detecting_constructor(function) ? function.start : 0;
     touched_.clear();
     PathState state;
     state.registers[kStackRegister] = Value::of(PathState::kStackStart);
     for (PathState& end : call(function, state)) {
-      current_ = root_;
+      current_ = &behaviour_of(studies_.of(function));
       // A function that returns nothing may leave anything in rax and rdx.
       const bool resolves = studies_.is_resolver(function.start);
-      if (resolves || end.registers[0].age != Age::kSpent)
-        lose(end, end.registers[0], resolves ? Reach::kAlways : Reach::kDoubtful);
-      if (!resolves && end.registers[2].age == Age::kFresh) lose(end, end.registers[2], Reach::kDoubtful);
+      if (!resolves && tells_of_cpu(end.registers[0], 4)) note_answer(function);
+      if (resolves || end.registers[0].age != Age::kSpent) lose(end, end.registers[0], resolves);
+      if (!resolves && end.registers[2].age >= Age::kRead) lose(end, end.registers[2]);
       forget_variables(end);
     }
     if (steps_left_ > 0) return reads_variables_;
-    for (const Address start : touched_) give_up(*map_.function_at(start));
+    // A run of its own, with nothing known, covers whatever this root would have made a callee do.
+    for (const Address start : touched_) {
+      if (start == function.start || !followed_.contains(start)) give_up(*map_.function_at(start));
+      if (followed_.contains(start)) roots_.emplace(start, kNotRun);
+    }
     return false;
   }
 
@@ -114,20 +126,16 @@ class Simulator {
     for (const Body::Step& step : studies_.of(function).body.steps) {
       if (step.instruction.operand == Instruction::Operand::kNone) continue;
       const Reference reference = map_.reference_of(step.instruction, step.address);
-      variables_.expose(reference.to);
+      variables_.expose(reference.to, false);
       if (reference.transfers() && followed_.contains(reference.to)) roots_.emplace(reference.to, kNotRun);
     }
   }
 
   Simulation finish() {
     for (const Address start : followed_) behaviour_of(studies_.of(*map_.function_at(start)));
-    // One of several may be chosen later. A single one is what will be called.
-    for (auto& [behaviour, stored] : stored_functions_) {
-      if (stored.size() == 1) behaviour->uses[stored.begin()->first].raise(stored.begin()->second, false);
-    }
     for (auto& [start, behaviour] : result_)
       behaviour.complete = followed_.contains(start) && !given_up_.contains(start);
-    return {std::move(result_), lost_track_ || !given_up_.empty()};
+    return std::move(result_);
   }
 
   Behaviour& behaviour_of(const Study& study) {
@@ -137,29 +145,37 @@ class Simulator {
     return behaviour;
   }
 
-  void lose(PathState& state, const Value& value, Reach most) {
+  // `runs`: it is called here, or by the library that gets it. To store a pointer or to pass it on is not to call it.
+  void lose(PathState& state, const Value& value, bool runs = false) {
     if (value.is_known() && PathState::on_stack(value.bits)) state.leaked = std::min(state.leaked, value.bits);
-    variables_.expose(value.origin);
-    use(state, value, most);
+    variables_.expose(value.origin, value.age != Age::kFresh);
+    use(state, value, runs);
   }
 
-  void use(const PathState& state, const Value& value, Reach most) {
+  void use(const PathState& state, const Value& value, bool runs) {
     if (value.origin == 0) return;
-    const Reach reach =
-        value.trust != Trust::kPlain && !value.is_certain() ? Reach::kDoubtful : std::min(most, state.reach());
-    current_->uses[value.origin].raise(reach, value.trust != Trust::kPlain);
+    const bool is_sure = runs && (value.trust == Trust::kPlain || value.is_certain());
+    current_->uses[value.origin].raise(is_sure ? state.reach() : Reach::kPerhaps, value.trust != Trust::kPlain);
+  }
+
+  // A chosen pointer needs no following, since the choice already counts as its use.
+  static bool tells_of_cpu(const Value& value, unsigned size) {
+    return value.trust >= Trust::kImplied && value.origin == 0 && (value.known & Value::mask(size * 8)) != 0;
+  }
+
+  // A large function that merely consults the facts returns something else.
+  void note_answer(const Function& function) {
+    if (function.end - function.start <= kSmallFunction) learnt_.answers.insert(function.start);
   }
 
   void drop(PathState& state, const PathState::Cell& cell) {
-    lost_track_ |= cell.written && cell.at == 0 && cell.value.trust >= Trust::kExact;
-    if (cell.written && !PathState::on_stack(cell.at)) variables_.add(cell, constructor_);
-    const bool is_function = cell.size != 0 && map_.function_at(cell.value.origin) != nullptr;
-    const bool is_plain_function = is_function && cell.value.trust == Trust::kPlain;
-    if (is_function) {
-      Reach& reach = stored_functions_[root_][cell.value.origin];
-      if (is_plain_function) reach = std::max(reach, std::min(state.reach(), Reach::kSometimes));
+    if (cell.written && !PathState::on_stack(cell.at) && tells_of_cpu(cell.value, cell.size)) {
+      if (map_.code().region_at(cell.at) != nullptr) learnt_.variables.add(cell.at, cell.at + cell.size);
+      if (cell.at == 0 && cell.value.trust >= Trust::kExact && !stack_.empty())
+        note_answer(*map_.function_at(stack_[0]));
     }
-    lose(state, cell.value, is_plain_function ? Reach::kDoubtful : Reach::kSometimes);
+    if (cell.written && !PathState::on_stack(cell.at)) variables_.add(cell, constructor_);
+    lose(state, cell.value);
   }
 
   void drop_cells(PathState& state, const std::function<bool(const PathState::Cell&)>& goes) {
@@ -177,18 +193,38 @@ class Simulator {
 
   void merge(PathState& into, PathState other) {
     std::vector<PathState::Cell> lost;
-    const Reach reach = std::min(into.reach(), other.reach());
     merged_ = into.merge(other, [&](const PathState::Cell& cell) { lost.push_back(cell); });
     const Address leaked = into.leaked;
-    // What is lost counts as used, as surely as the less sure of the two ways is taken.
-    other.doubt_until = reach == Reach::kDoubtful ? PathState::kReturn : 0;
     for (const PathState::Cell& cell : lost) drop(other, cell);
     into.leaked = std::min(leaked, other.leaked);
     merged_ |= into.leaked != leaked;
   }
 
+  // A pointer that the next instructions overwrite must not count as used when two ways meet.
+  void clear_dead_registers(Address address, PathState& state) const {
+    const Function& function = *map_.function_at(address);
+    for (std::uint32_t read = 0; address < function.end;) {
+      const FullInstruction* next = map_.decoder().decode_again(map_.bytes(function).substr(address - function.start));
+      if (next == nullptr || (next->info.mnemonic != ZYDIS_MNEMONIC_LEA && next->info.mnemonic != ZYDIS_MNEMONIC_MOV))
+        return;
+      for (const ZydisDecodedOperand& operand : {next->operands[1], next->operands[0]}) {
+        const bool is_memory = operand.type == ZYDIS_OPERAND_TYPE_MEMORY;
+        if (!is_memory && operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
+        for (const ZydisRegister name :
+             {is_memory ? operand.mem.base : operand.reg.value, is_memory ? operand.mem.index : ZYDIS_REGISTER_NONE}) {
+          const int index = general_index(name);
+          if (index < 0 || (read >> index & 1U) != 0) continue;
+          read |= 1U << index;
+          if (!is_memory && operand.id == 0 && operand.size >= 32) state.registers[static_cast<size_t>(index)] = {};
+        }
+      }
+      address += next->info.length;
+    }
+  }
+
   void flow_to(Call& call, Address address, PathState state) {
     state.arrive_at(address);
+    clear_dead_registers(address, state);
     const auto [known, is_new] = call.joins.try_emplace({address, state.key}, state);
     if (!is_new) merge(known->second, std::move(state));
     if (is_new || merged_) call.open.insert(known->first);
@@ -215,8 +251,7 @@ class Simulator {
         return is_part_of(map_.function_at(reference.from), function);
       };
       if (!references.empty() && std::ranges::all_of(references, is_own)) continue;
-      flow_to(call, address,
-              {.doubt_until = PathState::kReturn, .choice_until = PathState::kReturn, .key = kSideEntryKey});
+      flow_to(call, address, {.choice_until = PathState::kReturn, .key = kSideEntryKey});
     }
     while (!call.open.empty() && steps_left_ > 0) {
       const auto place = call.open.extract(call.open.begin()).value();
@@ -231,7 +266,7 @@ class Simulator {
       } else {
         returns.push_back(start);
         returns.back().key = kSideEntryKey;
-        call_unknown_code(returns.back());
+        call_unknown_code(returns.back(), false);
         for (const size_t index : {size_t{0}, size_t{2}}) returns.back().registers[index] = state.registers[index];
         forget_variables(state);
       }
@@ -258,7 +293,7 @@ class Simulator {
     touched_.insert(function->start);
     for (size_t index = study.body.find(address); index != Body::kNowhere;) {
       const Body::Step& step = study.body.steps[index];
-      steps_left_ = steps_left_ > 0 && studies_.afford(1) ? steps_left_ - 1 : 0;
+      steps_left_ = steps_left_ > 0 && (studies_.afford(1) || asks_cpu_) ? steps_left_ - 1 : 0;
       if (steps_left_ == 0) return;
       current_ = &behaviour;
       state.arrive_at(step.address);
@@ -287,8 +322,6 @@ class Simulator {
     StepExecutor executor(map_, cpu_, listener_, state, step.address, step.instruction, *decoded);
     if (const auto source = executor.source()) load_variable(call, step.address, *source, state);
     if (flow == Flow::kPlain || flow == Flow::kCpuQuery) {
-      const bool may_choose = study.trace.decides && decoded->info.meta.category == ZYDIS_CATEGORY_CMOV;
-      if (may_choose && state.flags.trust == Trust::kPlain) state.flags.trust = Trust::kDefault;
       executor.execute();
       return true;
     }
@@ -303,10 +336,10 @@ class Simulator {
       if (value.is_known()) target = value.bits;
       const bool is_case =
           flow == Flow::kJump && study.body.find(target) != Body::kNowhere && target != study.function->start;
-      const bool is_test = value.tests_cpu() || study.trace.branches.contains(index);
-      if (!is_case) lose(state, value, Reach::kAlways);
-      if (flow == Flow::kJump && step.switches && (is_case || target == 0))
-        part_ways(study, index, state, target == 0, is_test && (target == 0 || !value.is_certain()));
+      if (!is_case) lose(state, value, true);
+      if (step.switches && (target == 0 || (is_case && value.tests_cpu() && !value.is_certain())))
+        part_ways(study, index, state);
+      if (step.switches && target == 0 && study.body.jumps_anywhere) steps_left_ = 0;
       for (size_t i = 0; step.switches && target == 0 && i < study.body.cases.size(); ++i) {
         flow_to(call, study.body.steps.at(study.body.cases[i]).address, state);
       }
@@ -343,19 +376,9 @@ class Simulator {
     state.cells.push_back(cell);
   }
 
-  void part_ways(Study& study, size_t index, PathState& state, bool open, bool doubtful) {
-    const bool starts_doubt = doubtful && state.doubt_until == 0;
-    if (doubtful) {
-      state.decision_until = 0;
-      // Either way may keep a pointer that the other replaces.
-      const auto loosen = [](Value& value) { value.trust = value.origin != 0 ? Trust::kLoose : value.trust; };
-      std::ranges::for_each(state.registers, loosen);
-      std::ranges::for_each(state.cells, loosen, &PathState::Cell::value);
-    }
-    if (!starts_doubt && (!(open || doubtful) || state.choice_until != 0)) return;
-    const Address end = meeting_of(study, index);
-    if (starts_doubt) state.doubt_until = end;
-    if (state.choice_until == 0) state.choice_until = end;
+  void part_ways(Study& study, size_t index, PathState& state) {
+    state.decision_until = 0;
+    if (state.choice_until == 0) state.choice_until = meeting_of(study, index);
   }
 
   Address meeting_of(Study& study, size_t index) {
@@ -368,12 +391,14 @@ class Simulator {
     const bool counts = opcode >= 0xe0;
     if (counts) state.registers[1] = {};
     const Value test = counts ? Value() : condition(state.flags, opcode);
-    const bool is_test = test.tests_cpu() || study.trace.branches.contains(index);
+    const bool is_test = test.trust != Trust::kPlain;
     const bool decides = is_test && test.is_known() && test.is_certain();
-    part_ways(study, index, state, !test.is_known(), is_test && !decides);
+    if (!test.is_known() || (is_test && !decides)) part_ways(study, index, state);
     if (decides && state.decision_until == 0) state.decision_until = meeting_of(study, index);
     for (Value& value : state.registers) {
       if (is_test && value.origin != 0) value.age = std::min(value.age, Age::kStale);
+      // The side that a mere default does not take may replace the pointer.
+      if (is_test && !decides && value.origin != 0) value.trust = Trust::kLoose;
     }
     // What the other side would have changed now stands for the outcome too.
     const auto imply = [&](Value& value) {
@@ -410,8 +435,7 @@ class Simulator {
       return false;
     // Or main would be lost from sight in the C library's start.
     if (contains(map_.code().entries, stack_.back())) return false;
-    if (callee.queries_cpu || facts.answers.contains(callee.start) || facts.arguments.contains(callee.start))
-      return true;
+    if (facts.answers.contains(callee.start) || facts.listeners.contains(callee.start)) return true;
     return callee.end - callee.start <= kSmallFunction &&
            (variables_.users().contains(callee.start) || std::ranges::any_of(kPassedRegisters, [&](size_t index) {
               const Value& value = state.registers[index];
@@ -422,8 +446,15 @@ class Simulator {
   std::vector<PathState> enter(Address target, PathState state) {
     const Function* callee = map_.function_at(target);
     if (callee == nullptr || callee->start != target || !is_worth_entering(*callee, state)) {
+      const auto is_answer = [&](size_t index) {
+        const Value& value = state.registers[index];
+        return value.trust == Trust::kExact && value.age == Age::kFresh && tells_of_cpu(value, 4);
+      };
+      if (callee != nullptr && std::ranges::any_of(kPassedRegisters, is_answer))
+        learnt_.listeners.insert(callee->start);
       if (callee != nullptr && followed_.contains(callee->start)) roots_.emplace(callee->start, kNotRun);
-      call_unknown_code(state);
+      // The start of a static program hands main to a function of its own file.
+      call_unknown_code(state, (target != 0 && callee == nullptr) || contains(map_.code().entries, stack_.back()));
       return {state};
     }
     Behaviour& caller = *current_;
@@ -431,7 +462,7 @@ class Simulator {
     Value& stack = state.registers[kStackRegister];
     for (const size_t index : kKeptRegisters) state.registers[index] = {};
     stack = subtract(before.registers[kStackRegister], Value::of(sizeof(Address)), 64).result;
-    for (Address* end : {&state.doubt_until, &state.choice_until}) *end = *end != 0 ? PathState::kReturn : 0;
+    if (state.choice_until != 0) state.choice_until = PathState::kReturn;
     state.decision_until = 0;
 
     std::vector<PathState> returns = call(*callee, state);
@@ -441,15 +472,15 @@ class Simulator {
       const Value& top = before.registers[kStackRegister];
       std::erase_if(after.cells, [&](const auto& cell) { return PathState::on_stack(cell.at) && cell.at < top.bits; });
       if (after.leaked < top.bits) after.leaked = before.leaked;
-      if (callee->queries_cpu && after.registers[0].trust == Trust::kImplied) after.registers[0].trust = Trust::kExact;
-      after.doubt_until = before.doubt_until;
+      if (studies_.facts().answers.contains(target) && after.registers[0].trust == Trust::kImplied)
+        after.registers[0].trust = Trust::kExact;
       after.choice_until = before.choice_until;
       after.decision_until = before.decision_until;
     }
     return returns;
   }
 
-  void call_unknown_code(PathState& state) {
+  void call_unknown_code(PathState& state, bool runs_arguments) {
     constexpr Address kStackArguments = 64;
     for (size_t index = 0; index < state.registers.size(); ++index) {
       if (contains(kKeptRegisters, index)) continue;
@@ -457,11 +488,11 @@ class Simulator {
       const Value value = std::exchange(state.registers[index], {});
       const bool is_argument = value.age == Age::kFresh && contains(kPassedRegisters, index);
       const bool is_left_over = value.age == Age::kSpent || (index == 0 && map_.function_at(value.origin) == nullptr);
-      if (!is_left_over) lose(state, value, is_argument ? Reach::kAlways : Reach::kDoubtful);
+      if (!is_left_over) lose(state, value, is_argument && runs_arguments);
     }
     const Address top = state.registers[kStackRegister].bits;
     for (const PathState::Cell& cell : std::vector(state.cells)) {
-      if (cell.at - top < kStackArguments && cell.value.origin != 0) lose(state, cell.value, Reach::kDoubtful);
+      if (cell.at - top < kStackArguments && cell.value.origin != 0) lose(state, cell.value);
     }
     drop_cells(state,
                [&](const PathState::Cell& cell) { return !PathState::on_stack(cell.at) || cell.at >= state.leaked; });
@@ -472,33 +503,43 @@ class Simulator {
   Studies& studies_;
   const CodeMap& map_;
   const ModelCpu& cpu_;
+  CpuFacts learnt_ = studies_.facts();
   CpuVariables variables_;
   std::set<Address> followed_;
   // The functions that run with nothing known, and how much was known of the variables at their last run.
   std::map<Address, size_t> roots_;
   std::set<Address> given_up_;
-  std::map<Address, Behaviour> result_;
-  bool lost_track_ = false;
-  std::map<Behaviour*, std::map<Address, Reach>> stored_functions_;
-  const StepExecutor::Listener listener_{
-      [this](PathState& state, const Value& value, Reach most) { lose(state, value, most); },
-      [this](PathState& state, const PathState::Cell& cell) { drop(state, cell); },
-      [this](PathState& state, const Value& address) { use(state, address, Reach::kAlways); },
-      [this](Address end) { current_->table_reads.insert(end); }};
+  Simulation result_;
+  const StepExecutor::Listener listener_{[this](PathState& state, const Value& value) { lose(state, value); },
+                                         [this](PathState& state, const PathState::Cell& cell) { drop(state, cell); },
+                                         [this](PathState& state, const Value& address) { use(state, address, false); },
+                                         [this](Address end) { current_->table_reads.insert(end); }};
 
   // Of the root that is running.
   std::vector<Address> stack_;
   std::set<Address> touched_;
   Address constructor_ = 0;
-  Behaviour* root_ = nullptr;
   Behaviour* current_ = nullptr;
   size_t steps_left_ = 0;
   bool reads_variables_ = false;
+  bool asks_cpu_ = false;  // everything else rests on such a root, so it runs even when the file's budget is spent
   bool merged_ = false;
 };
 
 }  // namespace
 
 Simulation simulate(Studies& studies, const ModelCpu& cpu) { return Simulator(studies, cpu).run(); }
+
+void learn_cpu_facts(Studies& studies, const ModelCpu& oldest) {
+  // Far from its source a value has little to do with the CPU, and following it would mark half of the file.
+  constexpr int kMostHops = 6;
+  const ModelCpu newest{"", ~Features{0}};
+  studies.renew_budget();
+  for (int hop = 0, idle = 0; hop < kMostHops && idle < 2 && studies.afford(0); ++hop) {
+    Simulator simulator(studies, hop % 2 == 0 ? newest : oldest);
+    simulator.run();
+    idle = studies.learn(simulator.learnt()) ? 0 : idle + 1;
+  }
+}
 
 }  // namespace bld::isa

@@ -26,13 +26,14 @@ struct Behaviour {
   std::set<Address> table_reads;  // the ends of the instructions that read one known row of a table
 };
 
-struct Simulation {
-  std::map<Address, Behaviour> functions;  // by their start
-  bool lost_track = false;                 // an answer of the CPU went to a place that is not known
-};
+using Simulation = std::map<Address, Behaviour>;  // by the start of the function
 
 // Runs the functions that have to do with the CPU, with that CPU's answers to cpuid and with all else unknown. A branch
 // whose outcome is known goes one way, and any other both.
 Simulation simulate(Studies& studies, const ModelCpu& cpu);
+
+// Finds which functions and variables have to do with the CPU, by following the answers of `oldest` and of a CPU that
+// has everything.
+void learn_cpu_facts(Studies& studies, const ModelCpu& oldest);
 
 }  // namespace bld::isa

@@ -2,22 +2,22 @@
 
 namespace bld::isa {
 
-Studies::Studies(const CodeMap& map)
+Studies::Studies(const CodeMap& map, OtherMeans means)
     : map_(map),
-      facts_(find_cpu_facts(map)),
+      facts_(find_cpu_sources(map)),
       resolvers_(map.code().resolvers.begin(), map.code().resolvers.end()),
-      budget_(400'000) {
+      means_(means) {}
+
+void Studies::renew_budget() {
+  budget_ = 400'000;
   // So that a large file costs a fixed multiple of reading it once.
-  for (const Function& function : map.functions()) budget_ += (function.end - function.start) / 16;
+  for (const Function& function : map_.functions()) budget_ += (function.end - function.start) / 16;
 }
 
 Studies::Study& Studies::of(const Function& function) {
   const auto [entry, is_new] = studies_.try_emplace(function.start, Study{&function});
   Study& study = entry->second;
-  if (!is_new) return study;
-  study.body = read_body(map_, function);
-  if (facts_.aware.contains(function.start)) study.trace = trace_cpu_facts(map_, function, study.body, facts_);
-  study.trace.guarded.resize(study.body.steps.size());
+  if (is_new) study.body = read_body(map_, function);
   return study;
 }
 

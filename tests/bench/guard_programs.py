@@ -4,7 +4,7 @@
 usage: guard_programs.py BLD [COUNT [SEED]]
 
 Each program is audited for x86-64-v2, and run on four CPUs that have that level. The targets: no program that dies is
-graded `proved`, and at most 2% of those that run are refused.
+graded `proved`, and at most 1% of those that run are refused.
 """
 
 import collections
@@ -20,7 +20,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-MOST_REFUSED = 0.02
+MOST_REFUSED = 0.01
 # The third has AVX and FMA, and no AVX2.
 CPUS = ["Nehalem", "SandyBridge", "Opteron_G5", "Haswell-noTSX"]
 

@@ -134,6 +134,39 @@ PATTERNS = {name: FAST + _PLAIN + text for name, text in {
     "bad-constructor": _HAS + "int data[16]; __attribute__((constructor)) static void start(void) { fast(data); }",
 }.items()}
 
+_HEADERS = "".join(f"#include <{name}.h>\n" for name in "cpuid stdio stdlib string".split())
+_MAIN = "int data[16]; int main(int n, char **v) { unsigned a, b, c, d; %s }"
+_AVX2 = '__builtin_cpu_supports("avx2")'
+_CASES = "".join(f"case {i}: data[{i}] += plain(data + {i}); break; " for i in range(3, 8))
+
+# The main functions of whole programs, each with its grade at x86-64-v2.
+_BODIES = {
+    "length-first": (f"return n >= 16 && {_AVX2} ? fast(data) : plain(data);", "proved"),
+    "in-a-switch": (f"switch (n) {{ case 2: if ({_AVX2}) fast(data); break; {_CASES} }}", "proved"),
+    "case-behind-the-check": (f"switch (n) {{ case 1: if (!{_AVX2}) break; data[9]++; case 2: fast(data); break;"
+                              f"{_CASES} }}", "assumed"),
+    "label-behind-the-check": (f"""static void *const to[] = {{&&ask, &&go, &&end}}; goto *to[n];
+        ask: if (!{_AVX2}) goto end; go: fast(data); end: return 0;""", "assumed"),
+    "label-by-distance": (f"""static const int to[] = {{0, &&go - &&ask, &&end - &&ask}}; goto *(&&ask + to[n]);
+        ask: if (!{_AVX2}) goto end; go: fast(data); end: return 0;""", "assumed"),
+    "by-family": ("__cpuid(1, a, b, c, d); if ((a >> 20 & 255) >= 8) fast(data);", "assumed"),
+    "by-model": ("__cpuid(1, a, b, c, d); if ((a >> 16 & 15) >= 3) fast(data);", "assumed"),
+    "by-fast-strings": ("__cpuid_count(7, 0, a, b, c, d); if (b >> 9 & 1) fast(data);", "assumed"),
+    "by-sha-as-an-atom-has": ("__cpuid_count(7, 0, a, b, c, d); if (b & bit_SHA) fast(data);", "assumed"),
+    "by-highest-leaf": ("if (__get_cpuid_max(0, 0) >= 0x14) fast(data);", "assumed"),
+    "forced-by-the-user": (f'if (getenv("FORCE") || {_AVX2}) fast(data);', "assumed"),
+    "by-cpuinfo": ("""char s[9999]; fread(s, 1, 9998, fopen("/proc/cpuinfo", "r"));
+        if (strstr(s, " avx2")) fast(data);""", "assumed"),
+    "rdtscp": ("return !__builtin_ia32_rdtscp(&a);", "assumed"),
+    "xgetbv-unasked": ('__asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));', "refused"),
+    "xgetbv-asked": ("""__cpuid(1, a, b, c, d);
+        if (c & bit_OSXSAVE) __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));""", "proved"),
+    "wrong-feature": ('if (__builtin_cpu_supports("avx")) fast(data);', "refused"),
+    "no-check": ("if (n > 1) fast(data);", "refused"),
+}
+PROGRAMS = {name: (_HEADERS + (FAST if "fast" in text else "") + _PLAIN + _MAIN % text, grade)
+            for name, (text, grade) in _BODIES.items()}
+
 # The bytes are those of vpaddd on zmm registers and of vzeroupper.
 DATA_IN_TEXT = """
     .text

@@ -84,9 +84,10 @@ def test_each_faulty_file_is_refused_for_its_own_reason(project):
     needs("gfortran", "clang")
     add(project, {"a.c": code.SCALE, "a.f90": code.FORTRAN, "supports.c": code.SUPPORTS, "vain.c": code.ASKS_IN_VAIN,
                   "amiss.c": code.ASKS_AMISS, "flags": "@more", "more": "'-mfma'", "b.c": "int b(void) { return 1; }",
+                  "main.c": "int run(void *); int main(int n, char **v) { return run(v); }",
                   "a.cpp": "namespace deep { %s }" % code.SCALE}, f"""
         cc $CFLAGS {SHARED} -mavx2 supports.c -o libwhole.so
-        cc $CFLAGS {SHARED} vain.c -o libvain.so
+        cc $CFLAGS vain.c main.c -o libvain.bin
         cc $CFLAGS {SHARED} amiss.c -o libamiss.so
         env -i PATH=/usr/bin /usr/bin/gcc -O2 {SHARED} -mavx a.c -o libabsolute.so
         cc $CFLAGS {SHARED} @flags a.c -o libresponse.so
@@ -101,14 +102,14 @@ def test_each_faulty_file_is_refused_for_its_own_reason(project):
     """, "%define keep_archives 1")
     errors = {name: error["details"] for name, error in by_file(audits(project, status=1)[V2], "error").items()}
     assert {name: (details.get("reason"), details.get("flag")) for name, details in errors.items()} == {
-        "libwhole.so": ("whole-file", "-mavx2"), "libvain.so": ("unguarded", None),
+        "libwhole.so": ("whole-file", "-mavx2"), "libvain.bin": ("unguarded", None),
         "libamiss.so": ("wrong-check", None), "libabsolute.so": ("unguarded", "-mavx"),
         "libresponse.so": ("unguarded", "-mfma"), "libfortran.so": ("unguarded", "-march=haswell"),
         "libclang.so": ("unguarded", "-mavx2"), "libcxx.so": ("unguarded", "-mavx"),
         "libstripped.so": ("unguarded", "-mavx"), "libstatic.a": ("unguarded", "-mavx"),
         "libinner.so": ("unguarded", "-mavx"), "libbytecode.a": (None, "-mavx2")}
     assert errors["libcxx.so"]["function"] == "deep::scale(float, float)"
-    assert errors["libstatic.a"]["member"] == "a.o" and errors["libvain.so"]["via"] == "run"
+    assert errors["libstatic.a"]["member"] == "a.o" and errors["libvain.bin"]["via"] == "_start"
 
 
 def test_code_above_the_level_is_found_however_it_came_into_the_tree(project):
@@ -160,18 +161,18 @@ def test_a_build_that_ignores_cflags_still_gets_its_level(project, sandbox, fold
                        "error")) == len(sources)
 
 
-def test_a_guard_that_is_only_guessed_is_a_warning_if_a_flag_made_the_code(project):
+def test_a_way_that_is_undecided_is_a_warning_if_a_flag_made_the_code(project):
     add(project, {"fast.c": code.FAST, "stores.c": code.STORES, "both.c": code.FAST + code.STORES}, f"""
         cc $CFLAGS -fPIC -mavx2 -DTARGET= -c fast.c
         cc $CFLAGS {SHARED} stores.c fast.o -o libflag.so
         cc $CFLAGS {SHARED} both.c -o libattribute.so
     """)
     assert [(f["severity"], f["file"], f["details"]["reason"]) for f in audits(project)[V2]["findings"]] == [
-        ("allowed", "lib/libattribute.so", "stored-check"), ("warning", "lib/libflag.so", "stored-check")]
+        ("allowed", "lib/libattribute.so", "undecided"), ("warning", "lib/libflag.so", "undecided")]
 
 
 GUARDED = {
-    "libifunc.so": "ifunc", "libclones.so": "ifunc", "libsupports.so": "cpuid", "libchoose.so": "cpuid",
+    "libifunc.so": "undecided", "libclones.so": "ifunc", "libsupports.so": "cpuid", "libchoose.so": "cpuid",
     "libchoose.a": "cpuid", "libstripped.so": "cpuid", "libdata.so": "data", "libclang.so": "cpuid"}
 
 
@@ -218,7 +219,7 @@ def test_tzcnt_and_endbr64_fit_the_baseline(guarded):
 def test_audit_of_a_package_shows_each_variant(guarded):
     text = guarded.bld("audit", "pkg").stdout
     assert re.search(rf"^x86-64 +passed +9 +0 +0 +\d+ +assumed +\d+ +none\n{V3} +passed ", text, re.M)
-    assert "note: lib/libifunc.so: let through AVX, AVX2 in fast: an ifunc resolver chooses it" in text
+    assert "note: lib/libsupports.so: let through AVX, AVX2 in fast: it lies behind a check of the CPU" in text
     result = guarded.json("audit", "pkg", "--level", "v3")
     assert result["variants"][0].pop("mixing")["rule"] == "free"
     assert result["ok"] and result["variants"] == [{"level": V3, "ok": True, "audit": guarded.audits[V3]}]

@@ -1,5 +1,6 @@
 """`bld audit` on files that bld did not build."""
 
+import json
 import os
 import random
 import re
@@ -22,6 +23,15 @@ def errors(project, *arguments, status=1):
     [variant] = result["variants"]
     assert result["ok"] == variant["ok"] == (status == 0)
     return {f["file"]: f for f in variant["audit"]["findings"] if f["severity"] == "error"}
+
+
+def grades(project, folder="tree", level=V2):
+    """{file: "proved", "assumed" or "refused"}"""
+    process = project.start("--json", "audit", folder, "--level", level)
+    found = json.loads(process.communicate()[0])["variants"][0]["audit"]["findings"]
+    return {**{name: "proved" for name in os.listdir(project.folder / folder)},
+            **{f["file"].split("/")[0]: "assumed" for f in found if "grade" in f["details"]},
+            **{f["file"].split("/")[0]: "refused" for f in found if f["severity"] == "error"}}
 
 
 def test_a_folder_is_held_against_the_level(project):
@@ -79,7 +89,9 @@ def test_guards_are_seen_in_any_kind_of_file(project, compiler):
                 if kind == "so" or optimisation == "-O2":
                     compile_to(project, f"tree/{name}{optimisation}.{kind}", source + main, optimisation, *flags,
                                compiler=compiler)
-    assert set(errors(project, "tree", "--level", V2)) == {"vain-O0.so", "vain-O2.so", "vain-O2.pie", "vain-O2.fixed"}
+    assert set(errors(project, "tree", "--level", V2)) == {"vain-O2.pie", "vain-O2.fixed"}
+    # Whoever calls a library may have asked it about the CPU first.
+    assert [grades(project)[f"vain{optimisation}.so"] for optimisation in ("-O0", "-O2")] == ["assumed"] * 2
 
 
 @pytest.mark.parametrize("compiler, optimisation", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
@@ -87,7 +99,37 @@ def test_a_check_counts_only_for_the_code_that_depends_on_it(project, compiler, 
     needs(compiler)
     for name, source in code.PATTERNS.items():
         compile_to(project, f"tree/{name}", source, optimisation, "-shared", compiler=compiler)
-    assert set(errors(project, "tree", "--level", V2)) == {name for name in code.PATTERNS if name.startswith("bad")}
+    found = grades(project)
+    assert [name for name in found if found[name] == ("proved" if name.startswith("bad") else "refused")] == []
+    assert (found["abort"], found["bad-constructor"]) == ("proved", "refused")
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", "-O2"), ("clang", "-O2 -fno-pic -no-pie -s"), ("gcc", "-O1 -c")])
+def test_a_program_is_proved_only_if_it_runs_and_refused_only_if_it_must_die(project, compiler, flags):
+    needs(compiler)
+    for name, (source, _) in code.PROGRAMS.items():
+        compile_to(project, f"tree/{name}", source, "-w", f"-march={V2}", *flags.split(), compiler=compiler)
+    found = grades(project)
+    expected = {name: grade for name, (_, grade) in code.PROGRAMS.items()}
+    if "-c" in flags:
+        # In an object, main is an export like any other.
+        found, expected = ({name for name in each if each[name] == "proved"} for each in (found, expected))
+    assert found == expected
+
+
+def test_a_payload_is_open(project):
+    needs("zip")
+    compile_to(project, "plain", "int main(void) {}")
+    compile_to(project, "high", code.SCALE, "-shared", f"-march={V3}")
+    project.write("embed.s", '.section .rodata\n.incbin "high"\n')
+    output(["bash", "-ec", """cd "$0"; mkdir tree; zip -q a.zip high; tar czf a.tgz high; cp plain tree
+        cat plain a.zip >tree/zip-after-program; cat plain a.tgz >tree/tgz-after-program
+        { echo '#!/bin/sh'; echo exit; cat a.tgz; } >tree/installer; tar czf tree/packed-installer -C tree installer
+        ar rc tree/deb a.tgz; cc -c embed.s -o tree/embedded; { echo header; cat high; } >tree/image
+        { cat plain; head -c 100 /dev/zero; } >tree/padded""", project.folder])
+    found = grades(project)
+    assert {name: grade for name, grade in found.items() if grade != "assumed"} == {
+        "plain": "proved", "padded": "proved", "zip-after-program": "refused"}
 
 
 def test_an_archives_check_does_not_cover_what_its_users_can_call(project):
@@ -101,7 +143,7 @@ def test_an_archives_check_does_not_cover_what_its_users_can_call(project):
     (project.folder / "tree").mkdir()
     for name, objects in members.items():
         output(["ar", "rc", project.folder / "tree" / name, *objects])
-    assert set(errors(project, "tree", "--level", V2)) == {"hidden", "override"}
+    assert grades(project) == {"hidden": "assumed", "guarded": "proved", "override": "assumed"}
 
 
 def test_a_callback_without_symbol_and_unwind_entry_is_not_taken_for_data(project):
@@ -142,7 +184,7 @@ def test_a_static_program_passes_with_glibcs_ifuncs(project):
 
 
 def test_glibcs_checks_do_not_cover_a_static_programs_own_code(project):
-    main = "int main(int n, char **words) { return strlen(words[0]) > 3 && malloc(n) ? fast((int *)words) : 0; }"
+    main = "int main(int n, char **words) { return strlen(words[0]) + fast(malloc(n + 64)); }"
     compile_to(project, "program", "#include <stdlib.h>\n#include <string.h>\n" + code.FAST + main, "-static")
     assert errors(project, "program", "--level", V2)["program"]["details"]["function"] == "fast"
 

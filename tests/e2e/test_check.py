@@ -77,6 +77,65 @@ def test_the_crash_of_a_static_program_is_seen_too(project):
     assert "illegal instruction (SIGILL) on Nehalem" in project.bld("build", "pkg", status=1).stderr
 
 
+WIDE = """
+    #include <setjmp.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    volatile float x = 2;
+    __attribute__((target("avx2"), noinline)) void wide(void) { x = x * x; }
+    sigjmp_buf back;
+    void go_back(int number) { siglongjmp(back, 1); }
+    void give_up(int number) { _exit(3); }
+    void raise_again(int number) { signal(number, SIG_DFL); raise(number); }
+    int main(int count, char **words) {
+      int died = 0;
+      switch (words[1][0]) {
+        case 'g': signal(SIGILL, give_up); wide(); break;
+        case 'r': sigaction(SIGILL, &(struct sigaction){.sa_handler = raise_again}, 0); wide(); break;
+        case 'h': if (signal(SIGILL, go_back) != SIG_DFL) return 1; if (!sigsetjmp(back, 1)) wide(); break;
+        case 'f': if (!fork()) wide(), _exit(0); wait(&died); break;
+        case 's': if (!fork()) execlp("pkg", "pkg", "wide", NULL); wait(&died); break;
+        case 'w': wide();
+      }
+    }
+"""
+
+
+@pytest.mark.parametrize("check", ["pkg give-up", "pkg raise-again || true"])
+def test_a_handler_hides_no_crash(project, check):
+    add(project, WIDE, check, "## DISPATCHES bin/pkg")
+    assert "pkg: illegal instruction (SIGILL) on Nehalem: wide holds" in project.bld("build", "pkg", status=1).stderr
+
+
+def test_a_program_may_try_an_instruction_and_do_without_it(project):
+    add(project, WIDE, "pkg handler; pkg fork; pkg spawn", "## DISPATCHES bin/pkg")
+    assert " tested " in project.bld("build", "pkg").stdout
+
+
+def test_cpuinfo_agrees_with_the_cpu_also_for_a_script_and_an_ordinary_user(project):
+    project.configure(levels=[V2, V3])
+    names = {"sse4_2": "sse4.2", "aes": "aes", "avx": "avx", "fma": "fma", "bmi2": "bmi2", "avx512f": "avx512f"}
+    asks = "".join(f'if (__builtin_cpu_supports("{ours}")) puts("{name}");' for name, ours in names.items())
+    add(project, f"int puts(const char *); int main(void) {{ {asks} }}", f"""
+        printf '#!/bin/sh -e\\ncd /proc; grep -m1 ^flags cpuinfo\\n' >flags; chmod +x flags
+        test "$(./flags | grep -owE '{"|".join(names)}' | sort)" = "$(pkg | sort)"
+        """, "## VECTORIZE")
+    project.become_ordinary_user()
+    project.build("pkg")
+    assert [(check["cpu"], check["result"]) for check in checks(project).values()] == [
+        ("Nehalem", "passed"), ("Haswell", "passed")]
+
+
+def test_doctor_runs_a_program_in_the_emulator(project):
+    assert "it runs programs on a Nehalem" in project.bld("doctor").stdout
+    project.write("broken/qemu-x86_64-static", "no program").chmod(0o755)
+    path = f"{project.folder}/broken:{project.env['PATH']}"
+    assert "no CPU can be emulated here" in project.bld("doctor", env={"PATH": path}).stdout
+
+
 def test_a_check_that_needs_the_build_folder_is_not_run(project):
     add(project, "int main(void) {}", "pkg; grep 1 expected")
     project.build("pkg")

@@ -1,5 +1,6 @@
 """What passes the audit runs on the oldest CPU of its level, and what runs there passes."""
 
+import json
 import runpy
 import shutil
 from pathlib import Path
@@ -109,6 +110,53 @@ def test_a_lower_twin_is_held_against_its_dependency(project):
     assert error["check"] == "dependencies" and f"libdep.so of dep, which is built for {V3}" in error["message"]
 
 
+def open_files(audit):
+    assert (audit["grade"] == "proved") == all("grade" not in finding["details"] for finding in audit["findings"])
+    return {finding["file"]: finding["message"] for finding in audit["findings"] if "grade" in finding["details"]}
+
+
+def test_what_is_loaded_or_linked_from_outside_is_open_unless_it_is_proved(project):
+    vendor = project.folder / "vendor"
+    (vendor / "lib").mkdir(parents=True)
+    output(["gcc", "-shared", "-fPIC", project.write("a.c", SQUARE), "-o", vendor / "lib/libvendor.so"])
+    project.configure(system={"vendor": {"prefix": str(vendor), "version": "1"}}, host_libraries=["libz.so.*"])
+    project.spec("dep", "## DISPATCHES lib/libhigh.so", {"a.c": SQUARE}, install=LIB, build="""
+        cc $CFLAGS -shared -fPIC a.c -o liblow.so; cc $CFLAGS -mavx2 -shared -fPIC a.c -o libhigh.so""")
+    project.spec("pkg", "Requires: dep vendor", {"a.c": "int main(void) {}"}, install=f"""
+        mkdir %i/bin; cd %i/bin
+        for name in low high vendor z; do
+          cc $CFLAGS $OLDPWD/a.c -L$DEP_ROOT/lib -L$VENDOR_ROOT/lib -Wl,--no-as-needed -l$name -o $name
+        done
+        ln -s low own; ln -s /etc/passwd data; ln -s /usr/bin/env program; ln -s /opt/none/tool gone""")
+    found = open_files(audit_of(project))
+    assert set(found) == {"bin/high", "bin/vendor", "bin/z", "bin/program", "bin/gone"}
+    assert found["bin/high"] == "loads libhigh.so of dep, which is not proved"
+
+    # An earlier release has called it proved.
+    file = project.prefix("pkg") / ".bld/manifest.json"
+    manifest = json.loads(file.read_text())
+    manifest["variants"][0]["audit"].update(grade="proved", findings=[])
+    file.chmod(0o644)
+    file.write_text(json.dumps(manifest))
+    assert open_files(project.json("audit", "pkg")["variants"][0]["audit"]) == found
+
+
+def test_an_archives_higher_template_is_open_even_if_hidden(project):
+    entry = 'double fast(int);\ndouble entry(int n) { return __builtin_cpu_supports("avx2") ? fast(n) : 0; }'
+    project.spec("pkg", "%define keep_archives 1", {"fast.cc": TEMPLATE.replace("NAME", "fast"), "entry.cc": entry},
+                 build="c++ $CXXFLAGS -fvisibility-inlines-hidden -mavx2 -c fast.cc; c++ $CXXFLAGS -c entry.cc",
+                 install="mkdir %i/lib; ar rc %i/lib/libp.a *.o")
+    assert "exports its copy of" in open_files(audit_of(project))["lib/libp.a"]
+
+
+def test_tzcnt_needs_bmi_where_the_compiler_has_relied_on_it(project):
+    files = {"a.c": "int zeros(unsigned x) { return x ? __builtin_ctz(x) : 32; }", "b.c": "int b(void) { return 1; }"}
+    project.spec("pkg", "", files, install=LIB, build="""
+        for name in a b; do cc $CFLAGS -fPIC -c $name.c; cc $CFLAGS -fPIC -mbmi -c $name.c -o $name-bmi.o; done
+        cc -shared a.o b-bmi.o -o libsafe.so; cc -shared a-bmi.o b.o -o libwrong.so""")
+    assert list(open_files(audit_of(project))) == ["lib/libwrong.so"]
+
+
 @pytest.mark.parametrize("pack, name", [("zip a.whl k.so", "a.whl"), ("tar czf a.tgz k.so", "a.tgz"),
                                         ("zip in.jar k.so; tar cJf a.txz in.jar", "a.txz")])
 def test_code_in_archives_is_audited(project, pack, name):
@@ -185,7 +233,7 @@ def test_generated_programs_agree_with_qemu():
     needs("qemu-x86_64", "clang")
     campaign = runpy.run_path(str(CHECKOUT / "tests/bench/guard_programs.py"))["campaign"]
     results = [result for _, result in campaign(str(BLD), 48, 7)]
-    assert ("dies", "proved") not in results and results.count(("runs", "refused")) <= 1
+    assert ("dies", "proved") not in results and ("runs", "refused") not in results
     assert results.count(("runs", "proved")) >= 15 and results.count(("dies", "refused")) >= 10
 
 

@@ -1,4 +1,5 @@
 bld_helper_program(emulator)
+target_sources(bld-emulator PRIVATE ../../trace/path_walker.cpp ../../trace/tracer.cpp)
 
 add_library(bld-trap MODULE)
 bld_sources(bld-trap "${CMAKE_CURRENT_SOURCE_DIR}/trap")

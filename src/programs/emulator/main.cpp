@@ -1,70 +1,148 @@
-// Runs a whole process tree on an emulated CPU. An exec leaves qemu, so the kernel must start qemu for every program: a
-// user namespace gets a binfmt_misc of its own, which affects nothing outside it. That needs Linux 6.7.
+// Runs a whole process tree on an emulated CPU. An exec leaves qemu, so the observer stops each new program before its
+// first instruction, and makes it start qemu in its place. By then the kernel has found the file and read any #! line.
+// That needs no privileges, and works on the kernels of old clusters, which have no binfmt_misc for a user.
 //
-// It lies in a folder with `qemu`, `cpu` (the model), `trap.so` and an empty `binfmt`. It and qemu are copies whose
-// 16th byte is not 0, so that they do not match their own entry.
-//   FOLDER/emulator --enter PROGRAM [ARG...]   sets that up, and runs the program
-//   FOLDER/emulator PATH ARGV0 [ARG...]        is how the kernel then starts each program
+// It lies in a folder with `qemu`, `cpu` (the model), `cpuinfo`, `trap.so` and an empty `traps`.
+//   FOLDER/emulator --enter PROGRAM [ARG...]   runs the program
+//   FOLDER/emulator PATH ARGV0 [ARG...]        is what each program is then replaced with
+// It leaves there `accesses`, as the observer reports them, and `crashes`: for each process that has met an illegal
+// instruction and failed, its id, its program, and the program that has got over its death, each ended by a NUL.
 
-#include <fcntl.h>
-#include <sched.h>
-#include <sys/mount.h>
-#include <unistd.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
 
-#include <array>
-#include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <string>
-#include <vector>
+#include <fstream>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "trace/quiet_calls.hpp"
+#include "trace/tracer.hpp"
 
 namespace {
 
+using bld::trace::link_target;
+using bld::trace::quiet_call;
+using Address = unsigned long long;
+
 constexpr int kCannotRun = 127;
 
-void require(bool done, const std::string& what) {
-  if (done) return;
-  std::perror(("cannot " + what).c_str());
-  std::_Exit(kCannotRun);
+// Puts the text into the unused stack below `top`, and returns its address.
+Address push_text(pid_t pid, Address top, const std::string& text) {
+  constexpr Address kRedZone = 256;
+  const Address at = (top - kRedZone - text.size()) / sizeof(Address) * sizeof(Address);
+  for (size_t done = 0; done <= text.size(); done += sizeof(Address)) {
+    Address word = 0;
+    text.copy(reinterpret_cast<char*>(&word), sizeof word, done);
+    quiet_call(SYS_ptrace, PTRACE_POKEDATA, pid, at + done, word);
+  }
+  return at;
 }
 
-void put(const std::string& path, const std::string& text) {
-  const int fd = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  require(::write(fd, text.data(), text.size()) == std::ssize(text), "write " + path);
-  ::close(fd);
-}
+class Supervisor {
+ public:
+  explicit Supervisor(std::string folder) : folder_(std::move(folder)) {}
 
-void enter_namespace(int flags, uid_t user, gid_t group) {
-  const std::string users = std::to_string(user) + " " + std::to_string(::geteuid()) + " 1";
-  const std::string groups = std::to_string(group) + " " + std::to_string(::getegid()) + " 1";
-  require(::unshare(CLONE_NEWUSER | flags) == 0, "make a user namespace");
-  put("/proc/self/setgroups", "deny");
-  put("/proc/self/uid_map", users);
-  put("/proc/self/gid_map", groups);
-}
+  int run(char** argv) {
+    const int status =
+        bld::trace::run_traced([&] { ::execv(argv[0], argv); },
+                               {bld::trace::Tracing::Subject::kSection, [&](const auto& access) { see(access); },
+                                [&](pid_t pid, int event) { step_in(pid, event); }});
+    std::ofstream crashes(folder_ + "/crashes");
+    for (const Death& death : deaths_) {
+      // A program may try an instruction in a handler or in a child, and then do without it.
+      if (status == 0 && !death.is_plain) continue;
+      crashes << death.pid << '\0' << death.process.program << '\0' << (status == 0 ? death.process.parent : "")
+              << '\0';
+    }
+    std::ofstream accesses(folder_ + "/accesses");
+    for (const std::string& access : seen_) accesses << access;
+    return status;
+  }
 
-void enter(const std::string& folder) {
-  const uid_t user = ::geteuid();
-  const gid_t group = ::getegid();
-  // Only the namespace's root may add an entry. The program runs in a further one, as the user again.
-  enter_namespace(CLONE_NEWNS, 0, 0);
-  require(::mount("binfmt_misc", (folder + "/binfmt").c_str(), "binfmt_misc", 0, nullptr) == 0,
-          "mount a binfmt_misc of its own, which needs Linux 6.7");
-  const int self = ::open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-  put(folder + "/binfmt/register",
-      R"(:bld:M::\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x3e\x00)"
-      R"(:\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\xff\xfe\xff\xff\xff:/proc/self/fd/)" +
-          std::to_string(self) + ":PF");
-  enter_namespace(0, user, group);
-}
+ private:
+  struct Process {
+    std::string program;  // empty in a thread, and in a child that has started none
+    std::string parent;   // the program that has started it
+  };
+  struct Death {
+    pid_t pid;
+    Process process;
+    bool is_plain;  // the signal itself has ended a whole program
+  };
+
+  void see(const bld::os::Access& access) {
+    opens_cpuinfo_ = access.kind == bld::os::Access::Kind::kRead && access.path == "/proc/cpuinfo";
+    seen_.insert(bld::os::encode(access));
+  }
+
+  void step_in(pid_t pid, int status) {
+    if (!WIFSTOPPED(status)) return note_end(pid, status);
+    const bool has_started = status >> 16 == PTRACE_EVENT_EXEC;
+    if (!std::exchange(opens_cpuinfo_, false) && !has_started) return;
+    constexpr Address kCodeSegment64 = 0x33;
+    user_regs_struct registers{};
+    if (quiet_call(SYS_ptrace, PTRACE_GETREGS, pid, 0L, &registers) != 0 || registers.cs != kCodeSegment64) return;
+    if (has_started) {
+      replace_program(pid, registers);
+    } else if (registers.orig_rax == SYS_openat) {
+      // qemu makes every open this way, and would show the host's file.
+      registers.rsi = push_text(pid, registers.rsp, folder_ + "/cpuinfo");
+    }
+    quiet_call(SYS_ptrace, PTRACE_SETREGS, pid, 0L, &registers);
+  }
+
+  // The stack holds argc, argv and the environment. With the program's path in place of argc, it holds our arguments.
+  void replace_program(pid_t pid, user_regs_struct& registers) {
+    constexpr Address kExecve = 0xf4'050f'0000003b'b8;  // mov eax, 59; syscall; hlt
+    const std::string program = link_target("/proc/" + std::to_string(pid) + "/exe");
+    if (program == folder_ + "/emulator" || program == folder_ + "/qemu") return;
+    processes_[pid] = {program, program_of(parent_of(pid))};
+    Address count = 0;
+    quiet_call(SYS_ptrace, PTRACE_PEEKDATA, pid, registers.rsp, &count);
+    const Address path = push_text(pid, registers.rsp, program);
+    registers.rdi = push_text(pid, path, folder_ + "/emulator");
+    registers.rsi = registers.rsp - sizeof(Address);
+    registers.rdx = registers.rsp + (count + 2) * sizeof(Address);
+    for (const auto& [at, word] :
+         {std::pair(registers.rsi, registers.rdi), {registers.rsp, path}, {registers.rip, kExecve}})
+      quiet_call(SYS_ptrace, PTRACE_POKEDATA, pid, at, word);
+  }
+
+  static pid_t parent_of(pid_t pid) {
+    std::string line;
+    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), line, '\0');
+    const size_t name_end = line.rfind(") ");
+    return name_end == std::string::npos ? 0 : std::atoi(line.c_str() + name_end + sizeof(") S"));
+  }
+
+  std::string program_of(pid_t pid) const { return processes_.contains(pid) ? processes_.at(pid).program : ""; }
+
+  void note_end(pid_t pid, int status) {
+    const bool by_signal = WIFSIGNALED(status) && WTERMSIG(status) == SIGILL;
+    const Process process = processes_.contains(pid) ? processes_.extract(pid).mapped() : Process();
+    struct stat trap {};
+    if (by_signal || (status != 0 && bld::trace::quiet_stat(folder_ + "/traps/" + std::to_string(pid), trap)))
+      deaths_.push_back({pid, process, by_signal && !process.program.empty()});
+  }
+
+  const std::string folder_;
+  std::set<std::string> seen_;
+  bool opens_cpuinfo_ = false;  // the call that has stopped just now does
+  std::map<pid_t, Process> processes_;
+  std::vector<Death> deaths_;
+};
 
 // All is on the command line, since a script may clear the environment.
 std::vector<std::string> qemu_command(const std::string& folder, char** words) {
-  std::array<char, 128> cpu{};
-  require(::read(::open((folder + "/cpu").c_str(), O_RDONLY | O_CLOEXEC), cpu.data(), cpu.size() - 1) > 0,
-          "read the CPU's name");
+  std::string cpu;
+  std::ifstream(folder + "/cpu") >> cpu;
   std::vector<std::string> command{
-      folder + "/qemu", "-cpu", cpu.data(), "-0", words[1], "-E", "BLD_TRAPS=" + folder + "/traps"};
+      folder + "/qemu", "-cpu", cpu, "-0", words[1], "-E", "BLD_TRAPS=" + folder + "/traps"};
   // These are for the program, and must not reach qemu itself. It cuts a value at commas.
   for (const std::string name : {"LD_PRELOAD", "LD_LIBRARY_PATH"}) {
     const char* given = std::getenv(name.c_str());
@@ -83,17 +161,14 @@ std::vector<std::string> qemu_command(const std::string& folder, char** words) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::array<char, PATH_MAX> self{};
-  require(argc >= 3 && ::readlink("/proc/self/exe", self.data(), self.size() - 1) > 0, "tell what to run");
-  const std::string folder(self.data(), std::string_view(self.data()).rfind('/'));
-  if (std::string_view(argv[1]) == "--enter") {
-    enter(folder);
-    ::execv(argv[2], argv + 2);
-  } else {
-    std::vector<std::string> command = qemu_command(folder, argv + 1);
-    std::vector<char*> pointers(command.size() + 1);
-    for (size_t i = 0; i < command.size(); ++i) pointers[i] = command[i].data();
-    ::execv(pointers[0], pointers.data());
-  }
-  require(false, std::string("start ") + argv[2]);
+  const std::string self = link_target("/proc/self/exe");
+  if (argc < 3) return kCannotRun;
+  const std::string folder = self.substr(0, self.rfind('/'));
+  if (std::string_view(argv[1]) == "--enter") bld::trace::end_like(Supervisor(folder).run(argv + 2));
+  std::vector<std::string> command = qemu_command(folder, argv + 1);
+  std::vector<char*> pointers(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) pointers[i] = command[i].data();
+  ::execv(pointers[0], pointers.data());
+  std::perror(pointers[0]);
+  return kCannotRun;
 }
