@@ -7,7 +7,7 @@
 #include <ctime>
 
 #include "base/pyc.hpp"
-#include "store/derived.hpp"
+#include "store/level_choice.hpp"
 
 namespace bld::store {
 namespace {
@@ -59,7 +59,7 @@ HardLinks hard_links_within_folders(const std::vector<Manifest>& packages) {
       for (const FileEntry& file : artifact.files) {
         // For these, the file itself lies under another name.
         const bool is_moved = &artifact == package.variants.data() && contains(package.launchers, file.path);
-        const fs::path path = is_moved ? baseline_program(tree / file.path) : tree / file.path;
+        const fs::path path = tree / (is_moved ? mirrored(file.path) : fs::path(file.path));
         const auto [first, is_new] =
             firsts.try_emplace({file.same_as.empty() ? file.path : file.same_as, path.parent_path()}, path);
         if (!is_new && first->second.native() < path.native()) links[path] = first->second;

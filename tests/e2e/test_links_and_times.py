@@ -28,8 +28,8 @@ INSTALL = """
 def check(prefix):
     for tree in (prefix, prefix / "variants" / V3):
         share = tree / "share"
-        names = [".a.baseline", ".b.baseline", ".c.baseline"] if tree == prefix else "abc"
-        assert len({(tree / "libexec/tools" / name).stat().st_ino for name in names}) == 1
+        tools = tree / (".libexec.baseline" if tree == prefix else "libexec") / "tools"
+        assert len({(tools / name).stat().st_ino for name in "abc"}) == 1
         assert (share / "z.link").samefile(share / "z.source") and not (share / "z.copy").samefile(share / "z.source")
         assert (share / "a.compiled").stat().st_mtime_ns >= (share / "z.source").stat().st_mtime_ns
     log = output(["bash", "-c", "/usr/bin/python3 -Bvc 'import timed, hashed, stale; assert stale.N == 2' 2>&1"],

@@ -144,3 +144,54 @@ def test_an_earlier_root_that_mixes_is_found_and_mended(project):
     results = project.build("app", "plain")
     assert [results[name, V3] for name in ("dep", "app", "plain")] == ["built", "built", "reused"]
     project.bld("verify")
+
+
+EIGEN = """
+    #include <eigen3/Eigen/Core>
+    double NAME(int n) { Eigen::MatrixXd m = Eigen::MatrixXd::Identity(n, n), square = m * m; return square.sum(); }
+"""
+
+
+@pytest.mark.parametrize("dep, app, name, expected", [("## VECTORIZE", "", "dep", "bound"),
+                                                      ("", "## VECTORIZE", "app", "withheld")])
+def test_a_header_of_the_host_that_both_use_only_inside(project, dep, app, name, expected):
+    if not os.path.exists("/usr/include/eigen3"):
+        pytest.skip("libeigen3-dev is not installed")
+    project.spec("dep", dep, {"a.cc": EIGEN.replace("NAME", "fit")},
+                 install="mkdir %i/lib; c++ $CXXFLAGS -O0 -shared -fPIC a.cc -o %i/lib/libdep.so")
+    main = '#include <stdio.h>\ndouble fit(int);\nint main() { printf("%g", own(21) + fit(21)); }'
+    project.spec("app", f"Requires: dep\n{app}", {"a.cc": EIGEN.replace("NAME", "own") + main},
+                 install="mkdir %i/bin; c++ $CXXFLAGS -O0 a.cc -ldep -o %i/bin/app")
+    project.build("app")
+    assert answers(project) == ["42"] * 3 and rule(project, name) == expected
+    assert "/usr/include/eigen3/" in project.bld("audit", name).stdout
+
+
+@pytest.mark.parametrize("text, folder", [
+    ("typedef double wide __attribute__((vector_size(32)));\ndouble sum(wide);", "include"),
+    ("#include <immintrin.h>\nstruct pair { __m256d both; };", "include"),
+    (WIDE + RECORD, "include/c++")])
+def test_headers_with_the_same_text_may_differ_too(project, text, folder):
+    project.spec("dep", "## VECTORIZE", {"dep.h": text, "a.c": "int a;"},
+                 install=f"install -Dm644 -t %i/{folder} dep.h; cc $CFLAGS -shared a.c -o %i/libdep.so")
+    project.build("dep")
+    assert rule(project, "dep") == "bound"
+
+
+def test_a_bound_program_that_opens_plugins_runs_at_its_level_only_on_request(project):
+    add_dep(project)
+    add_app(project, "## VECTORIZE", link="-Wl,-u,dlopen")
+    assert "nothing selects" in project.bld("build", "app").stderr
+    assert answers(project) == [f"42 {V2}"] * 3 and "only with --level" in project.bld("audit", "app").stdout
+    assert project.bld("run", "app", "--level", V3, "--", "app").stdout == f"42 {V3}"
+
+
+def test_a_system_package_with_such_a_header_keeps_its_users_at_the_baseline(project):
+    vendor = project.write("vendor/include/dep.h", WIDE + RECORD).parents[1]
+    source = project.write("vendor/lib/a.cc", '#include "dep.h"\nint get(record *r) { return r->value; }\n'
+                                              'const char *dep_level() { return "vendor"; }')
+    output(["c++", "-shared", "-fPIC", f"-I{vendor}/include", source, "-o", vendor / "lib/libdep.so"])
+    project.configure(levels=[V2, V3], system={"dep": {"prefix": str(vendor), "version": "1"}})
+    add_app(project, "## VECTORIZE")
+    project.build("app")
+    assert answers(project) == ["42 vendor"] * 3 and rule(project, "app") == "withheld"

@@ -240,3 +240,71 @@ def test_a_library_that_cannot_stand_in_for_the_hosts_stays_out_of_the_search_pa
     project.write("own.c", "int own(void);\nint main(void) { return own(); }")
     script = "git init -q r; echo | git -C r hash-object -w --stdin; cc own.c -L$PKG_ROOT/lib -lz; ./a.out; echo fine"
     assert project.bld("run", "pkg", "--", "sh", "-ec", script).stdout.endswith("fine\n")
+
+
+PLACE = r"""
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdio.h>
+    #include <string.h>
+    #include <unistd.h>
+    #include "level.h"
+    int count;
+    /* Its own name, and whether the package's data is where it expects that, some folders up. */
+    const char *level(void) {
+      static char path[4096], answer[99];
+      Dl_info self;
+      dladdr(level, &self);
+      strcpy(path, self.dli_fname);
+      for (int up = UP; up; up--) *strrchr(path, '/') = 0;
+      snprintf(answer, sizeof answer, "%s %s %d", LEVEL, strrchr(self.dli_fname, '/'),
+               !access(strcat(path, "/share/data"), R_OK));
+      return answer;
+    }
+"""
+
+
+@pytest.mark.parametrize("folder", ["lib", "lib/deeper/still"])
+def test_a_library_sees_its_name_and_what_lies_above_it(project, folder):
+    project.spec("pkg", "## VECTORIZE", {"l.c": PLACE, "level.h": LEVEL_H, "host.c": HOST}, install=f"""
+        mkdir -p %i/{folder} %i/share; touch %i/share/data; cc host.c -o host
+        cc $CFLAGS -DUP={folder.count('/') + 2} -shared -fPIC -Wl,-soname,libl.so.1 l.c -o %i/{folder}/libl.so.1.0
+        ln -s libl.so.1.0 %i/{folder}/libl.so.1
+    """, check=f"""
+        ./host $PKG_ROOT/{folder}/libl.so.1 | grep -x "$BLD_BUILD_LEVEL /libl.so.1 1"
+        test -f $PKG_ROOT/.bld/levels
+    """)
+    project.build("pkg")
+    place = project.prefix("pkg") / folder
+    host = compiled(project, HOST)
+    expected = {level: f"{level} /libl.so.1 1" for level in CPUS}
+    assert at_each_level(host, place / "libl.so.1") == expected
+    assert at_each_level(host, "libl.so.1", LD_LIBRARY_PATH=str(place)) == expected
+    output(["cp", "-rL", place, project.folder / "copy"])
+    if folder != "lib":
+        assert sorted(os.listdir(place)) == ["libl.so.1", "libl.so.1.0"]
+
+
+def test_a_library_is_one_copy_by_path_and_by_name_and_a_build_copies_the_real_one(project):
+    project.spec("pkg", "## VECTORIZE", {"l.c": PLACE, "level.h": LEVEL_H},
+                 install="mkdir %i/lib; cc $CFLAGS -DUP=0 -shared -fPIC -Wl,-soname,libl.so l.c -o %i/lib/libl.so")
+    project.spec("user", "BuildRequires: pkg", install="cp $PKG_ROOT/lib/libl.so %i")
+    project.build("user", "--sandbox", "none")
+    library = project.prefix("pkg") / "lib/libl.so"
+    both = compiled(project, """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(int n, char **v) {
+          void *first = dlsym(dlopen(v[1], RTLD_NOW), "count"), *second = dlsym(dlopen(v[2], RTLD_NOW), "count");
+          printf("%d", first && first == second);
+        }
+    """)
+    for names in (library, "libl.so"), ("libl.so", library):
+        assert at_each_level(both, *names, LD_LIBRARY_PATH=str(library.parent)) == {V2: "1", V3: "1"}
+    assert output([compiled(project, HOST), project.prefix("user") / "libl.so"]).startswith(V2)
+
+
+def test_a_plugin_that_takes_no_filter_is_named(project):
+    project.spec("pkg", "## VECTORIZE", {"a.c": "int a = __BIGGEST_ALIGNMENT__;"},
+                 install="cc $CFLAGS -shared a.c -o %i/signed.so; echo signature >> %i/signed.so")
+    assert f"nothing selects the {V3} build of signed.so" in project.bld("build", "pkg").stderr

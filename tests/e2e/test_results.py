@@ -3,7 +3,9 @@
 import json
 import re
 
-from harness import V2, V3, needs, needs_level
+import pytest
+
+from harness import V2, V3, needs, needs_level, output
 from repository import Repository
 
 
@@ -115,3 +117,36 @@ def test_ci_run_holds_the_results_of_affected_packages_against_the_base(project)
     set_value("1.1", "0.5")
     assert repository.test()["weakened"] == ["app: its ## TOLERANCE is widened from 1e-06 to 0.5"]
     assert "weakened its own checks" in repository.summary
+
+
+def test_a_tolerance_gates_a_package_of_one_level_on_its_libraries(project):
+    needs_level(V3)
+    add_stack(project, 1, "f0", "## TOLERANCE 0")
+    project.build("app", "--levels", V2)
+    assert f"on the libraries of {V3} is not that of {V2}" in project.bld("build", "app", status=1).stderr
+
+
+def test_a_gate_without_numbers_fails(project):
+    project.spec("app", "## RESULTS echo done; echo 1.5 >&2\n## TOLERANCE 1e-9")
+    assert "prints no number" in project.bld("build", "app", status=1).stderr
+
+
+@pytest.mark.parametrize("term", ["exp(i / 997.)", '__builtin_cpu_supports("avx2") ? wide(i) : i'])
+def test_the_baseline_gives_what_an_old_machine_gives(project, term):
+    """glibc picks its exp() by the CPU, and so may the package's own code."""
+    needs_level(V3)
+    needs("qemu-x86_64")
+    source = f"""
+        #include <math.h>
+        #include <stdio.h>
+        __attribute__((target("avx2"), noinline)) static double wide(int i) {{ return i + .5; }}
+        int main(void) {{ for (int i = 0; i < 9000; i++) printf("%.17g\\n", (double)({term})); }}
+    """
+    project.configure(levels=[V2, V3])
+    project.spec("app", "## VECTORIZE\n## RESULTS app", {"a.c": source},
+                 install="mkdir %i/bin; cc $CFLAGS a.c -lm -o %i/bin/app")
+    assert f"its result is not that of {V2}" in project.bld("build", "app").stderr
+    assert project.json("results", "app")["levels"][1]["result"] == "differs"
+    prefix = project.prefix("app")
+    on_nehalem = output(["qemu-x86_64", "-cpu", "Nehalem", prefix / ".bin.baseline/app"])
+    assert (prefix / "etc/bld-results.txt").read_text() == on_nehalem

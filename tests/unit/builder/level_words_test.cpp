@@ -1,0 +1,67 @@
+#include "builder/level_words.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace bld::builder {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::Pair;
+
+std::vector<FollowingLine> following(const std::vector<SourceText>& files) {
+  return find_following_lines(files, {"__AVX__"});
+}
+
+TEST(LevelWords, FindsCodeUnderAConditionalAndItsOtherBranches) {
+  EXPECT_THAT(following({{"int a;\n#ifdef __AVX__\nint b;\n#endif\nint c;"}}), ElementsAre(FollowingLine{0, 3}));
+  EXPECT_THAT(following({{"#if A\nint a;\n#elif __AVX__\n#else\n# if B\nint b;\n# endif\n#endif"}}),
+              ElementsAre(FollowingLine{0, 6}));
+  EXPECT_THAT(following({{"\xef\xbb\xbf#if A && \\\r\n  defined(__AVX__)\r\n#pragma pack(32)\r\n#endif\r\n"}}),
+              ElementsAre(FollowingLine{0, 3}));
+}
+
+TEST(LevelWords, PassesOverCommentsStringsErrorsAndUnusedMacros) {
+  EXPECT_THAT(following({{R"(/* __AVX__
+    __AVX__ */ // __AVX__
+    char quote = '"'; const char* text = "\" __AVX__"; int NO__AVX__;
+    #ifndef __AVX__
+    #error it's too old
+    #define UNUSED 1
+    #include <immintrin.h>
+    #endif)"}}),
+              IsEmpty());
+}
+
+TEST(LevelWords, FollowsMacrosThroughFilesInAnyOrder) {
+  const SourceText user{"int a;\nfloat all[SIZE];"};
+  const SourceText size{"#define SIZE (2 * WIDTH)"};
+  EXPECT_THAT(following({user, size, {"#if __AVX__\n#define WIDTH 8\n#endif"}}), ElementsAre(FollowingLine{0, 2}));
+  // Another package may use that definition too.
+  EXPECT_THAT(following({user, size, {"#if __AVX__\n#define WIDTH 8\n#endif", true}}),
+              ElementsAre(FollowingLine{0, 2}, FollowingLine{2, 2}));
+}
+
+TEST(LevelWords, ListsDefinitionsAndNames) {
+  EXPECT_THAT(definitions_in("# define A  1 /* one */\n#undef B\n#define F(x) \\\n x"),
+              ElementsAre(Pair("A", "1"), Pair("F", "( x ) x")));
+  EXPECT_THAT(names_in("A /* B */ \"C\" AD", {"A", "B", "C", "D"}), ElementsAre("A"));
+}
+
+TEST(LevelWords, FindsAPlantedLineAfterAnyClosedText) {
+  const Strings pieces{"/* ' \" */", "// /*\n", "'", "\"", "\\", "#if X\n", "#endif\n", "#else\n", "#", "a", " ", "\n"};
+  std::mt19937 random(25);
+  for (int round = 0; round < 3000; ++round) {
+    std::string text;
+    for (auto count = random() % 12; count > 0; --count) text += pieces[random() % pieces.size()] + " \n";
+    EXPECT_THAT(following({{text}}), IsEmpty()) << text;
+    const size_t line = static_cast<size_t>(std::ranges::count(text, '\n')) + 1;
+    text += "int a = __AVX__;";
+    EXPECT_THAT(following({{text}}), ElementsAre(FollowingLine{0, line})) << text;
+  }
+}
+
+}  // namespace
+}  // namespace bld::builder
