@@ -31,7 +31,9 @@ Project::Project(config::Options options, std::string command) : Project(load(st
 }
 
 Project::Project(config::Config settings)
-    : installation_(Installation::find()), settings_(std::move(settings)), store_(settings_.root, settings_.upstreams) {
+    : installation_(Installation::find()),
+      settings_(std::move(settings)),
+      store_(settings_.root, settings_.upstreams) {
   settings_.superseded = store::superseded_prefixes(store_);
 }
 
