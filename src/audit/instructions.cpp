@@ -32,8 +32,6 @@ Reason reason_of(isa::Verdict verdict) {
       return {"undecided", "bld cannot tell whether a check of the CPU, here or in a caller, guards the way there"};
     case isa::Verdict::kUnused:
       return {"unreferenced", "bld does not see every way that leads there"};
-    case isa::Verdict::kGoAssembly:
-      return {"go", "assembly in a Go program whose recorded GOAMD64 fits the level"};
     case isa::Verdict::kCountsZeros:
       return {"tzcnt", "a CPU without BMI1 runs its tzcnt, and gives a wrong answer for zero"};
     case isa::Verdict::kCpuCheck:
@@ -124,11 +122,12 @@ class InstructionJudge {
 
   void report_mark(const Level& marked) {
     const bool unavoidable = marked.runs_on(host_mark());
-    Finding& finding =
-        add(unavoidable ? Finding::Severity::kWarning : Finding::Severity::kError,
-            fmt::format("a note in it demands {}, so the loader refuses it at {}\n  {}", marked.name, level_.name,
-                        unavoidable ? "this host's C library demands as much, and marks every program"
-                                    : fmt::format("hint: build it without -mneeded and '-z {}'", marked.name)));
+    Finding& finding = add(
+        unavoidable ? Finding::Severity::kWarning : Finding::Severity::kError,
+        fmt::format("a note in it demands {}, so it does not start at {}\n  {}", marked.name, level_.name,
+                    unavoidable
+                        ? "this host's C library demands as much, and marks every program"
+                        : fmt::format("hint: build it without -mneeded, '-z {}' or a higher GOAMD64", marked.name)));
     finding.details = {{"reason", "marked"}, {"needs", std::string(marked.name)}};
   }
 
@@ -255,7 +254,7 @@ class InstructionJudge {
     if (excesses.front()->proved) return;
     finding.details["grade"] = grade::kAssumed;
     if (!excesses.front()->cpu.empty()) finding.message += fmt::format(" ({})", excesses.front()->cpu);
-    if (verdict == isa::Verdict::kGoAssembly || verdict == isa::Verdict::kRareCpu) return;
+    if (verdict == isa::Verdict::kRareCpu) return;
     if (std::ranges::any_of(excesses, [](const NamedExcess* excess) { return excess->in_bare_code; })) {
       finding.severity = Finding::Severity::kWarning;
       finding.message +=

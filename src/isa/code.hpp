@@ -53,11 +53,11 @@ struct Code {
   std::vector<Symbol> symbols;
   std::vector<Pointer> pointers;
   std::vector<Frame> frames;
-  std::vector<Address> entries;         // where the kernel and the loader start it
-  std::vector<Address> resolvers;       // of ifuncs
-  bool fixed_addresses = false;         // any constant may be an address
-  std::string go_level;                 // "v1" to "v4" in a program of Go, whose linker records it
-  const Level* marked_level = nullptr;  // a note makes the loader insist on it
+  std::vector<Address> entries;    // where the kernel and the loader start it
+  std::vector<Address> resolvers;  // of ifuncs
+  bool fixed_addresses = false;    // any constant may be an address
+  bool is_go = false;
+  const Level* marked_level = nullptr;  // by a note, the loader or Go's runtime insists on it
   bool archive = false;
   bool has_sections = true;
   bool has_symbol_table = false;  // beyond what the loader needs

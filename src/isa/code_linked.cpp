@@ -106,8 +106,10 @@ class LinkedFileLoader {
   void read_go_level(std::string_view settings) {
     constexpr std::string_view kKey = "\nbuild\tGOAMD64=";
     const size_t at = settings.find(kKey);
+    code_.is_go = true;
     // Not every build of Go records it.
-    code_.go_level = at != std::string_view::npos ? settings.substr(at + kKey.size(), 2) : "v1";
+    if (at != std::string_view::npos)
+      code_.marked_level = find_level("x86-64-" + std::string(settings.substr(at + kKey.size(), 2)));
   }
 
   // A program at a fixed address needs no relocations, so any word that looks like a pointer counts as one.

@@ -8,14 +8,6 @@ namespace {
 constexpr size_t kStackPointer = 4;
 constexpr size_t kFramePointer = 5;
 
-std::uint32_t vector_bit(const ZydisDecodedOperand& operand) {
-  if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return 0;
-  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value);
-  return whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM31
-             ? 1U << static_cast<unsigned>(whole - ZYDIS_REGISTER_ZMM0)
-             : 0;
-}
-
 unsigned width_of(ZydisRegister name) { return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, name); }
 unsigned place_of(ZydisRegister name) { return name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH ? 8 : 0; }
 
@@ -137,8 +129,7 @@ void StepExecutor::store(const Value& address, unsigned size, const Value& value
 
 Value StepExecutor::read(size_t index) {
   const ZydisDecodedOperand& from = operand(index);
-  if (from.type == ZYDIS_OPERAND_TYPE_REGISTER)
-    return (state_.zero_vectors & vector_bit(from)) != 0 ? constant(0) : read_register(from.reg.value);
+  if (from.type == ZYDIS_OPERAND_TYPE_REGISTER) return read_register(from.reg.value);
   if (from.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return constant(from.imm.value.u).part(0, width_);
   if (from.type != ZYDIS_OPERAND_TYPE_MEMORY) return {};
   const Value address = address_of(from);
@@ -161,7 +152,6 @@ Value StepExecutor::read(size_t index) {
 
 void StepExecutor::write(size_t index, const Value& value) {
   const ZydisDecodedOperand& to = operand(index);
-  state_.zero_vectors &= ~vector_bit(to);
   if (to.type == ZYDIS_OPERAND_TYPE_REGISTER) return write_register(to.reg.value, value);
   if (to.type != ZYDIS_OPERAND_TYPE_MEMORY) return;
   constexpr unsigned kWidest = 64;
@@ -337,22 +327,6 @@ bool StepExecutor::compute() {
         return true;
       }
       return false;
-    case ZYDIS_MNEMONIC_PXOR:
-    case ZYDIS_MNEMONIC_XORPS:
-    case ZYDIS_MNEMONIC_VPXOR:
-    case ZYDIS_MNEMONIC_VXORPS: {
-      const size_t last = full_.info.operand_count_visible - 1U;
-      if (!is_same_register(operand(last - 1), operand(last))) return false;
-      state_.zero_vectors |= vector_bit(operand(0));
-      return true;
-    }
-    case ZYDIS_MNEMONIC_MOVUPS:
-    case ZYDIS_MNEMONIC_MOVAPS:
-    case ZYDIS_MNEMONIC_VMOVDQU:
-    case ZYDIS_MNEMONIC_VMOVDQA:
-    case ZYDIS_MNEMONIC_VMOVUPS:
-    case ZYDIS_MNEMONIC_VMOVAPS:
-      return (state_.zero_vectors & vector_bit(operand(1))) != 0 && move(constant(0));
     default:
       return full_.info.meta.category == ZYDIS_CATEGORY_SETCC && move(condition(state_.flags, full_.info.opcode));
   }

@@ -78,12 +78,11 @@ bool PathState::merge(const PathState& other, const Lose& lose) {
   }
   cells = std::move(kept);
 
-  const auto before = std::tuple(zero_vectors, leaked, choice_until, decision_until);
-  zero_vectors &= other.zero_vectors;
+  const auto before = std::tuple(leaked, choice_until, decision_until);
   leaked = std::min(leaked, other.leaked);
   if (other.choice_until == 0) choice_until = 0;
   if (other.decision_until == 0) decision_until = 0;
-  return changed || before != std::tuple(zero_vectors, leaked, choice_until, decision_until);
+  return changed || before != std::tuple(leaked, choice_until, decision_until);
 }
 
 }  // namespace bld::isa

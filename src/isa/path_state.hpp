@@ -32,7 +32,6 @@ struct PathState {
 
   std::array<Value, 16> registers{};
   Value flags;
-  std::uint32_t zero_vectors = 0;
   std::vector<Cell> cells;       // none overlap
   Address leaked = ~Address{0};  // code that we do not see may write to the stack from here up
 

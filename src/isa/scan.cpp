@@ -87,13 +87,13 @@ class Scanner {
     return excesses;
   }
 
-  // Go has tables of its own, and a verdict of its own.
+  // Go has tables of its own.
   bool is_bare() const {
     Address bounded = 0;
     Address rest = 0;
     for (const Function& function : map_.functions())
       (function.bounded ? bounded : rest) += function.end - function.start;
-    return rest > bounded && map_.code().go_level.empty() && !map_.code().has_symbol_table;
+    return rest > bounded && !map_.code().is_go && !map_.code().has_symbol_table;
   }
 
   // By what the function itself shows.
@@ -104,19 +104,28 @@ class Scanner {
     Excess data{.verdict = Verdict::kData, .function = function.start, .proved = true};
     if (is_data(function, body)) return data;
     bool decided = true;
+    bool knows_cpu = guards.knows_cpu(function);
     for (size_t i = 0; i < body.steps.size(); ++i) {
-      if ((body.steps[i].instruction.needs & ~guards.cpu().features) == 0) continue;
+      if ((body.steps[i].instruction.needs & ~guards.cpu().features) == 0) {
+        knows_cpu |= studies_.may_know_cpu() && reads_variable(body.steps[i]);
+        continue;
+      }
       const Way way = guards.of_step(function, i);
       count(way.guard == Guard::kNone ? open : guarded, function, body.steps[i]);
       open.always |= way.always;
       decided &= way.guard != Guard::kNone || way.decided;
     }
-    // A compiler gives a whole function its instructions. Only one that knows the CPU branches around some of them.
-    open.sure = open.always || !guards.knows_cpu(function);
+    // A compiler gives a whole function its instructions. Only one that may know the CPU branches around some of them.
+    open.sure = open.always || !knows_cpu;
     if (decided) open.verdict = Verdict::kWrongCheck;
-    if (is_go_assembly(function)) open.verdict = Verdict::kGoAssembly;
     if (open.count != 0) return open;
     return guarded.count != 0 ? guarded : data;
+  }
+
+  bool reads_variable(const Body::Step& step) const {
+    const Code::Region* region = map_.code().region_at(map_.reference_of(step.instruction, step.address).to);
+    return step.instruction.operand == Instruction::Operand::kMemory && region != nullptr &&
+           region->kind == Code::Region::Kind::kVariable;
   }
 
   void count(Excess& excess, const Function& function, const Body::Step& step) const {
@@ -126,14 +135,6 @@ class Scanner {
       excess.example_needs = needs;
     }
     excess.needs |= needs;
-  }
-
-  // Go's compiler stays within the level that the file records, and Go's assembly is chosen in ways that leave no trace
-  // in the code. What has an unwind entry came from a C compiler.
-  bool is_go_assembly(const Function& function) const {
-    const std::string& recorded = map_.code().go_level;
-    const Level* level = find_level(recorded == "v1" ? "x86-64" : "x86-64-" + recorded);
-    return !function.unwinds && level != nullptr && level->runs_on(allowed_);
   }
 
   bool is_declared(const Function& function) const {

@@ -16,7 +16,6 @@ struct Excess {
     kUndecided,   // a way leads there, but the CPU may decide whether it is taken
     kMaybeData,
     kUnused,
-    kGoAssembly,
     kCountsZeros,  // tzcnt, which is harmless unless the compiler has relied on BMI1
     kCpuCheck,
     kIfunc,

@@ -497,7 +497,6 @@ class Simulator {
     drop_cells(state,
                [&](const PathState::Cell& cell) { return !PathState::on_stack(cell.at) || cell.at >= state.leaked; });
     state.flags = {};
-    state.zero_vectors = 0;
   }
 
   Studies& studies_;

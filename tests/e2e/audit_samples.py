@@ -162,6 +162,9 @@ _BODIES = {
     "xgetbv-asked": ("""__cpuid(1, a, b, c, d);
         if (c & bit_OSXSAVE) __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));""", "proved"),
     "wrong-feature": ('if (__builtin_cpu_supports("avx")) fast(data);', "refused"),
+    "flag-in-the-kernel": ("""extern int flag __attribute__((visibility("hidden"))); void kernel(void);
+        flag = getenv("AVX") != 0; kernel(); } int flag;
+        __attribute__((noinline)) void kernel(void) { if (flag) __asm__ volatile("vzeroupper");""", "assumed"),
     "no-check": ("if (n > 1) fast(data);", "refused"),
 }
 PROGRAMS = {name: (_HEADERS + (FAST if "fast" in text else "") + _PLAIN + _MAIN % text, grade)

@@ -192,7 +192,7 @@ def test_glibcs_checks_do_not_cover_a_static_programs_own_code(project):
 @pytest.mark.parametrize("recorded, status", [("v2", 0), ("v3", 1)])
 def test_a_go_program_is_taken_at_its_recorded_level(project, recorded, status):
     settings = f'.section .go.buildinfo, "aw"\n.ascii "\\nbuild\\tGOAMD64={recorded}\\n"\n'
-    compile_to(project, "program", code.WIDE_ASM + settings, "-nostdlib", "-static", "-Wl,-e,wide", ending="s")
+    compile_to(project, "program", "_start: ret\n" + settings, "-nostdlib", "-static", ending="s")
     assert len(errors(project, "program", "--level", V2, status=status)) == status
 
 
