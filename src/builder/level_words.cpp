@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 namespace bld::builder {
 namespace {
@@ -107,12 +108,21 @@ class FollowerSearch {
       } else if (directive == "endif") {
         if (conditionals.size() > 1) conditionals.pop_back();
       } else if (cause && defines) {
+        // Headers undefine names such as `bool`, in case that someone has made them macros.
+        if (directive == "undef" && !is_macro(tokens[2])) return;
         add_word(tokens[2], cause->start == nullptr && files_[file].is_shared ? Cause{file, tokens[0].data()} : *cause);
       } else if (cause && directive != "error" && directive != "warning" && !includes_intrinsics(tokens)) {
         mark(file, tokens[0].data());
         if (cause->start != nullptr) mark(cause->file, cause->start);
       }
     });
+  }
+
+  bool is_macro(std::string_view name) {
+    for (; listed_ < files_.size(); ++listed_) {
+      for (auto& definition : definitions_in(files_[listed_].text)) macros_.insert(std::move(definition.first));
+    }
+    return macros_.contains(name);
   }
 
   void add_word(std::string_view name, const Cause& cause) {
@@ -125,6 +135,8 @@ class FollowerSearch {
   const std::vector<SourceText>& files_;
   std::unordered_map<std::string_view, Cause> words_;
   std::map<size_t, const char*> first_;  // by file
+  std::set<std::string, std::less<>> macros_;
+  size_t listed_ = 0;  // how many files have given theirs
   bool has_grown_ = true;
 };
 

@@ -105,6 +105,7 @@ def test_a_deliberate_trap_is_no_missing_instruction(project):
 
 def test_a_change_is_not_tested_at_that_level(project):
     repository = Repository(project)
+    project.spec("other")
     repository.branch()
     add_stubborn_app(project)
     project.env.update(OLD_HOST)

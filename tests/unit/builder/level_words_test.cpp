@@ -30,6 +30,7 @@ TEST(LevelWords, PassesOverCommentsStringsErrorsAndUnusedMacros) {
     #ifndef __AVX__
     #error it's too old
     #define UNUSED 1
+    #undef char
     #include <immintrin.h>
     #endif)"}}),
               IsEmpty());
