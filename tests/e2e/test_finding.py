@@ -28,7 +28,7 @@ def low(project):
 
 
 def test_the_tools_of_a_build_find_a_dependency(project, low):
-    needs("meson", "autoreconf")
+    needs("meson", "autoreconf", "clang")
     project.spec("beside", install="mkdir -p %i/include/parts; echo '#define MORE 1' > %i/include/parts/more.h")
     project.spec("middle", "Requires: low", install="touch %i/file")
     project.spec("headers", "Requires: beside", install="mkdir %i/include; touch %i/include/headers.h")
@@ -40,6 +40,7 @@ def test_the_tools_of_a_build_find_a_dependency(project, low):
         "p.F90": "use grid\nuse own\nif (n + m /= 7 .or. len(PREFIX) < 132) stop 1\nend\n",
     }, build="""
         cc $CFLAGS p.c -llow -o p && ./p
+        clang -Werror -x c-header p.c -o p.pch
         meson setup out && ninja -C out && out/p
         autoreconf && ./configure && grep macro found
         mkdir modules; gfortran -Jmodules -c own.f90; gfortran -J modules -DPREFIX="'%i'" p.F90 -o f; ./f

@@ -171,7 +171,10 @@ class CallReader {
       }
       call_.options.insert(call_.options.begin(), settings_.level_flags.begin(), settings_.level_flags.end());
     }
-    if (call_.mode == Mode::kLink) call_.appended = settings_.added_link_flags;
+    // These calls have no -c and yet link nothing, so clang would warn of an unused -L.
+    const bool links_nothing =
+        listed(" pch gch pcm ast ", ending_of(call_.output)) || std::ranges::count(call_.options, "--analyze") > 0;
+    if (call_.mode == Mode::kLink && !links_nothing) call_.appended = settings_.added_link_flags;
     if (!call_.sources.empty() && std::ranges::all_of(call_.sources, is_fortran)) add_fortran_flags();
   }
 
