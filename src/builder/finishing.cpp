@@ -45,7 +45,9 @@ void replace_copied_filters(const Build& build) {
                         std::pair(prefix / name, prefix / store::baseline_file(prefix, name)));
     }
   }
-  for (const auto& name : filters.empty() ? Strings() : os::regular_files(build.stage.tree())) {
+  if (filters.empty()) return;
+  store::normalize_modes(build.stage.tree());
+  for (const auto& name : os::regular_files(build.stage.tree())) {
     const fs::path path = build.stage.tree() / name;
     for (auto [next, end] = filters.equal_range(fs::file_size(path)); next != end; ++next) {
       if (os::MappedFile(path).bytes() == os::MappedFile(next->second.first).bytes())
@@ -95,6 +97,7 @@ Strings named_build_dependencies(const Build& build, const Dependencies& linked,
 }  // namespace
 
 void drop_copied_records(const Build& build) {
+  replace_copied_filters(build);
   const fs::path tree = build.stage.tree();
   const fs::path record = tree / store::kManifestFile;
   if (fs::is_symlink(record.parent_path()) || !fs::is_regular_file(fs::symlink_status(record))) return;
@@ -133,9 +136,8 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
   const Stage& stage = build.stage;
   const fs::path& root = build.root();
   stage.make_tree();
-  store::normalize_modes(stage.tree());
-  replace_copied_filters(build);
   drop_copied_records(build);
+  store::normalize_modes(stage.tree());
   const store::HardLinks hard_links = store::find_hard_links(stage.tree());
   finish::open_unpacked_files(stage.tree(), build.build_folder(), start);
   // Before patchelf: objcopy can damage a file whose segments patchelf has moved.

@@ -223,10 +223,14 @@ void add_following_places(LevelEvidence& evidence, HeaderProbe probe, const Leve
   std::optional<Strings> macros = all.texts.empty() ? Strings() : probe.level_macros();
   if (macros) append(*macros, vector_words());
   if (!macros) evidence.shared.emplace_back("all that it has read, since no C preprocessor tells the level's macros");
-  for (const auto& [file, line] : find_following_lines(all.texts, macros.value_or(Strings()))) {
-    if (all.texts[file].is_shared) evidence.shared.push_back(all.names[file]->name);
-    if (!all.texts[file].is_shared && evidence.inside.empty())
-      evidence.inside = fmt::format("{}:{}", all.names[file]->name, line);
+  for (const auto& [file, line, in_record] : find_following_lines(all.texts, macros.value_or(Strings()))) {
+    const std::string place = fmt::format("{}:{}", all.names[file]->name, line);
+    if (all.texts[file].is_shared) {
+      evidence.shared.push_back(all.names[file]->name);
+      continue;
+    }
+    if (evidence.inside.empty()) evidence.inside = place;
+    if (evidence.record.empty() && in_record) evidence.record = place;
   }
   if (evidence.inside.empty() && !all.gone.empty()) evidence.inside = all.gone + ", which the build has deleted";
 

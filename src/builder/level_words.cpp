@@ -59,6 +59,27 @@ bool includes_intrinsics(const Tokens& tokens) {
   return tokens.size() == 7 && tokens[1] == "include" && tokens[2] == "<" && tokens[3].ends_with("intrin");
 }
 
+// Tells from the braces whether a token lies in the definition of a record, and outside all functions.
+class Scopes {
+ public:
+  void take(std::string_view token) {
+    if (token == "struct" || token == "union" || token == "class") next_ = Kind::kRecord;
+    if (token == "namespace" || token == "extern") next_ = Kind::kPlain;
+    if (token == "{")
+      open_.push_back(before_ == ")" || before_ == "=" || open_.back() == Kind::kCode ? Kind::kCode : next_);
+    if (token == "}" && open_.size() > 1) open_.pop_back();
+    if (token == "{" || token == "}" || token == ";") next_ = Kind::kCode;
+    before_ = token;
+  }
+  bool in_record() const { return open_.back() == Kind::kRecord; }
+
+ private:
+  enum class Kind { kPlain, kRecord, kCode };
+  std::vector<Kind> open_{Kind::kPlain};
+  Kind next_ = Kind::kCode;  // of the next brace
+  std::string_view before_;
+};
+
 class FollowerSearch {
  public:
   FollowerSearch(const std::vector<SourceText>& files, const Strings& words) : files_(files) {
@@ -70,9 +91,9 @@ class FollowerSearch {
       for (size_t file = 0; file < files_.size(); ++file) scan(file);
     }
     std::vector<FollowingLine> found;
-    for (const auto& [file, start] : first_) {
-      const std::string_view text = files_[file].text;
-      found.push_back({file, 1 + static_cast<size_t>(std::count(text.data(), start, '\n'))});
+    for (const auto& [file, first] : first_) {
+      const auto before = std::count(files_[file].text.data(), first.second, '\n');
+      found.push_back({file, 1 + static_cast<size_t>(before), !first.first});
     }
     return found;
   }
@@ -88,20 +109,26 @@ class FollowerSearch {
     if (more && (!known || known->start == nullptr)) known = more;
   }
 
-  void mark(size_t file, const char* start) {
-    const auto known = first_.emplace(file, start).first;
-    known->second = std::min(known->second, start);
+  void mark(size_t file, const char* start, bool in_record = false) {
+    const std::pair place(!in_record, start);
+    const auto known = first_.emplace(file, place).first;
+    known->second = std::min(known->second, place);
   }
 
   void scan(size_t file) {
     std::vector<std::optional<Cause>> conditionals{std::nullopt};
+    Scopes scopes;
     for_each_line(files_[file].text, [&](const Tokens& tokens) {
       const std::string_view directive = directive_of(tokens);
       const bool defines = (directive == "define" || directive == "undef") && tokens.size() > 2;
       if (directive.starts_with("if")) conditionals.push_back(conditionals.back());
       std::optional<Cause> cause = conditionals.back();
+      bool in_record = false;
       for (size_t i = defines ? 3 : 0; i < tokens.size(); ++i) {
-        if (const auto word = words_.find(tokens[i]); word != words_.end()) join(cause, word->second);
+        const auto word = words_.find(tokens[i]);
+        if (word != words_.end()) join(cause, word->second);
+        if (directive.empty()) scopes.take(tokens[i]);
+        in_record = in_record || (scopes.in_record() && (word != words_.end() || conditionals.back()));
       }
       if (directive.starts_with("if") || directive.starts_with("el")) {
         conditionals.back() = cause;
@@ -112,7 +139,7 @@ class FollowerSearch {
         if (directive == "undef" && !is_macro(tokens[2])) return;
         add_word(tokens[2], cause->start == nullptr && files_[file].is_shared ? Cause{file, tokens[0].data()} : *cause);
       } else if (cause && directive != "error" && directive != "warning" && !includes_intrinsics(tokens)) {
-        mark(file, tokens[0].data());
+        mark(file, tokens[0].data(), in_record);
         if (cause->start != nullptr) mark(cause->file, cause->start);
       }
     });
@@ -134,7 +161,7 @@ class FollowerSearch {
 
   const std::vector<SourceText>& files_;
   std::unordered_map<std::string_view, Cause> words_;
-  std::map<size_t, const char*> first_;  // by file
+  std::map<size_t, std::pair<bool, const char*>> first_;  // by file: whether it lies outside a record, and where
   std::set<std::string, std::less<>> macros_;
   size_t listed_ = 0;  // how many files have given theirs
   bool has_grown_ = true;

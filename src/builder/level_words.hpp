@@ -17,6 +17,7 @@ struct SourceText {
 struct FollowingLine {
   size_t file;  // an index
   size_t line;
+  bool in_record = false;  // it lies in the definition of a struct, union or class
 
   auto operator<=>(const FollowingLine&) const = default;
 };
@@ -24,7 +25,8 @@ struct FollowingLine {
 // The words by which code gets a vector type. A level decides how such a value is aligned and passed.
 const Strings& vector_words();
 
-// The first line of each file that holds one of the words or lies in a conditional on one. A macro that is defined with
+// The first line of each file that holds one of the words or lies in a conditional on one, or else the first such line
+// in a record. A macro that is defined with
 // them becomes such a word itself. Where a shared file defines it, its use also counts for that definition.
 std::vector<FollowingLine> find_following_lines(const std::vector<SourceText>& files, const Strings& words);
 

@@ -188,6 +188,8 @@ class MixingJudge {
       return fmt::format("its headers mean something else than at {}, first at {}", baseline, evidence_.offered);
     if (!evidence_.shared.empty())
       return fmt::format("other code may read {} too, which follows the level", evidence_.shared.front());
+    if (!evidence_.record.empty() && !own_.artifact->library_dirs.empty())
+      return fmt::format("the record at {} follows the level, and other code may have a copy of it", evidence_.record);
     const std::string start = fmt::format("its sources follow the level, first at {}, and ", evidence_.inside);
     if (const std::string name = first_own_name(merged_names(own_, true), [](auto&) { return true; }); !name.empty())
       return fmt::format("{}the loader may merge its {} with another's copy", start, name);

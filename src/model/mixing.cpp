@@ -4,8 +4,8 @@
 
 namespace bld {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LevelEvidence, offered, shared, inside, linked, configuration, settings,
-                                                named_in)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LevelEvidence, offered, shared, inside, record, linked, configuration,
+                                                settings, named_in)
 
 void to_json(Json& json, const Mixing& mixing) {
   json = {{"rule", mixing.rule}, {"why", mixing.why}};

@@ -14,6 +14,7 @@ struct LevelEvidence {
   std::string offered;              // the first such place in its installed headers
   std::vector<std::string> shared;  // such headers of others that its compilers have read
   std::string inside;               // the first such place in its other sources
+  std::string record;               // the first of those that lies in a struct, union or class
   std::vector<std::string> linked;  // the dependencies whose archives its compilers have read
 
   // These only tell something beside the baseline's.

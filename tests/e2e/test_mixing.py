@@ -178,6 +178,13 @@ def test_headers_with_the_same_text_may_differ_too(project, text, folder):
     assert rule(project, "dep") == "bound"
 
 
+def test_a_record_that_only_a_macro_of_the_sources_brings_out(project):
+    add_dep(project, f"#ifdef WANTS_RECORD\n{WIDE}{RECORD}#endif\n", before="sed -i '1i#define WANTS_RECORD' dep.cc")
+    add_app(project, flags="-DWANTS_RECORD")
+    project.build("app")
+    assert answers(project) == [f"42 {V2}"] * 3 and "the record at dep.h:7" in project.bld("audit", "dep").stdout
+
+
 def test_a_bound_program_that_opens_plugins_runs_at_its_level_only_on_request(project):
     add_dep(project)
     add_app(project, "## VECTORIZE", link="-Wl,-u,dlopen")

@@ -45,6 +45,17 @@ TEST(LevelWords, FollowsMacrosThroughFilesInAnyOrder) {
               ElementsAre(FollowingLine{0, 2}, FollowingLine{2, 2}));
 }
 
+TEST(LevelWords, TellsRecordsFromCode) {
+  const std::string width = "#if __AVX__\n#define W 8\n#endif\n";
+  for (const char* text :
+       {"struct a { float v[W]; };", "extern \"C\" { typedef union { int v[W]; } b; }",
+        "namespace n { template <class T> class c : d<T> { int f() const { return 1; } T v[W]; }; }"})
+    EXPECT_THAT(following({{width + text}}), ElementsAre(FollowingLine{0, 4, true})) << text;
+  for (const char* text : {"struct a *f(struct a *p) { struct { int v[W]; } local; }", "struct a x = { W };",
+                           "class c { int f() const { return W; } };", "struct a { int n; }; int v[W];"})
+    EXPECT_THAT(following({{width + text}}), ElementsAre(FollowingLine{0, 4, false})) << text;
+}
+
 TEST(LevelWords, ListsDefinitionsAndNames) {
   EXPECT_THAT(definitions_in("# define A  1 /* one */\n#undef B\n#define F(x) \\\n x"),
               ElementsAre(Pair("A", "1"), Pair("F", "( x ) x")));
