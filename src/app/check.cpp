@@ -130,9 +130,8 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   const auto on_host = [&](const fs::path& seen) {
     return fs::exists(seen) && has_text(seen.native(), "/" + plan.arch + "/") ? seen : fs::path();
   };
-  const os::MappedFile log(work / "log");
   Strings message;
-  for (const Finding& crash : cpu.crashes(on_host, ended.ok() ? "" : log.bytes())) message.push_back(describe(crash));
+  for (const Finding& crash : cpu.crashes(on_host)) message.push_back(describe(crash));
   if (const std::string missed = missed_file(accesses, paths, start, artifact, !ended.ok());
       message.empty() && !missed.empty()) {
     result.message = fmt::format("%check needs the build folder ({}), so it runs only in the build", missed);

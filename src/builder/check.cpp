@@ -30,16 +30,12 @@ void check_on_old_cpu(const Build& build, Attempt& attempt, Phases& phases, Arti
   std::string obstacle = cpu.obstacle();
   std::vector<Finding>& findings = artifact.audit.findings;
   if (obstacle.empty() && cpu.is_emulated()) {
-    const auto log_start = fs::file_size(build.log);
     try {
       run_check(build, attempt, artifact, before, cpu.prefix());
     } catch (const Error& error) {
       obstacle = fmt::format("on an emulated {}, {}", cpu.name(), error.what());
     }
-    const os::MappedFile log(build.log);
-    append(findings,
-           cpu.crashes([&](const fs::path& seen) { return build.stage.on_host(seen); },
-                       obstacle.empty() ? "" : log.bytes().substr(std::min<size_t>(log_start, log.bytes().size()))));
+    append(findings, cpu.crashes([&](const fs::path& seen) { return build.stage.on_host(seen); }));
     require_clean(phases, artifact);
   }
   if (!obstacle.empty())

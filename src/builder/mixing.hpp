@@ -2,7 +2,6 @@
 
 // Decides from the evidence whether a variant may meet code of another level.
 
-#include "builder/earlier_mixing.hpp"
 #include "builder/header_probe.hpp"
 #include "model/manifest.hpp"
 

@@ -14,6 +14,5 @@ std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest,
 
 FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode = 0644);
-inline fs::path baseline_program(const fs::path& path) { return path; }
 
 }  // namespace bld::store
