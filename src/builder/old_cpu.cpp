@@ -121,8 +121,7 @@ std::string OldCpu::record(const fs::path& name) const {
 
 std::vector<os::Access> OldCpu::accesses() const { return os::decode_accesses(record("accesses")); }
 
-std::vector<Finding> OldCpu::crashes(const std::function<fs::path(const fs::path&)>& on_host,
-                                     std::string_view /*output*/) const {
+std::vector<Finding> OldCpu::crashes(const std::function<fs::path(const fs::path&)>& on_host) const {
   constexpr size_t kCodeAt = 8;
   constexpr size_t kMapsAt = 24;
   std::vector<Finding> findings;

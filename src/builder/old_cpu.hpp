@@ -27,8 +27,7 @@ class OldCpu {
   // An error for each place where a program has died of an instruction that the CPU lacks. `on_host` tells where a
   // file of the box is, or nothing if it is no concern of the package's. An instruction that a program has
   // only tried, in a handler or a child, does not count if the command has succeeded.
-  std::vector<Finding> crashes(const std::function<fs::path(const fs::path&)>& on_host,
-                               std::string_view output = {}) const;
+  std::vector<Finding> crashes(const std::function<fs::path(const fs::path&)>& on_host) const;
   // What the emulated programs have used, which no observer around prefix() sees.
   std::vector<os::Access> accesses() const;
 
