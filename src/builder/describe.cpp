@@ -34,7 +34,8 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   for (const auto& command : recipe.results) manifest.results.push_back(without_paths(command));
   manifest.tolerance = recipe.tolerance;
   About& about = manifest.about = recipe.about;
-  for (std::string* text : {&about.summary, &about.url, &about.description}) *text = without_secrets(without_paths(*text));
+  for (std::string* text : {&about.summary, &about.url, &about.description})
+    *text = without_secrets(without_paths(*text));
   for (Option& option : about.options) option.value = without_secrets(without_paths(option.value));
   Strings published = manifest.bench;
   append(published, manifest.results);

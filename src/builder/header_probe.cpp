@@ -13,7 +13,8 @@ constexpr std::string_view kProbeEnd = "bld_end_of_headers";
 // Walks over the lines of a preprocessor's output that count.
 class MeaningReader {
  public:
-  MeaningReader(const fs::path& output, const HeaderProbe& probe) : file_(output), probe_(probe) {}
+  MeaningReader(const fs::path& output, const HeaderProbe& probe, const Strings& cleared)
+      : file_(output), probe_(probe), cleared_(cleared) {}
 
   // Without blanks. Empty at the end.
   std::string next() {
@@ -25,7 +26,7 @@ class MeaningReader {
         enter(line);
         continue;
       }
-      if (of_toolchain_ || (!of_stack_ && line.starts_with('#'))) continue;
+      if (is_passed_over_ || (!of_stack_ && line.starts_with('#'))) continue;
       makes_vector_ = !line.starts_with('#') && !names_in(line, vector_words_).empty();
       std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
       if (!line.empty()) return line;
@@ -45,20 +46,21 @@ class MeaningReader {
     const std::string folder = fs::path(name_).parent_path();
     if (!toolchain_.contains(folder))
       toolchain_[folder] = folder.empty() || is_toolchain_folder(probe_.on_host(folder));
-    of_toolchain_ = toolchain_.at(folder);
+    is_passed_over_ = toolchain_.at(folder) || contains(cleared_, name_);
     of_stack_ =
         std::ranges::any_of(probe_.trees, [&](const fs::path& tree) { return name_.starts_with(tree.native()); });
   }
 
   os::MappedFile file_;
   const HeaderProbe& probe_;
+  const Strings& cleared_;
   const std::set<std::string, std::less<>> vector_words_{vector_words().begin(), vector_words().end()};
   std::map<std::string, bool> toolchain_;  // by folder
   std::string_view rest_ = file_.bytes();
   std::string name_;
   long number_ = 0;
   bool makes_vector_ = false;
-  bool of_toolchain_ = false;
+  bool is_passed_over_ = false;
   bool of_stack_ = false;
 };
 
@@ -111,7 +113,7 @@ std::optional<Strings> HeaderProbe::level_macros() const {
   return names;
 }
 
-std::optional<std::string> HeaderProbe::difference(const Strings& headers) const {
+std::optional<std::string> HeaderProbe::difference(const Strings& headers, const Strings& cleared) const {
   if (headers.empty()) return "";
   // The intrinsics bring these along, so that they would come in at another place.
   std::string text = "#include <errno.h>\n#include <stdlib.h>\n";
@@ -120,8 +122,8 @@ std::optional<std::string> HeaderProbe::difference(const Strings& headers) const
   }
   os::write_file(folder / "all.h", fmt::format("{}{}\n", text, kProbeEnd));
   if (!preprocess(*this, baseline) || !preprocess(*this, level)) return std::nullopt;
-  MeaningReader low(folder / baseline, *this);
-  MeaningReader high(folder / level, *this);
+  MeaningReader low(folder / baseline, *this, cleared);
+  MeaningReader high(folder / level, *this, cleared);
   for (std::string line; (line = low.next()) == high.next();) {
     if (line.empty()) return "";
     if (high.makes_vector()) break;

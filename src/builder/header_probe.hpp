@@ -24,8 +24,8 @@ struct HeaderProbe {
   // The macros that the compiler and the C library define differently. Nothing if there is no preprocessor.
   std::optional<Strings> level_macros() const;
   // The first place at which the headers differ or make a vector type, or an empty text. Nothing if the preprocessor
-  // cannot get through them.
-  std::optional<std::string> difference(const Strings& headers) const;
+  // cannot get through them. The lines of the `cleared` headers do not count.
+  std::optional<std::string> difference(const Strings& headers, const Strings& cleared = {}) const;
 };
 
 // Whether that folder holds the compiler's intrinsics or the C library's details. Their text follows the level, and

@@ -63,6 +63,22 @@ Strings headers_of(const LevelTree& tree) {
   return headers;
 }
 
+// A header that the package itself never reads may switch another into a mode of its own, such as one in which all is
+// inline. The package's code knows nothing of that mode, so the other header counts only as the package reads it.
+std::optional<std::string> first_following_header(const HeaderProbe& probe, const LevelTree& own,
+                                                  const std::vector<ReadSource>& sources) {
+  const Strings all = headers_of(own);
+  std::optional<std::string> place = probe.difference(all);
+  if (!place || place->empty()) return place;
+  std::set<std::string> own_sources;
+  for (const ReadSource& source : sources) own_sources.insert(source.name);
+  Strings read = all;
+  std::erase_if(read, [&](const std::string& header) { return !own_sources.contains(fs::path(header).filename()); });
+  if (read.size() == all.size() || !contains(read, place->substr(0, place->rfind(':')))) return place;
+  place = probe.difference(read);
+  return place && place->empty() ? probe.difference(all, read) : place;
+}
+
 // Where a user's -I would lead, after all that the build itself named.
 void add_header_folders(HeaderProbe& probe, const LevelTree& tree) {
   probe.trees.push_back(tree.seen);
@@ -240,7 +256,7 @@ void add_following_places(LevelEvidence& evidence, HeaderProbe probe, const Leve
     const fs::path folder = fs::path(package.system_prefix) / "include";
     append(probe.options, {"-idirafter", folder, "-idirafter", folder / package.name});
   }
-  const std::optional<std::string> place = probe.difference(headers_of(own));
+  const std::optional<std::string> place = first_following_header(probe, own, sources);
   evidence.offered =
       replace_all(place.value_or("a place that the preprocessor cannot reach"), (own.seen / "").native(), "");
 }

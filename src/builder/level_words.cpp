@@ -153,6 +153,9 @@ class FollowerSearch {
   }
 
   void add_word(std::string_view name, const Cause& cause) {
+    // Headers respell these for other compilers and CPUs, and no spelling changes a type or a call.
+    static const Strings qualifiers = words("inline __inline __inline__ restrict __restrict __restrict__ asm register");
+    if (contains(qualifiers, name)) return;
     const auto [known, is_new] = words_.emplace(name, cause);
     if (!is_new && (known->second.start != nullptr || cause.start == nullptr)) return;
     known->second = cause;

@@ -185,6 +185,16 @@ def test_a_record_that_only_a_macro_of_the_sources_brings_out(project):
     assert answers(project) == [f"42 {V2}"] * 3 and "the record at dep.h:7" in project.bld("audit", "dep").stdout
 
 
+@pytest.mark.parametrize("more, expected", [("", "free"), ("struct other { int pad[WIDTH]; };", "bound")])
+def test_a_second_header_that_makes_everything_inline(project, more, expected):
+    text = f"#ifdef INLINE_ALL\n{WIDE}static int width(void) {{ return WIDTH; }}\n#endif\n"
+    project.spec("dep", "## VECTORIZE", {"dep.h": text, "a.c": '#define INLINE_ALL\n#include "dep.h"',
+                                         "inline.h": f'#define INLINE_ALL\n#include "dep.h"\n{more}'},
+                 install="install -Dm644 -t %i/include *.h; cc $CFLAGS -shared a.c -o %i/libdep.so")
+    project.build("dep")
+    assert rule(project, "dep") == expected
+
+
 def test_a_bound_program_that_opens_plugins_runs_at_its_level_only_on_request(project):
     add_dep(project)
     add_app(project, "## VECTORIZE", link="-Wl,-u,dlopen")

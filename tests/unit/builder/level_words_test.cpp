@@ -31,8 +31,10 @@ TEST(LevelWords, PassesOverCommentsStringsErrorsAndUnusedMacros) {
     #error it's too old
     #define UNUSED 1
     #undef char
+    #define inline __inline__
     #include <immintrin.h>
-    #endif)"}}),
+    #endif
+    inline void f();)"}}),
               IsEmpty());
 }
 
