@@ -1,10 +1,14 @@
 #include "app/project.hpp"
 
 #include <fmt/format.h>
+#include <grp.h>
+
+#include <utility>
 
 #include "app/event_log.hpp"
 #include "app/source_listing.hpp"
 #include "builder/workspace.hpp"
+#include "env/modules.hpp"
 #include "exec/local.hpp"
 #include "fetch/image.hpp"
 #include "gpu/arch.hpp"
@@ -13,6 +17,7 @@
 #include "plan/spec_view.hpp"
 #include "reuse/resolver.hpp"
 #include "store/frozen.hpp"
+#include "store/readers.hpp"
 #include "trace/shell.hpp"
 
 namespace bld::app {
@@ -67,26 +72,78 @@ reuse::Decisions Project::decide_with_caches(const Plan& plan, EventStream& even
   return reuse::Resolver(plan, store_, witness, &offers, {}).forecast();
 }
 
-bool Project::build(engine::Request request, EventStream& events) {
+void Project::apply_readers(const std::string& package) const {
+  const auto choices = settings_.choices.find(package);
+  if (choices == settings_.choices.end() || !choices->second.readers) return;
+  const std::string name = choices->second.readers.value_or("");
+  if (name.empty()) return store::set_readers(store_, package, std::nullopt);
+  const group* found = ::getgrnam(name.c_str());
+  if (found == nullptr)
+    throw Error::usage(fmt::format("this machine has no group '{}'", name)).at(choices->second.readers_place);
+  store::set_readers(store_, package, found->gr_gid);
+}
+
+bool Project::build(engine::Request request, EventStream& events, std::vector<store::Build>* later) {
   if (!request.executor) request.executor = exec::local(request.keep_going);
+  settings_.superseded = store::superseded_prefixes(store_);
   // Shared, since the stream and its listeners outlive this call.
-  const auto plan = std::make_shared<const Plan>(planner().plan(request.targets));
+  const auto plan = std::make_shared<Plan>(planner().plan(request.targets));
+  const auto installed = std::make_shared<std::set<std::string>>();
+  for (const Package& package : plan->packages()) apply_readers(package.name);
 
   events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
-  events.listen([store = store_, plan](const Event& event) {
+  events.listen([store = store_, plan, installed](const Event& event) {
+    if (const auto* done = event.as<event::Installed>()) installed->insert(done->prefix);
     const auto* started = event.as<event::PhaseStarted>();
     const Package* package = started != nullptr && started->phase == "fetch" ? plan->find(started->package) : nullptr;
     if (package != nullptr) save_source_listing(store, *package);
   });
   events.emit(event::RunStarted{plan->targets, store_.root(), settings_.jobs});
   for (const auto& text : plan->warnings) events.emit(event::Note{"", "", true, text});
+  const auto builds = [&](store::Standing standing) {
+    std::vector<store::Build> all;
+    for (const Package& package : plan->packages()) {
+      if (request.keep_targets && installed->contains(store_.root() / plan->directory(package)))
+        all.push_back({plan->directory(package), package.version, standing, settings_.presets});
+    }
+    return all;
+  };
   try {
-    const bool ok = engine::run_plan(settings_, *plan, planner().platform(), store_, request, events);
+    const bool ok = run_around_releases(*plan, request, events);
+    const bool is_trial = has_text(join(request.targets, " "), "@") || !settings_.source_overrides.empty();
+    const store::Standing standing = !ok || later != nullptr ? store::Standing::kFailed
+                                     : is_trial              ? store::Standing::kTrial
+                                     : settings_.is_overridden || !settings_.presets.empty()
+                                         ? store::Standing::kVariation
+                                         : store::Standing::kOrdinary;
+    if (request.keep_targets) store::record_builds(store_, builds(standing));
+    if (later != nullptr) append(*later, builds(standing));
+    if (const fs::path folder = store::module_folder(store_, plan->arch); folder != env::kModuleFolder)
+      events.emit(event::Note{
+          .text = fmt::format("the modules for {} are in {}", plan->arch, (store_.root() / folder).string())});
     events.emit(event::RunFinished{ok});
     return ok;
   } catch (...) {
     events.emit(event::RunFinished{false, os::interrupt_signal() != 0});
     throw;
+  }
+}
+
+// The engine stops before it would replace a prefix of a release, and marks that as superseded.
+bool Project::run_around_releases(Plan& plan, const engine::Request& request, EventStream& events) {
+  for (;; plan = planner().plan(request.targets)) {
+    try {
+      return engine::run_plan(settings_, plan, planner().platform(), store_, request, events);
+    } catch (const Error&) {
+      const std::set<std::string> before = std::exchange(settings_.superseded, store::superseded_prefixes(store_));
+      Strings names;
+      for (const auto& directory : settings_.superseded) {
+        if (!before.contains(directory)) add_unique(names, store::package_of(directory));
+      }
+      if (names.empty()) throw;
+      events.emit(event::Note{
+          .text = fmt::format("a release keeps the installed {}, so the new build gets another hash", some_of(names))});
+    }
   }
 }
 

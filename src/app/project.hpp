@@ -6,6 +6,7 @@
 #include "engine/run.hpp"
 #include "plan/planner.hpp"
 #include "reuse/decision.hpp"
+#include "store/current.hpp"
 
 namespace bld::app {
 
@@ -17,6 +18,7 @@ class Project {
   explicit Project(config::Config settings);
 
   const config::Config& settings() const { return settings_; }
+  const std::string& command() const { return command_; }
   const Installation& installation() const { return installation_; }
   const store::Store& store() const { return store_; }
   // The first call opens the image, and asks the CUDA toolkit what it offers.
@@ -30,7 +32,11 @@ class Project {
   reuse::Decisions decide_with_caches(const Plan& plan, EventStream& events);
   // Plans and builds, here unless the request names an executor.
   // The events of a run that has work to do are saved in the root. Returns whether all went well.
-  bool build(engine::Request request, EventStream& events);
+  // With `later`, the users' defaults stay as they are, and the caller records those builds once the rest has gone
+  // well.
+  bool build(engine::Request request, EventStream& events, std::vector<store::Build>* later = nullptr);
+  // Closes or opens the package as `readers` says.
+  void apply_readers(const std::string& package) const;
   // The scripts of a variant, for reading: no build is under way, and dependencies may be missing.
   Recipe expand(const Plan& plan, const Package& package, const Variant& variant,
                 const fs::path& work = builder::kSandboxWork);
@@ -39,15 +45,19 @@ class Project {
   Manifest installed(const std::string& target) { return installed(Strings{target}).front(); }
   // As one `bld build` of them all has left them, or else as a build of each alone has.
   std::vector<Manifest> installed(const Strings& targets);
-  // The same for running them. Where this machine lacks the specs or the tools to plan, they are the current builds.
+  // The same for running them. Where this machine lacks the specs or the tools to plan, or has other tools by now, they
+  // are the builds that users get.
   std::vector<Manifest> usable(const Strings& targets);
   // Its installed run-time dependencies, dependencies first, and itself last.
   std::vector<Manifest> with_dependencies(Manifest manifest) const;
 
  private:
+  bool run_around_releases(Plan& plan, const engine::Request& request, EventStream& events);
   Manifest installed_by_hash(const std::string& target) const;
   Manifest installed_as_planned(const Plan& plan, const std::string& target) const;
+  std::vector<Manifest> builds_for(const std::string& target) const;
   std::optional<Manifest> current_build(const std::string& target) const;
+  std::optional<Manifest> built_before_update(const Strings& targets, const std::string& target);
 
   std::string command_ = "bld";
   Installation installation_;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "app/project.hpp"
-#include "base/error.hpp"
-#include "store/current.hpp"
+#include "base/secrets.hpp"
+#include "plan/changes.hpp"
 
 namespace bld::app {
 namespace {
@@ -19,6 +19,30 @@ Error not_installed(const std::string& message, const std::vector<Manifest>& oth
 }
 
 bool names_a_hash(const std::string& target) { return has_text(target, "/"); }
+
+// Whether the build is of the planned specs and settings, however the host's tools and libraries have changed since.
+bool differs_only_by_host(const store::Store& store, const Plan& plan, const Manifest& build,
+                          std::set<std::string>& seen) {
+  const Package& package = plan.at(build.name);
+  return std::ranges::all_of(
+      plan::compare_inputs(build.inputs, without_secrets(package.inputs)), [&](const plan::Change& change) {
+        const std::string name = change.dependency();
+        if (change.label == kSucceeds) return true;
+        if (change.kind != "changed" || change.label == "host distribution") return false;
+        // The first line is the compiler's name, and the rest its version.
+        if (change.label.starts_with("compiler "))
+          return std::ranges::count(change.lines, 1, &plan::ChangedLine::number) == 0;
+        if (name.empty())
+          return change.label.starts_with("host ") ||
+                 contains(words("gccver compilerRealVersion compilerv"), words(change.label).back());
+        if (plan.at(name).system || !seen.insert(name).second) return true;
+        for (const Manifest& other : store.list(name)) {
+          if (other.hash == build.input(change.label)) return differs_only_by_host(store, plan, other, seen);
+        }
+        // `gc` has taken it, and nothing tells what it was.
+        return change.label.starts_with("build ");
+      });
+}
 
 }  // namespace
 
@@ -70,19 +94,44 @@ std::vector<Manifest> Project::installed(const Strings& targets) {
   return find_all(std::nullopt);
 }
 
-std::optional<Manifest> Project::current_build(const std::string& target) const {
+// The one that users get comes first.
+std::vector<Manifest> Project::builds_for(const std::string& target) const {
   const Strings parts = split(target, '@');
-  std::vector<Manifest> builds = store_.list(parts[0]);
-  std::erase_if(builds, [&](const Manifest& build) {
-    return (parts.size() > 1 && build.version != parts[1]) || (!settings_.arch.empty() && build.arch != settings_.arch);
-  });
-  const auto is_current = [&](const Manifest& build) { return store::is_current(store_, build); };
-  if (std::ranges::any_of(builds, is_current)) std::erase_if(builds, std::not_fn(is_current));
-  if (builds.size() > 1) {
+  std::vector<store::Build> builds = store::builds_of(store_, store::recorded_builds(store_), parts[0]);
+  std::stable_partition(builds.begin(), builds.end(),
+                        [&](const store::Build& build) { return build.presets == settings_.presets; });
+  std::vector<Manifest> found;
+  for (const store::Build& build : builds) {
+    std::optional<Manifest> next = store_.find(build.directory);
+    if (next && (parts.size() == 1 || next->version == parts[1]) &&
+        (settings_.arch.empty() || next->arch == settings_.arch))
+      found.push_back(std::move(*next));
+  }
+  return found;
+}
+
+std::optional<Manifest> Project::current_build(const std::string& target) const {
+  const std::vector<Manifest> builds = builds_for(target);
+  if (std::ranges::any_of(builds, [&](const Manifest& build) { return build.arch != builds[0].arch; })) {
     throw not_installed(fmt::format("this machine cannot plan {}, and several builds are installed", target), builds,
                         "pass --arch");
   }
   return builds.empty() ? std::nullopt : std::optional(builds.front());
+}
+
+std::optional<Manifest> Project::built_before_update(const Strings& targets, const std::string& target) {
+  Strings planned = targets;
+  std::erase_if(planned, names_a_hash);
+  const Plan plan = planner().plan(planned);
+  for (Manifest& build : builds_for(target)) {
+    std::set<std::string> seen;
+    if (!differs_only_by_host(store_, plan, build, seen)) continue;
+    if (build.hash != plan.at(build.name).hash)
+      fmt::print(stderr, "note: {} was built before the host's tools changed; '{} build {}' renews it\n", build.name,
+                 command_, target);
+    return std::move(build);
+  }
+  return std::nullopt;
 }
 
 std::vector<Manifest> Project::usable(const Strings& targets) {
@@ -103,8 +152,10 @@ std::vector<Manifest> Project::usable(const Strings& targets) {
       for (const Manifest& build : store_.list(split(target, '@').front()))
         lacks_something |= std::ranges::any_of(build.dependencies, lacks_prefix);
     }
-    for (size_t i = 0; lacks_something && i < targets.size(); ++i) {
-      auto build = names_a_hash(targets[i]) ? installed_by_hash(targets[i]) : current_build(targets[i]);
+    for (size_t i = 0; (lacks_something || error.kind() == Error::Kind::kFailure) && i < targets.size(); ++i) {
+      auto build = names_a_hash(targets[i]) ? installed_by_hash(targets[i])
+                   : lacks_something        ? current_build(targets[i])
+                                            : built_before_update(targets, targets[i]);
       if (build) found.push_back(std::move(*build));
     }
     if (found.size() < targets.size()) throw;

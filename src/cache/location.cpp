@@ -119,6 +119,8 @@ std::string lineage_path(const std::string& package, const std::string& key) {
   return fmt::format("v1/{}/{}.lineage", package, key);
 }
 
+std::string release_path(const std::string& name) { return fmt::format("v1/{}.release", name); }
+
 std::string archive_path(const store::Entry& entry) {
   return fmt::format("v1/{}/{}", entry.manifest.name, entry.archive_name());
 }

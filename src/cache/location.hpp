@@ -37,6 +37,8 @@ class Location {
 std::string manifest_path(const std::string& package, const std::string& key);
 // A second name of the latest manifest with that Lineage::key().
 std::string lineage_path(const std::string& package, const std::string& key);
+// A signed store::BundleIndex.
+std::string release_path(const std::string& name);
 std::string archive_path(const store::Entry& entry);
 
 constexpr std::uint64_t kLargestManifest = std::uint64_t{1} << 29U;

@@ -8,22 +8,31 @@
 namespace bld::cache {
 namespace {
 
-// The size of the archive, if the cache has this variant from this key, and whole. So a second push mends an entry.
-std::optional<std::uint64_t> size_if_there(const Location& cache, const SigningKey& key, const std::string& path,
+// The entry, if the cache has this variant from this key, and whole. So a second push mends an entry.
+std::optional<store::Entry> entry_if_there(const Location& cache, const SigningKey& key, const std::string& path,
                                            const Artifact& artifact, const fs::path& scratch) {
   if (!cache.get(path, scratch, kLargestManifest).ok()) return std::nullopt;
   try {
-    const store::Entry entry = store::read_entry(verified_text(os::read_file(scratch), {key.public_key()}), path);
+    store::Entry entry = store::read_entry(verified_text(os::read_file(scratch), {key.public_key()}), path);
     const Artifact& there = entry.artifact();
     if (there.key != artifact.key || (there.sandbox == "none" && artifact.sandbox != "none") ||
         !is_from_same_inputs(there, artifact) || !cache.get(archive_path(entry), scratch, entry.size).ok()) {
       return std::nullopt;
     }
     store::check_archive(entry, scratch);
-    return entry.size;
+    return entry;
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+void require_no_other_release(const Location& cache, const PushRequest& request) {
+  const os::TempDir scratch;
+  if (!cache.get(release_path(request.release_name), scratch / "there", kLargestManifest).ok()) return;
+  const std::string text = os::read_file(scratch / "there");
+  if (store::read_bundle_index(text.substr(text.find('\n') + 1), cache.name()).release == request.release) return;
+  throw Error::failure("the cache " + cache.name() + " has another release named " + request.release_name)
+      .hint("--replace overwrites it");
 }
 
 }  // namespace
@@ -36,22 +45,33 @@ PushResult push(const Settings& settings, const store::Store& store, const std::
   const SigningKey key(request.key);
   require_fit_to_share(packages, request.allow_unsandboxed, "pushed");
 
+  if (!request.release.empty() && !request.replace) require_no_other_release(cache, request);
+
+  store::BundleIndex index{.entries = std::vector<store::Entry>(count_variants(packages)), .release = request.release};
   PushResult result{cache.name(), std::vector<Pushed>(count_variants(packages))};
   for_each_variant(packages, settings.jobs, [&](size_t number, const Manifest& manifest, const Artifact& artifact) {
+    if (contains(request.left_out, manifest.name)) return;
     const os::TempDir scratch;
     const std::string path = manifest_path(manifest.name, artifact.key);
-    const auto size = request.replace ? std::nullopt : size_if_there(cache, key, path, artifact, scratch / "there");
-    result.variants[number] = {manifest.name, artifact.level, artifact.key, size.value_or(0), !size};
-    if (size) return;
-    const store::Entry entry = pack_for_others(store, manifest, artifact, packages, scratch / "archive");
+    auto there = request.replace ? std::nullopt : entry_if_there(cache, key, path, artifact, scratch / "there");
+    const store::Entry entry =
+        there ? *there : pack_for_others(store, manifest, artifact, packages, scratch / "archive");
+    result.variants[number] = {manifest.name, artifact.level, artifact.key, entry.size, !there};
+    if (!request.release.empty()) index.entries[number] = entry;
+    if (there) return;
     os::write_file(scratch / "manifest", key.sign(store::write_entry(entry)));
     // The manifest goes last: with it the entry exists.
     cache.put(archive_path(entry), scratch / "archive");
     if (!artifact.lineage.recipe.empty())
       cache.put(lineage_path(manifest.name, artifact.lineage.key()), scratch / "manifest");
     cache.put(path, scratch / "manifest");
-    result.variants[number].size = entry.size;
   });
+  std::erase_if(result.variants, [](const Pushed& pushed) { return pushed.package.empty(); });
+  if (request.release.empty()) return result;
+  // It holds the entries themselves, since a later push may replace the one of a key.
+  const os::TempDir scratch;
+  os::write_file(scratch / "release", key.sign(store::write_bundle_index(index)));
+  cache.put(release_path(request.release_name), scratch / "release");
   return result;
 }
 

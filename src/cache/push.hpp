@@ -8,6 +8,9 @@ struct PushRequest {
   fs::path key;
   bool allow_unsandboxed = false;
   bool replace = false;  // even an entry that is whole and signed with this key
+  Strings left_out;      // these packages only tell which libraries their dependents do not need from the host
+  std::string release_name;
+  std::string release;  // the record of the release that the packages make up, if they do
 };
 
 struct Pushed {

@@ -33,6 +33,24 @@ std::optional<std::string> Reader::get_manifest(const Location& cache, const Sea
   return std::nullopt;
 }
 
+std::pair<const Location*, store::BundleIndex> Reader::find_release(const std::string& name) const {
+  Error error = Error::failure(fmt::format("no cache gives the release {}", name));
+  const os::TempDir scratch;
+  for (const Location& cache : caches_) {
+    try {
+      const auto transfer = cache.get(release_path(name), scratch / "release", kLargestManifest);
+      if (!transfer.ok())
+        throw Error::failure(transfer.outcome == fetch::Transfer::Outcome::kMissing ? "it is not there"
+                                                                                    : transfer.problem);
+      return {&cache,
+              store::read_bundle_index(verified_text(os::read_file(scratch / "release"), trusted_), cache.name())};
+    } catch (const Error& problem) {
+      error = error.note(cache.name() + ": " + problem.what());
+    }
+  }
+  throw error.hint("name the cache with --cache, and its publisher's key with --trust");
+}
+
 void Reader::refuse(Search& search, const Error& error) {
   search.hit.reset();
   search.refusal = fmt::format("the entry in the cache {} is refused: {}", name(search), error.what());

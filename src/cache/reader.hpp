@@ -33,6 +33,8 @@ class Reader {
   void find(Search& search, const std::function<void(const store::Entry&)>& accept);
   // Downloads the hit, and unpacks it into `folder` for `root`. If that fails, the search has no hit any more.
   std::optional<store::StagedArtifact> download(Search& search, const fs::path& folder, const fs::path& root);
+  // From the first cache that has that release, signed by a trusted key. Otherwise it throws.
+  std::pair<const Location*, store::BundleIndex> find_release(const std::string& name) const;
   // Drops the hit, with a warning.
   void refuse(Search& search, const Error& error);
   // Of the cache that was asked last.

@@ -15,7 +15,7 @@ namespace bld::cli {
 namespace {
 
 // Only the packages that were named and built just now get warnings: those are the specs that the user works on.
-Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& events) {
+Json give_advice(app::Project& project, const Strings& targets, const std::vector<Event>& events) {
   Json advice = Json::array();
   const auto give = [&](const char* kind, const std::string& package, const Strings& texts) {
     for (const auto& text : texts) {
@@ -33,9 +33,9 @@ Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& eve
     } else if (const auto* phase = event.as<event::PhaseStarted>()) {
       if (phase->phase == "audit" && contains(named, phase->package)) add_unique(built, phase->package);
     } else if (const auto* failed = event.as<event::Failed>()) {
-      give("hint", failed->package, app::failure_hints(cli.project(), targets, *failed));
+      give("hint", failed->package, app::failure_hints(project, targets, *failed));
     } else if (const auto* installed = event.as<event::Installed>(); installed && contains(built, installed->package)) {
-      const store::Store& store = cli.project().store();
+      const store::Store& store = project.store();
       const auto manifest = store.find(fs::path(installed->prefix).lexically_relative(store.root()));
       if (manifest) give("warning", installed->package, app::layout_warnings(*manifest));
     }
@@ -43,39 +43,61 @@ Json give_advice(Cli& cli, const Strings& targets, const std::vector<Event>& eve
   return advice;
 }
 
-int build_packages(Cli& cli, engine::Request request, const std::string& executor, const std::string& report_file) {
+struct PartResult {
+  report::Summary summary;
+  std::vector<Event> events;
+};
+
+PartResult build_part(app::Project& project, engine::Request request, const std::string& executor,
+                      std::vector<store::Build>* later) {
   if (const Strings command = slurm_command(executor); !command.empty()) {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
 
-    request.executor = exec::slurm::queue(cli.project().settings().slurm, command, request.keep_going);
+    request.executor = exec::slurm::queue(project.settings().slurm, command, request.keep_going);
   }
-  if (request.check_reproducible && !cli.project().settings().sandbox) {
+  if (request.check_reproducible && !project.settings().sandbox) {
     throw Error::usage("--check-reproducible needs the sandbox: without it, each build has other paths");
   }
   request.rebuild |= request.check_reproducible;
-  report::Summary summary;
-  std::vector<Event> all;
-  {
-    report::Console console(cli.invocation());
-    EventStream events;
-    events.listen([&](const Event& event) {
-      all.push_back(event);
-      summary.add(event);
-      const auto* failed = event.as<event::Failed>();
-      console.show(failed != nullptr ? Event{.body = app::readable_failure(cli.project(), *failed)} : event);
-    });
-    cli.project().build(request, events);
-  }
-  Json advice = give_advice(cli, request.targets, all);
-  if (cli.json()) {
+  PartResult result;
+  report::Console console(project.command());
+  EventStream events;
+  events.listen([&](const Event& event) {
+    result.events.push_back(event);
+    result.summary.add(event);
+    const auto* failed = event.as<event::Failed>();
+    console.show(failed != nullptr ? Event{.body = app::readable_failure(project, *failed)} : event);
+  });
+  project.build(request, events, later);
+  return result;
+}
+
+int build_packages(Cli& cli, engine::Request request, const std::string& executor, const fs::path& report_file) {
+  const app::SiteStack stack = cli.stack(request.targets);
+  Json all{{"packages", Json::array()}, {"failures", Json::array()}, {"advice", Json::array()}};
+  int status = 0;
+  stack.build(request.keep_going, [&](const app::StackPart& part, std::vector<store::Build>* later) {
+    const auto number = &part - stack.parts().data() + 1;
+    if (stack.parts().size() > 1)
+      fmt::print(stderr, "{}Part {} of {}: {}\n", number > 1 ? "\n" : "", number, stack.parts().size(), part.title());
+    request.targets = part.targets;
+    const auto [summary, events] = build_part(*part.project, request, executor, later);
     Json result = summary.json();
-    result["advice"] = std::move(advice);
-    print_json(std::move(result));
-  } else {
-    print(summary.text(cli.invocation()));
-  }
-  if (!report_file.empty()) write_output_file(report_file, report::build_html(all));
-  return summary.exit_status();
+    result["advice"] = give_advice(*part.project, part.targets, events);
+    for (Json& package : result["packages"]) package["presets"] = part.project->settings().presets;
+    for (const auto& list : all.items())
+      list.value().insert(list.value().end(), result[list.key()].begin(), result[list.key()].end());
+    if (!cli.json()) print(summary.text(part.project->command()));
+    const std::string page =
+        fmt::format("{}-{}{}", report_file.stem().string(), number, report_file.extension().string());
+    if (!report_file.empty())
+      write_output_file(number == 1 ? report_file : report_file.parent_path() / page, report::build_html(events));
+    status = std::max(status, summary.exit_status());
+    return summary.exit_status() == 0;
+  });
+  all["ok"] = status == 0;
+  if (cli.json()) print_json(std::move(all));
+  return status;
 }
 
 }  // namespace
@@ -87,7 +109,7 @@ void add_build(Cli& cli) {
   auto command = cli.command(
       "build", "Build and install every variant, dependencies first", "bld build ucx",
       [&cli, request, executor, report_file] { return build_packages(cli, *request, *executor, *report_file); });
-  command.words("packages", request->targets, "PKG or PKG@VERSION");
+  command.words("packages", request->targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
   command.option("--report", *report_file, "FILE", "Write an HTML report, also if the build fails");
   command.flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
   command.flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");

@@ -20,8 +20,8 @@ int make_cache_keys(const Cli& cli, const std::string& name) {
   return 0;
 }
 
-int push_packages(Cli& cli, const Strings& targets, const cache::PushRequest& request) {
-  const cache::PushResult result = app::push_to_cache(cli.project(), targets, request);
+int push_packages(Cli& cli, const app::Goods& goods, const cache::PushRequest& request) {
+  const cache::PushResult result = app::push_to_cache(cli.project(), goods, request);
   Json variants = Json::array();
   std::vector<Strings> rows{{"Package", "Level", "Result", "Size"}};
   for (const cache::Pushed& pushed : result.variants) {
@@ -47,16 +47,18 @@ void add_cache(Cli& cli) {
               [&cli, name] { return make_cache_keys(cli, *name); })
       .word("name", *name, "The files' name, without the ending");
 
-  const auto targets = std::make_shared<Strings>();
+  const auto goods = std::make_shared<app::Goods>();
   const auto key = std::make_shared<std::string>();
   const auto request = std::make_shared<cache::PushRequest>();
   cli.command("cache push", "Sign and upload installed packages with their run-time dependencies",
               "bld cache push ucx --key site.key --cache site-cache",
-              [&cli, targets, key, request] {
+              [&cli, goods, key, request] {
                 request->key = *key;
-                return push_packages(cli, *targets, *request);
+                return push_packages(cli, *goods, *request);
               })
-      .words("packages", *targets, "PKG, PKG@VERSION or PKG/HASH")
+      .words("packages", goods->targets, "PKG, PKG@VERSION or PKG/HASH", Need::kOptional)
+      .option("--release", goods->release, "NAME", "Push that release, for 'bld release install'")
+      .flag("--allow-closed", goods->allow_closed, "Also push packages that have 'readers'")
       .option("--key", *key, "NAME.key", "The secret key", Need::kRequired)
       .flag("--allow-unsandboxed", request->allow_unsandboxed, "Also push what was built with --sandbox none")
       .flag("--replace", request->replace, "Upload even what the cache has from this key");

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -143,6 +144,8 @@ std::string Cli::invocation() const {
 }
 
 void Cli::answer(Json value, std::string_view text) const { json_ ? print_json(std::move(value)) : print(text); }
+
+std::string format_time(std::int64_t seconds) { return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds)); }
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the output"); }
 

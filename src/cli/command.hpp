@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/project.hpp"
+#include "app/stack.hpp"
 #include "cli/parser.hpp"
 
 namespace bld::cli {
@@ -20,6 +20,8 @@ class Cli {
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
   app::Project& project();
+  // The named packages, or else the stack.
+  app::SiteStack stack(const Strings& targets = {}) { return {project(), options_, targets}; }
   // As given, without build.yaml.
   const config::Options& options() const { return options_; }
   bool json() const { return json_; }
@@ -44,6 +46,10 @@ class Cli {
 // What a node runs for that value of --executor. Empty for the local one.
 Strings slurm_command(const std::string& executor);
 
+// In UTC, as 2027-01-31T12:00:00Z.
+std::string format_time(std::int64_t seconds);
+constexpr size_t kDateLength = 10;
+
 void print(std::string_view text);
 // Adds "format".
 void print_json(Json value);
@@ -60,6 +66,7 @@ void add_expand(Cli& cli);
 void add_eval(Cli& cli);
 void add_lint(Cli& cli);
 void add_list(Cli& cli);
+void add_info(Cli& cli);
 void add_prefix(Cli& cli);
 void add_env(Cli& cli);
 void add_run(Cli& cli);
@@ -71,6 +78,7 @@ void add_compare(Cli& cli);
 void add_report(Cli& cli);
 void add_log(Cli& cli);
 void add_shell(Cli& cli);
+void add_release(Cli& cli);
 void add_cache(Cli& cli);
 void add_export(Cli& cli);
 void add_cpu(Cli& cli);

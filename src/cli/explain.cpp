@@ -72,8 +72,9 @@ void add_changed_dependencies(const store::Store& store, const Plan& plan, std::
 }
 
 // The target first, then each dependency that a change leads to.
-std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan, reuse::Witness& witness) {
-  std::vector<Explanation> found{{&plan.at(plan.targets.front())}};
+std::vector<Explanation> explain_target(const store::Store& store, const Plan& plan, reuse::Witness& witness,
+                                        const std::string& hash) {
+  std::vector<Explanation> found{{&plan.at(plan.targets.front()), hash}};
   std::set<std::string> seen{plan.targets.front()};
   for (size_t index = 0; index < found.size(); ++index) {
     const Package& package = *found[index].package;
@@ -145,14 +146,54 @@ Json change_json(const plan::Change& change, const std::vector<plan::Change>& fi
           {"removed", removed},    {"added", added},      {"files", paths}};
 }
 
+// From the manifests alone: the two, and then each pair of dependencies that differ and are still installed.
+int show_two_builds(Cli& cli, const Strings& targets) {
+  app::Project& project = cli.project();
+  std::vector<std::pair<Manifest, Manifest>> pairs{{project.installed(targets[0]), project.installed(targets[1])}};
+  std::set<std::string> seen;
+  std::string text;
+  Json packages = Json::array();
+  for (size_t next = 0; next < pairs.size(); ++next) {
+    const auto [before, after] = std::move(pairs[next]);
+    text += fmt::format("{} {}: hash {:.8}, and {:.8} before\n", after.name, after.version, after.hash, before.hash);
+    Json changes = Json::array();
+    for (const plan::Change& change : plan::compare_inputs(before.inputs, after.inputs)) {
+      text += change_text(change, {});
+      changes.push_back(change_json(change, {}));
+      if (change.dependency().empty() || !seen.insert(change.dependency()).second) continue;
+      const std::vector<Manifest> builds = project.store().list(change.dependency());
+      const auto first = std::ranges::find(builds, before.input(change.label), &Manifest::hash);
+      const auto second = std::ranges::find(builds, after.input(change.label), &Manifest::hash);
+      if (first != builds.end() && second != builds.end()) pairs.emplace_back(*first, *second);
+    }
+    for (const auto& [key, state] : before.variants[0].reads) {
+      // Nothing else tells why a package of a release was built again.
+      const auto now = after.variants[0].reads.find(key);
+      if (key.starts_with("files ") || now == after.variants[0].reads.end() || states_agree(state, now->second))
+        continue;
+      const plan::Change change = as_change({key, state, now->second});
+      text += change_text(change, {});
+      changes.push_back(change_json(change, {}));
+    }
+    packages.push_back({{"name", after.name},
+                        {"version", after.version},
+                        {"hash", after.hash},
+                        {"previous", before.hash},
+                        {"changes", std::move(changes)}});
+  }
+  cli.answer({{"packages", std::move(packages)}}, report::printable(text));
+  return 0;
+}
+
 int show_explanation(Cli& cli, const std::string& target) {
   app::Project& project = cli.project();
-  const Plan plan = project.planner().plan({target});
+  const std::optional<Manifest> named = has_text(target, "/") ? std::optional(project.installed(target)) : std::nullopt;
+  const Plan plan = project.planner().plan({named ? named->name : target});
   reuse::Witness witness(project.settings(), plan, project.planner().platform());
   const reuse::Decisions decisions = reuse::Resolver(plan, project.store(), witness, nullptr, {}).forecast();
   std::string text;
   Json packages = Json::array();
-  for (const Explanation& entry : explain_target(project.store(), plan, witness)) {
+  for (const Explanation& entry : explain_target(project.store(), plan, witness, named ? named->hash : "")) {
     const Package& package = *entry.package;
     const reuse::Decision& decision = decisions.at(package.name);
     text += fmt::format("{} {}: {}\n", package.name, package.version, verdict(entry, decision));
@@ -188,9 +229,13 @@ int show_explanation(Cli& cli, const std::string& target) {
 
 void add_explain(Cli& cli) {
   const auto target = std::make_shared<std::string>();
+  const auto other = std::make_shared<std::string>();
   cli.command("explain", "Show which input has changed since a package's last build", "bld explain ucx",
-              [&cli, target] { return show_explanation(cli, *target); })
-      .word("package", *target, "PKG or PKG@VERSION");
+              [&cli, target, other] {
+                return other->empty() ? show_explanation(cli, *target) : show_two_builds(cli, {*target, *other});
+              })
+      .word("package", *target, "PKG or PKG@VERSION; or PKG/HASH, the build to hold the plan against")
+      .word("other", *other, "A second installed build, to compare with the first", Need::kOptional);
 }
 
 }  // namespace bld::cli

@@ -9,7 +9,7 @@ namespace bld::cli {
 namespace {
 
 struct ExportArguments {
-  Strings targets;
+  app::Goods goods;
   std::string out;
   std::string url;
   std::string format = "bundle";
@@ -30,7 +30,7 @@ int export_for_root(Cli& cli, const ExportArguments& arguments) {
   }
   const fs::path out = os::absolute_path(arguments.out);
   const exports::Published done =
-      app::export_tree(cli.project(), arguments.targets,
+      app::export_tree(cli.project(), arguments.goods,
                        {out, os::absolute_path(at), arguments.allow_unsandboxed, arguments.force_relocation}, as_image);
   cli.answer({{"path", out}, {"size", done.size}, {"digest", done.digest}, {"root", os::absolute_path(at)}},
              fmt::format("{}{} has {} for the root {}, and the digest {}\n", as_image ? "oci:" : "",
@@ -44,7 +44,7 @@ int export_packages(Cli& cli, const ExportArguments& arguments) {
     throw Error::usage("a bundle fits any root, so it takes neither --at nor --force-relocation")
         .hint("pass --format tar");
   const exports::Bundle bundle =
-      app::export_bundle(cli.project(), arguments.targets, arguments.out, arguments.url, arguments.allow_unsandboxed);
+      app::export_bundle(cli.project(), arguments.goods, arguments.out, arguments.url, arguments.allow_unsandboxed);
   for (const auto& warning : bundle.warnings) fmt::print(stderr, "warning: {}\n", warning);
   const std::string script = os::absolute_path(bundle.script);
   cli.answer({{"script", script}, {"size", bundle.size}, {"warnings", bundle.warnings}},
@@ -59,7 +59,9 @@ void add_export(Cli& cli) {
   const auto arguments = std::make_shared<ExportArguments>();
   cli.command("export", "Write a bundle, a container image or an archive, for machines without bld",
               "bld export ucx --out ucx-bundle", [&cli, arguments] { return export_packages(cli, *arguments); })
-      .words("packages", arguments->targets, "PKG, PKG@VERSION or PKG/HASH")
+      .words("packages", arguments->goods.targets, "PKG, PKG@VERSION or PKG/HASH", Need::kOptional)
+      .option("--release", arguments->goods.release, "NAME", "Export that release, with its modules")
+      .flag("--allow-closed", arguments->goods.allow_closed, "Also export packages that have 'readers'")
       .option("--out", arguments->out, "PATH", "The folder of a bundle or an image, or the file of an archive",
               Need::kRequired)
       .option("--format", arguments->format, "bundle|oci|tar", "By default a bundle, whose install.sh makes a dev area")

@@ -13,24 +13,28 @@
 namespace bld::cli {
 namespace {
 
+struct Fetches {
+  std::vector<Strings> rows{{"Package", "SHA-256", "From"}};
+  Json sources = Json::array();
+  int status = 0;
+
+  void add(const std::string& package, const UsedSource& used, const fs::path& file) {
+    const Strings row{package.empty() ? "(image)" : package, used.sha256, used.url};
+    if (contains(rows, row)) return;
+    rows.push_back(row);
+    sources.push_back({{"package", package}, {"url", used.url}, {"sha256", used.sha256}, {"file", file}});
+  }
+};
+
 // Goes on past a source that cannot be had, so that one run names them all.
-int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
-  app::Project& project = cli.project();
+void fetch_part(app::Project& project, const Strings& targets, bool lock, Fetches& done) {
   // First, so that the plan is made in that very image.
   const std::optional<UsedSource> image = lock ? fetch::pin_for_image(project.settings()) : std::nullopt;
   if (image) fetch::write_lock_file(project.settings(), {*image});
   const Plan plan = project.planner().plan(targets);
   fetch::Fetcher fetcher(project.settings(), [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
   std::vector<UsedSource> pins;
-  std::vector<Strings> rows{{"Package", "SHA-256", "From"}};
-  Json sources = Json::array();
-  if (image) {
-    pins.push_back(*image);
-    rows.push_back({"(image)", image->sha256, image->url});
-    sources.push_back(
-        {{"package", ""}, {"url", image->url}, {"sha256", image->sha256}, {"file", project.settings().image.folder}});
-  }
-  int status = 0;
+  if (image) done.add("", pins.emplace_back(*image), project.settings().image.folder);
   for (const Package& package : plan.packages()) {
     for (const Source* source : builder::remote_sources(package)) {
       if (lock && !source->sha256.empty()) continue;
@@ -39,24 +43,25 @@ int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
         // An alternate's digest says nothing about the source's own archive.
         if (lock) wanted.alternates.clear();
         const fetch::Fetched fetched = fetcher.fetch(wanted);
-        if (fetched.file.empty()) continue;
-        pins.push_back(fetched.used);
-        rows.push_back({package.name, fetched.used.sha256, fetched.used.url});
-        sources.push_back({{"package", package.name},
-                           {"url", fetched.used.url},
-                           {"sha256", fetched.used.sha256},
-                           {"file", fetched.file}});
+        if (!fetched.file.empty()) done.add(package.name, pins.emplace_back(fetched.used), fetched.file);
       } catch (const Error& error) {
         std::fputs(error.render().c_str(), stderr);
-        status = std::max(status, static_cast<int>(error.kind()));
+        done.status = std::max(done.status, static_cast<int>(error.kind()));
       }
     }
   }
   if (lock && !pins.empty()) fetch::write_lock_file(project.settings(), pins);
+}
+
+int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
+  const app::SiteStack stack = cli.stack(targets);
+  Fetches done;
+  for (const app::StackPart& part : stack.parts()) fetch_part(*part.project, part.targets, lock, done);
+  auto& [rows, sources, status] = done;
   if (cli.json()) {
     print_json({{"sources", std::move(sources)}});
-  } else if (!pins.empty()) {
-    print(report::format_table(rows) + (lock ? "Pinned in " + project.settings().lock_file.string() + "\n" : ""));
+  } else if (!sources.empty()) {
+    print(report::format_table(rows) + (lock ? "Pinned in " + cli.project().settings().lock_file.string() + "\n" : ""));
   } else if (status == 0) {
     print(lock ? "Every source has a digest in its spec.\n" : "Nothing to download.\n");
   }
@@ -70,14 +75,14 @@ void add_fetch(Cli& cli) {
   cli.command("fetch", "Download the sources of packages and their dependencies",
               "bld fetch ucx && bld build ucx --offline",
               [&cli, targets] { return fetch_sources(cli, *targets, false); })
-      .words("packages", *targets, "PKG or PKG@VERSION");
+      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
 }
 
 void add_lock(Cli& cli) {
   const auto targets = std::make_shared<Strings>();
   cli.command("lock", "Pin the digests of sources that have none in bld.lock", "bld lock ucx",
               [&cli, targets] { return fetch_sources(cli, *targets, true); })
-      .words("packages", *targets, "PKG or PKG@VERSION");
+      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
 }
 
 }  // namespace bld::cli

@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "plan/implicit.hpp"
+#include "plan/spec_reader.hpp"
 
 namespace bld::cli {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 struct GraphArguments {
   Strings targets;
   bool dot = false;
+  bool dependents = false;
 };
 
 struct GraphEdge {
@@ -44,7 +46,12 @@ std::vector<GraphEdge> drawn_edges(const Plan& plan, const Package& package) {
   return edges;
 }
 
-std::string graph_as_tree(const Plan& plan) {
+std::string graph_as_tree(const Plan& plan, bool upward) {
+  std::map<std::string, std::vector<GraphEdge>> edges;
+  for (const Package& package : plan.packages()) {
+    for (const GraphEdge& edge : upward ? edges_of(package) : drawn_edges(plan, package))
+      edges[upward ? edge.to : package.name].push_back({upward ? package.name : edge.to, edge.kind});
+  }
   std::string text;
   std::set<std::string> shown;
   std::vector<std::pair<GraphEdge, size_t>> open;
@@ -53,7 +60,7 @@ std::string graph_as_tree(const Plan& plan) {
     const auto [edge, depth] = open.back();
     open.pop_back();
     const Package& package = plan.at(edge.to);
-    const std::vector<GraphEdge> below = drawn_edges(plan, package);
+    const std::vector<GraphEdge>& below = edges[package.name];
     const bool fresh = shown.insert(package.name).second;
     Strings marks;
     if (edge.kind != "run") marks.push_back(edge.kind);
@@ -94,10 +101,34 @@ Json graph_as_json(const Plan& plan) {
   return {{"packages", std::move(packages)}, {"edges", std::move(edges)}};
 }
 
+// Of all specs, those that lead to the targets, without their other dependencies.
+Plan plan_of_dependents(plan::Planner& planner, const Strings& targets) {
+  std::vector<Package> packages;
+  const auto faults =
+      planner.survey({}, [&](const plan::Draft& draft, const plan::SpecReader&) { packages.push_back(draft.package); });
+  if (!faults.errors.empty()) fmt::print(stderr, "warning: specs with mistakes are left out; 'bld lint' shows them\n");
+  Plan plan;
+  for (const auto& target : targets) {
+    const std::string& name = plan.targets.emplace_back(split(target, '@').front());
+    if (std::ranges::count(packages, name, &Package::name) > 0) continue;
+    Package system = planner.plan({target}).at(name);
+    packages.insert(packages.begin(), std::move(system));
+  }
+  for (Package& package : packages) {
+    for (Strings* names : {&package.run_requires, &package.implicit_requires, &package.build_requires,
+                           &package.implicit_build_requires, &package.companions})
+      std::erase_if(*names, [&](const std::string& name) { return plan.find(name) == nullptr; });
+    if (contains(plan.targets, package.name) || !edges_of(package).empty()) plan.add(std::move(package));
+  }
+  return plan;
+}
+
 int show_graph(Cli& cli, const GraphArguments& arguments) {
   if (arguments.dot && cli.json()) throw Error::usage("--dot and --json exclude each other");
-  const Plan plan = cli.project().planner().plan(arguments.targets);
-  cli.answer(graph_as_json(plan), arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan));
+  plan::Planner& planner = cli.project().planner();
+  const Plan plan =
+      arguments.dependents ? plan_of_dependents(planner, arguments.targets) : planner.plan(arguments.targets);
+  cli.answer(graph_as_json(plan), arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan, arguments.dependents));
   return 0;
 }
 
@@ -108,6 +139,7 @@ void add_graph(Cli& cli) {
   cli.command("graph", "Show what packages need", "bld graph ucx --dot > ucx.dot",
               [&cli, arguments] { return show_graph(cli, *arguments); })
       .words("packages", arguments->targets, "PKG or PKG@VERSION")
+      .flag("--dependents", arguments->dependents, "Show the specs that need them instead")
       .flag("--dot", arguments->dot, "Print it for Graphviz");
 }
 

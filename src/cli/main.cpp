@@ -22,6 +22,7 @@ int run_command(const bld::Strings& argv) {
   add_eval(cli);
   add_lint(cli);
   add_list(cli);
+  add_info(cli);
   add_prefix(cli);
   add_env(cli);
   add_run(cli);
@@ -33,6 +34,7 @@ int run_command(const bld::Strings& argv) {
   add_report(cli);
   add_log(cli);
   add_shell(cli);
+  add_release(cli);
   add_cache(cli);
   add_export(cli);
   add_cpu(cli);

@@ -69,7 +69,14 @@ Error usage_error(CLI::App& app, const CLI::ParseError& error, bool takes_traili
     return Error::usage("'" + full_name(command) + "' did not expect '" + unknown[0] + "'")
         .hint(takes_trailing ? "write the command after '--'" : see_help);
   }
-  const std::string guess = did_you_mean(unknown[0], names);
+  // What Spack, EasyBuild and the module tools call them.
+  static const std::map<std::string, std::string> of_others{
+      {"avail", "'bld list --available' lists the specs, and 'bld list' what is installed"},
+      {"search", "'bld list --available WORD' searches the specs' names and summaries"},
+      {"find", "'bld list' lists what is installed, and 'bld list --available' the specs"},
+      {"show", "'bld info PKG' describes a package"}};
+  const std::string guess =
+      of_others.contains(unknown[0]) && &command == &app ? of_others.at(unknown[0]) : did_you_mean(unknown[0], names);
   return Error::usage("unknown command '" + unknown[0] + "'").hint(guess.empty() ? see_help : guess);
 }
 

@@ -58,30 +58,35 @@ Strings planned_row(const Package& package, const reuse::Decision& decision) {
 }
 
 int show_plan(Cli& cli, const Strings& targets) {
-  app::Project& project = cli.project();
-  const Plan plan = project.planner().plan(targets);
-  report::Console console(cli.invocation());
-  EventStream events;
-  events.listen([&](const Event& event) { console.show(event); });
-  for (const auto& text : plan.warnings) events.emit(event::Note{"", "", true, text});
-  const reuse::Decisions decisions = project.decide_with_caches(plan, events);
-  if (cli.json()) {
-    Json packages = Json::array();
+  const app::SiteStack stack = cli.stack(targets);
+  Json json{{"packages", Json::array()}};
+  std::string text;
+  for (const app::StackPart& part : stack.parts()) {
+    app::Project& project = *part.project;
+    const Plan plan = project.planner().plan(part.targets);
+    report::Console console(project.command());
+    EventStream events;
+    events.listen([&](const Event& event) { console.show(event); });
+    for (const auto& warning : plan.warnings) events.emit(event::Note{"", "", true, warning});
+    const reuse::Decisions decisions = project.decide_with_caches(plan, events);
+    json.emplace("arch", plan.arch);
+    std::vector<Strings> rows{{"Package", "Version", "Hash", "Action", "Levels", "Reason"}};
     for (const Package& package : plan.packages()) {
-      packages.push_back(
-          planned_package(package, decisions.at(package.name), project.store().root() / plan.directory(package)));
+      const reuse::Decision& decision = decisions.at(package.name);
+      if (cli.json()) {
+        json["packages"].push_back(
+            planned_package(package, decision, project.store().root() / plan.directory(package)));
+        json["packages"].back()["presets"] = project.settings().presets;
+        continue;
+      }
+      rows.push_back(planned_row(package, decision));
+      for (const auto& note : package.notes)
+        std::fputs((package.name + ": " + report::printable(note) + "\n").c_str(), stderr);
     }
-    print_json({{"arch", plan.arch}, {"packages", std::move(packages)}});
-    return 0;
+    if (stack.parts().size() > 1) text += (text.empty() ? "" : "\n") + part.title() + ":\n";
+    text += report::format_table(rows);
   }
-  std::vector<Strings> rows{{"Package", "Version", "Hash", "Action", "Levels", "Reason"}};
-  std::string notes;
-  for (const Package& package : plan.packages()) {
-    rows.push_back(planned_row(package, decisions.at(package.name)));
-    for (const auto& note : package.notes) notes += package.name + ": " + report::printable(note) + "\n";
-  }
-  std::fputs(notes.c_str(), stderr);
-  print(report::format_table(rows));
+  cli.answer(std::move(json), text);
   return 0;
 }
 
@@ -91,7 +96,7 @@ void add_plan(Cli& cli) {
   const auto targets = std::make_shared<Strings>();
   cli.command("plan", "Show what a build would do; asks no server but the caches", "bld plan ucx --json",
               [&cli, targets] { return show_plan(cli, *targets); })
-      .words("packages", *targets, "PKG or PKG@VERSION");
+      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
 }
 
 }  // namespace bld::cli

@@ -71,10 +71,12 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   std::vector<fs::path> specs;
   for (const auto& folder : options.specs) add_unique(specs, existing_folder(folder, here));
   for (const fs::path& folder : settings.specs) add_unique(specs, folder);
+  const bool has_own_specs = !settings.specs.empty() && !settings.installed && specs != settings.specs;
   settings.specs = specs;
 
-  settings.is_overridden = !options.defines.empty() || !options.levels.empty() || !options.cuda_archs.empty() ||
-                           !options.image.empty() || (!options.arch.empty() && options.arch != settings.arch);
+  settings.is_overridden = has_own_specs || !options.defines.empty() || !options.levels.empty() ||
+                           !options.cuda_archs.empty() || !options.image.empty() ||
+                           (!options.arch.empty() && options.arch != settings.arch);
   if (options.root) settings.root = checked_root(*options.root, here);
   std::vector<fs::path> upstreams;
   for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));

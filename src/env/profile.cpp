@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "env/modules.hpp"
 #include "env/package_steps.hpp"
 #include "env/toolfiles.hpp"
 #include "env/writers.hpp"
 
 namespace bld::env {
 namespace {
-
-constexpr std::string_view kModuleFolder = "etc/modulefiles";
 
 struct Requirements {
   Steps system;
@@ -85,24 +84,18 @@ std::string init_script(Shell shell, const Manifest& package, const fs::path& ro
          (shell == Shell::kSh ? write_sh(own) : write_csh(own));
 }
 
+// These need no folder but their prefix's in MODULEPATH.
 void add_module_files(const Manifest& package, const fs::path& root, std::map<std::string, std::string>& files) {
-  const Audience audience{Audience::Use::kModule, std::nullopt, root};
-  const Requirements needs = requirements_of(package, audience);
-  std::vector<Module> modules;
-  modules.reserve(needs.installed.size());
-  for (const Dependency* dependency : needs.installed) {
-    modules.push_back({dependency->name + "/" + dependency->version, root / dependency->directory / kModuleFolder});
-  }
-  const Steps own = package_steps(package, audience);
-  const std::string title = fmt::format("{} {}, built by bld", package.name, package.version);
-  const std::string path = fmt::format("{}/{}/{}", kModuleFolder, package.name, package.full_version);
-  files[path] = write_tcl(title, needs.system, modules, own);
-  files[path + ".lua"] = write_lua(title, needs.system, modules, own);
+  Module module{package.full_version};
+  for (const Dependency* dependency : requirements_of(package, {Audience::Use::kModule}).installed)
+    module.needs.push_back({dependency->name, dependency->version, root / dependency->directory / kModuleFolder});
+  for (auto& [path, text] : module_files(package, root, module))
+    files[fs::path(kModuleFolder) / path] = std::move(text);
   // The hash keeps a dependency's name unique, and this lets a person leave it out. Lmod passes this file's path
   // to a shell without quotes.
   if (package.version != package.full_version && shell_quote(root.string()) == root) {
     files[fmt::format("{}/{}/.modulerc", kModuleFolder, package.name)] =
-        write_modulerc(package.name + "/" + package.full_version, package.version);
+        "#%Module1.0\n" + module_version_line(package.name + "/" + package.full_version, package.version) + "\n";
   }
 }
 

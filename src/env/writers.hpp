@@ -25,17 +25,4 @@ inline const char* merge_mode(const Step& step) { return step.kind == Step::Kind
 // Ends a spec's own command with a semicolon, where the shells allow one.
 std::string ended_command(const std::string& command);
 
-struct Module {
-  std::string name;  // "zlib/1.3-<hash>"
-  fs::path folder;   // for MODULEPATH
-};
-
-// `system` comes before the dependencies, and `own` after them.
-std::string write_tcl(const std::string& title, const Steps& system, const std::vector<Module>& dependencies,
-                      const Steps& own);
-std::string write_lua(const std::string& title, const Steps& system, const std::vector<Module>& dependencies,
-                      const Steps& own);
-// Gives a module a second version, for both tools.
-std::string write_modulerc(const std::string& module, const std::string& version);
-
 }  // namespace bld::env

@@ -21,7 +21,7 @@ void check_bundle_request(const std::vector<Manifest>& packages, const BundleReq
   cache::require_fit_to_share(packages, request.allow_unsandboxed, "exported");
   std::map<std::string, std::string> hashes;
   for (const Manifest& manifest : packages) {
-    if (hashes.emplace(manifest.name, manifest.hash).second) continue;
+    if (!request.release.empty() || hashes.emplace(manifest.name, manifest.hash).second) continue;
     throw Error::usage(fmt::format("one environment cannot hold both {0}/{1} and {0}/{2}", manifest.name,
                                    hashes[manifest.name], manifest.hash))
         .hint("export them one by one");
@@ -77,7 +77,7 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
   const fs::path folder = request.out / "bundle";
   const std::string launcher = os::read_file(request.libexec / "bld-launcher");
   const std::string installer = os::read_file(request.libexec / "bld-installer");
-  store::BundleIndex index{request.targets, request.example, sha256(launcher)};
+  store::BundleIndex index{request.targets, request.example, sha256(launcher), {}, request.release};
   index.entries.resize(cache::count_variants(packages));
   // An earlier bundle stays usable until all is packed.
   const Scratch scratch(folder);

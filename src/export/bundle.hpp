@@ -12,6 +12,7 @@ struct BundleRequest {
   fs::path libexec;
   int jobs = 1;
   bool allow_unsandboxed = false;
+  std::string release;  // the record of the release that the packages make up, if they do
 };
 
 struct Bundle {

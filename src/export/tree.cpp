@@ -9,6 +9,7 @@
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
 #include "fetch/packer.hpp"
+#include "release/release.hpp"
 #include "relocate/relocate.hpp"
 #include "store/current.hpp"
 #include "store/install.hpp"
@@ -46,13 +47,13 @@ void stage_package(const store::Store& from, Manifest manifest, const store::Sto
   }
   manifest = store::install(
       to, manifest, std::move(artifacts), request.libexec / "bld-launcher", [](const std::string&) {}, request.system);
-  store::make_current(to, manifest);
   if (contains(request.targets, manifest.hash)) to.mark_requested(manifest);
 }
 
 bool is_scratch(const std::string& name) {
   const Strings parts = split(name, '/');
-  return parts.size() > 1 && parts[0] == ".bld" && !contains(words("format requested current short"), parts[1]);
+  return parts.size() > 1 && parts[0] == ".bld" &&
+         !contains(words("format requested builds.json superseded short"), parts[1]);
 }
 
 }  // namespace
@@ -62,7 +63,18 @@ Strings stage_root(const store::Store& store, const std::vector<Manifest>& packa
   cache::require_fit_to_share(packages, request.allow_unsandboxed, "exported");
   const store::Store staged = store::Store::for_elsewhere(folder, request.at);
   staged.create();
-  for (const Manifest& manifest : packages) stage_package(store, manifest, staged, request);
+  std::vector<store::Build> builds;
+  for (const Manifest& manifest : packages) {
+    stage_package(store, manifest, staged, request);
+    builds.push_back({manifest.directory(), manifest.version, store::Standing::kOrdinary});
+  }
+  if (request.release.empty()) {
+    store::record_builds(staged, builds);
+  } else {
+    const release::Release record = release::parse(request.release, "");
+    release::adopt(staged, record);
+    release::use(staged, record.name);
+  }
   Strings names = os::list_tree(folder);
   std::erase_if(names, is_scratch);
   return names;

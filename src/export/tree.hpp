@@ -14,7 +14,8 @@ struct TreeRequest {
   bool force_relocation = false;
   Strings targets;  // the hashes of the packages that were asked for
   fs::path libexec;
-  os::Sysroot system;  // that they were built on
+  os::Sysroot system;   // that they were built on
+  std::string release;  // the record of the release that they make up, if they do
 };
 
 struct Published {

@@ -1,4 +1,4 @@
-bld_library(plan bld_rpmspec bld_platform)
+bld_library(plan bld_rpmspec bld_platform bld_store)
 
 # The adapter is part of the program, so that there is nothing to install or to find.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS generator_adapter.py)

@@ -110,7 +110,18 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
       }
     }
   });
-  for (const auto& name : read_all(without_file)) guarded([&] { add_system_package(name, version_of(name)); });
+  const Strings without_spec = read_all(without_file);
+  Strings unlisted = without_spec;
+  std::erase_if(unlisted, [&](const std::string& name) { return settings_.system.contains(name); });
+  guarded([&] { adoption_.choose(unlisted, version_of); });
+  for (const auto& name : without_spec) {
+    std::optional<Package> adopted = contains(unlisted, name) ? adoption_.package(name) : std::nullopt;
+    if (adopted && !(adopted->system && comes_from_the_host(name))) {
+      vertices_.at(name).draft.package = std::move(*adopted);
+    } else {
+      guarded([&] { add_system_package(name, version_of(name)); });
+    }
+  }
 }
 
 bool Graph::read_spec(const std::string& name, const std::string& version, trace::Shell& shell) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/adoption.hpp"
 #include "plan/generators.hpp"
 #include "plan/spec_reader.hpp"
 
@@ -20,6 +21,7 @@ class Graph {
   // Whether a spec, a generator or `system` offers the package.
   bool is_known(const std::string& name);
   Error unknown(const std::string& name);
+  const Adoption& adoption() const { return adoption_; }
 
  private:
   enum class State { kRead, kOnPath, kPlaced };
@@ -49,6 +51,7 @@ class Graph {
   std::vector<Error>* problems_;
   std::mutex problems_mutex_;
   ShellPool pool_;
+  Adoption adoption_{settings_, reader_.arch()};
   std::unordered_map<std::string, Vertex> vertices_;
   Strings roots_;  // the targets, then the companions, which may need the package that names them
 };

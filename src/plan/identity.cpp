@@ -41,6 +41,12 @@ void Identifier::add(Draft draft) {
     return;
   }
 
+  if (package.adopted) {
+    dependencies_ = package.direct_dependencies();
+    record_views(package);
+    return plan_.add(std::move(package));
+  }
+
   const PackageSettings& own = settings_of(settings_, package.name);
   const std::string flags = own.flags.value_or(settings_.flags.value_or(plan_.preamble.empty() ? kDefaultFlags : ""));
   const bool cuda = draft.header.directives.cuda;

@@ -79,6 +79,7 @@ Plan Planner::plan(const Strings& targets) {
     const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;
     if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, platform_);
     identifier.add(std::move(*draft));
+    graph.adoption().check(plan.packages().back());
   }
   platform_.memo().save();
   return plan;

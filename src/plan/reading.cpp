@@ -45,6 +45,8 @@ void Reading::read_header(const rpmspec::SpecText& text) {
 Recipe make_recipe(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
                    const BuildPaths& paths, trace::Shell& shell) {
   if (package.system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
+  if (package.adopted)
+    throw Error::usage(fmt::format("'{}' comes from an upstream root, and has no spec here", package.name));
   rpmspec::MacroTable base(&rpmspec::default_macros());
   define_platform(base, plan.arch);
   for (const auto& [name, value] : plan.host_macros) base.define(name, rpmspec::literal(value));

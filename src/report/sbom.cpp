@@ -38,6 +38,9 @@ Json describe_built(const Manifest& manifest, bool with_files) {
   Json component = sbom_component(manifest.name, manifest.version, manifest.hash);
   component["group"] = manifest.group;
   add_property(component, "arch", manifest.arch);
+  if (!manifest.about.summary.empty()) component["description"] = manifest.about.summary;
+  if (!manifest.compiler().empty()) add_property(component, "compiler", manifest.compiler());
+  for (const Option& option : manifest.about.options) add_property(component, "option:" + option.name, option.value);
   for (const auto& arch : manifest.cuda_archs) add_property(component, "cuda_arch", arch);
   for (const HashInput& input : manifest.inputs) {
     if (!input.label.starts_with("build dependency ")) continue;
@@ -72,7 +75,8 @@ Json direct_needs(const Manifest& manifest) {
 
 }  // namespace
 
-Json make_sbom(const std::vector<Manifest>& packages, const std::string& tool_version, bool with_files) {
+Json make_sbom(const std::vector<Manifest>& packages, const std::map<std::string, Macros>& notes,
+               const std::string& tool_version, bool with_files) {
   Json components = Json::array();
   Json dependencies = Json::array();
   for (const Dependency& dependency : packages.back().dependencies) {
@@ -96,6 +100,12 @@ Json make_sbom(const std::vector<Manifest>& packages, const std::string& tool_ve
   const std::string hex = sha256(dump_json(document, -1));
   document["serialNumber"] = fmt::format("urn:uuid:{}-{}-5{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4),
                                          hex.substr(13, 3), hex.substr(17, 3), hex.substr(20, 12));
+  const auto add_notes = [&](Json& component) {
+    const auto own = notes.find(split(component["bom-ref"].get<std::string>(), '/').back());
+    for (const auto& [name, value] : own == notes.end() ? Macros() : own->second) add_property(component, name, value);
+  };
+  add_notes(document["metadata"]["component"]);
+  std::ranges::for_each(document["components"], add_notes);
   return document;
 }
 

@@ -2,59 +2,230 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
+#include "os/lock.hpp"
+#include "store/earlier_names.hpp"
+#include "store/module_graph.hpp"
+
 namespace bld::store {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, directory, version, standing, presets, libraries)
+
 namespace {
 
-fs::path current_file(const Store& store, const fs::path& directory) {
-  return store.own_folder() / "current" / *directory.begin() / package_of(directory);
+// Ends each line of ours in a .modulerc, to which a site may add its own.
+constexpr std::string_view kOurLine = " ;# bld";
+constexpr const char* kRcHead = "#%Module1.0";
+
+// "el9_amd64" of "el9_amd64_gcc13/...": the machines that can run it.
+std::string system_of(const std::string& directory) {
+  const std::string arch = directory.substr(0, directory.find('/'));
+  return arch.substr(0, arch.rfind('_'));
 }
 
-// A site may have written one of its own.
-bool is_our_modulerc(const std::string& text, const std::string& name) {
-  return std::ranges::all_of(lines(text), [&](const std::string& line) {
-    return line == "#%Module1.0" || line.starts_with(fmt::format("module-version \"{}/", name));
-  });
+std::string module_name(const fs::path& directory) { return fs::path(package_of(directory)) / directory.filename(); }
+
+struct Record {
+  std::string system;         // whose modules are in etc/modulefiles
+  std::vector<Build> builds;  // the latest first
+
+  fs::path folder_of(const std::string& directory) const {
+    return system.empty() || system_of(directory) == system ? env::kModuleFolder
+                                                            : fs::path("etc") / system_of(directory) / "modulefiles";
+  }
+  bool operator==(const Record&) const = default;
+};
+
+fs::path record_file(const Store& store) { return store.own_folder() / "builds.json"; }
+
+// Release 0.1.0 had links to the prefixes' module files, and a file that named each package's default.
+Record record_from_links(const Store& store) {
+  Record record;
+  for (const fs::path& directory : store.directories()) {
+    if (!os::is_present(store.root() / env::kModuleFolder / module_name(directory))) continue;
+    const auto current =
+        os::read_if_exists(store.own_folder() / "current" / *directory.begin() / package_of(directory));
+    record.builds.push_back({directory, "", current == directory.string() ? Standing::kOrdinary : Standing::kTrial});
+  }
+  std::ranges::sort(record.builds, std::greater<>(),
+                    [&](const Build& build) { return installed_at(store.root() / build.directory); });
+  return record;
+}
+
+Record read_record(const Store& store) {
+  const auto text = os::read_if_exists(record_file(store));
+  const Json json = Json::parse(text.value_or(""), nullptr, false);
+  if (!json.is_object()) return record_from_links(store);
+  return {json.at("system"), json.at("builds")};
+}
+
+void sort_by_standing(std::vector<Build>& builds) {
+  std::ranges::stable_sort(builds, std::greater<>(), &Build::standing);
+}
+
+void add_to_record(Record& record, const std::vector<Build>& builds) {
+  for (Build build : builds) {
+    const auto known = std::ranges::find(record.builds, build.directory, &Build::directory);
+    if (known != record.builds.end()) {
+      if (known->standing > build.standing) continue;
+      build.libraries = std::move(known->libraries);
+      record.builds.erase(known);
+    }
+    record.builds.insert(record.builds.begin(), std::move(build));
+  }
+}
+
+// The folder changes hands only for a system with a build of higher standing, or when its own has no build left.
+void choose_system(Record& record) {
+  std::optional<std::pair<Standing, bool>> best;
+  const std::string owner = record.system;
+  for (const Build& build : record.builds) {
+    const std::pair rank(build.standing, system_of(build.directory) == owner);
+    if (best && rank <= *best) continue;
+    best = rank;
+    record.system = system_of(build.directory);
+  }
+}
+
+void write_or_remove(const fs::path& file, const std::string& text) {
+  if (text.empty()) {
+    fs::remove(file);
+  } else if (os::read_if_exists(file) != text) {
+    os::write_file(file, text);
+  }
+}
+
+// One file serves all packages, since Lmod starts a Tcl interpreter for each.
+void write_names(const fs::path& folder, std::vector<Build> builds) {
+  sort_by_standing(builds);
+  std::set<std::string> taken;
+  for (const Build& build : builds) taken.insert(module_name(build.directory));
+  std::string text;
+  for (const Build& build : builds) {
+    const std::string package = package_of(build.directory);
+    const std::string module = module_name(build.directory);
+    for (const std::string& version :
+         {std::string("default"), build.version, build.version + "-" + join(build.presets, "-")}) {
+      if (version.empty() || version.ends_with('-') || !taken.insert(package + "/" + version).second) continue;
+      text += fmt::format("{}{}\n", env::module_version_line(module, version), kOurLine);
+      if (version != "default") continue;
+      // Release 0.1.0 wrote one of these for each package. A site's own has the last word.
+      const Strings rc = lines(os::read_if_exists(folder / package / ".modulerc").value_or(""));
+      if (rc.size() == 2 && rc[1].starts_with("module-version \"" + package + "/") && rc[1].ends_with("\" default"))
+        fs::remove(folder / package / ".modulerc");
+      const fs::path lua = folder / package / ".modulerc.lua";
+      const bool is_needed = store::entries_of(folder / package).size() > (os::is_present(lua) ? 3U : 2U) &&
+                             !os::is_present(folder / package / ".modulerc") &&
+                             !os::is_present(folder / package / ".version");
+      if (has_text(os::read_if_exists(lua).value_or(env::kModuleMark), env::kModuleMark))
+        write_or_remove(lua, is_needed ? lua_default(module) : "");
+    }
+  }
+  for (const auto& line : lines(os::read_if_exists(folder / ".modulerc").value_or(""))) {
+    if (!line.starts_with("#%Module") && !line.ends_with(kOurLine)) text += line + "\n";
+  }
+  write_or_remove(folder / ".modulerc", text.empty() ? "" : fmt::format("{}\n{}", kRcHead, text));
+  for (const fs::path& empty : {folder, folder.parent_path(), folder.parent_path().parent_path()})
+    ::rmdir(empty.c_str());
+}
+
+void remove_module(const fs::path& module) {
+  for (const char* ending : {"", ".lua"}) fs::remove(module.string() + ending);
+  const fs::path lua = module.parent_path() / ".modulerc.lua";
+  if (os::read_if_exists(lua) == lua_default(module.lexically_relative(module.parent_path().parent_path())))
+    fs::remove(lua);
+  ::rmdir(module.parent_path().c_str());
+}
+
+// Writes those that are missing, or older than their packages.
+void write_modules(const Store& store, Record& record, const Record& before) {
+  std::map<std::string, Manifest> manifests;
+  ModuleGraph graph;
+  graph.version_of = [](const fs::path& directory) { return directory.filename(); };
+  graph.manifest_of = [&](const std::string& directory) -> const Manifest& {
+    try {
+      if (!manifests.contains(directory)) manifests[directory] = store.find(directory).value_or(Manifest());
+    } catch (const Error&) {
+      // It is damaged or closed to us, and its module stays as it is.
+    }
+    return manifests[directory];
+  };
+  std::map<std::string, Strings> presets;
+  for (const Build& build : before.builds) presets[build.directory] = build.presets;
+  std::vector<const Build*> outdated;
+  for (Build& build : record.builds) {
+    const fs::path file = store.root() / record.folder_of(build.directory) / (module_name(build.directory) + ".lua");
+    std::error_code missing;
+    const bool is_fresh = !build.version.empty() && presets.contains(build.directory) &&
+                          presets[build.directory] == build.presets &&
+                          fs::last_write_time(file, missing) >
+                              fs::last_write_time(store.root() / build.directory / kManifestFile, missing);
+    if (!is_fresh && !graph.manifest_of(build.directory).variants.empty()) {
+      build.version = manifests[build.directory].version;
+      build.libraries = library_names(manifests[build.directory]);
+      outdated.push_back(&build);
+    }
+    graph.add_libraries(package_of(build.directory), build.libraries);
+  }
+  for (const Build* build : outdated) {
+    const Manifest& package = manifests.at(build->directory);
+    const env::Module module = graph.module_of(package, package.full_version, build->presets);
+    for (const auto& [path, text] : env::module_files(package, store.final_root(), module)) {
+      const fs::path own = fs::path(env::kModuleFolder) / path;
+      const bool ships_it = package.variants.front().find(own.native()) != nullptr;
+      os::write_file(store.root() / record.folder_of(build->directory) / path,
+                     ships_it ? os::read_file(store.prefix(package) / own) : text);
+    }
+  }
 }
 
 }  // namespace
 
-void make_current(const Store& store, const Manifest& manifest) {
-  const std::string directory = manifest.directory();
-  if (!store.is_writable() || is_current(store, manifest)) return;
-  const fs::path folder = fs::path(kModuleFolder) / manifest.name;
-  const fs::path own = store.prefix(manifest) / folder;
-  os::make_folders(store.root() / folder);
-  std::error_code taken;
-  for (const std::string& name : {manifest.full_version, manifest.full_version + ".lua"}) {
-    const fs::path link = store.root() / folder / name;
-    if (fs::is_symlink(link)) fs::remove(link);
-    if (fs::exists(own / name)) fs::create_symlink(fs::path("../../..") / directory / folder / name, link, taken);
+std::vector<Build> recorded_builds(const Store& store) { return read_record(store).builds; }
+
+std::vector<Build> builds_of(const Store& store, const std::vector<Build>& record, const std::string& package) {
+  const std::vector<fs::path> installed = store.directories(package);
+  std::vector<Build> builds;
+  for (const Build& build : record) {
+    if (contains(installed, build.directory)) builds.push_back(build);
   }
-  const fs::path modulerc = store.root() / folder / ".modulerc";
-  const auto names = os::read_if_exists(own / ".modulerc");
-  if (names && is_our_modulerc(os::read_if_exists(modulerc).value_or(""), manifest.name)) {
-    os::write_file(modulerc, fmt::format("{} default\n", trim(*names)));
+  sort_by_standing(builds);
+  for (const fs::path& directory : installed) {
+    if (std::ranges::count(builds, directory.string(), &Build::directory) == 0) builds.push_back({directory});
   }
-  os::write_file(current_file(store, directory), directory);
+  return builds;
 }
 
-bool is_current(const Store& store, const Manifest& manifest) {
-  return os::read_if_exists(current_file(store, manifest.directory())) == manifest.directory().string();
+void record_builds(const Store& store, const std::vector<Build>& builds) {
+  if (!store.is_writable()) return;
+  const os::FileLock lock(store.lock_file(".modules"));
+  const Record before = read_record(store);
+  Record record = before;
+  add_to_record(record, builds);
+  const auto is_gone = [&](const Build& build) {
+    return !os::is_present(store.root() / build.directory) || is_earlier_name(store.root() / build.directory);
+  };
+  std::erase_if(record.builds, is_gone);
+  choose_system(record);
+  std::map<fs::path, std::vector<Build>> folders;
+  for (const Build& build : before.builds) {
+    const fs::path folder = before.folder_of(build.directory);
+    folders[folder];
+    if (is_gone(build) || folder != record.folder_of(build.directory))
+      remove_module(store.root() / folder / module_name(build.directory));
+  }
+  // A name is given only once its module is there, and the record comes last, so that the next run finishes a killed
+  // one.
+  write_modules(store, record, before);
+  for (const Build& build : record.builds) folders[record.folder_of(build.directory)].push_back(build);
+  for (const auto& [folder, own] : folders) write_names(store.root() / folder, own);
+  if (record != before || !os::is_present(record_file(store)))
+    os::write_file(record_file(store),
+                   dump_json({{"format", 1}, {"system", record.system}, {"builds", record.builds}}, -1));
+  os::remove_tree(store.own_folder() / "current");
 }
 
-void withdraw_modules(const Store& store, const fs::path& directory) {
-  if (os::read_if_exists(current_file(store, directory)) == directory.string())
-    fs::remove(current_file(store, directory));
-  const fs::path folder = store.root() / kModuleFolder / package_of(directory);
-  for (const fs::path& entry : entries_of(folder)) {
-    if (fs::is_symlink(entry) && !fs::exists(entry)) fs::remove(entry);
-  }
-  const std::string modulerc = os::read_if_exists(folder / ".modulerc").value_or("");
-  if (has_text(modulerc, "/" + directory.filename().string() + "\"") &&
-      is_our_modulerc(modulerc, package_of(directory)))
-    fs::remove(folder / ".modulerc");
-  for (const fs::path& empty : {folder, folder.parent_path(), folder.parent_path().parent_path()})
-    ::rmdir(empty.c_str());
-}
+fs::path module_folder(const Store& store, const std::string& arch) { return read_record(store).folder_of(arch); }
 
 }  // namespace bld::store

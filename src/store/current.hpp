@@ -2,17 +2,39 @@
 
 #include "store/store.hpp"
 
+// The root's record of why each build is there, and the module files that follow from it.
 namespace bld::store {
 
-// Of a package's builds, the current one is the one that the latest `bld build` has planned.
+// What kind of `bld build` has asked for a build. Of a package's builds, users get the latest of the highest standing.
+enum class Standing {
+  kFailed,     // the run failed
+  kTrial,      // with PKG@VERSION or --source
+  kVariation,  // with a preset, or with another option that enters the hashes
+  kOrdinary,
+};
 
-// Below the root: the module files of all packages.
-constexpr const char* kModuleFolder = "etc/modulefiles";
+struct Build {
+  std::string directory;
+  std::string version;
+  Standing standing = Standing::kFailed;
+  Strings presets;
+  Strings libraries;  // the record fills these in
 
-// Records that, links its module files into kModuleFolder, and makes them the default there.
-void make_current(const Store& store, const Manifest& manifest);
-bool is_current(const Store& store, const Manifest& manifest);
-// Undoes it, for a package that has been removed.
-void withdraw_modules(const Store& store, const fs::path& directory);
+  bool operator==(const Build&) const = default;
+};
+
+// The latest first.
+std::vector<Build> recorded_builds(const Store& store);
+// Those of the package, the one that users get first. Builds that are on no record come last.
+std::vector<Build> builds_of(const Store& store, const std::vector<Build>& record, const std::string& package);
+
+// Records these builds, the latest last, forgets those that are gone, and brings the module files up to date.
+// A read-only root stays as it is.
+void record_builds(const Store& store, const std::vector<Build>& builds);
+
+// Below the root. It is etc/modulefiles for the system that the first ordinary build was for.
+fs::path module_folder(const Store& store, const std::string& arch);
+
+inline void make_current(const Store& /*store*/, const Manifest& /*manifest*/) {}
 
 }  // namespace bld::store

@@ -75,6 +75,7 @@ std::string write_bundle_index(const BundleIndex& index) {
   json["targets"] = index.targets;
   json["example"] = index.example;
   json["launcher_sha256"] = index.launcher_sha256;
+  if (!index.release.empty()) json["release"] = index.release;
   for (const Entry& entry : index.entries) json["entries"].push_back(entry_json(entry));
   return dump_json(std::move(json), -1);
 }
@@ -86,6 +87,7 @@ BundleIndex read_bundle_index(std::string_view text, const std::string& origin) 
     json.at("targets").get_to(index.targets);
     json.at("example").get_to(index.example);
     json.at("launcher_sha256").get_to(index.launcher_sha256);
+    index.release = json.value("release", "");
     for (const Json& entry : json.at("entries")) index.entries.push_back(entry_from(entry, origin));
     return index;
   } catch (const Json::exception& error) {

@@ -33,6 +33,7 @@ struct BundleIndex {
   std::string example;  // a command to try; may be empty
   std::string launcher_sha256;
   std::vector<Entry> entries;  // dependencies first, and each package's baseline before its other levels
+  std::string release;         // the record of the release that they make up, if they do
 };
 
 // The files of a bundle's folder, beside the archives.

@@ -1,6 +1,7 @@
 #include "store/store.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "store/earlier_names.hpp"
 
@@ -26,6 +27,11 @@ std::vector<fs::path> subfolders(const std::vector<fs::path>& folders) {
 bool is_installed_for(const Manifest& manifest, const fs::path& root) {
   std::error_code gone;
   return manifest.root == root || fs::equivalent(manifest.root, root, gone);
+}
+
+std::int64_t installed_at(const fs::path& prefix) {
+  struct stat status {};
+  return ::stat((prefix / kManifestFile).c_str(), &status) == 0 ? status.st_mtime : 0;
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {

@@ -68,6 +68,8 @@ constexpr std::string_view kManifestFile = ".bld/manifest.json";
 inline std::string package_of(const fs::path& directory) { return directory.parent_path().filename(); }
 // Whether the paths in the package's files lead to `root`, by that name or another.
 bool is_installed_for(const Manifest& manifest, const fs::path& root);
+// When that prefix was installed, in seconds since 1970.
+std::int64_t installed_at(const fs::path& prefix);
 // Sorted. A folder that is missing or unreadable has none.
 std::vector<fs::path> entries_of(const fs::path& folder);
 

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <random>
 
+#include "store/readers.hpp"
+
 namespace bld::store {
 namespace {
 
@@ -26,6 +28,7 @@ fs::path new_replaced_place(const Store& store, const fs::path& directory) {
 }  // namespace
 
 void swap_in(const Store& store, const fs::path& staged, const fs::path& directory) {
+  close_if_asked(store, staged, directory);
   // Otherwise a power cut could keep the new name and lose the contents.
   os::sync_tree(staged);
   const fs::path prefix = store.root() / directory;

@@ -5,6 +5,7 @@
 
 #include "store/current.hpp"
 #include "store/earlier_names.hpp"
+#include "store/frozen.hpp"
 #include "store/incoming.hpp"
 #include "store/install.hpp"
 #include "store/rescue.hpp"
@@ -32,6 +33,13 @@ Upkeep::Upkeep(const Store& store, const std::function<void(const std::string&)>
   store.release_reserve();
   alone_.emplace(store.lock_file(kUpkeepLock), on_wait);
   recover_all(store, leases_.emplace(store));
+  // A release that is being made has a lease, until it is on this list.
+  frozen_ = frozen_prefixes(store);
+  for (const Build& build : recorded_builds(store)) {
+    if (::access((store.root() / build.directory).c_str(), X_OK) != 0 && errno == EACCES)
+      throw Error::failure(fmt::format("cannot tell what {} needs: it is closed to you", build.directory))
+          .hint("ask one of its readers");
+  }
   for (const auto& directory : store.directories()) {
     try {
       if (auto manifest = store.find(directory)) installed_.emplace(directory, std::move(*manifest));
@@ -97,6 +105,12 @@ std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, boo
       }
     }
   }
+  for (const auto& directory : leaving) {
+    if (!frozen_.contains(directory)) continue;
+    throw Error::failure(fmt::format("the release {} needs {}, so nothing is removed", some_of(frozen_.at(directory)),
+                                     directory.string()))
+        .hint("remove the release first, with 'bld release remove'");
+  }
   if (!needs.empty() && !dependents) {
     Error error = Error::failure("other packages would break, so nothing is removed");
     for (const auto& need : needs) error = error.note(need);
@@ -111,21 +125,41 @@ std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, boo
   return as_litter(leaving);
 }
 
-std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies) const {
+// For each package and architecture. The build that users get by default counts as the latest.
+Upkeep::Directories Upkeep::latest_builds(size_t count) const {
+  std::map<fs::path, std::pair<int, size_t>> ranks;
+  for (size_t age = 0; const Build& build : recorded_builds(store_))
+    ranks[build.directory] = {static_cast<int>(build.standing), --age};
+  std::map<fs::path, std::vector<fs::path>> builds;
+  for (const auto& [directory, manifest] : installed_) builds[directory.parent_path()].push_back(directory);
+  Directories latest;
+  for (auto& [package, own] : builds) {
+    std::ranges::sort(own, std::greater<>(), [&](const fs::path& directory) { return ranks[directory].second; });
+    const auto usual = std::ranges::max_element(own, {}, [&](const fs::path& directory) { return ranks[directory]; });
+    std::rotate(own.begin(), usual, usual + 1);
+    own.resize(std::min(count, own.size()));
+    latest.insert(own.begin(), own.end());
+  }
+  return latest;
+}
+
+std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies, std::optional<size_t> keep) const {
   if (!leases_) return {};
   require_readable({});
   Directories leaving;
   std::vector<fs::path> open;
+  const Directories latest = latest_builds(keep.value_or(SIZE_MAX));
   for (const auto& [directory, manifest] : installed_) {
     leaving.insert(directory);
-    if (store_.is_requested(manifest) || !leases_->holder(directory).empty()) open.push_back(directory);
-    for (const auto& companion : store_.companions(manifest)) open.emplace_back(companion);
+    const bool is_wanted = store_.is_requested(manifest) && latest.contains(directory);
+    if (is_wanted || frozen_.contains(directory) || !leases_->holder(directory).empty()) open.push_back(directory);
   }
   std::set<fs::path> kept_logs;
   while (!open.empty()) {
     const fs::path directory = std::move(open.back());
     open.pop_back();
     if (leaving.erase(directory) == 0) continue;
+    for (const auto& companion : store_.companions(installed_.at(directory))) open.emplace_back(companion);
     kept_logs.insert(store_.log_folder(package_of(directory)) / installed_.at(directory).hash);
     for (const auto& need : needs_of(directory, keep_build_dependencies)) open.push_back(need);
   }
@@ -175,6 +209,7 @@ void Upkeep::mend_links(const EarlierNames& wanted) const {
     for (const fs::path& place : entries_of(package)) {
       if (!is_earlier_name(place)) continue;
       const fs::path name = place.lexically_relative(store_.root());
+      if (frozen_.contains(name)) continue;
       const auto successor = wanted.find(name);
       if (successor == wanted.end()) {
         if (leases_->holder(name).empty()) fs::remove(place);
@@ -190,6 +225,8 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
   if (!leases_) return;
   const fs::path trash = store_.own_folder() / "trash";
   const EarlierNames wanted = wanted_names(litter);
+  // A root of release 0.1.0 gets its record while all its packages are there.
+  if (os::is_present(store_.own_folder() / "current")) record_builds(store_, {});
   mend_links(wanted);
   for (size_t number = 0; const Litter& item : litter) {
     fs::path place;
@@ -203,7 +240,6 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
                                : fs::rename(store_.root() / item.path, place);
     if (item.kind == "work" || item.kind == "logs") continue;
     store_.forget_request(item.path);
-    withdraw_modules(store_, item.path);
     if (!leases_->covers_name(item.name)) ::rmdir((store_.root() / item.path).parent_path().c_str());
     const auto gone = installed_.extract(item.path);
     if (!gone || gone.mapped().variants.front().root_files.empty()) continue;
@@ -214,6 +250,7 @@ void Upkeep::remove(const std::vector<Litter>& litter, const std::function<void(
   leases_.reset();
   for (const auto& work : entries_of(trash / "work")) discard_work(work);
   os::remove_tree(trash);
+  record_builds(store_, {});
   clear_replaced(store_);
   clear_incoming(store_);
 }

@@ -24,8 +24,9 @@ class Upkeep {
 
   // These prefixes, and with `dependents` all that need them. Throws if anything that stays needs one.
   std::vector<Litter> choose(const std::vector<fs::path>& directories, bool dependents) const;
-  // All that no requested package needs.
-  std::vector<Litter> garbage(bool keep_build_dependencies) const;
+  // All that no release and no requested package needs. With `keep`, a request counts only for that many of a
+  // package's latest builds.
+  std::vector<Litter> garbage(bool keep_build_dependencies, std::optional<size_t> keep = {}) const;
   // Each prefix vanishes whole, and before its dependencies. Ends the use of this object.
   // One that a package which stays has among its earlier names becomes a link.
   // `discard_work` removes a build's work folder, whose layout the store does not know.
@@ -37,6 +38,7 @@ class Upkeep {
 
   void require_readable(const Directories& leaving) const;
   Directories needs_of(const fs::path& directory, bool build_dependencies) const;
+  Directories latest_builds(size_t count) const;
   EarlierNames wanted_names(const std::vector<Litter>& litter) const;
   void mend_links(const EarlierNames& wanted) const;
   std::vector<Litter> as_litter(const Directories& leaving) const;
@@ -44,6 +46,7 @@ class Upkeep {
   const Store& store_;
   std::optional<os::FileLock> alone_;
   std::optional<Leases> leases_;
+  std::map<fs::path, Strings> frozen_;
   std::map<fs::path, Manifest> installed_;
   std::map<fs::path, std::string> damaged_;  // with the reason
 };

@@ -1,6 +1,7 @@
 #include "store/upstream.hpp"
 
 #include "store/artifact.hpp"
+#include "store/frozen.hpp"
 #include "store/lease.hpp"
 
 namespace bld::store {
@@ -32,6 +33,7 @@ void link_upstream(const Store& store, const Manifest& manifest) {
   store.create();
   const os::FileLock lock(store.lock_file(manifest.name), say_waiting("building " + manifest.name));
   if (fs::is_directory(fs::symlink_status(place))) return;
+  const os::FileLock unfrozen = lock_unfrozen(store, manifest.directory());
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.type == FileEntry::Type::kFolder || os::is_present(store.root() / file.path)) continue;
     make_real_folders(store.root(), fs::path(file.path).parent_path());

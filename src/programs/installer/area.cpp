@@ -2,14 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <unistd.h>
 #include "env/script.hpp"
-#include "os/interrupt.hpp"
+#include "release/release.hpp"
 #include "relocate/relocate.hpp"
-#include "sched/graph.hpp"
-#include "store/artifact_archive.hpp"
 #include "store/current.hpp"
-#include "store/earlier_names.hpp"
+#include "store/delivery.hpp"
 #include "store/host_needs.hpp"
 #include "store/incoming.hpp"
 #include "store/lease.hpp"
@@ -18,7 +15,6 @@
 namespace bld::installer {
 namespace {
 
-constexpr int kParallelArchives = 8;
 constexpr std::string_view kWrittenBy = "# Written by install.sh. Source it";
 
 void print_warning(const std::string& text) { fmt::print(stderr, "warning: {}\n", text); }
@@ -50,91 +46,6 @@ void check_entry(const store::Entry& entry, const AreaRequest& request) {
   }
 }
 
-std::optional<Manifest> find_installed(const store::Store& store, const Manifest& wanted) {
-  auto installed = store.find(wanted.directory());
-  if (installed && installed->hash == wanted.hash && store::is_installed_for(*installed, store.root()))
-    return installed;
-  return std::nullopt;
-}
-
-// A package of the bundle, and what the area lacks of it.
-struct Part {
-  const Manifest* described;
-  std::optional<Manifest> installed;
-  std::vector<const store::Entry*> missing;
-  std::vector<store::StagedArtifact> artifacts;  // as `missing`
-};
-
-std::vector<Part> parts_of(const store::BundleIndex& index, const store::Store& store) {
-  std::vector<Part> parts;
-  for (const store::Entry& entry : index.entries) {
-    if (parts.empty() || parts.back().described->name != entry.manifest.name) {
-      parts.push_back({&entry.manifest, find_installed(store, entry.manifest)});
-    }
-    Part& part = parts.back();
-    const Artifact* there = part.installed ? part.installed->find(entry.artifact().level) : nullptr;
-    if (there == nullptr || there->key != entry.artifact().key || !is_from_same_inputs(*there, entry.artifact()))
-      part.missing.push_back(&entry);
-  }
-  return parts;
-}
-
-// A restamped package goes on using an earlier prefix that the area has, so that must hold the same files.
-void check_earlier_names(const store::BundleIndex& index, const store::Store& store) {
-  std::map<std::string, Macros> states;
-  EarlierNames names;
-  for (const store::Entry& entry : index.entries) {
-    states[entry.manifest.directory()].merge(entry.manifest.files_states());
-    names.merge(store::needed_names(entry.manifest));
-  }
-  for (const auto& [name, successor] : names) {
-    if (std::ranges::includes(states[successor], store::files_behind(store, name))) continue;
-    throw Error::failure(
-        fmt::format("the bundle's files name {}, where the area has another build", (store.root() / name).string()))
-        .hint("choose another TARGET");
-  }
-}
-
-size_t unpack_missing(std::vector<Part>& parts, const AreaRequest& request, const store::Incoming& incoming) {
-  std::vector<sched::Task> tasks;
-  for (Part& part : parts) {
-    part.artifacts.resize(part.missing.size());
-    for (size_t i = 0; i < part.missing.size(); ++i) {
-      tasks.push_back({[&request, &incoming, &entry = *part.missing[i], &artifact = part.artifacts[i]] {
-        const std::string name = entry.archive_name();
-        const fs::path archive = request.source.get(name, incoming / name);
-        try {
-          artifact = store::unpack_artifact(entry, archive, incoming / entry.artifact().key, request.target);
-        } catch (const Error& error) {
-          throw error.note("while unpacking bundle/" + name);
-        }
-        fs::remove(incoming / name);
-        return true;
-      }});
-    }
-  }
-  sched::run_tasks(tasks, {kParallelArchives}, false);
-  return tasks.size();
-}
-
-void install_part(Part& part, const store::Store& store, const fs::path& launcher) {
-  if (part.missing.empty() && part.installed->toolfiles == part.described->toolfiles) return;
-  os::throw_if_interrupted();
-  const os::FileLock lock(store.lock_file(part.described->name),
-                          store::say_waiting("building " + part.described->name));
-  store::recover(store, part.described->directory());
-  // A bld may have added a level meanwhile.
-  const std::optional<Manifest> installed = find_installed(store, *part.described);
-  const store::Incoming kept(store);
-  for (const Artifact& artifact : installed ? installed->variants : std::vector<Artifact>()) {
-    const auto replaces = [&](const store::StagedArtifact& staged) { return staged.artifact.level == artifact.level; };
-    if (std::ranges::any_of(part.artifacts, replaces)) continue;
-    part.artifacts.push_back(store::extract_artifact(store, *installed, artifact, kept / artifact.level));
-  }
-  part.installed = store::install(store, *part.described, std::move(part.artifacts), launcher, print_warning);
-  ::rmdir(store.work_folder(part.described->name).c_str());
-}
-
 // A copy of what was written tells the next install whether the user has edited the file.
 void write_area_file(const store::Store& store, const fs::path& name, const std::string& text) {
   const fs::path copy = store.own_folder() / "area" / name;
@@ -150,15 +61,15 @@ void write_area_file(const store::Store& store, const fs::path& name, const std:
   if (written != text) os::write_file(copy, text);
 }
 
-void write_area_files(const std::vector<Part>& parts, const store::Store& store) {
-  std::vector<Manifest> manifests;
-  for (const Part& part : parts) {
-    const Manifest& manifest = manifests.emplace_back(part.installed.value());
+void write_area_files(const std::vector<Manifest>& manifests, const store::Store& store) {
+  std::vector<store::Build> builds;
+  for (const Manifest& manifest : manifests) {
     for (const fs::path& file : store::entries_of(store.prefix(manifest) / kToolfileFolder)) {
       if (fs::is_regular_file(file)) write_area_file(store, kToolfileFolder / file.filename(), os::read_file(file));
     }
-    store::make_current(store, manifest);
+    builds.push_back({manifest.directory(), manifest.version, store::Standing::kOrdinary});
   }
+  store::record_builds(store, builds);
   const env::Selection selection = env::Selection::of(manifests, store.root());
   const std::string head = std::string(kWrittenBy) + ".\n";
   // env.sh comes last: an area that has it is whole.
@@ -167,20 +78,23 @@ void write_area_files(const std::vector<Part>& parts, const store::Store& store)
 }
 
 size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, const store::Store& store) {
-  Strings directories;
-  for (const store::Entry& entry : index.entries) add_unique(directories, entry.manifest.directory().string());
-  const store::Lease lease(store, directories);
-  check_earlier_names(index, store);
-  std::vector<Part> parts = parts_of(index, store);
   const store::Incoming incoming(store);
   os::write_file(incoming / "launcher", request.source.read(store::kBundleLauncher, index.launcher_sha256));
-  const size_t count = unpack_missing(parts, request, incoming);
-  for (Part& part : parts) {
-    install_part(part, store, incoming / "launcher");
-    if (contains(index.targets, part.described->name)) store.mark_requested(*part.installed);
+  const auto get = [&](const store::Entry& entry, const fs::path& scratch) {
+    return request.source.get(entry.archive_name(), scratch);
+  };
+  if (!index.release.empty()) {
+    const size_t added = release::install(store, index, get, incoming / "launcher");
+    // Its users have no bld with which to choose it.
+    release::use(store, release::parse(index.release, store::kBundleIndex).name);
+    return added;
   }
-  write_area_files(parts, store);
-  return count;
+  const store::Delivery delivery(store, index.entries, get, incoming / "launcher");
+  for (const Manifest& manifest : delivery.packages) {
+    if (contains(index.targets, manifest.name)) store.mark_requested(manifest);
+  }
+  write_area_files(delivery.packages, store);
+  return delivery.added;
 }
 
 // Leaves the target as it was found: empty, or absent with the folders above it that were made for it.

@@ -5,19 +5,26 @@
 
 #include "os/interrupt.hpp"
 #include "programs/installer/area.hpp"
+#include "release/release.hpp"
 #include "store/current.hpp"
 
 namespace bld::installer {
 namespace {
 
 std::string next_steps(const store::BundleIndex& index, const fs::path& target, size_t added) {
-  const auto path = [&](const char* name) { return shell_quote((target / name).string()); };
+  const auto path = [&](const fs::path& name) { return shell_quote((target / name).string()); };
+  if (!index.release.empty()) {
+    const std::string name = release::parse(index.release, store::kBundleIndex).name;
+    return fmt::format("The release {} is installed. Next, run:\n  module use {}\n", name,
+                       path(release::module_folder(name)));
+  }
   std::string text =
       fmt::format("{} {} {}installed in {}\n", join(index.targets, ", "), index.targets.size() == 1 ? "is" : "are",
                   added == 0 ? "already " : "", target.string());
   if (fs::exists(target / kToolfileFolder)) text += fmt::format("Toolfiles: {}\n", path(kToolfileFolder));
   text += fmt::format("Modules:   module use {}\nIn csh:    source {}\nNext, run:\n  . {}\n",
-                      path(store::kModuleFolder), path("env.csh"), path("env.sh"));
+                      path(store::module_folder(store::Store(target), index.entries.at(0).manifest.arch)),
+                      path("env.csh"), path("env.sh"));
   return index.example.empty() ? text : text + "  " + index.example + "\n";
 }
 

@@ -1,0 +1,1 @@
+bld_library(release bld_store)

@@ -1,0 +1,100 @@
+// What a release consists of, and how that is stored.
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "release/release.hpp"
+#include "store/frozen.hpp"
+
+namespace bld::release {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, directory, presets, listed, version, module, facts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Release, name, created, members)
+
+namespace {
+
+constexpr int kRecordFormat = 1;
+
+// It becomes a file's name, and a word in Tcl, Lua and sh.
+bool is_plain_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || has_text("._+-~", std::string(1, static_cast<char>(c)));
+  };
+  return !text.empty() && text.size() < 250 && text[0] != '.' && text[0] != '-' && std::ranges::all_of(text, is_plain);
+}
+
+Macros facts_of(const Manifest& manifest) {
+  Macros facts{{"compiler", manifest.compiler()},
+               {"flags", manifest.input("flags")},
+               {"levels", join(manifest.levels(), ",")},
+               {"CUDA architectures", join(manifest.cuda_archs, ",")},
+               {"grade", manifest.grade()}};
+  for (const Option& option : manifest.about.options) facts["option " + option.name] = option.value;
+  return facts;
+}
+
+}  // namespace
+
+void check_name(const std::string& name) {
+  if (is_plain_word(name) && name != store::kCurrentRelease) return;
+  throw Error::usage(fmt::format("'{}' cannot be the name of a release", name))
+      .hint("use letters, digits and ._+-~, as in 2027.1; 'current' is the link to the release in use");
+}
+
+Release compose(const std::string& name, std::vector<Member> wanted, const Manifests& manifests) {
+  std::stable_partition(wanted.begin(), wanted.end(), [](const Member& member) { return member.listed; });
+  Release release{name, std::time(nullptr)};
+  Macros taken;  // the prefix of each module
+  std::set<std::string> included;
+  std::set<std::string> with_default;
+  for (Member& member : wanted) {
+    if (!included.insert(member.directory).second && !member.listed) continue;
+    const Manifest& manifest = manifests.at(member.directory);
+    member.version = manifest.version;
+    member.module = manifest.version + (member.presets.empty() ? "" : "-" + join(member.presets, "-"));
+    const auto [owner, is_new] = taken.try_emplace(manifest.name + "/" + member.module, member.directory);
+    if (!is_new && owner->second == member.directory) continue;
+    if (!is_new && member.listed) {
+      throw Error::usage(fmt::format("two builds of the stack would be the module {}", owner->first))
+          .note(owner->second)
+          .note(member.directory)
+          .hint("rename a preset, or drop one of the entries");
+    }
+    if (!is_new) member.module += "-" + manifest.hash.substr(0, 8);
+    member.facts = facts_of(manifest);
+    member.facts["module"] = !member.listed                              ? "hidden"
+                             : with_default.insert(manifest.name).second ? "default"
+                                                                         : "listed";
+    release.members.push_back(std::move(member));
+  }
+  return release;
+}
+
+std::string serialize(const Release& release) {
+  Json json = release;
+  json["format"] = kRecordFormat;
+  return dump_json(std::move(json), 1);
+}
+
+Release parse(const std::string& text, const std::string& origin) {
+  const auto damaged = [&](std::string_view reason) {
+    return Error::failure(fmt::format("the release's record is damaged: {}", reason)).at({origin});
+  };
+  try {
+    auto release = parse_stored_json(text, origin, kRecordFormat).get<Release>();
+    check_name(release.name);
+    for (const Member& member : release.members) {
+      if (!is_plain_word(member.module) || !is_plain_word(member.version) ||
+          !std::ranges::all_of(split(member.directory, '/'), is_plain_word))
+        throw damaged(fmt::format("'{}' is no package", member.directory));
+    }
+    return release;
+  } catch (const Json::exception& error) {
+    throw damaged(error.what());
+  }
+}
+
+}  // namespace bld::release
