@@ -14,13 +14,11 @@ namespace {
 
 // Why the installed package is not the planned one, or nothing.
 std::string lack_of(const store::Store& store, const Package& package, const reuse::Decision& decision) {
-  for (const reuse::VariantDecision& variant : decision.variants) {
-    if (variant.action != reuse::Action::kReuse && !decision.installed) return variant.reason;
-  }
   for (size_t i = 0; i < package.variants.size(); ++i) {
     const std::string& level = package.variants[i].level;
-    if (decision.installed.value().find(level) == nullptr) return "it lacks the level " + level;
-    if (decision.variants[i].action != reuse::Action::kReuse) return decision.variants[i].reason;
+    if (decision.variants[i].action != reuse::Action::kReuse) return level + ": " + decision.variants[i].reason;
+    if (!contains(decision.installed.value().levels(), level))
+      return level + " must be built on a machine of that level";
   }
   return os::is_present(store.prefix(decision.installed.value())) ? "" : "it is not linked from its upstream root yet";
 }

@@ -53,6 +53,9 @@ PushResult push(const Settings& settings, const store::Store& store, const std::
     if (contains(request.left_out, manifest.name)) return;
     const os::TempDir scratch;
     const std::string path = manifest_path(manifest.name, artifact.key);
+    // A level that this machine could not build must not take the place of one that another has built.
+    const bool is_stand_in = artifact.mixing.needs_machine;
+    if (is_stand_in && request.release.empty() && cache.get(path, scratch / "there", kLargestManifest).ok()) return;
     auto there = request.replace ? std::nullopt : entry_if_there(cache, key, path, artifact, scratch / "there");
     const store::Entry entry =
         there ? *there : pack_for_others(store, manifest, artifact, packages, scratch / "archive");
@@ -62,7 +65,8 @@ PushResult push(const Settings& settings, const store::Store& store, const std::
     os::write_file(scratch / "manifest", key.sign(store::write_entry(entry)));
     // The manifest goes last: with it the entry exists.
     cache.put(archive_path(entry), scratch / "archive");
-    if (!artifact.lineage.recipe.empty())
+    if (is_stand_in && !request.release.empty()) return;
+    if (!artifact.lineage.recipe.empty() && !is_stand_in)
       cache.put(lineage_path(manifest.name, artifact.lineage.key()), scratch / "manifest");
     cache.put(path, scratch / "manifest");
   });

@@ -99,7 +99,15 @@ set outermost [expr {[module-info mode load] && $loading eq ""}]
 if {$outermost} {
   set old [bld_loaded $name ""]
   set conflict [bld_conflict [lrange $claims 0 0] $old]
-  if {$conflict eq "" && $old ne "" && [lindex $claims 0] ni [split [bld_value [bld_record $name]]]} { module unload $old }
+  set theirs [split [bld_value [bld_record $name]]]
+  if {$conflict eq "" && $old ne "" && [lindex $claims 0] ni $theirs} {
+    # As under Lmod, it takes along those that were loaded for its sake.
+    for {set next $old} {$next ne "" && [incr tries] <= [llength $theirs]} {} {
+      module unload $next
+      lassign [split [bld_value [bld_record [regsub {[,:].*} [bld_conflict $claims ""] ""]]]] next asked_for claim
+      if {$asked_for ne "" || $claim ni $theirs} break
+    }
+  }
   if {$conflict eq ""} { set conflict [bld_conflict $claims ""] }
   if {$conflict ne ""} {
     puts stderr "$name conflicts with $conflict. Unload that first, or run 'module purge'."
@@ -108,6 +116,7 @@ if {$outermost} {
   setenv _BLD_LOADING [join $claims]
 } elseif {[module-info mode load]} {
   set claims [lrange $claims 0 0]
+  set folder {}
   if {[lindex $claims 0] ni $loading} {
     puts stderr "$name is another build than the one that is needed. Keep one release in MODULEPATH."
     break

@@ -71,7 +71,9 @@ std::uint64_t Artifact::size() const {
 
 Strings Manifest::levels() const {
   Strings names;
-  for (const Artifact& artifact : variants) names.push_back(artifact.level);
+  for (const Artifact& artifact : variants) {
+    if (!artifact.mixing.needs_machine) names.push_back(artifact.level);
+  }
   return names;
 }
 

@@ -28,7 +28,8 @@ std::vector<Manifest> Adoption::candidates(const std::string& name, const std::s
     }
   }
   const std::string compiler = settings_.compilers.contains("CC") ? settings_.compilers.at("CC") : "";
-  std::stable_partition(found.begin(), found.end(), [&](const Manifest& next) { return split(next.input("compiler CC"), '\n')[0] == compiler; });
+  std::stable_partition(found.begin(), found.end(),
+                        [&](const Manifest& next) { return split(next.input("compiler CC"), '\n')[0] == compiler; });
   return found;
 }
 

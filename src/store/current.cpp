@@ -96,6 +96,18 @@ void write_or_remove(const fs::path& file, const std::string& text) {
   }
 }
 
+// Writes Lmod's default into a package's folder, unless the site has chosen one there. Returns whether ours counts.
+bool write_default(const fs::path& folder, const std::string& module) {
+  // Release 0.1.0 wrote one of these for each package.
+  const Strings rc = lines(os::read_if_exists(folder / ".modulerc").value_or(""));
+  if (rc.size() == 2 && rc[1].starts_with("module-version \"") && rc[1].ends_with("\" default"))
+    fs::remove(folder / ".modulerc");
+  const bool is_ours = !os::is_present(folder / ".modulerc") && !os::is_present(folder / ".version");
+  if (has_text(os::read_if_exists(folder / ".modulerc.lua").value_or(env::kModuleMark), env::kModuleMark))
+    write_or_remove(folder / ".modulerc.lua", is_ours ? lua_default(module) : "");
+  return is_ours;
+}
+
 // One file serves all packages, since Lmod starts a Tcl interpreter for each.
 void write_names(const fs::path& folder, std::vector<Build> builds) {
   sort_by_standing(builds);
@@ -106,20 +118,10 @@ void write_names(const fs::path& folder, std::vector<Build> builds) {
     const std::string package = package_of(build.directory);
     const std::string module = module_name(build.directory);
     for (const std::string& version :
-         {std::string("default"), build.version, build.version + "-" + join(build.presets, "-")}) {
+         Strings{"default", build.version, build.version + "-" + join(build.presets, "-")}) {
       if (version.empty() || version.ends_with('-') || !taken.insert(package + "/" + version).second) continue;
-      text += fmt::format("{}{}\n", env::module_version_line(module, version), kOurLine);
-      if (version != "default") continue;
-      // Release 0.1.0 wrote one of these for each package. A site's own has the last word.
-      const Strings rc = lines(os::read_if_exists(folder / package / ".modulerc").value_or(""));
-      if (rc.size() == 2 && rc[1].starts_with("module-version \"" + package + "/") && rc[1].ends_with("\" default"))
-        fs::remove(folder / package / ".modulerc");
-      const fs::path lua = folder / package / ".modulerc.lua";
-      const bool is_needed = store::entries_of(folder / package).size() > (os::is_present(lua) ? 3U : 2U) &&
-                             !os::is_present(folder / package / ".modulerc") &&
-                             !os::is_present(folder / package / ".version");
-      if (has_text(os::read_if_exists(lua).value_or(env::kModuleMark), env::kModuleMark))
-        write_or_remove(lua, is_needed ? lua_default(module) : "");
+      if (version != "default" || write_default(folder / package, module))
+        text += fmt::format("{}{}\n", env::module_version_line(module, version), kOurLine);
     }
   }
   for (const auto& line : lines(os::read_if_exists(folder / ".modulerc").value_or(""))) {

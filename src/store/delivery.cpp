@@ -35,6 +35,7 @@ std::vector<Part> parts_of(const std::vector<Entry>& entries, const Store& store
     }
     Part& part = parts.back();
     const Artifact* there = part.installed ? part.installed->find(entry.artifact().level) : nullptr;
+    if (there != nullptr && entry.artifact().mixing.needs_machine) continue;
     if (there == nullptr || there->key != entry.artifact().key || !is_from_same_inputs(*there, entry.artifact()))
       part.missing.push_back(&entry);
   }
