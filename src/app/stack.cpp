@@ -31,7 +31,8 @@ SiteStack::SiteStack(Project& project, const config::Options& options, const Str
   std::vector<StackItem> items = project.settings().stack;
   if (items.empty())
     throw Error::usage("no package is named, and build.yaml has no stack")
-        .hint("name the packages, or list them under 'stack'");
+        .note("example: bld build ucx")
+        .hint("name the packages, or list them under 'stack'; see 'bld build --help'");
   std::ranges::stable_sort(items, is_preferred);
   // A version of one entry must not become that of another's dependency, so it gets a plan of its own.
   std::map<std::pair<Strings, std::string>, size_t> numbers;

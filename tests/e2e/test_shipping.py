@@ -51,7 +51,7 @@ def test_every_example_runs(project):
     """With stand-ins for the starter specs. That of 'ci bot' names a forge, so it is only parsed."""
     needs("man")
     needs_level(V3)
-    project.configure(levels=[V2, V3])
+    project.configure(levels=[V2, V3], stack=["xxhash"])
     times = '{"benchmarks": [{"name": "case", "real_time": 1, "time_unit": "ms"}]}'
     project.spec("xxhash", "## VECTORIZE\n## BENCH xxhsum", {"xxhsum": f"#!/bin/sh\necho '{times}'\n"},
                  install="install -D xxhsum %i/bin/xxhsum")
@@ -72,6 +72,12 @@ def test_every_example_runs(project):
     examples["new"] = examples["new"].replace("https://example.org", project.folder.as_uri())
     examples["shell"] = f"bld build ucx --define broken={V3} || {examples['shell']}"
     examples["results"] = f"bld build fftw && {examples['results']} && bld remove fftw"
+    # These are about releases that the others do not make. The group's own example is that of `create`.
+    assert examples.pop("release") == examples["release create"]
+    examples["release diff"] = f"bld release create 2027.2 && {examples['release diff']}"
+    examples["release remove"] = f"bld release create 2026.4 && {examples['release remove']}"
+    push = "bld cache push --release 2027.1 --key site.key --cache site-cache"
+    examples["release install"] = f"{push} && {examples.pop('release install')}"
     examples["remove"] = examples.pop("remove")
     for example in examples.values():
         output(["bash", "-o", "pipefail", "-c", example], cwd=project.folder, input="",
