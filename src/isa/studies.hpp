@@ -22,7 +22,7 @@ class Studies {
   const CodeMap& map() const { return map_; }
   const CpuFacts& facts() const { return facts_; }
   // False if they are the same.
-  bool learn(CpuFacts facts) { return std::exchange(facts_, facts) != facts; }
+  bool learn(const CpuFacts& facts) { return std::exchange(facts_, facts) != facts; }
   bool is_resolver(Address function) const { return resolvers_.contains(function); }
   bool checks_cpu() const {
     return means_ == OtherMeans::kUsed || facts_.imported || !facts_.answers.empty() || !resolvers_.empty();

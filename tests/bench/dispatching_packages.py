@@ -5,7 +5,7 @@ usage: dispatching_packages.py BLD FOLDER [PACKAGE...]
 
 FOLDER is a conda environment, as `micromamba create -p FOLDER -c conda-forge PACKAGE...` makes it. Without names, all
 its packages count. The files of each are audited for x86-64-v2. On qemu's Nehalem, its libraries are loaded and its
-programs are asked for their version. The targets: no package that runs there is refused, and none that dies is `proved`.
+programs are asked for their version. The targets: no package that runs there is refused, and no `proved` one dies.
 """
 
 import collections

@@ -122,7 +122,7 @@ def test_what_is_loaded_or_linked_from_outside_is_open_unless_it_is_proved(proje
     project.configure(system={"vendor": {"prefix": str(vendor), "version": "1"}}, host_libraries=["libz.so.*"])
     project.spec("dep", "## DISPATCHES lib/libhigh.so", {"a.c": SQUARE}, install=LIB, build="""
         cc $CFLAGS -shared -fPIC a.c -o liblow.so; cc $CFLAGS -mavx2 -shared -fPIC a.c -o libhigh.so""")
-    project.spec("pkg", "Requires: dep vendor", {"a.c": "int main(void) {}"}, install=f"""
+    project.spec("pkg", "Requires: dep vendor", {"a.c": "int main(void) {}"}, install="""
         mkdir %i/bin; cd %i/bin
         for name in low high vendor z; do
           cc $CFLAGS $OLDPWD/a.c -L$DEP_ROOT/lib -L$VENDOR_ROOT/lib -Wl,--no-as-needed -l$name -o $name
