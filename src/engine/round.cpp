@@ -13,7 +13,6 @@
 #include "plan/driver_macros.hpp"
 #include "relocate/padding.hpp"
 #include "sched/graph.hpp"
-#include "store/current.hpp"
 #include "store/frozen.hpp"
 #include "store/rescue.hpp"
 #include "store/upstream.hpp"
@@ -45,7 +44,6 @@ void announce(EventStream& events, const Package& package, const Decision& decis
 
 void conclude(Run& run, const Package& package, const Manifest& manifest) {
   if (store::is_from_upstream(run.store, manifest)) store::link_upstream(run.store, manifest);
-  if (run.request.keep_targets) store::make_current(run.store, manifest);
   std::string target = package.name;
   for (const auto& written : run.request.targets) {
     if (split(written, '@').front() != package.name) continue;

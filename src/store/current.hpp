@@ -35,6 +35,4 @@ void record_builds(const Store& store, const std::vector<Build>& builds);
 // Below the root. It is etc/modulefiles for the system that the first ordinary build was for.
 fs::path module_folder(const Store& store, const std::string& arch);
 
-inline void make_current(const Store& /*store*/, const Manifest& /*manifest*/) {}
-
 }  // namespace bld::store
