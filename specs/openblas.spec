@@ -1,6 +1,6 @@
 ### RPM external openblas 0.3.21
 ## VECTORIZE
-## EXPECT lib/libopenblas.so.0 include/cblas.h
+## EXPECT lib/libopenblas.so.0 include/cblas.h include/lapacke.h
 ## BENCH OPENBLAS_NUM_THREADS=1 openblas-sample 1200 # dgemm
 # openblas_config.h names the kernel, and no type or function depends on that.
 ## MIXES_LEVELS
@@ -9,13 +9,21 @@ Source0: https://github.com/OpenMathLib/OpenBLAS/releases/download/v%{realversio
 ## SHA256 0 f36ba3d7a60e7c8bcc54cd9aaa9b1223dd42eaf02c811791c37e8ca707c241ca
 ## ALTERNATE 0 apt:openblas=0.3.21+ds bbec5cca61c8033b2d57aaecde205d709323a0b35a5f193290081dbb3826848a
 
-# Without it, OpenBLAS would take a C translation of LAPACK that gcc 14 refuses.
+# Debian's archive has no LAPACK, so the reference one takes the place of the bundled copy for both archives.
+Source1: https://github.com/Reference-LAPACK/lapack/archive/refs/tags/v3.11.0.tar.gz
+## SHA256 1 4b9ba79bfd4921ca820e83979db76ab3363155709444a787979e81c22285ffa9
+## ALTERNATE 1 apt:lapack=3.11.0 4b9ba79bfd4921ca820e83979db76ab3363155709444a787979e81c22285ffa9
+# OpenBLAS's link test asks for two internal routines that LAPACK has since removed.
+## SED exports/gensymbol /^ *[sd]combssq$/d
+
 BuildRequires: gfortran
 
 %define keep_pkgconfig 1
 
 %prep
-%setup -q -n OpenBLAS-%{realversion}
+%setup -q -n OpenBLAS-%{realversion} -a 1
+rm -rf lapack-netlib
+mv lapack-3.11.0 lapack-netlib
 cat > sample.c <<'EOF'
 #include <cblas.h>
 #include <stdio.h>
@@ -42,10 +50,9 @@ case $BLD_BUILD_LEVEL in
 esac
 # By default the file's name would hold the target, and the most threads would be this machine's cores.
 echo TARGET=$target LIBNAME=libopenblas-%{realversion}.a NO_STATIC=1 USE_THREAD=1 NUM_THREADS=256 MAKE_NB_JOBS=-1 > options
-# Debian's archive has no LAPACK.
-[ -d lapack-netlib ] || echo NO_LAPACK=1 NOFORTRAN=1 >> options
-# make 4.4 would run the goals of one call side by side, and all three use one archive.
-for goal in libs netlib shared; do
+# make 4.4 would run the goals of one call side by side. All three write to one archive, and in this order
+# OpenBLAS's faster LAPACK routines replace the reference ones.
+for goal in netlib libs shared; do
   make %{makeprocesses} $(cat options) $goal
 done
 
@@ -55,3 +62,15 @@ cc $CFLAGS sample.c -I%{i}/include -L%{i}/lib -lopenblas -o %{i}/bin/openblas-sa
 
 %check
 test "$(openblas-sample 300)" = 1200
+cat > solve.c <<'EOF'
+#include <lapacke.h>
+/* The first call is one of OpenBLAS's own routines, and the second is one of the reference's. */
+int main(void) {
+  double a[] = {2, 0, 0, 4}, b[] = {2, 8}, symmetric[] = {2, 1, 1, 2}, values[2];
+  lapack_int pivots[2];
+  if (LAPACKE_dgesv(LAPACK_COL_MAJOR, 2, 1, a, 2, pivots, b, 2) || b[0] != 1 || b[1] != 2) return 1;
+  return LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'U', 2, symmetric, 2, values) || values[1] < 2.999 || values[1] > 3.001;
+}
+EOF
+cc $CFLAGS solve.c -I%{i}/include -L%{i}/lib -lopenblas -o solve
+./solve
