@@ -3,8 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "base/text.hpp"
-
 namespace bld::bench {
 namespace {
 
@@ -39,12 +37,10 @@ bool Gate::covers(const Measurement& row) const {
 }
 
 size_t Comparison::count(Status status) const {
-  return static_cast<size_t>(std::ranges::count_if(rows, [&](const Row& row) { return row.status == status; }));
+  return static_cast<size_t>(std::ranges::count(rows, status, &Row::status));
 }
 
-bool Comparison::passed() const {
-  return std::ranges::none_of(rows, [](const Row& row) { return row.fails; });
-}
+bool Comparison::passed() const { return std::ranges::none_of(rows, &Row::fails); }
 
 Comparison compare(const Results& ref, const Results& cmp, const Gate& gate) {
   Comparison comparison{gate};

@@ -40,9 +40,6 @@ struct Comparison {
 Comparison compare(const Results& ref, const Results& cmp, const Gate& gate = {});
 
 // Views.
-// Ref Time, Ref Noise, Cmp Time, Cmp Noise, Diff, %Diff and Status: their names, and a row's cells.
-Strings column_names();
-Strings cells(const Row& row);
 // A table for each benchmark, the unmatched rows and the counts.
 std::string comparison_text(const Comparison& comparison);
 // The rows that trip the gate, or that none does.

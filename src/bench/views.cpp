@@ -39,12 +39,9 @@ std::string doubt_text(const Comparison& comparison) {
                                        worst->diff * 100, format_noise(worst->noise)));
 }
 
-}  // namespace
-
-Strings column_names() { return {"Ref Time", "Ref Noise", "Cmp Time", "Cmp Noise", "Diff", "%Diff", "Status"}; }
-
 Strings cells(const Row& row) {
-  return {format_time(row.ref.seconds),
+  return {row.ref.case_name.empty() ? "-" : row.ref.case_name,
+          format_time(row.ref.seconds),
           format_noise(row.ref.noise),
           format_time(row.cmp.seconds),
           format_noise(row.cmp.noise),
@@ -52,6 +49,8 @@ Strings cells(const Row& row) {
           fmt::format("{:+.2f}%", row.diff * 100),
           status_name(row.status)};
 }
+
+}  // namespace
 
 std::string comparison_text(const Comparison& comparison) {
   Strings order;
@@ -61,9 +60,9 @@ std::string comparison_text(const Comparison& comparison) {
     auto& table = tables[row.ref.benchmark];
     if (table.empty()) {
       order.push_back(row.ref.benchmark);
-      append(table.emplace_back(1, "Case"), column_names());
+      table.push_back({"Case", "Ref Time", "Ref Noise", "Cmp Time", "Cmp Noise", "Diff", "%Diff", "Status"});
     }
-    append(table.emplace_back(1, row.ref.case_name.empty() ? "-" : row.ref.case_name), cells(row));
+    table.push_back(cells(row));
     assumed |= !row.ref.noise && !row.cmp.noise;
   }
   std::string text;

@@ -1,24 +1,16 @@
-#include "bot/backport.hpp"
+#include "bot/service.hpp"
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "bot/clone.hpp"
-#include "bot/order.hpp"
-#include "report/table.hpp"
+#include "bot/comment.hpp"
 
 namespace bld::bot {
 namespace {
 
 constexpr std::string_view kLabelStart = "backport ";
 constexpr size_t kFilesShown = 50;
-
-// Indented, it is code, whatever it holds.
-std::string as_code(const Strings& lines) {
-  std::string text;
-  for (const auto& line : words(report::printable(join(lines, "\n")), "\r\n")) text += "    " + line + "\n";
-  return text;
-}
 
 class Backport {
  public:
@@ -66,9 +58,7 @@ class Backport {
 
   // Returns why it cannot, or nothing.
   std::string pick(const Clone& clone) {
-    const os::Result fetched =
-        clone.fetch({fmt::format("refs/heads/{}:refs/target", target_), pull_.merge_commit + ":refs/merged"});
-    if (!fetched.ok()) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
+    clone.fetch({fmt::format("refs/heads/{}:refs/target", target_), pull_.merge_commit + ":refs/merged"}, 1);
     clone.must({"checkout", "--quiet", "--detach", "refs/target"});
     const Strings commits = merged_commits(clone);
     Strings command{"cherry-pick", "-x", "--keep-redundant-commits"};
@@ -90,7 +80,7 @@ class Backport {
     return fmt::format(
         "The backport to `{}` has conflicts, so nothing was pushed. They are in:\n\n{}\nTo do it by hand:\n\n{}\nThen "
         "open a pull request, or ask again.",
-        target_, as_code(files), as_code(steps));
+        target_, as_code(join(files, "\n")), as_code(join(steps, "\n")));
   }
 
   forge::Forge& forge_;

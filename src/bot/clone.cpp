@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "os/interrupt.hpp"
 
 namespace bld::bot {
 
@@ -38,10 +39,14 @@ std::string Clone::must(const Strings& arguments) const {
   return result.out;
 }
 
-os::Result Clone::fetch(const Strings& refspecs) const {
+void Clone::fetch(const Strings& refspecs, int attempts) const {
   Strings arguments{"fetch", "--quiet", "--no-tags", "--", url_};
   append(arguments, refspecs);
-  return git(arguments);
+  for (int attempt = 1;; os::pause_for(attempt++)) {
+    const os::Result fetched = git(arguments);
+    if (fetched.ok()) return;
+    if (attempt == attempts) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
+  }
 }
 
 }  // namespace bld::bot

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "os/files.hpp"
 #include "os/process.hpp"
 
 namespace bld::bot {
@@ -14,7 +13,7 @@ class Clone {
   os::Result git(const Strings& arguments) const;
   // Throws with git's message.
   std::string must(const Strings& arguments) const;
-  os::Result fetch(const Strings& refspecs) const;
+  void fetch(const Strings& refspecs, int attempts) const;
   const std::string& url() const { return url_; }
 
  private:

@@ -96,12 +96,15 @@ std::string fit_summary(const std::string& summary, const std::string& reports) 
   return text + "\n" + reports;
 }
 
+std::string as_code(const std::string& text) {
+  std::string code;
+  for (const auto& line : words(report::printable(text), "\r\n")) code += "    " + line + "\n";
+  return code;
+}
+
 std::string describe_trouble(const std::string& commit, const std::string& reason) {
-  std::string text =
-      fmt::format("-1 for {}: the test did not come to a verdict. `please test` tries again.\n\n", commit);
-  // Indented, it is code, whatever it holds.
-  for (const auto& line : words(report::printable(reason), "\r\n")) text += "    " + line + "\n";
-  return text;
+  return fmt::format("-1 for {}: the test did not come to a verdict. `please test` tries again.\n\n{}", commit,
+                     as_code(reason));
 }
 
 }  // namespace bld::bot

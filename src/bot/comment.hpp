@@ -16,6 +16,8 @@ OwnComment find_own_comment(const std::vector<forge::Comment>& comments, const s
 // Without a `result`, it says how the tests stand.
 std::string write_own_comment(const std::string& result, const Memory& memory, const State& state);
 
+// Indented, a text is code, whatever it holds.
+std::string as_code(const std::string& text);
 // A summary as a result: with where the reports are, and cut to fit a comment.
 std::string fit_summary(const std::string& summary, const std::string& reports);
 // The result of a test that gave no verdict. `reason` is any text.

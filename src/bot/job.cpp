@@ -184,12 +184,7 @@ void SealedRun::fetch_commits(const std::string& token) const {
   for (const forge::Pull& other : task_.with)
     refspecs.push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
   // A fork's commit takes a moment to reach the repository.
-  for (int attempt = 1;; ++attempt) {
-    const os::Result fetched = clone.fetch(refspecs);
-    if (fetched.ok()) break;
-    if (attempt == 3) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
-    os::pause_for(attempt);
-  }
+  clone.fetch(refspecs, 3);
   // No file of the change is checked out on this side of the sandbox.
   os::write_file(scratch_ / "clone/.git/HEAD", task_.pull.head + "\n");
 }

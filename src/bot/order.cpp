@@ -13,12 +13,14 @@ bool is_made_of(std::string_view text, std::string_view letters, size_t least, s
 
 class OrderWords {
  public:
-  explicit OrderWords(std::string_view line) : words_(words(to_lower(line), " \t,")) {}
+  explicit OrderWords(std::string_view line) : words_(words(line, " \t,")) {}
 
   bool done() const { return next_ == words_.size(); }
-  std::string peek() const { return done() ? "" : words_[next_]; }
-  std::string take() { return done() ? "" : words_[next_++]; }
+  std::string peek() const { return done() ? "" : to_lower(words_[next_]); }
+  std::string take() { return done() ? "" : to_lower(words_[next_++]); }
   bool take(std::string_view word) { return peek() == word && !take().empty(); }
+  // Only these keep their case.
+  Strings rest() const { return {words_.begin() + static_cast<std::ptrdiff_t>(next_), words_.end()}; }
 
  private:
   Strings words_;
@@ -63,11 +65,8 @@ Order read_order(std::string_view body, const std::string& login) {
   const bool polite = line.take("please");
   if (line.take("backport")) {
     line.take("to");
-    size_t count = 0;
-    for (; !line.done(); ++count) line.take();
-    // Their case counts.
-    const Strings all = words(text.substr(0, text.find_first_of("\r\n")), " \t,");
-    const Strings branches(all.end() - static_cast<std::ptrdiff_t>(count), all.end());
+    const Strings branches = line.rest();
+    const size_t count = branches.size();
     const bool is_order = count > 0 && count <= kMostOtherPulls && (polite || count == 1) &&
                           std::ranges::all_of(branches, is_branch_name);
     return is_order ? Order{.kind = Kind::kBackport, .branches = branches} : Order{};

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "bot/backport.hpp"
 #include "bot/comment.hpp"
 #include "bot/results_folder.hpp"
 #include "os/interrupt.hpp"

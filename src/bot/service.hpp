@@ -14,6 +14,10 @@ struct Duty {
   double timeout = 6 * 3600;  // of one test
 };
 
+// Carries out what the comments and labels of a merged pull request ask for, and has not been done. It may be repeated,
+// or cut short. The caller holds the pull request's lock. Returns the pull requests that it has opened.
+std::vector<Id> backport(forge::Forge& forge, const forge::Pull& pull, const std::string& login);
+
 // How a pull request was left.
 struct Standing {
   Id number = 0;

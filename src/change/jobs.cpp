@@ -1,4 +1,4 @@
-#include "change/jobs.hpp"
+#include "change/outcome.hpp"
 
 namespace bld::change {
 namespace {

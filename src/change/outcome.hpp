@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/event.hpp"
+#include "model/plan.hpp"
 #include "model/settings.hpp"
 
 // What the test of a change found. summary.md, report.json and junit.xml are views of it.
@@ -78,6 +79,10 @@ struct Outcome {
 
   bool passed() const { return failures.empty(); }
 };
+
+// The variants of those packages, and of any other that the run built, in the order of the plan.
+std::vector<Job> read_jobs(const Plan& plan, const Strings& packages, const std::vector<Event>& events);
+std::vector<Failure> read_failures(const std::vector<Event>& events);
 
 std::string write_summary(const Outcome& outcome);
 std::string write_junit(const Outcome& outcome);

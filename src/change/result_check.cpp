@@ -1,4 +1,4 @@
-#include "change/result_check.hpp"
+#include "change/comparisons.hpp"
 
 #include <fmt/format.h>
 

@@ -1,16 +1,10 @@
-#include "change/touched.hpp"
+#include "change/comparisons.hpp"
 
 #include "env/toolfiles.hpp"
 #include "plan/changes.hpp"
 
 namespace bld::change {
 namespace {
-
-Strings levels_of(const Package& package) {
-  Strings levels;
-  for (const Variant& variant : package.variants) levels.push_back(variant.level);
-  return levels;
-}
 
 bool has_other_toolfiles(const Side& base, const Package& before, const Side& change, const Package& after) {
   try {
@@ -38,7 +32,8 @@ std::optional<Touched> compare_package(const Side& base, const Side& change, con
     const Variant& earlier = before->variant_for(variant.level);
     if (before->hash == after.hash && earlier.level == variant.level) sort_out(earlier.inputs, variant.inputs);
   }
-  if (levels_of(*before) != levels_of(after)) add_unique(own, "levels");
+  if (!std::ranges::equal(before->variants, after.variants, {}, &Variant::level, &Variant::level))
+    add_unique(own, "levels");
   if (has_other_toolfiles(base, *before, change, after)) own.emplace_back("toolfiles");
   if (!own.empty()) return Touched{after.name, "changed", own};
   if (!through.empty()) return Touched{after.name, "affected", through};

@@ -1,4 +1,4 @@
-#include "change/traits.hpp"
+#include "change/comparisons.hpp"
 
 #include <fmt/format.h>
 

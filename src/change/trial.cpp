@@ -4,11 +4,6 @@
 
 #include "base/stamps.hpp"
 #include "builder/sources.hpp"
-#include "change/benchmarks.hpp"
-#include "change/jobs.hpp"
-#include "change/touched.hpp"
-#include "change/unhashed.hpp"
-#include "change/weakening.hpp"
 
 namespace bld::change {
 namespace {
@@ -112,7 +107,6 @@ void Trial::load_change() {
   settings.caches = trusted.caches;
   settings.trust = trusted.trust;
   settings.ci = trusted.ci;
-
   settings.network_builds = request_.allow_network;
   change_ = make_side(std::move(settings));
 }

@@ -1,11 +1,7 @@
 #pragma once
 
-#include "change/checkouts.hpp"
-#include "change/outcome.hpp"
-#include "change/result_check.hpp"
-#include "change/side.hpp"
+#include "change/comparisons.hpp"
 #include "change/test_change.hpp"
-#include "change/traits.hpp"
 #include "fetch/guard.hpp"
 
 namespace bld::change {

@@ -1,4 +1,4 @@
-#include "change/unhashed.hpp"
+#include "change/comparisons.hpp"
 
 #include "reuse/witness.hpp"
 

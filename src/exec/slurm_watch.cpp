@@ -17,7 +17,6 @@ Watch::Watch(builder::Machine& machine, const Package& package, std::string leve
     : machine_(machine),
       package_{.name = package.name, .hash = package.hash},
       level_(std::move(level)),
-
       order_(std::move(order)) {}
 
 bool Watch::has_started() const {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <ctime>
-#include <memory>
 
 #include <curl/curl.h>
 #include "base/error.hpp"

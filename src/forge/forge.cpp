@@ -12,9 +12,8 @@ namespace {
 
 const Json& value_at(const Json& value, const char* pointer) {
   static const Json nothing;
-  const Json* here = &value;
-  for (const auto& key : words(pointer, "/")) here = here->contains(key) ? &here->at(key) : &nothing;
-  return *here;
+  const Json::json_pointer path(pointer);
+  return value.contains(path) ? value.at(path) : nothing;
 }
 
 Comment read_comment(const Json& item) {

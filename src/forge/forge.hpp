@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "forge/client.hpp"
 #include "model/json.hpp"
 

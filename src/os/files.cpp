@@ -33,9 +33,7 @@ std::string read_rest(int fd, const fs::path& name) {
   return bytes;
 }
 
-void make_parent(const fs::path& path) {
-  if (path.has_parent_path()) make_folders(path.parent_path());
-}
+std::string spare_programs;
 
 }  // namespace
 
@@ -65,7 +63,7 @@ std::optional<std::string> read_if_exists(const fs::path& path) {
 }
 
 NewFile::NewFile(fs::path path) : path_(std::move(path)), temporary_(path_.parent_path() / ".bld-XXXXXX") {
-  make_parent(path_);
+  make_folders(path_.parent_path());
   fd_ = Fd(::mkostemp(temporary_.data(), O_CLOEXEC));
   if (!fd_) throw Error::system("cannot write " + path_.string());
 }
@@ -102,7 +100,7 @@ void make_folders(const fs::path& path) {
 unsigned mode_of(const fs::path& path) { return static_cast<unsigned>(fs::status(path).permissions()); }
 
 void append_file(const fs::path& path, std::string_view bytes) {
-  make_parent(path);
+  make_folders(path.parent_path());
   write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND).get(), bytes, path);
 }
 
@@ -214,10 +212,6 @@ std::string sha256_tree(const fs::path& path) {
   }
   return hash.finish();
 }
-
-namespace {
-std::string spare_programs;
-}  // namespace
 
 void set_spare_programs(const fs::path& folder) { spare_programs = folder; }
 

@@ -12,7 +12,6 @@
 
 #include <sched.h>
 #include "base/error.hpp"
-#include "os/files.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
 
@@ -72,13 +71,6 @@ pid_t spawn(const Command& command, const std::map<int, int>& fds) {
   posix_spawnattr_destroy(&attributes);
   if (failure != 0) throw cannot_run(failure);
   return pid;
-}
-
-int reap(pid_t pid) {
-  int status = 0;
-  while (::waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 // Takes what is there without waiting, and closes the pipe at its end.
@@ -146,7 +138,11 @@ bool Process::has_exited() const {
 
 int Process::end() {
   ::kill(-pid_, SIGKILL);
-  return reap(std::exchange(pid_, -1));
+  int status = 0;
+  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = -1;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 Result Process::wait() {

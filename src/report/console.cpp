@@ -13,11 +13,6 @@ namespace {
 
 constexpr size_t kMostStatusLines = 10;
 
-template <class Body>
-std::string subject(const Body& body) {
-  return body.level.empty() ? body.package : body.package + " " + body.level;
-}
-
 }  // namespace
 
 Console::Console(std::string invocation)
@@ -56,18 +51,19 @@ std::string Console::update(const Event& event) {
     }
   } else if (const auto* started = event.as<event::PhaseStarted>()) {
     running_.emplace(event.id, Running{*started});
-    if (!live_) return fmt::format("{}: {}\n", subject(*started), started->phase);
+    if (!live_) return fmt::format("{}: {}\n", variant_name(*started), started->phase);
   } else if (event.as<event::PhaseFinished>() != nullptr) {
     running_.erase(event.parent);
   } else if (const auto* note = event.as<event::Note>()) {
-    return fmt::format("{}{}{}\n", note->package.empty() ? "" : subject(*note) + ": ",
+    return fmt::format("{}{}{}\n", note->package.empty() ? "" : variant_name(*note) + ": ",
                        note->warning ? coloured("33", "warning: ") : "",
                        replace_all(printable(note->text), "\n", "\n  "));
   } else if (const auto* failed = event.as<event::Failed>()) {
     return describe_failure(*failed);
   } else if (const auto* ready = event.as<event::VariantReady>()) {
     if (ready->audit.passed() && pending_.erase({ready->package, ready->level}) > 0 && !ready->needs_machine()) {
-      return fmt::format("{}: {} in {}\n", subject(*ready), coloured("32", "built"), format_seconds(ready->seconds));
+      return fmt::format("{}: {} in {}\n", variant_name(*ready), coloured("32", "built"),
+                         format_seconds(ready->seconds));
     }
   } else if (const auto* installed = event.as<event::Installed>()) {
     if (building_.contains(installed->package)) return installed->package + ": installed\n";
@@ -76,7 +72,8 @@ std::string Console::update(const Event& event) {
 }
 
 std::string Console::describe_failure(const event::Failed& failed) const {
-  std::string text = fmt::format("{} {} failed in {}\n", coloured("1;31", "error:"), subject(failed), failed.phase);
+  std::string text =
+      fmt::format("{} {} failed in {}\n", coloured("1;31", "error:"), variant_name(failed), failed.phase);
   for (const auto& line : lines(printable(failed.message))) text += "  " + line + "\n";
   for (const auto& line : failed.tail) text += "  | " + printable(line) + "\n";
   if (!failed.log.empty()) text += "  log:   " + failed.log + "\n";

@@ -4,7 +4,6 @@
 
 #include "base/hash.hpp"
 #include "report/html_parts.hpp"
-#include "report/table.hpp"
 
 namespace bld::report {
 namespace markup {
@@ -31,10 +30,6 @@ std::string table(const Strings& columns, const std::vector<Strings>& rows, std:
 
 std::string pill(std::string_view tone, std::string_view word) {
   return element("span", fmt::format("pill {}", tone), text(word));
-}
-
-std::string variant_name(const std::string& package, const std::string& level) {
-  return std::string(trim(package + " " + level));
 }
 
 }  // namespace markup

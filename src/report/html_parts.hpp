@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/html.hpp"
+#include "report/table.hpp"
 
 // The pieces of the page. Each returns markup, or nothing if it has nothing to show.
 namespace bld::report::markup {
@@ -13,8 +14,6 @@ std::string element(std::string_view name, std::string_view classes, std::string
 std::string table(const Strings& columns, const std::vector<Strings>& rows, std::string_view classes = "");
 // A coloured word. `tone` is "good", "bad", "warn" or "plain".
 std::string pill(std::string_view tone, std::string_view word);
-// "zlib x86-64-v3", or "zlib" for work that the levels share. Plain text.
-std::string variant_name(const std::string& package, const std::string& level);
 
 std::string_view style_sheet();
 std::string overview(const std::vector<Event>& events);

@@ -142,8 +142,7 @@ std::string failures(const std::vector<Event>& events) {
   for (const Event& event : events) {
     const auto* failed = event.as<event::Failed>();
     if (failed == nullptr) continue;
-    std::string inner =
-        element("h3", "", text(variant_name(failed->package, failed->level) + " failed in " + failed->phase));
+    std::string inner = element("h3", "", text(variant_name(*failed) + " failed in " + failed->phase));
     inner += element("pre", "message", text(trim(failed->message)));
     if (!failed->tail.empty()) inner += element("pre", "log", text(join(failed->tail, "\n")));
     if (!failed->log.empty()) inner += element("small", "", text("The whole log: " + failed->log));
@@ -156,7 +155,7 @@ std::string findings(const std::vector<Event>& events) {
   std::map<std::string, const AuditReport*> audits;
   for (const Event& event : events) {
     if (const auto* ready = event.as<event::VariantReady>()) {
-      audits[variant_name(ready->package, ready->level)] = &ready->audit;
+      audits[variant_name(*ready)] = &ready->audit;
     }
   }
   if (audits.empty()) return "";
@@ -189,8 +188,8 @@ std::string notes(const std::vector<Event>& events) {
   for (const Event& event : events) {
     const auto* note = event.as<event::Note>();
     if (note == nullptr) continue;
-    rows.push_back({note->warning ? pill("warn", "warning") : pill("plain", "note"),
-                    text(variant_name(note->package, note->level)), text(note->text)});
+    rows.push_back(
+        {note->warning ? pill("warn", "warning") : pill("plain", "note"), text(variant_name(*note)), text(note->text)});
   }
   return table({}, rows, "lines findings");
 }

@@ -101,7 +101,7 @@ std::string path_table(const std::vector<const Span*>& path, double total) {
   };
   std::vector<Step> steps;
   for (const Span* span : path) {
-    const std::string variant = variant_name(span->phase->package, span->phase->level);
+    const std::string variant = variant_name(*span->phase);
     if (steps.empty() || steps.back().variant != variant) steps.push_back({variant});
     steps.back().phases.push_back(span->phase->phase);
     steps.back().seconds += span->end - span->start;
@@ -143,7 +143,7 @@ std::string timeline(const std::vector<Event>& events) {
   std::string lanes = time_axis(total);
   for (const auto& package : packages) {
     for (const auto& [level, inner] : bars[package]) {
-      const std::string label = text(variant_name(package, level));
+      const std::string label = text(variant_name(event::PhaseStarted{package, level}));
       lanes +=
           element("div", "lane", element("div", level.empty() ? "" : "level", label) + element("div", "track", inner)) +
           "\n";

@@ -81,7 +81,6 @@ void Jobserver::release() {
   if (--holders_ > 0) return give(1);
   // A killed make takes its slots with it. With no build running, the right count is known.
   drain(fd_);
-
   give(jobs_ - withheld_);
 }
 

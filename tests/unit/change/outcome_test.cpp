@@ -1,6 +1,5 @@
 #include "change/outcome.hpp"
 
-#include "change/jobs.hpp"
 #include "support/testing.hpp"
 
 namespace bld::change {

@@ -1,5 +1,4 @@
-#include "change/touched.hpp"
-#include "change/weakening.hpp"
+#include "change/comparisons.hpp"
 #include "support/config.hpp"
 
 namespace bld::change {
