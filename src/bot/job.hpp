@@ -33,8 +33,6 @@ class SealedRun {
  public:
   // The token serves to fetch the commits, before the sandbox is made.
   SealedRun(const Site& site, Task task, const std::string& token);
-  SealedRun(const SealedRun&) = delete;
-  SealedRun& operator=(const SealedRun&) = delete;
   ~SealedRun();
 
   // Whether it has ended within that time.

@@ -1,4 +1,4 @@
-#include "fetch/apt_sources.hpp"
+#include "fetch/apt.hpp"
 
 #include "os/process.hpp"
 

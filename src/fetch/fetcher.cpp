@@ -8,7 +8,6 @@
 #include "fetch/apt.hpp"
 #include "fetch/download_cache.hpp"
 #include "fetch/lock_file.hpp"
-#include "fetch/mirrors.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
 #include "fetch/versions.hpp"
@@ -240,10 +239,9 @@ class Fetcher::Job {
     const std::string digest = !edition.sha256.empty() ? edition.sha256 : content ? *content : os::sha256_file(file);
     const fs::path kept = shared_.cache.add(file, digest);
     shared_.cache.add_origin(digest, source_.url, source_.release);
-    if (!edition.sha256.empty()) return result(edition, kept, digest);
-    shared_.cache.pin(edition.url, digest);
-    if (is_at_hand(edition.url)) return result(edition, kept, digest);
-    shared_.say(fmt::format("{} has no declared digest; pinned to {}", public_url(edition.url), digest));
+    if (edition.sha256.empty()) shared_.cache.pin(edition.url, digest);
+    if (edition.sha256.empty() && !is_at_hand(edition.url))
+      shared_.say(fmt::format("{} has no declared digest; pinned to {}", public_url(edition.url), digest));
     return result(edition, kept, digest);
   }
 

@@ -21,12 +21,14 @@ struct Impatience {
   double silence_seconds = 8;
 };
 
+// Where to ask for `url`, in order: its mirrors, then the URL itself. `name` is its name in a mirror folder;
+// if empty, folders are left out.
+Strings places_for(const std::vector<Mirror>& mirrors, const std::string& url, const std::string& name);
+
 class Fetcher {
  public:
   // `settings` outlives it. `say` gets progress and warnings, from whichever thread fetches.
   Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience = {});
-  Fetcher(const Fetcher&) = delete;
-  Fetcher& operator=(const Fetcher&) = delete;
   ~Fetcher();
 
   // Remote sources only. Safe between threads and processes. Throws with every URL tried and why it failed.

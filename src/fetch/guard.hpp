@@ -18,8 +18,6 @@ class Guard {
  public:
   // It also connects to the hosts and ports of these URLs.
   explicit Guard(const Strings& trusted);
-  Guard(const Guard&) = delete;
-  Guard& operator=(const Guard&) = delete;
   ~Guard();
 
   const std::string& url() const { return url_; }

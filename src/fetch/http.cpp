@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <memory>
 
 #include <curl/curl.h>
 #include "base/error.hpp"
@@ -136,9 +135,9 @@ std::string too_large_problem(const TransferOptions& options) {
   return "it is larger than the limit of " + format_limit(options.max_bytes);
 }
 
-// One file, over as many requests as it takes.
 constexpr long kLeastBytesPerSecond = 1000;
 
+// One file, over as many requests as it takes.
 class Download {
  public:
   Download(const std::string& url, const fs::path& file, const TransferOptions& options)
@@ -210,22 +209,10 @@ class Download {
   bool too_large() const { return code_ == CURLE_FILESIZE_EXCEEDED || size_ > options_.max_bytes; }
 
   Outcome outcome() const {
-    switch (code_) {
-      case CURLE_OK:
-        return Outcome::kDone;
-      case CURLE_COULDNT_RESOLVE_HOST:
-      case CURLE_COULDNT_RESOLVE_PROXY:
-      case CURLE_COULDNT_CONNECT:
-        return Outcome::kUnreachable;
-      case CURLE_OPERATION_TIMEDOUT:
-      case CURLE_ABORTED_BY_CALLBACK:
-        return Outcome::kTimedOut;
-      case CURLE_REMOTE_FILE_NOT_FOUND:
-      case CURLE_FILE_COULDNT_READ_FILE:
-        return Outcome::kMissing;
-      default:
-        return status_ == 404 || status_ == 410 ? Outcome::kMissing : Outcome::kFailed;
-    }
+    if (code_ == CURLE_OK) return Outcome::kDone;
+    if (code_ == CURLE_OPERATION_TIMEDOUT || code_ == CURLE_ABORTED_BY_CALLBACK) return Outcome::kTimedOut;
+    const bool has_no_file = code_ == CURLE_REMOTE_FILE_NOT_FOUND || code_ == CURLE_FILE_COULDNT_READ_FILE;
+    return has_no_file || status_ == 404 || status_ == 410 ? Outcome::kMissing : Outcome::kFailed;
   }
 
   std::string problem(const std::string& detail) const {

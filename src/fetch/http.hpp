@@ -31,7 +31,7 @@ struct TransferOptions {
 };
 
 struct Transfer {
-  enum class Outcome { kDone, kMissing, kUnreachable, kTimedOut, kFailed };
+  enum class Outcome { kDone, kMissing, kTimedOut, kFailed };
 
   Outcome outcome = Outcome::kFailed;
   std::string problem;    // for a user; without credentials

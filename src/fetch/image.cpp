@@ -6,10 +6,9 @@
 #include "base/hash.hpp"
 #include "fetch/archive.hpp"
 #include "fetch/download_cache.hpp"
-#include "fetch/image_tree.hpp"
+#include "fetch/image_parts.hpp"
 #include "fetch/lock_file.hpp"
 #include "fetch/oci_layout.hpp"
-#include "fetch/registry.hpp"
 #include "fetch/url.hpp"
 #include "os/lock.hpp"
 

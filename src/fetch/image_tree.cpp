@@ -1,4 +1,4 @@
-#include "fetch/image_tree.hpp"
+#include "fetch/image_parts.hpp"
 
 #include <fmt/format.h>
 

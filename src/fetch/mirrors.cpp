@@ -1,4 +1,4 @@
-#include "fetch/mirrors.hpp"
+#include "fetch/fetcher.hpp"
 
 #include "fetch/url.hpp"
 

@@ -3,7 +3,6 @@
 
 #include "base/error.hpp"
 #include "fetch/archive.hpp"
-#include "fetch/archive_reader.hpp"
 #include "fetch/packer.hpp"
 #include "os/interrupt.hpp"
 

@@ -1,4 +1,4 @@
-#include "fetch/registry.hpp"
+#include "fetch/image_parts.hpp"
 
 #include "base/error.hpp"
 #include "base/hash.hpp"

@@ -145,7 +145,7 @@ class Unpacker {
       const fs::path original = locate(other);
       if (original == path) return;
       make_room(path);
-      link_or_copy(original, path);
+      link_member(original, path);
     } else if (type == AE_IFDIR) {
       if (!fs::is_directory(fs::symlink_status(path))) {
         make_room(path);
@@ -168,8 +168,9 @@ class Unpacker {
     }
   }
 
-  // AFS has no hard links between folders, and some file systems have none at all.
-  void link_or_copy(const fs::path& original, const fs::path& path) {
+  // AFS has no hard links between folders, and some file systems have none at all. Unlike os::link_or_copy, this
+  // counts a copy against the limit, and refuses to copy a folder.
+  void link_member(const fs::path& original, const fs::path& path) {
     if (::linkat(AT_FDCWD, original.c_str(), AT_FDCWD, path.c_str(), 0) == 0) return;
     const int refusal = errno;
     struct stat status {};

@@ -4,7 +4,6 @@
 
 #include <curl/curl.h>
 #include <memory>
-#include "base/hash.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -15,22 +14,16 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 bool is_alnum(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-// `edit` returns an option's new text, or nothing to drop it.
-template <class Edit>
-std::string edit_options(std::string_view url, Edit edit) {
-  const size_t mark = url.find('?');
-  if (mark == kNowhere) return std::string(url);
-  Strings options;
-  for (const auto& option : split(url.substr(mark + 1), '&')) {
-    if (const std::optional<std::string> text = edit(option)) options.push_back(*text);
-  }
-  return std::string(url.substr(0, mark)) + (options.empty() ? "" : "?" + join(options, "&"));
+bool is_marker(const std::string& option) {
+  return option == "no-cmssdt-cache=1" || option == "cmdist-generated=1" || option == "cmsdist-generated=1";
 }
 
-std::optional<std::string> unless_marker(const std::string& option) {
-  if (option == "no-cmssdt-cache=1" || option == "cmdist-generated=1" || option == "cmsdist-generated=1")
-    return std::nullopt;
-  return option;
+std::string without_options(std::string_view url, bool (*is_dropped)(const std::string&)) {
+  const size_t mark = url.find('?');
+  if (mark == kNowhere) return std::string(url);
+  Strings options = split(url.substr(mark + 1), '&');
+  std::erase_if(options, is_dropped);
+  return std::string(url.substr(0, mark)) + (options.empty() ? "" : "?" + join(options, "&"));
 }
 
 }  // namespace
@@ -57,11 +50,10 @@ std::optional<std::string> Url::option(std::string_view name) const {
 }
 
 std::string request_url(std::string_view url) {
-  return edit_options(
-      url, [](const std::string& text) { return text.starts_with("output=/") ? std::nullopt : unless_marker(text); });
+  return without_options(url, [](const std::string& text) { return text.starts_with("output=/") || is_marker(text); });
 }
 
-std::string public_url(std::string_view url) { return recorded_url(edit_options(url, unless_marker)); }
+std::string public_url(std::string_view url) { return recorded_url(without_options(url, is_marker)); }
 
 std::string recorded_url(std::string_view url) { return without_secret_defines(without_credentials(url)); }
 

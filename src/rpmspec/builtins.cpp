@@ -18,12 +18,6 @@ std::string url_path(Expander&, const Strings& arguments) {
   return url.empty() || url == "-" ? "/" : url;
 }
 
-std::string wrap_each(const Strings& arguments, const std::function<std::string(const std::string&)>& wrap) {
-  Strings wrapped;
-  for (const auto& argument : arguments) wrapped.push_back(wrap(argument));
-  return join(wrapped, " ");
-}
-
 std::string undefine(Expander& expander, const Strings& arguments) {
   check_macro_name(arguments[0]);
   check_not_builtin(arguments[0]);
@@ -78,12 +72,12 @@ std::string upper(Expander&, const Strings& arguments) {
 
 std::string nothing(Expander&, const Strings&) { return ""; }
 
-using BuiltinTable = std::map<std::string_view, Builtin>;
+}  // namespace
 
-const BuiltinTable& builtins() {
+const Builtin* find_builtin(std::string_view name) {
   using E = Expander&;
   using A = const Strings&;
-  static const BuiltinTable table{
+  static const std::map<std::string_view, Builtin> table{
       {"define", {}},
       {"global", {}},
       {"dnl", {}},
@@ -114,7 +108,7 @@ const BuiltinTable& builtins() {
       {"shrink", {[](E, A a) { return join(words(a[0], " \t\r\n\f\v"), " "); }}},
       {"url2path", {url_path}},
       {"u2p", {url_path}},
-      {"quote", {[](E, A a) { return wrap_each(a, [](const std::string& s) { return kQuote + s + kQuote; }); }}},
+      {"quote", {[](E, A a) { return kQuote + join(a, fmt::format("{0} {0}", kQuote)) + kQuote; }}},
       {"shescape", {[](E, A a) { return "'" + replace_all(a[0], "'", "'\\''") + "'"; }}},
       {"lower", {[](E, A a) { return to_lower(a[0]); }, 1, true}},
       {"upper", {upper, 1, true}},
@@ -123,23 +117,16 @@ const BuiltinTable& builtins() {
       {"sub", {substring, 2, true}},
       {"rep", {repeat, 2, true}},
   };
-  return table;
+  const auto entry = table.find(name);
+  return entry == table.end() ? nullptr : &entry->second;
 }
 
-}  // namespace
-
-const Builtin* find_builtin(std::string_view name) {
-  const auto entry = builtins().find(name);
-  return entry == builtins().end() ? nullptr : &entry->second;
-}
-
-std::string call_builtin(const Builtin& builtin, Expander& expander, const Strings& arguments) {
+std::string call_builtin(std::string_view name, const Builtin& builtin, Expander& expander, const Strings& arguments) {
   if (builtin.function != nullptr && arguments.size() >= builtin.needed_arguments) {
     return builtin.function(expander, arguments);
   }
-  const auto entry = std::ranges::find_if(builtins(), [&](const auto& other) { return &other.second == &builtin; });
   throw Error::usage(
-      fmt::format("%{} needs {}", entry->first, builtin.needed_arguments == 1 ? "an argument" : "two arguments"));
+      fmt::format("%{} needs {}", name, builtin.needed_arguments == 1 ? "an argument" : "two arguments"));
 }
 
 void check_not_builtin(std::string_view name) {

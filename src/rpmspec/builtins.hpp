@@ -12,7 +12,7 @@ struct Builtin {
 };
 
 const Builtin* find_builtin(std::string_view name);
-std::string call_builtin(const Builtin& builtin, Expander& expander, const Strings& arguments);
+std::string call_builtin(std::string_view name, const Builtin& builtin, Expander& expander, const Strings& arguments);
 // Throws if a spec may not define that name.
 void check_not_builtin(std::string_view name);
 

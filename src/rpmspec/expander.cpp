@@ -161,7 +161,7 @@ size_t Expander::expand_named(Reference reference, std::string_view text, std::s
     } else if (macro) {
       use(name, macro, nullptr, out);
     } else if (builtin != nullptr) {
-      emit(call_builtin(*builtin, *this, {}), out);
+      emit(call_builtin(name, *builtin, *this, {}), out);
     }
     return reference.length;
   }
@@ -179,7 +179,7 @@ size_t Expander::expand_named(Reference reference, std::string_view text, std::s
   if (macro) {
     use(name, macro, &arguments, out);
   } else {
-    emit(call_builtin(*builtin, *this, arguments), out);
+    emit(call_builtin(name, *builtin, *this, arguments), out);
   }
   return reference.length;
 }

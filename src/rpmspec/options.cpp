@@ -6,11 +6,6 @@
 
 namespace bld::rpmspec {
 
-const Arguments::Option* Arguments::find(char letter) const {
-  const auto last = std::find_if(options.rbegin(), options.rend(), [&](const Option& o) { return o.letter == letter; });
-  return last == options.rend() ? nullptr : &*last;
-}
-
 Arguments parse_arguments(const Strings& given, std::string_view letters, std::string_view owner) {
   Arguments arguments;
   bool only_operands = letters == "-";

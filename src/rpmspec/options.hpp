@@ -14,9 +14,6 @@ struct Arguments {
   };
   std::vector<Option> options;
   Strings operands;
-
-  // The last option with that letter, or null.
-  const Option* find(char letter) const;
 };
 
 // `letters` is a getopt string; "-" makes every word an operand. Errors name the macro `owner`.

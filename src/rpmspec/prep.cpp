@@ -37,6 +37,8 @@ Strings values_of(const Arguments& arguments, char letter) {
   return values;
 }
 
+bool has_option(const Arguments& arguments, char letter) { return !values_of(arguments, letter).empty(); }
+
 std::string last_value(const Arguments& arguments, char letter, const std::string& otherwise) {
   const Strings values = values_of(arguments, letter);
   return values.empty() ? otherwise : values.back();
@@ -71,7 +73,7 @@ void PrepScript::add_line(std::string_view line) {
   if (name == "autosetup") {
     const Arguments arguments = parse_arguments(given, "a:b:cDn:qTvNS:p:", name);
     setup(arguments);
-    if (arguments.find('N') == nullptr) patch_all({.options = {{'p', last_value(arguments, 'p', "")}}});
+    if (!has_option(arguments, 'N')) patch_all({.options = {{'p', last_value(arguments, 'p', "")}}});
     return;
   }
   const Arguments arguments = parse_arguments(given, "P:p:REb:z:F:d:o:Z", "patch");
@@ -88,10 +90,10 @@ void PrepScript::setup(const Arguments& arguments) {
     throw Error::usage(fmt::format("'{}' is not a folder inside the build folder", folder));
   }
   const std::string top = *fs::path(folder).lexically_normal().begin();
-  const bool create = arguments.find('c') != nullptr;
-  const bool keep = arguments.find('D') != nullptr || top == ".";
+  const bool create = has_option(arguments, 'c');
+  const bool keep = has_option(arguments, 'D') || top == ".";
   Strings before = values_of(arguments, 'b');
-  const bool with_default = arguments.find('T') == nullptr;
+  const bool with_default = !has_option(arguments, 'T');
   if (with_default) {
     std::erase(before, "0");
     before.insert(create ? before.end() : before.begin(), "0");

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "fetch/apt_sources.hpp"
+#include "fetch/apt.hpp"
 #include "fetch/fixture.hpp"
 
 namespace bld::fetch {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "fetch/apt_sources.hpp"
+#include "fetch/apt.hpp"
+#include "fetch/fetcher.hpp"
 #include "fetch/fixture.hpp"
-#include "fetch/mirrors.hpp"
 
 namespace bld::fetch {
 namespace {
