@@ -1,4 +1,4 @@
-#include "bench/readers.hpp"
+// The three formats of results: nvbench's, Google Benchmark's and our own.
 
 #include <fmt/format.h>
 
@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "bench/results.hpp"
 #include "bench/samples.hpp"
+#include "isa/level_table.hpp"
 
 namespace bld::bench {
 namespace {
@@ -29,6 +31,53 @@ bool is_set(const Json& object, const char* key) {
   const Json& value = field(object, key);
   if (!value.is_null() && !value.is_boolean()) throw wrong_type(key, "true or false", value);
   return value == true;
+}
+
+// Empty if absent or null.
+const Json& list_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_array()) throw wrong_type(key, "a list", value);
+  return value;
+}
+
+std::string text_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (!value.is_null() && !value.is_string()) throw wrong_type(key, "a string", value);
+  return value.is_null() ? "" : value.get<std::string>();
+}
+
+// Also takes a number in a string, as nvbench writes them. Nothing if absent, null or not finite.
+std::optional<double> number_at(const Json& object, const char* key) {
+  const Json& value = field(object, key);
+  if (value.is_null()) return std::nullopt;
+  if (value.is_number()) return value.get<double>();
+  const std::string text(value.is_string() ? trim(value.get_ref<const std::string&>()) : "");
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != '\0') throw wrong_type(key, "a number", value);
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+// An error gets a note that says which entry it is in.
+void for_each_entry(const Json& object, const char* key, const std::function<void(const Json&)>& visit) {
+  size_t number = 0;
+  for (const Json& entry : list_at(object, key)) {
+    ++number;
+    try {
+      visit(entry);
+    } catch (const Error& error) {
+      throw error.note(fmt::format("in entry {} of '{}'", number, key));
+    }
+  }
+}
+
+Measurement make_measurement(std::string_view benchmark, std::string_view case_name, std::optional<double> seconds,
+                             std::optional<double> noise) {
+  Measurement row{std::string(trim(benchmark)), std::string(trim(case_name)), seconds.value_or(-1), noise};
+  if (row.benchmark.empty()) throw Error::usage("a benchmark has no name");
+  if (row.seconds < 0) throw Error::usage(fmt::format("'{}' has no time, or a negative one", row.name()));
+  if (noise.value_or(0) < 0) throw Error::usage(fmt::format("'{}' has a negative noise", row.name()));
+  return row;
 }
 
 std::optional<double> nvbench_summary(const Json& state, const std::string& tag) {
@@ -68,52 +117,6 @@ struct GoogleCase {
     return make_measurement(name.substr(0, slash), arguments, seconds, noise);
   }
 };
-
-}  // namespace
-
-const Json& list_at(const Json& object, const char* key) {
-  const Json& value = field(object, key);
-  if (!value.is_null() && !value.is_array()) throw wrong_type(key, "a list", value);
-  return value;
-}
-
-std::string text_at(const Json& object, const char* key) {
-  const Json& value = field(object, key);
-  if (!value.is_null() && !value.is_string()) throw wrong_type(key, "a string", value);
-  return value.is_null() ? "" : value.get<std::string>();
-}
-
-std::optional<double> number_at(const Json& object, const char* key) {
-  const Json& value = field(object, key);
-  if (value.is_null()) return std::nullopt;
-  if (value.is_number()) return value.get<double>();
-  const std::string text(value.is_string() ? trim(value.get_ref<const std::string&>()) : "");
-  char* end = nullptr;
-  const double number = std::strtod(text.c_str(), &end);
-  if (text.empty() || *end != '\0') throw wrong_type(key, "a number", value);
-  return std::isfinite(number) ? std::optional(number) : std::nullopt;
-}
-
-void for_each_entry(const Json& object, const char* key, const std::function<void(const Json&)>& visit) {
-  size_t number = 0;
-  for (const Json& entry : list_at(object, key)) {
-    ++number;
-    try {
-      visit(entry);
-    } catch (const Error& error) {
-      throw error.note(fmt::format("in entry {} of '{}'", number, key));
-    }
-  }
-}
-
-Measurement make_measurement(std::string_view benchmark, std::string_view case_name, std::optional<double> seconds,
-                             std::optional<double> noise) {
-  Measurement row{std::string(trim(benchmark)), std::string(trim(case_name)), seconds.value_or(-1), noise};
-  if (row.benchmark.empty()) throw Error::usage("a benchmark has no name");
-  if (row.seconds < 0) throw Error::usage(fmt::format("'{}' has no time, or a negative one", row.name()));
-  if (noise.value_or(0) < 0) throw Error::usage(fmt::format("'{}' has a negative noise", row.name()));
-  return row;
-}
 
 Results read_nvbench(const Json& json) {
   Strings devices;
@@ -165,6 +168,40 @@ Results read_google_benchmark(const Json& json) {
     if (found.mean || !found.times.empty()) results.rows.push_back(found.measurement());
   }
   return results;
+}
+
+// Our cases start with their level, which a person or a script may spell as the command line allows.
+std::string with_proper_level(const std::string& case_name) {
+  const size_t length = std::min(case_name.find(' '), case_name.size());
+  const Level* level = find_level(replace_all(to_lower(case_name.substr(0, length)), "_", "-"));
+  return level != nullptr && level->hwcaps ? std::string(level->name) + case_name.substr(length) : case_name;
+}
+
+Results read_own(const Json& json) {
+  if (number_at(json, "format").value_or(kResultsFormat) > kResultsFormat) {
+    throw Error::usage(
+        fmt::format("format {} is newer than this bld reads ({})", json["format"].dump(), kResultsFormat))
+        .hint("use a newer bld");
+  }
+  Results results{text_at(json, "machine")};
+  for_each_entry(json, "measurements", [&](const Json& row) {
+    results.rows.push_back(make_measurement(text_at(row, "benchmark"), with_proper_level(text_at(row, "case")),
+                                            number_at(row, "seconds"), number_at(row, "noise")));
+  });
+  return results;
+}
+
+}  // namespace
+
+Results read_any_format(const Json& json) {
+  if (json.contains("measurements")) return read_own(json);
+  if (!json.contains("benchmarks")) {
+    throw Error::usage("these are no benchmark results: there is neither 'benchmarks' nor 'measurements'")
+        .hint("give the JSON of nvbench (--json), Google Benchmark (--benchmark_out) or 'bld bench --out'");
+  }
+  const Json& benchmarks = list_at(json, "benchmarks");
+  const bool has_states = !benchmarks.empty() && benchmarks.front().contains("states");
+  return has_states ? read_nvbench(json) : read_google_benchmark(json);
 }
 
 }  // namespace bld::bench

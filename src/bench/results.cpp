@@ -5,13 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "bench/readers.hpp"
-#include "isa/level_table.hpp"
 
 namespace bld::bench {
 namespace {
-
-constexpr int kResultsFormat = 1;
 
 // Google Benchmark writes these words bare, which JSON forbids.
 std::string null_for_non_numbers(std::string_view text) {
@@ -64,43 +60,11 @@ Json parse_results(std::string_view text, const std::string& origin) {
   }
 }
 
-// Our cases start with their level, which a person or a script may spell as the command line allows.
-std::string with_proper_level(const std::string& case_name) {
-  const size_t length = std::min(case_name.find(' '), case_name.size());
-  const Level* level = find_level(replace_all(to_lower(case_name.substr(0, length)), "_", "-"));
-  return level != nullptr && level->hwcaps ? std::string(level->name) + case_name.substr(length) : case_name;
-}
-
-Results read_own(const Json& json) {
-  if (number_at(json, "format").value_or(kResultsFormat) > kResultsFormat) {
-    throw Error::usage(
-        fmt::format("format {} is newer than this bld reads ({})", json["format"].dump(), kResultsFormat))
-        .hint("use a newer bld");
-  }
-  Results results{text_at(json, "machine")};
-  for_each_entry(json, "measurements", [&](const Json& row) {
-    results.rows.push_back(make_measurement(text_at(row, "benchmark"), with_proper_level(text_at(row, "case")),
-                                            number_at(row, "seconds"), number_at(row, "noise")));
-  });
-  return results;
-}
-
-Results read_any(const Json& json) {
-  if (json.contains("measurements")) return read_own(json);
-  if (!json.contains("benchmarks")) {
-    throw Error::usage("these are no benchmark results: there is neither 'benchmarks' nor 'measurements'")
-        .hint("give the JSON of nvbench (--json), Google Benchmark (--benchmark_out) or 'bld bench --out'");
-  }
-  const Json& benchmarks = list_at(json, "benchmarks");
-  const bool has_states = !benchmarks.empty() && benchmarks.front().contains("states");
-  return has_states ? read_nvbench(json) : read_google_benchmark(json);
-}
-
 }  // namespace
 
 Results read_results(std::string_view text, const std::string& origin) {
   try {
-    Results results = read_any(parse_results(text, origin));
+    Results results = read_any_format(parse_results(text, origin));
     number_repeats(results.rows);
     return results;
   } catch (const Error& error) {

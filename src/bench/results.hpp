@@ -7,6 +7,8 @@
 
 namespace bld::bench {
 
+constexpr int kResultsFormat = 1;
+
 // The time of one case of one benchmark.
 struct Measurement {
   std::string benchmark;
@@ -28,6 +30,8 @@ struct Results {
 // Reads nvbench's, Google Benchmark's or our own JSON. Cases that were skipped or failed give no row.
 // Throws a usage error that names `origin`.
 Results read_results(std::string_view text, const std::string& origin);
+// The same of what is parsed already. A field of the wrong type is a usage error, which names no file.
+Results read_any_format(const Json& json);
 // All results among whatever else a command printed, if there are any. Throws if they are there and broken.
 std::optional<Results> find_results(std::string_view output, const std::string& origin);
 // Our own format.

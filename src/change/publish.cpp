@@ -1,4 +1,4 @@
-#include "change/publish.hpp"
+#include "change/trial.hpp"
 
 #include <fmt/format.h>
 

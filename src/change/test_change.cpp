@@ -1,6 +1,5 @@
 #include "change/test_change.hpp"
 
-#include "change/publish.hpp"
 #include "change/trial.hpp"
 
 namespace bld::change {

@@ -126,7 +126,7 @@ void throttled(const TransferOptions& options, const std::function<void()>& requ
 
 // Waits, if S3 has asked for that. Returns whether to ask again.
 bool has_slowed_down(const TransferOptions& options, const Answer& answer, int& times) {
-  if (!options.s3.throttle || !asks_to_slow_down(answer) || ++times > kMostSlowDowns) return false;
+  if (!options.s3.throttle || (answer.status != 503 && answer.status != 429) || ++times > kMostSlowDowns) return false;
   options.s3.throttle->back_off(times);
   return true;
 }

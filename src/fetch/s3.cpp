@@ -20,8 +20,6 @@ std::string element_of(const Answer& answer, const std::string& name) {
 
 }  // namespace
 
-bool asks_to_slow_down(const Answer& answer) { return answer.status == 503 || answer.status == 429; }
-
 Transfer s3_failure(const Answer& answer, bool reading) {
   const std::string code = element_of(answer, "Code");
   std::string text = fmt::format("the server answered HTTP {}{}", answer.status, code.empty() ? "" : " (" + code + ")");

@@ -8,7 +8,6 @@ namespace bld::fetch {
 
 // What an error of S3 means, by the code in its body.
 Transfer s3_failure(const Answer& answer, bool reading);
-bool asks_to_slow_down(const Answer& answer);
 
 // Throws if this libcurl signs requests in a way that S3 rejects.
 void require_s3_signatures();
