@@ -97,7 +97,7 @@ std::vector<Manifest> Project::installed(const Strings& targets) {
 // The one that users get comes first.
 std::vector<Manifest> Project::builds_for(const std::string& target) const {
   const Strings parts = split(target, '@');
-  std::vector<store::Build> builds = store::builds_of(store_, store::recorded_builds(store_), parts[0]);
+  std::vector<store::Build> builds = store::builds_of(store_, parts[0]);
   std::stable_partition(builds.begin(), builds.end(),
                         [&](const store::Build& build) { return build.presets == settings_.presets; });
   std::vector<Manifest> found;

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "app/benchmark.hpp"
 #include "bench/benefit.hpp"
 #include "cli/command.hpp"

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "app/advice.hpp"
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "app/sharing.hpp"
 #include "cache/keys.hpp"
 #include "cli/command.hpp"

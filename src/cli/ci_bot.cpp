@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "bot/setup.hpp"
 #include "cli/command.hpp"
 #include "os/interrupt.hpp"

@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "change/test_change.hpp"
 #include "cli/command.hpp"
 #include "exec/slurm_queue.hpp"

@@ -1,11 +1,8 @@
 #include "cli/command.hpp"
 
 #include <fmt/chrono.h>
-#include <fmt/format.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
-
-#include <nlohmann/json.hpp>
 
 #include "base/secrets.hpp"
 #include "cli/version.hpp"

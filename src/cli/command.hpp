@@ -1,5 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
 #include "app/stack.hpp"
 #include "cli/parser.hpp"
 

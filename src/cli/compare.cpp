@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 #include "cli/gate.hpp"
 #include "report/table.hpp"

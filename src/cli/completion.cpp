@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "cli/command.hpp"
 #include "isa/level_table.hpp"
 #include "lint/lint.hpp"

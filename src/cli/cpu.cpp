@@ -1,9 +1,5 @@
 #include "isa/cpu.hpp"
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 #include "isa/level_table.hpp"
 #include "report/table.hpp"

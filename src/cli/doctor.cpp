@@ -1,7 +1,5 @@
 #include "app/doctor.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 #include "report/table.hpp"
 #include "sandbox/sandbox.hpp"

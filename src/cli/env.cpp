@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "app/environment.hpp"
 #include "cli/command.hpp"
 #include "isa/cpu.hpp"

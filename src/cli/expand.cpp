@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
 #include "isa/cpu.hpp"

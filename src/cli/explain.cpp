@@ -1,8 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-#include <set>
-
 #include "app/source_listing.hpp"
 #include "base/secrets.hpp"
 #include "cli/command.hpp"

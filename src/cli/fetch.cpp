@@ -1,9 +1,5 @@
 // `fetch`, and `lock`, which is a fetch that writes down what it got.
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "builder/sources.hpp"
 #include "cli/command.hpp"
 #include "fetch/image.hpp"

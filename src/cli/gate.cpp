@@ -1,7 +1,5 @@
 #include "cli/gate.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "base/error.hpp"

@@ -1,8 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-#include <set>
-
 #include "cli/command.hpp"
 #include "plan/implicit.hpp"
 #include "plan/spec_reader.hpp"

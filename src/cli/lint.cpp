@@ -1,11 +1,7 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
+#include "lint/lint.hpp"
 #include "cli/command.hpp"
 #include "fetch/lock_file.hpp"
 #include "fetch/url.hpp"
-#include "lint/lint.hpp"
 #include "report/table.hpp"
 
 namespace bld::cli {

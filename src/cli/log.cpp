@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "builder/phases.hpp"
 #include "cli/command.hpp"
 #include "isa/cpu.hpp"

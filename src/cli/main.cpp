@@ -11,43 +11,13 @@ int run_command(const bld::Strings& argv) {
   using namespace bld::cli;
   bld::os::set_spare_programs(bld::app::Installation::find().libexec / "bin");
   Cli cli;
-  add_build(cli);
-  add_plan(cli);
-  add_graph(cli);
-  add_explain(cli);
-  add_fetch(cli);
-  add_lock(cli);
-  add_spec_edits(cli);
-  add_expand(cli);
-  add_eval(cli);
-  add_lint(cli);
-  add_list(cli);
-  add_info(cli);
-  add_prefix(cli);
-  add_env(cli);
-  add_run(cli);
-  add_audit(cli);
-  add_check(cli);
-  add_results(cli);
-  add_bench(cli);
-  add_compare(cli);
-  add_report(cli);
-  add_log(cli);
-  add_shell(cli);
-  add_release(cli);
-  add_cache(cli);
-  add_export(cli);
-  add_cpu(cli);
-  add_verify(cli);
-  add_remove(cli);
-  add_gc(cli);
-  add_sbom(cli);
-  add_ci_run(cli);
-  add_ci_bot(cli);
-  add_doctor(cli);
-  add_completion(cli);
-  add_manual(cli);
-  add_slurm_job(cli);
+  for (const auto add :
+       {add_build,  add_plan,    add_graph,      add_explain, add_fetch,    add_lock, add_spec_edits, add_expand,
+        add_eval,   add_lint,    add_list,       add_info,    add_prefix,   add_env,  add_run,        add_audit,
+        add_check,  add_results, add_bench,      add_compare, add_report,   add_log,  add_shell,      add_release,
+        add_cache,  add_export,  add_cpu,        add_verify,  add_remove,   add_gc,   add_sbom,       add_ci_run,
+        add_ci_bot, add_doctor,  add_completion, add_manual,  add_slurm_job})
+    add(cli);
   return cli.dispatch(argv);
 }
 

@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 #include "report/console.hpp"
 #include "report/table.hpp"

@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 
 namespace bld::cli {

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "app/releasing.hpp"
 #include "cli/command.hpp"
 #include "release/diff.hpp"

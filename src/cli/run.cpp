@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "app/environment.hpp"

@@ -1,7 +1,5 @@
 #include "report/sbom.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
 #include "cli/version.hpp"
 

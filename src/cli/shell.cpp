@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
 #include "cli/command.hpp"

@@ -1,10 +1,5 @@
 #include "store/verify.hpp"
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-#include <set>
-
 #include "builder/earlier_mixing.hpp"
 #include "cli/command.hpp"
 #include "report/table.hpp"

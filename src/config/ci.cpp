@@ -12,20 +12,6 @@ Strings read_presets(const YamlValue& node, const Strings& known) {
   return read_words(node);
 }
 
-void read_matrix(const YamlValue& node, const Strings& known, CiSettings& ci) {
-  constexpr size_t kMostCombinations = 256;
-  for (const Field& axis : node.fields()) {
-    const Strings presets = read_presets(axis.value, known);
-    if (presets.empty()) throw axis.value.wrong_type("a list of presets");
-    if (presets.size() * ci.combinations.size() > kMostCombinations)
-      throw axis.key.error(fmt::format("the matrix has more than {} combinations", kMostCombinations));
-    ci.matrix.push_back({axis.key.scalar, presets});
-    for (const Strings& start : std::exchange(ci.combinations, {})) {
-      for (const auto& preset : presets) ci.combinations.emplace_back(start).push_back(preset);
-    }
-  }
-}
-
 void exclude(const YamlValue& node, const Strings& known, CiSettings& ci) {
   for (const YamlValue& item : node.list()) {
     const Strings presets = read_presets(item, known);
@@ -39,6 +25,17 @@ void exclude(const YamlValue& node, const Strings& known, CiSettings& ci) {
 }
 
 }  // namespace
+
+void add_axis(std::vector<Strings>& combinations, const YamlValue& axis, const Strings& presets) {
+  constexpr size_t kMostCombinations = 256;
+  const Strings names = read_presets(axis, presets);
+  if (names.empty()) throw axis.wrong_type("a list of presets");
+  if (names.size() * combinations.size() > kMostCombinations)
+    throw axis.error(fmt::format("the matrix has more than {} combinations", kMostCombinations));
+  for (const Strings& start : std::exchange(combinations, {})) {
+    for (const auto& name : names) combinations.emplace_back(start).push_back(name);
+  }
+}
 
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets) {
   constexpr int kLargestPercent = 100000;
@@ -63,7 +60,10 @@ CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const S
     } else if (name == "results") {
       ci.results = value.checked([&](const std::string& text) { return resolve_path(text, base); });
     } else if (name == "matrix") {
-      read_matrix(value, presets, ci);
+      for (const Field& axis : value.fields()) {
+        add_axis(ci.combinations, axis.value, presets);
+        ci.matrix.push_back({axis.key.scalar, read_words(axis.value)});
+      }
     } else if (name == "exclude") {
       excluded = value;
     } else if (name == "keep_days") {

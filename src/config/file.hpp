@@ -11,6 +11,8 @@ void read_config_file(Config& settings, const Strings& presets, const fs::path& 
 // One entry of `packages`.
 PackageSettings read_package_settings(const Field& entry, const fs::path& base, PackageChoices& choices);
 std::vector<StackItem> read_stack(const YamlValue& node, const Strings& presets);
+// Each combination once for each preset of the axis.
+void add_axis(std::vector<Strings>& combinations, const YamlValue& axis, const Strings& presets);
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets);
 // Throws unless it is one of those.
 void require_preset(const std::string& name, const Strings& presets);

@@ -1,7 +1,3 @@
-#include <fmt/format.h>
-
-#include <utility>
-
 #include "config/file.hpp"
 #include "rpmspec/tree.hpp"
 
@@ -10,22 +6,13 @@ namespace {
 
 // Every choice of one preset from each list.
 std::vector<Strings> read_combinations(const YamlValue& matrix, const Strings& presets) {
-  constexpr size_t kMost = 256;
   std::vector<Strings> combinations{{}};
   for (const YamlValue& axis : matrix.list()) {
-    if (axis.type != YamlValue::Type::kList || axis.word_list().empty())
+    if (axis.type != YamlValue::Type::kList)
       throw axis.error("'matrix' must be a list of lists of presets").hint("write [[gcc, clang], [openmpi, mpich]]");
-    if (combinations.size() * axis.word_list().size() > kMost)
-      throw axis.error(fmt::format("the matrix has more than {} combinations", kMost));
-    for (const Strings& start : std::exchange(combinations, {})) {
-      for (const YamlValue& preset : axis.word_list()) {
-        preset.checked([&](const std::string& name) {
-          require_preset(name, presets);
-          rpmspec::check_path_word("part of a module's name", name);
-        });
-        add_unique(combinations.emplace_back(start), preset.scalar);
-      }
-    }
+    add_axis(combinations, axis, presets);
+    for (const YamlValue& preset : axis.word_list())
+      preset.checked([](const std::string& name) { rpmspec::check_path_word("part of a module's name", name); });
   }
   return combinations;
 }

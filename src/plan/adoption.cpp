@@ -17,8 +17,7 @@ std::vector<Manifest> Adoption::candidates(const std::string& name, const std::s
     Strings directories = lines(
         os::read_if_exists(root / store::kReleaseFolder / store::kCurrentRelease / store::kFrozenList).value_or(""));
     std::erase_if(directories, [&](const std::string& directory) { return store::package_of(directory) != name; });
-    for (const store::Build& build : store::builds_of(store, store::recorded_builds(store), name))
-      add_unique(directories, build.directory);
+    for (const store::Build& build : store::builds_of(store, name)) add_unique(directories, build.directory);
     if (needed_.contains(name)) directories = {needed_.at(name).first.directory};
     for (const auto& directory : directories) {
       std::optional<Manifest> next = store.find(directory);

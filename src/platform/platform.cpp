@@ -100,7 +100,7 @@ void Platform::require_same(const Plan& plan) {
   compare("binutils", plan.host.binutils, host().binutils);
   compare("the compiler", plan.host.compiler.identity, host().compiler.identity);
   for (const Package& package : plan.packages()) {
-    if (!package.system) continue;
+    if (!package.system || package.adopted) continue;
     const auto listed = settings_.system.find(package.name);
     const SystemEntry entry = listed != settings_.system.end() ? listed->second : SystemEntry{};
     compare(package.name, package.system->identity, system(package.name, entry).identity);

@@ -186,12 +186,10 @@ void write_modules(const Store& store, Record& record, const Record& before) {
 
 std::vector<Build> recorded_builds(const Store& store) { return read_record(store).builds; }
 
-std::vector<Build> builds_of(const Store& store, const std::vector<Build>& record, const std::string& package) {
+std::vector<Build> builds_of(const Store& store, const std::string& package) {
   const std::vector<fs::path> installed = store.directories(package);
-  std::vector<Build> builds;
-  for (const Build& build : record) {
-    if (contains(installed, build.directory)) builds.push_back(build);
-  }
+  std::vector<Build> builds = recorded_builds(store);
+  std::erase_if(builds, [&](const Build& build) { return !contains(installed, build.directory); });
   sort_by_standing(builds);
   for (const fs::path& directory : installed) {
     if (std::ranges::count(builds, directory.string(), &Build::directory) == 0) builds.push_back({directory});

@@ -26,7 +26,7 @@ struct Build {
 // The latest first.
 std::vector<Build> recorded_builds(const Store& store);
 // Those of the package, the one that users get first. Builds that are on no record come last.
-std::vector<Build> builds_of(const Store& store, const std::vector<Build>& record, const std::string& package);
+std::vector<Build> builds_of(const Store& store, const std::string& package);
 
 // Records these builds, the latest last, forgets those that are gone, and brings the module files up to date.
 // A read-only root stays as it is.
