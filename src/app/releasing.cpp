@@ -55,7 +55,7 @@ Strings damage_in(const Project& project, const release::Manifests& manifests) {
 }  // namespace
 
 release::Release create_release(const SiteStack& stack, const std::string& name) {
-  const Project& site = *stack.parts().at(0).project;
+  const Project& site = stack.site();
   const store::Store& store = site.store();
   release::require_new(store, name);
   std::vector<Plan> plans;

@@ -20,6 +20,7 @@ class SiteStack {
   // Without `targets`, the parts are the stack's. The first part that lists a package has its default build.
   SiteStack(Project& project, const config::Options& options, const Strings& targets);
 
+  const Project& site() const { return project_; }
   const std::vector<StackPart>& parts() const { return parts_; }
   // Calls `build` for each part, which hands its second argument to Project::build and returns whether all went well.
   // The users' defaults move only if the whole stack is built.

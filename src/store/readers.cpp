@@ -30,6 +30,11 @@ void set_readers(const Store& store, const std::string& package, std::optional<u
   const fs::path file = readers_file(store, package);
   if (group) store.create();
   if (!store.is_writable() || (!group && !os::is_present(file))) return;
+  // Its files pass through these, which only those who build here need.
+  for (const auto& name : group ? words("work jobs incoming") : Strings()) {
+    os::make_folders(store.own_folder() / name);
+    ::chmod((store.own_folder() / name).c_str(), os::is_shared(store.own_folder()) ? 02770 : 0700);
+  }
   std::vector<fs::path> folders{store.log_folder(package)};
   if (group) os::make_folders(folders[0]);
   for (const fs::path& directory : store.directories(package)) folders.push_back(store.root() / directory);

@@ -63,14 +63,17 @@ def test_two_builds_can_be_told_apart(project):
     project.build("top", "--preset", "llvm")
     builds = sorted(project.json("list", "low")["packages"], key=lambda build: build["presets"])
     assert [(build["compiler"].split()[0], build["presets"]) for build in builds] == [("gcc", []), ("clang", ["llvm"])]
-    [low] = [c for c in json.loads(project.bld("sbom", "top", "--preset", "llvm").stdout)["components"] if c["name"] == "low"]
+    bill = json.loads(project.bld("sbom", "top", "--preset", "llvm").stdout)
+    [low] = [component for component in bill["components"] if component["name"] == "low"]
     facts = {fact["name"]: fact["value"] for fact in low["properties"]}
-    assert [facts["bld:" + key] for key in ("compiler", "presets", "date")] == [builds[1]["compiler"], "llvm", builds[1]["date"]]
+    assert [facts["bld:" + key] for key in ("compiler", "presets", "date")] == [
+        builds[1]["compiler"], "llvm", builds[1]["date"]]
     first, second = (f"top/{project.manifest('top', *options)['hash'][:8]}" for options in ([], ["--preset", "llvm"]))
     assert "compiler CC removed" in project.bld("explain", second).stdout
     shutil.rmtree(project.folder / "specs")
     (project.folder / "specs").mkdir()
-    assert re.search("dependency low changed\nlow 1.0: .*\n  compiler CC added", project.bld("explain", first, second).stdout)
+    explained = project.bld("explain", first, second).stdout
+    assert re.search("dependency low changed\nlow 1.0: .*\n  compiler CC added", explained)
 
 
 def test_a_stack_runs_after_an_update_of_the_host_but_not_after_an_edit(project):

@@ -42,6 +42,7 @@ def test_a_stack_is_built_across_versions_and_presets_and_has_plain_names(projec
     add_script(project, "low", "Requires: base")
     add_script(project, "top", "Requires: low\n## OPTION size x Its size", words="%{tone}%{size}")
     assert len({p["hash"] for p in project.json("plan")["packages"] if p["name"] == "top"}) == 4
+    assert "--preset" not in project.bld("release", "create", "r1", status=1).stderr
     assert project.json("fetch")["sources"] == project.json("lock")["sources"] == []
     built = [p["name"] for p in project.json("build")["packages"] if p["variants"][0]["result"] == "built"]
     assert built.count("base") == 1
@@ -207,12 +208,14 @@ def test_a_release_travels_without_specs_or_closed_packages(site, way):
         done = site.bld("cache", "push", "--release", "r2", "--key", "site.key", "--cache", "cache")
         assert not list(site.folder.glob("cache/*/licensed"))
     else:
-        done = site.bld("export", "--release", "r2", "--out", "out", *["--format", "tar", "--at", there] * (way == "tar"))
+        options = ["--format", "tar", "--at", there] if way == "tar" else []
+        done = site.bld("export", "--release", "r2", "--out", "out", *options)
     assert "addon is left out, since licensed has 'readers'" in done.stderr
     shutil.rmtree(site.root)
     site.root = there
     if way == "cache":
-        install = ["release", "install", "r2", "--config", site.write("bare/build.yaml", "root: ../there"), "--cache", "cache"]
+        bare = site.write("bare/build.yaml", "root: ../there")
+        install = ["release", "install", "r2", "--config", bare, "--cache", "cache"]
         assert "trust" in site.bld(*install, status=1).stderr
         for _ in range(2):
             site.bld(*install, "--trust", "site.pub")
@@ -239,7 +242,7 @@ def test_readers_close_every_build_and_keep_it_at_home(site):
     assert "build.yaml:1" in site.bld("build", "top", status=2).stderr
     site.configure(packages={"low": {"readers": grp.getgrgid(gid).gr_name}})
     site.build("top")
-    assert modes() == {(0o750, gid)}
+    assert modes() == {(0o750, gid)} and (site.root / ".bld/work").stat().st_mode & 0o077 == 0
     site.configure()
     site.build("low", "--rebuild")
     site.build("top")
