@@ -25,6 +25,9 @@ struct Module {
   fs::path lasting_folder;  // where its files will still be when a link in MODULEPATH has moved on
 };
 
+// The version of a build's module outside a release: the prefix's own name, unless Lmod could not read that.
+std::string module_version(const std::string& full_version);
+
 // Its two files, by their paths below a folder of MODULEPATH.
 Macros module_files(const Manifest& package, const fs::path& root, const Module& module);
 

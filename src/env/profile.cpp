@@ -86,16 +86,17 @@ std::string init_script(Shell shell, const Manifest& package, const fs::path& ro
 
 // These need no folder but their prefix's in MODULEPATH.
 void add_module_files(const Manifest& package, const fs::path& root, std::map<std::string, std::string>& files) {
-  Module module{package.full_version};
+  Module module{module_version(package.full_version)};
   for (const Dependency* dependency : requirements_of(package, {Audience::Use::kModule}).installed)
-    module.needs.push_back({dependency->name, dependency->version, root / dependency->directory / kModuleFolder});
+    module.needs.push_back(
+        {dependency->name, module_version(dependency->version), root / dependency->directory / kModuleFolder});
   for (auto& [path, text] : module_files(package, root, module))
     files[fs::path(kModuleFolder) / path] = std::move(text);
   // The hash keeps a dependency's name unique, and this lets a person leave it out. Lmod passes this file's path
   // to a shell without quotes.
   if (package.version != package.full_version && shell_quote(root.string()) == root) {
     files[fmt::format("{}/{}/.modulerc", kModuleFolder, package.name)] =
-        "#%Module1.0\n" + module_version_line(package.name + "/" + package.full_version, package.version) + "\n";
+        "#%Module1.0\n" + module_version_line(package.name + "/" + module.version, package.version) + "\n";
   }
 }
 

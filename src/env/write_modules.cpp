@@ -246,6 +246,16 @@ std::string claims_of(const Manifest& package, const Module& module) {
 
 }  // namespace
 
+// One version with a number beyond 64 bits makes Lmod fail for all modules of the folder, and about one hash in a
+// thousand has such a run of digits. Half of a hash is too short for one.
+std::string module_version(const std::string& full_version) {
+  constexpr int kTooManyDigits = 19;
+  const std::string hash = hash_in(full_version);
+  const auto is_digit = [](char c, char /*any*/) { return c >= '0' && c <= '9'; };
+  const bool has_run = std::search_n(hash.begin(), hash.end(), kTooManyDigits, '0', is_digit) != hash.end();
+  return full_version.substr(0, full_version.size() - (has_run && hash != full_version ? hash.size() / 2 : 0));
+}
+
 Macros module_files(const Manifest& package, const fs::path& root, const Module& module) {
   const Audience audience{Audience::Use::kModule, std::nullopt, root};
   Steps system;

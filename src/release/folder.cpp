@@ -33,8 +33,8 @@ Strings needed_prefixes(const store::Store& store, const Release& release, const
     if (!directory.empty() && seen.insert(directory).second) all.push_back(directory);
   };
   for (const Member& member : release.members) add(member.directory);
-  for (size_t next = 0; next < all.size(); ++next) {
-    const fs::path directory = all[next];
+  for (size_t next = 0; next < all.size();) {
+    const fs::path directory = all[next++];
     if (store::is_earlier_name(store.root() / directory))
       add(directory.parent_path() / fs::read_symlink(store.root() / directory));
     const std::optional<Manifest> other = manifests.contains(directory) ? std::nullopt : store.find(directory);
@@ -80,11 +80,11 @@ Macros module_files(const fs::path& root, const Release& release, const Manifest
     files.merge(env::module_files(manifests.at(member.directory), root, module));
     const std::string name = member.package() + "/" + member.module;
     rc += fmt::format("bld_module {} {} {:d}\n", name, (folder / name).string(), !member.listed);
-    for (const std::string& version : member.listed ? Strings{"default", member.version} : Strings()) {
+    if (!member.listed || (counts[member.package()] == 1 && member.presets.empty())) continue;
+    for (const std::string& version : Strings{"default", member.version}) {
       if (!taken.insert(member.package() + "/" + version).second) continue;
       rc += env::module_version_line(name, version) + "\n";
-      if (version == "default" && counts[member.package()] > 1)
-        files[member.package() + "/.modulerc.lua"] = store::lua_default(name);
+      if (version == "default") files[member.package() + "/.modulerc.lua"] = store::lua_default(name);
     }
   }
   files[".modulerc"] = rc;

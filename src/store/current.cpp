@@ -24,7 +24,9 @@ std::string system_of(const std::string& directory) {
   return arch.substr(0, arch.rfind('_'));
 }
 
-std::string module_name(const fs::path& directory) { return fs::path(package_of(directory)) / directory.filename(); }
+std::string module_name(const fs::path& directory) {
+  return package_of(directory) + "/" + env::module_version(directory.filename());
+}
 
 struct Record {
   std::string system;         // whose modules are in etc/modulefiles
@@ -43,7 +45,7 @@ fs::path record_file(const Store& store) { return store.own_folder() / "builds.j
 Record record_from_links(const Store& store) {
   Record record;
   for (const fs::path& directory : store.directories()) {
-    if (!os::is_present(store.root() / env::kModuleFolder / module_name(directory))) continue;
+    if (!os::is_present(store.root() / env::kModuleFolder / package_of(directory) / directory.filename())) continue;
     const auto current =
         os::read_if_exists(store.own_folder() / "current" / *directory.begin() / package_of(directory));
     record.builds.push_back({directory, "", current == directory.string() ? Standing::kOrdinary : Standing::kTrial});
@@ -144,7 +146,7 @@ void remove_module(const fs::path& module) {
 void write_modules(const Store& store, Record& record, const Record& before) {
   std::map<std::string, Manifest> manifests;
   ModuleGraph graph;
-  graph.version_of = [](const fs::path& directory) { return directory.filename(); };
+  graph.version_of = [](const fs::path& directory) { return env::module_version(directory.filename()); };
   graph.manifest_of = [&](const std::string& directory) -> const Manifest& {
     try {
       if (!manifests.contains(directory)) manifests[directory] = store.find(directory).value_or(Manifest());
@@ -172,7 +174,10 @@ void write_modules(const Store& store, Record& record, const Record& before) {
   }
   for (const Build* build : outdated) {
     const Manifest& package = manifests.at(build->directory);
-    const env::Module module = graph.module_of(package, package.full_version, build->presets);
+    const env::Module module = graph.module_of(package, graph.version_of(build->directory), build->presets);
+    // Release 0.1.0 may have linked it under the name that Lmod cannot read.
+    if (module.version != package.full_version)
+      remove_module(store.root() / env::kModuleFolder / package.name / package.full_version);
     for (const auto& [path, text] : env::module_files(package, store.final_root(), module)) {
       const fs::path own = fs::path(env::kModuleFolder) / path;
       const bool ships_it = package.variants.front().find(own.native()) != nullptr;

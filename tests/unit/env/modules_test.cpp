@@ -1,3 +1,5 @@
+#include "env/modules.hpp"
+
 #include "env/stack.hpp"
 
 namespace bld::env {
@@ -57,6 +59,12 @@ void check_module_tool(const std::string& program) {
   check_module_tool(program, "plain", "app/1.2");
   // No dollar sign: Environment Modules itself expands a $NAME in MODULEPATH.
   check_module_tool(program, "a b'c&d", "app");
+}
+
+TEST(Modules, ANameHoldsNoNumberThatLmodCannotRead) {
+  EXPECT_EQ(module_version("1.0-a123456789012345678bcdefabcdefab"), "1.0-a123456789012345678bcdefabcdefab");
+  EXPECT_EQ(module_version("1.0-a99345678901234567890defabcdefab"), "1.0-a993456789012345");
+  EXPECT_EQ(module_version("1.0"), "1.0");
 }
 
 TEST(Modules, EnvironmentModulesLoadsAndUnloadsTheTclFile) {
