@@ -31,14 +31,12 @@ config::Config load(config::Options options) {
 
 }  // namespace
 
-Project::Project(config::Options options, std::string command) : Project(load(std::move(options))) {
+Project::Project(config::Options options, std::function<std::string()> command) : Project(load(std::move(options))) {
   command_ = std::move(command);
 }
 
 Project::Project(config::Config settings)
-    : installation_(Installation::find()),
-      settings_(std::move(settings)),
-      store_(settings_.root, settings_.upstreams) {
+    : installation_(Installation::find()), settings_(std::move(settings)), store_(settings_.root, settings_.upstreams) {
   settings_.superseded = store::superseded_prefixes(store_);
 }
 

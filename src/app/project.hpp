@@ -13,12 +13,13 @@ namespace bld::app {
 // A build.yaml with its specs and its root: load, plan and run, as a library.
 class Project {
  public:
-  // `command` starts the command lines that hints suggest.
-  explicit Project(config::Options options, std::string command = "bld");
+  // `command` gives the start of the command lines that hints suggest. It is asked anew each time, since only planning
+  // may show that a define is a password.
+  explicit Project(config::Options options, std::function<std::string()> command = {});
   explicit Project(config::Config settings);
 
   const config::Config& settings() const { return settings_; }
-  const std::string& command() const { return command_; }
+  std::string command() const { return command_ ? command_() : "bld"; }
   const Installation& installation() const { return installation_; }
   const store::Store& store() const { return store_; }
   // The first call opens the image, and asks the CUDA toolkit what it offers.
@@ -59,7 +60,7 @@ class Project {
   std::optional<Manifest> current_build(const std::string& target) const;
   std::optional<Manifest> built_before_update(const Strings& targets, const std::string& target);
 
-  std::string command_ = "bld";
+  std::function<std::string()> command_;
   Installation installation_;
   config::Config settings_;
   store::Store store_;

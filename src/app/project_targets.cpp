@@ -70,7 +70,7 @@ Manifest Project::installed_as_planned(const Plan& plan, const std::string& targ
   throw not_installed(
       fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),
       others,
-      fmt::format("run '{} build {}'{}", command_, target,
+      fmt::format("run '{} build {}'{}", command(), target,
                   others.empty() ? "" : " ('explain' shows what has changed)"));
 }
 
@@ -128,7 +128,7 @@ std::optional<Manifest> Project::built_before_update(const Strings& targets, con
     if (!differs_only_by_host(store_, plan, build, seen)) continue;
     if (build.hash != plan.at(build.name).hash)
       fmt::print(stderr, "note: {} was built before the host's tools changed; '{} build {}' renews it\n", build.name,
-                 command_, target);
+                 command(), target);
     return std::move(build);
   }
   return std::nullopt;

@@ -39,11 +39,10 @@ SiteStack::SiteStack(Project& project, const config::Options& options, const Str
   for (const StackItem& item : items) {
     config::Options own = options;
     append(own.presets, item.presets);
-    Project& planner =
-        item.presets.empty()
-            ? project
-            : projects_.try_emplace(item.presets, own, project.command() + " --preset " + join(item.presets, ","))
-                  .first->second;
+    const auto command = [&project, names = join(item.presets, ",")] {
+      return project.command() + " --preset " + names;
+    };
+    Project& planner = item.presets.empty() ? project : projects_.try_emplace(item.presets, own, command).first->second;
     if (planner.store().root() != project.store().root())
       throw Error::usage("a preset of this entry sets another root").at(item.place).hint("a stack has one root");
     const auto [number, is_new] =

@@ -122,7 +122,7 @@ int Cli::dispatch(const Strings& argv) {
 }
 
 app::Project& Cli::project() {
-  if (!project_) mention_unseen_specs(project_.emplace(options_, invocation()).settings());
+  if (!project_) mention_unseen_specs(project_.emplace(options_, [this] { return invocation(); }).settings());
   return *project_;
 }
 
