@@ -89,6 +89,7 @@ std::pair<Package, About> look_up(app::Project& project, const std::string& targ
     found.emplace(draft.package, draft.header.about);
   });
   if (found) return *found;
+  if (!faults.errors.empty() && contains(project.planner().spec_names(), name)) throw Error(faults.errors.front());
   std::vector<store::Store> stores{project.store()};
   append(stores, project.store().upstreams());
   for (const store::Store& store : stores) {
@@ -97,7 +98,6 @@ std::pair<Package, About> look_up(app::Project& project, const std::string& targ
         return {{.name = name, .version = manifest->version}, manifest->about};
     }
   }
-  if (!faults.errors.empty()) throw Error(faults.errors.front());
   return {project.planner().plan({target}).at(name), {.summary = "a system package"}};
 }
 

@@ -17,6 +17,8 @@ def test_an_option_has_a_default_and_info_shows_it(project):
     info = project.json("info", "tool", "--define", "tone=loud")
     assert info["options"] == [{"name": "tone", "default": "so soft", "value": "loud", "text": "How it # sounds"}]
     assert [build["prefix"] for build in info["builds"]] == [str(project.prefix("tool"))]
+    project.spec("tool", "Requirez: low")
+    assert "unknown tag" in project.bld("info", "tool", status=2).stderr
     (project.folder / "specs/tool.spec").unlink()
     assert project.bld("info", "tool").stdout.startswith("tool 1.0: Counts zebras\n")
     assert "unknown package" in project.bld("info", "other", status=2).stderr
