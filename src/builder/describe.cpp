@@ -56,7 +56,8 @@ event::VariantReady ready_event(const std::string& package, const Artifact& arti
 std::string example_command(const Manifest& manifest) {
   // Only a command that needs no shell can follow `bld run PKG --`.
   for (const auto& command : manifest.bench) {
-    if (command.find_first_of("$`|&;<>()") == std::string::npos) return command;
+    if (command.find_first_of("$`|&;<>()") != std::string::npos) continue;
+    return command.find('=') < command.find(' ') ? "env " + command : command;
   }
   return "";
 }

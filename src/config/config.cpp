@@ -142,7 +142,8 @@ Config load_settings(const Options& options) {
 
   const fs::path base = settings.file.parent_path();
   settings.lock_file = (settings.file.empty() || settings.installed ? settings.cache_dir : base) / "bld.lock";
-  const Strings& presets = settings.presets = options.presets.empty() ? Strings() : option_words(options.presets, "--preset");
+  const Strings& presets = settings.presets =
+      options.presets.empty() ? Strings() : option_words(options.presets, "--preset");
   if (!settings.file.empty()) {
     if (fs::is_directory(base / "specs", ignored)) settings.specs = {base / "specs"};
     if (fs::is_directory(base / "toolfiles", ignored)) settings.toolfiles = {base / "toolfiles"};

@@ -14,7 +14,11 @@ constexpr std::string_view kHashFormat = "1";
 }  // namespace
 
 Identifier::Identifier(const Settings& settings, platform::Platform& platform, Plan& plan)
-    : settings_(settings), platform_(platform), host_(plan.host), plan_(plan), lib64_(lib64_input(plan.arch, platform.sysroot())) {}
+    : settings_(settings),
+      platform_(platform),
+      host_(plan.host),
+      plan_(plan),
+      lib64_(lib64_input(plan.arch, platform.sysroot())) {}
 
 HashInputs Identifier::choose_compilers(Package& package) {
   if (settings_.choices.contains(package.name)) package.compilers = settings_.choices.at(package.name).compilers;
@@ -88,7 +92,9 @@ void Identifier::add(Draft draft) {
   for (;; package.inputs.push_back({kSucceeds, package.hash})) {
     package.hash = hash_inputs(package.inputs);
     package.full_version = draft.hash_in_version ? package.version + "-" + package.hash : package.version;
-    if (!draft.hash_in_version || settings_.superseded.empty() || !settings_.superseded.contains(plan_.directory(package))) break;
+    if (!draft.hash_in_version || settings_.superseded.empty() ||
+        !settings_.superseded.contains(plan_.directory(package)))
+      break;
   }
   for (const auto& level : draft.levels) package.variants.push_back(make_variant(package, level, flags));
   record_views(package);

@@ -15,7 +15,8 @@ Strings release_names(const Store& store) {
   Strings names;
   for (const fs::path& folder : entries_of(store.root() / kReleaseFolder)) {
     const std::string name = folder.filename();
-    if (!name.starts_with('.') && !fs::is_symlink(folder) && os::is_present(folder / kFrozenList)) names.push_back(name);
+    if (!name.starts_with('.') && !fs::is_symlink(folder) && os::is_present(folder / kFrozenList))
+      names.push_back(name);
   }
   return names;
 }
@@ -43,7 +44,8 @@ void require_unfrozen(const Store& store, const Strings& directories) {
   };
   for (const auto& directory : taken) {
     if (hash_in(directory).size() == kHashLength && std::ranges::all_of(hash_in(directory), is_hash_digit)) continue;
-    throw refusal(directory).hint("its name has no hash, so give it another version or '## REVISION', or remove the release");
+    throw refusal(directory).hint(
+        "its name has no hash, so give it another version or '## REVISION', or remove the release");
   }
   supersede(store, taken);
   throw refusal(taken[0]).hint("the next 'bld build' gives the package another prefix");

@@ -83,7 +83,7 @@ def c_source(part, plugin, host):
         if other is part or part.takes_record_of(other):
             text += f'#include "{other.name}_record.h"\n'
     text += GUARD.replace("#pragma once\n", "") % "".join(
-        f"int {other.name}_run(void);\nstruct {other.name}_record;\nint {other.name}_get(struct {other.name}_record *);\n"
+        "int @_run(void);\nstruct @_record;\nint @_get(struct @_record *);\n".replace("@", other.name)
         for other in [part, *part.below])
     terms = [f"({{ static struct {name}_record own; own.id = 1; {name}_get(&own); }})"]
     if part.pool:
@@ -98,10 +98,11 @@ def c_source(part, plugin, host):
         body = f"((struct {host.name}_record *)record)->id" if part.takes_record_of(host) else "42"
         text += f"{linkage}int serve(void *record) {{ return {body}; }}\n"
     if plugin:
+        entry = "serve" if plugin.home == "host" else f"{plugin.name}_get"
         text += f"""static int use_plugin(void) {{
           void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
           if (!plugin) return -100;
-          int (*get)(void *) = (int (*)(void *))dlsym(plugin, "{'serve' if plugin.home == 'host' else plugin.name + '_get'}");
+          int (*get)(void *) = (int (*)(void *))dlsym(plugin, "{entry}");
           return {c_exchange(part, part if plugin.home == 'host' else plugin, 'get')}
                  + ((int (*)(void))dlsym(plugin, "{plugin.name}_run"))();
         }}\n"""
@@ -235,4 +236,5 @@ def try_stack(project, seed, mixes=False):
         answers.append(process.communicate()[0].strip())
     assert answers[0] == str(number), f"seed {seed} is wrong at the baseline: {answers[0]} for {number}"
     mixings = [project.manifest(name)["variants"][1]["mixing"] for name, level in built if level == V3]
-    return answers[1] == answers[0], follows, ["on request" if one.get("on_request") else one["rule"] for one in mixings]
+    rules = ["on request" if one.get("on_request") else one["rule"] for one in mixings]
+    return answers[1] == answers[0], follows, rules

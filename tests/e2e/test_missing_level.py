@@ -92,6 +92,15 @@ def test_an_old_machine_takes_the_level_from_a_cache_and_never_spoils_that(proje
     assert answer(project) == f"9 {V3}"
 
 
+def test_no_release_is_made_without_the_level(project):
+    project.configure(levels=[V2, V3], stack=["app"])
+    add_stubborn_app(project)
+    project.build(env=OLD_HOST)
+    assert V3 in project.bld("release", "create", "first", env=OLD_HOST, status=1).stderr
+    project.build()
+    project.bld("release", "create", "first")
+
+
 def test_a_baseline_that_cannot_be_built_fails(project):
     project.configure(levels=[V3])
     add_stubborn_app(project)

@@ -105,6 +105,10 @@ def test_it_runs_the_archives_own_configure(stack):
     assert "./configure " in log and "+ autoreconf" not in log
 
 
+def test_its_levels_are_free_to_mix(stack):
+    assert [variant["mixing"]["rule"] for variant in stack.manifest("ucx")["variants"]] == ["free"] * 3
+
+
 def test_a_second_build_builds_nothing(stack):
     assert set(stack.build("ucx").values()) == {"reused"}
 
