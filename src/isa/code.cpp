@@ -37,12 +37,12 @@ void load_archive(int fd, Elf* archive, Code& code) {
         image.substr(static_cast<size_t>(elf_getbase(member.get())), static_cast<size_t>(entry->ar_size));
     end = static_cast<size_t>(bytes.data() - image.data()) + bytes.size() + bytes.size() % 2;
     if (bytes.starts_with(elf::kLlvmBitcode)) code.unread.push_back(name);
-    const auto header = bytes.starts_with(ELFMAG) ? x86_64_header(member.get()) : std::nullopt;
+    const bool is_object =
+        bytes.starts_with(ELFMAG) && x86_64_header(member.get()).value_or(GElf_Ehdr()).e_type == ET_REL;
     // The archive's own tables have such names.
     const bool is_index = name.starts_with('/') || name.starts_with("__.");
-    if (!is_index && !bytes.starts_with(elf::kLlvmBitcode) && (!header || header->e_type != ET_REL))
-      code.foreign.push_back(name);
-    if (header && header->e_type == ET_REL) objects.push_back({name, read_code_sections(member.get(), bytes)});
+    if (!is_index && !bytes.starts_with(elf::kLlvmBitcode) && !is_object) code.foreign.push_back(name);
+    if (is_object) objects.push_back({name, read_code_sections(member.get(), bytes)});
     command = elf_next(member.get());
   }
   link_objects(objects, code);
