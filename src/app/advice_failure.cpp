@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/advice.hpp"
+#include "base/secrets.hpp"
 #include "builder/workspace.hpp"
 #include "fetch/archive.hpp"
 #include "lint/lint.hpp"
@@ -102,6 +103,16 @@ class Adviser {
                              ? "%check can write only in the build folder and $TMPDIR; the package is read-only"
                              : "a build can write only in its own folder and in %{i}; make that the prefix, as with "
                                "--prefix=%{i}, PREFIX=%{i} or -DCMAKE_INSTALL_PREFIX=%{i}");
+    }
+    for (const Source& download : package_.downloads) {
+      const fs::path build = builder::build_folder(project_.store().work_folder(package_.name), failed_.level);
+      if (!says({download.url}) || fs::exists(build.parent_path() / "sources" / download.file_name)) continue;
+      hints.push_back(
+          fmt::format("bld could not fetch {} ahead of this script; run '{} fetch {}' without --offline, or put a file "
+                      "of that name "
+                      "into a folder that 'mirrors' in build.yaml names",
+                      without_credentials(download.url), project_.command(), package_.name));
+      return;
     }
     if (says({"resolve host", "failure in name resolution", "Network is unreachable", "is the internet available"})) {
       hints.emplace_back(

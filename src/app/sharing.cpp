@@ -89,6 +89,16 @@ Gathered gather(Project& project, const Goods& goods, bool for_cache) {
   if (goods.targets.empty() == goods.release.empty()) throw Error::usage("name either packages or a --release");
   Gathered gathered;
   if (!goods.release.empty()) return gather_release(project, goods, gathered), gathered;
+  if (goods.all) {
+    const Plan plan = project.planner().plan(goods.targets);
+    for (const Package& package : plan.packages()) {
+      const auto found = package.system ? std::nullopt : project.store().find(plan.directory(package));
+      if (found && found->hash == package.hash) add_with_dependencies(project, *found, gathered.packages);
+    }
+    if (gathered.packages.empty())
+      throw Error::failure("nothing of that plan is installed").hint("run 'bld build -k' first");
+    return gathered;
+  }
   gathered.named = project.installed(goods.targets);
   for (const Manifest& manifest : gathered.named) add_with_dependencies(project, manifest, gathered.packages);
   for (const auto& target : goods.targets) {
@@ -125,7 +135,8 @@ exports::Bundle export_bundle(Project& project, const Goods& goods, const fs::pa
                                  .libexec = project.installation().libexec,
                                  .jobs = project.settings().jobs,
                                  .allow_unsandboxed = allow_unsandboxed,
-                                 .release = gathered.record()};
+                                 .release = gathered.record(),
+                                 .over = goods.over};
   for (const Manifest& manifest : gathered.named) {
     add_unique(request.targets, manifest.name);
     if (request.example.empty()) request.example = builder::example_command(manifest);
@@ -139,6 +150,7 @@ exports::Published export_tree(Project& project, const Goods& goods, exports::Tr
   request.libexec = project.installation().libexec;
   request.system = project.system_of(gathered.named.empty() ? gathered.packages.back() : gathered.named[0]);
   request.release = gathered.record();
+  request.over = goods.over;
   if (!as_image) return exports::write_tar(project.store(), gathered.packages, request);
   return exports::write_oci(project.store(), gathered.packages, closure_of(project.store(), gathered.named), request);
 }

@@ -15,6 +15,8 @@ struct Goods {
   Strings targets;
   std::string release;
   bool allow_closed = false;  // also the packages that have `readers`
+  bool all = false;           // whatever is installed of the targets' plan, with the build dependencies
+  fs::path over;              // a deployed root, whose packages an export leaves out
 };
 
 // With their run-time dependencies, and the companions that are installed.

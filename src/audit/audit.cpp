@@ -15,6 +15,7 @@
 #include "base/error.hpp"
 #include "elf/host_libraries.hpp"
 #include "isa/level.hpp"
+#include "model/plan.hpp"
 #include "platform/compilers.hpp"
 
 namespace bld::audit {
@@ -125,6 +126,7 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
   std::vector<Finding> copies = audit_hwcaps(input.tree, names, level);
   apply_dispatches(copies, input.dispatches);
   append(report.findings, copies);
+  append(report.findings, tell_supplied_level(used, input.reads_level));
   append(report.findings, idle_dispatches(input.dispatches, names));
 
   std::set<std::string> flags;
@@ -139,7 +141,8 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
 Provider Provider::of(const Manifest& manifest, const fs::path& root, const std::string& level) {
   const fs::path prefix = root / manifest.directory();
   const Artifact& artifact = manifest.artifact_for(level);
-  return {manifest.name, prefix, manifest.tree(prefix, level), artifact.library_dirs, false, &artifact};
+  return {manifest.name, prefix,    manifest.tree(prefix, level),      artifact.library_dirs,
+          false,         &artifact, !manifest.input(kOwnLevel).empty()};
 }
 
 Provider Provider::of(const Dependency& system) {
@@ -157,8 +160,15 @@ AuditReport audit_variant(const VariantInput& input) {
     report.other_misses += call.cache == "other miss" ? 1 : 0;
   }
   audit_built_code(input, calls, report);
+  const bool has_compiled = std::ranges::any_of(calls, [](const Call& call) {
+    return platform::compiler_family(call.compiler) == shim_format::Family::kNvcc ||
+           std::ranges::any_of(call.sources, [](const std::string& source) { return source.ends_with(".cu"); });
+  });
+  const DeviceClaim claim = input.declares_cuda ? DeviceClaim::kDeclared
+                            : has_compiled      ? DeviceClaim::kCompiled
+                                                : DeviceClaim::kNone;
   append(report.findings,
-         audit_device_code(input.tree, os::regular_files(input.tree), input.cuda_archs, input.dispatches));
+         audit_device_code(input.tree, os::regular_files(input.tree), input.cuda_archs, input.dispatches, claim));
   append(report.findings, audit_links(input));
   append(report.findings, audit_build_paths(input));
   append(report.findings, audit_relocation(input));
@@ -180,7 +190,8 @@ AuditReport audit_files(const fs::path& folder, const Strings& names, const Code
   if (installed != nullptr) append(report.findings, audit_loaded_code(*installed, files));
   append(report.findings, audit_hwcaps(folder, readable, level));
   apply_dispatches(report.findings, request.dispatches);
-  append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches));
+  append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches,
+                                            request.declares_cuda ? DeviceClaim::kDeclared : DeviceClaim::kNone));
   report.settle_grade();
   return report;
 }

@@ -15,6 +15,7 @@ struct Provider {
   Strings library_dirs;
   bool system = false;
   const Artifact* artifact = nullptr;  // null for a system package
+  bool has_own_level = false;          // see kOwnLevel
 
   static Provider of(const Manifest& manifest, const fs::path& root, const std::string& level);
   static Provider of(const Dependency& system);
@@ -25,7 +26,9 @@ struct Provider {
 
 struct VariantInput {
   std::string level;
-  Strings cuda_archs;   // empty without ## CUDA
+  bool reads_level = false;  // its spec names a macro of the level, so it means to pass that on
+  Strings cuda_archs;
+  bool declares_cuda = true;
   fs::path tree;        // where the files are now
   fs::path final_tree;  // where they will be installed: $ORIGIN is resolved from there
   fs::path root;
@@ -52,6 +55,7 @@ struct CodeRequest {
   Strings cuda_archs;
   Strings dispatches;
   int jobs = 1;
+  bool declares_cuda = true;
 };
 
 // The instructions and the device code of files whose build we did not see. With `installed`, also what they load.

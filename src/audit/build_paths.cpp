@@ -76,7 +76,12 @@ class BuildPathAudit {
       if (trim(all[i]).starts_with('#') && (i > 0 || !all[i].starts_with("#!"))) continue;
       for (const auto& word : words(all[i])) {
         // A recorded -ffile-prefix-map opens nothing.
-        if (!has_text(word, "-prefix-map=") && refuse_if_named(name, fmt::format("line {}", i + 1), word)) return;
+        if (has_text(word, "-prefix-map=") || !refuse_if_named(name, fmt::format("line {}", i + 1), word)) continue;
+        findings_.back().message += fmt::format(
+            "\n  hint: install what it needs from there, and end %install with: sed -i 's|%{{_builddir}}|%{{i}}|g' "
+            "%{{i}}/{}",
+            replace_all(shell_quote(name), "%", "%%"));
+        return;
       }
     }
   }

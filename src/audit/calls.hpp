@@ -15,9 +15,10 @@ struct Call {
   Strings sources;
   Strings inputs;
   Strings dropped;
-  Strings archives;    // the static libraries from outside the build that it read
-  std::string output;  // empty if the compiler chose the name
-  std::string cache;   // see shim_format::Field::kCache
+  std::string supplied_march;  // if the build passed none
+  Strings archives;            // the static libraries from outside the build that it read
+  std::string output;          // empty if the compiler chose the name
+  std::string cache;           // see shim_format::Field::kCache
 
   // For a message: without the options that only name folders, macros and warnings, if it is long.
   std::string command() const;

@@ -6,7 +6,7 @@
 namespace bld::audit {
 
 std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& names, const Strings& archs,
-                                       const Strings& dispatches) {
+                                       const Strings& dispatches, DeviceClaim claim) {
   std::vector<Finding> findings;
   Strings holders;
   for (const auto& name : names) {
@@ -29,14 +29,20 @@ std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& na
     if (declared != nullptr) {
       findings.push_back(
           {Finding::Severity::kAllowed, "cuda", name, problem + "; declared by ## DISPATCHES " + *declared});
-    } else {
+    } else if (claim == DeviceClaim::kDeclared) {
       findings.push_back({Finding::Severity::kError, "cuda", name, problem + "; compile it with $NVCCFLAGS"});
+    } else if (claim == DeviceClaim::kCompiled && problem.starts_with(gpu::kNoMachineCode)) {
+      findings.push_back({Finding::Severity::kError, "cuda", name,
+                          problem + "\n  hint: pass %{nvcc_flags_cuda_archs} to nvcc, or give the package its own "
+                                    "'cuda_archs' under 'packages' in build.yaml"});
+    } else {
+      findings.push_back({Finding::Severity::kWarning, "cuda", name, problem});
     }
   }
   if (archs.empty() && !holders.empty()) {
     findings.push_back({Finding::Severity::kWarning, "cuda", "",
-                        "device code is not checked without ## CUDA or --cuda-archs: " + some_of(holders)});
-  } else if (!archs.empty() && holders.empty()) {
+                        "device code is not checked without --cuda-archs: " + some_of(holders)});
+  } else if (!archs.empty() && holders.empty() && claim == DeviceClaim::kDeclared) {
     findings.push_back(
         {Finding::Severity::kWarning, "cuda", "", "CUDA architectures are listed, but no file holds device code"});
   }

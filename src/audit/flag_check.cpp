@@ -85,6 +85,19 @@ std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level,
                                    unread ? "its bytecode keeps that for the link" : "no instruction needs it yet"))};
 }
 
+std::vector<Finding> tell_supplied_level(const std::set<const Call*>& calls, bool is_meant) {
+  std::vector<const Call*> supplied(calls.begin(), calls.end());
+  std::erase_if(supplied, [](const Call* call) { return call->supplied_march.empty() || only_assembles(*call); });
+  if (supplied.empty()) return {};
+  const Call& first = *supplied.front();
+  return {{is_meant ? Finding::Severity::kWarning : Finding::Severity::kAllowed,
+           "flags",
+           "",
+           fmt::format("bld supplied {} to {} of {} compiler calls, to which the spec passed no -march\n  as in: {}",
+                       first.supplied_march, supplied.size(), calls.size(), first.command()),
+           {{"reason", "supplied"}, {"flag", first.supplied_march}, {"call", first.command()}}}};
+}
+
 const Call* unoptimised_call(const Origin& origin) {
   const Tally plain(origin, [](const CallFlags& flags) { return !flags.is_optimised(); });
   return plain.is_most() ? plain.found.front() : nullptr;

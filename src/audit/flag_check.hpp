@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "audit/code_files.hpp"
 #include "audit/origins.hpp"
 
@@ -14,6 +16,8 @@ std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level,
 std::vector<Finding> check_native(const CodeFile& file, const Level& level, const Origin& origin);
 // For a file whose instructions fit: whether they do so only by luck.
 std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin);
+// Says in how many of the calls the level came from the shim. That is a warning if the spec `is_meant` to pass it.
+std::vector<Finding> tell_supplied_level(const std::set<const Call*>& calls, bool is_meant);
 // A call without optimisation, if most of the file's calls are such.
 const Call* unoptimised_call(const Origin& origin);
 

@@ -51,13 +51,15 @@ class LoadAudit {
     for (const Provider& provider : input_.dependencies) {
       if (!is_higher(provider) || provider.artifact->audit.code_files == 0 || refused_.contains(provider.name))
         continue;
-      findings_.push_back({Finding::Severity::kWarning,
-                           "dependencies",
-                           "",
-                           fmt::format("its dependency {} is built for {}; nothing here is linked to code of it that "
-                                       "needs that, but may start or open some",
-                                       provider.name, provider.artifact->level),
-                           {{"grade", grade::kAssumed}}});
+      const char* effect = provider.has_own_level
+                               ? "an older CPU needs a twin in its place, which only SCRAM chooses"
+                               : "nothing here is linked to code of it that needs that, but may start or open some";
+      findings_.push_back(
+          {Finding::Severity::kWarning,
+           "dependencies",
+           "",
+           fmt::format("its dependency {} is built for {}; {}", provider.name, provider.artifact->level, effect),
+           {{"grade", grade::kAssumed}}});
     }
     return std::move(findings_);
   }
@@ -134,7 +136,9 @@ class LoadAudit {
     if (is_own(path)) return loaded;
     const Provider* owner = owner_of(path);
     if (owner != nullptr) loaded.name += " of " + owner->name;
-    if (owner != nullptr && !owner->system) {
+    if (owner != nullptr && owner->has_own_level && is_higher(*owner)) {
+      loaded.open = "is built for " + owner->artifact->level;
+    } else if (owner != nullptr && !owner->system) {
       loaded.provider = owner;
       const auto is_open = [&](const Finding& finding) {
         return finding.details.contains("grade") && fs::path(finding.file).filename() == path.filename();

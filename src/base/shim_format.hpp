@@ -24,6 +24,9 @@ constexpr std::string_view kSectionRule = "section";
 constexpr std::string_view kIllegalRule = "illegal";
 constexpr std::string_view kTraceOption = "--bld-trace";
 constexpr int kTraceDescriptor = 3;
+// bld-meter listens on this port of the sandbox for the guard, and sends the socket to bld through this descriptor.
+constexpr int kGuardPort = 3128;
+constexpr int kGuardDescriptor = 4;
 // In the sandbox, a link to that folder. Build tools clear the environment, so a variable would not do.
 constexpr std::string_view kSandboxLink = "/.bld-shim";
 
@@ -71,6 +74,7 @@ enum class Field : char {
   kInput = 'i',  // an object or a library
   kOutput = 'o',
   kDropped = 'x',
+  kAdded = 'p',    // one of the arguments, which the shim has put there
   kCache = 'h',    // "hit" or "miss" for a compile, the same with "other " before it for a link or a test, or empty
   kArchive = 'A',  // a static library from outside the build that it read
   kEnd = 'E',

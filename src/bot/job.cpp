@@ -21,6 +21,21 @@ constexpr const char* kLogName = "log.txt";
 constexpr size_t kLargestLog = size_t{64} << 20U;
 constexpr unsigned kNobody = 65534;
 
+// Makes the clone $0 a tree with its pull requests merged into their base, and runs the other arguments.
+constexpr const char* kMergeSource = R"(git -C "$0" checkout -q --detach base
+for ref in $(git -C "$0" for-each-ref --format='%(refname)' refs/with); do
+  git -C "$0" -c user.name=bld -c user.email=bld@localhost merge -q --no-edit "$ref"
+done
+rm -rf "$0/.git"
+exec "$@")";
+
+// The summary names it, and thereby the commits.
+fs::path source_folder(const std::string& repository, const std::vector<forge::Pull>& pulls) {
+  fs::path folder = fs::path("with") / repository;
+  for (const forge::Pull& pull : pulls) folder /= fmt::format("{}-{}", pull.number, pull.head);
+  return folder;
+}
+
 // The clone stands where the bot's own checkout does, so that relative paths in build.yaml mean the same.
 fs::path own_checkout(const Settings& settings) {
   fs::path folder = settings.file.parent_path();
@@ -46,7 +61,7 @@ os::Environment sealed_environment() {
   // HOME gives "~/" its meaning in build.yaml. The folder itself is not there.
   for (const char* name :
        {"HOME", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY",
-        "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) {
+        "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "PIP_INDEX_URL"}) {
     const std::string value = os::get_env(name);
     if (!value.empty() && !has_text(value, "@")) env[name] = value;
   }
@@ -104,6 +119,7 @@ bool is_in_system(const fs::path& path) {
 
 static std::vector<fs::path> folders_named_in(const Settings& settings) {
   std::vector<fs::path> folders = settings.upstreams;
+  folders.push_back(settings.ci.over);
   for (const auto& cache : usable_caches(settings)) folders.emplace_back(cache);
   folders.push_back(fetch::image_path(settings.image_source));
   for (const auto& entry : settings.system) folders.push_back(entry.second.prefix);
@@ -181,8 +197,14 @@ void SealedRun::fetch_commits(const std::string& token) const {
   // By name, not by the pull request's ref: that may have moved on since the request.
   Strings refspecs{fmt::format("+refs/heads/{}:refs/heads/base", task_.pull.base),
                    task_.pull.head + ":refs/heads/change"};
-  for (const forge::Pull& other : task_.with)
-    refspecs.push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
+  for (const auto& [repository, pulls] : task_.with) {
+    Strings own{fmt::format("+refs/heads/{}:refs/heads/base", pulls[0].base)};
+    for (const forge::Pull& other : pulls)
+      (repository.empty() ? refspecs : own).push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
+    if (repository.empty()) continue;
+    fs::create_directories(scratch_ / "work" / source_folder(repository, pulls));
+    Clone(scratch_ / "work" / source_folder(repository, pulls), pulls[0].clone_url, pulls[0].head, token).fetch(own, 3);
+  }
   // A fork's commit takes a moment to reach the repository.
   clone.fetch(refspecs, 3);
   // No file of the change is checked out on this side of the sandbox.
@@ -210,7 +232,15 @@ os::Command SealedRun::boxed_command(const Site& site) const {
 
   Strings argv{inside / "program/bld", "ci", "run", "--base", "refs/heads/base", "--head", task_.pull.head};
   append(argv, {"--out", task_.out, "--root", inside / "root", "--public-sources"});
-  for (const forge::Pull& other : task_.with) append(argv, {"--with", other.head});
+  for (const auto& [repository, pulls] : task_.with) {
+    const fs::path source = inside / source_folder(repository, pulls);
+    if (!repository.empty()) {
+      argv.insert(argv.begin(), {"/bin/bash", "-ec", kMergeSource, source});
+      append(argv, {"--source", site.settings.ci.repositories.at(repository) + "=" + source.string()});
+    }
+    for (const forge::Pull& other : repository.empty() ? pulls : std::vector<forge::Pull>())
+      append(argv, {"--with", other.head});
+  }
   if (!task_.url.empty()) append(argv, {"--url", task_.url});
   const std::string& arch = task_.arch.empty() ? site.options.arch : task_.arch;
   if (!arch.empty()) append(argv, {"--arch", arch});

@@ -21,7 +21,7 @@ std::vector<fs::path> shared_folders(const Site& site);
 
 struct Task {
   forge::Pull pull;
-  std::vector<forge::Pull> with;
+  std::map<std::string, std::vector<forge::Pull>> with;  // by OWNER/NAME, which is empty for the specs' repository
   std::string arch;
   fs::path out;     // where the results are published
   std::string url;  // where that is served, if it is

@@ -29,16 +29,18 @@ class OrderWords {
 
 bool read_test_options(OrderWords& line, Order& order) {
   if (line.take("with")) {
-    while (line.peek().starts_with('#')) {
-      const std::string digits = line.take().substr(1);
-      if (!is_made_of(digits, "0123456789", 1, 9) || digits[0] == '0') return false;
-      add_unique(order.with, Id{std::stoi(digits)});
+    while (has_text(line.peek(), "#")) {
+      const Strings parts = split(line.take(), '#');
+      if (parts.size() != 2 || !is_made_of(parts[1], "0123456789", 1, 9) || parts[1][0] == '0') return false;
+      if (!parts[0].empty() && (parts[0].size() > 200 || !fetch::is_plain_word(parts[0], "/-_."))) return false;
+      add_unique(order.with, std::pair(parts[0], Id{std::stoi(parts[1])}));
     }
     if (order.with.empty() || order.with.size() > kMostOtherPulls) return false;
   }
-  if (line.take("for")) {
-    order.arch = line.take();
-    if (order.arch.size() > 100 || !fetch::is_plain_word(order.arch, "_-.+")) return false;
+  for (bool has_more = line.take("for"); has_more; has_more = !line.done()) {
+    const std::string arch = line.take();
+    if (arch.size() > 100 || !fetch::is_plain_word(arch, "_-.+")) return false;
+    add_unique(order.archs, arch);
   }
   return line.done();
 }
@@ -72,8 +74,8 @@ Order read_order(std::string_view body, const std::string& login) {
     return is_order ? Order{.kind = Kind::kBackport, .branches = branches} : Order{};
   }
   if (line.take("test")) {
-    if (read_test_options(line, order)) return order;
-    // Without the "please", it is just a sentence.
+    // Without the "please", it may be just a sentence.
+    if (read_test_options(line, order) && (polite || order.archs.size() < 2)) return order;
     return polite ? Order{.kind = Kind::kTest, .problem = "write `please test [with #N] [for ARCH]`"} : Order{};
   }
   static const std::map<std::string, Kind> plain{{"abort", Kind::kAbort},

@@ -11,9 +11,9 @@ struct Order {
   enum class Kind { kNone, kTest, kAbort, kApprove, kReject, kHold, kUnhold, kBackport };
 
   Kind kind = Kind::kNone;
-  std::string commit;  // of "/ok to test", or its start
-  std::vector<Id> with;
-  std::string arch;
+  std::string commit;                            // of "/ok to test", or its start
+  std::vector<std::pair<std::string, Id>> with;  // each with its OWNER/NAME, which may be empty
+  Strings archs;
   Strings branches;     // of a backport
   std::string problem;  // a request for a test that cannot be read; holds nothing of the comment
 };

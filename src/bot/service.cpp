@@ -30,20 +30,20 @@ std::string trouble_in(const std::function<void()>& work) {
 Service::Service(Site site, Duty duty, const forge::Say& say)
     : site_(std::move(site)), duty_(std::move(duty)), say_(say), forge_(duty_.access, say) {
   rules_ = {site_.settings.ci, duty_.login.empty() ? forge_.login() : to_lower(duty_.login),
-            [this](const std::string& login) { return forge_.can_write(login); }};
+            to_lower(duty_.access.repository), [this](const std::string& login) { return forge_.can_write(login); }};
 }
 
-fs::path Service::run_file(Id number, Id request, const char* ending) const {
-  return site_.settings.ci.results / fmt::format(".bld/{}-{}.{}", number, request, ending);
+fs::path Service::run_file(Id number, const TestRequest& request, const char* ending) const {
+  return site_.settings.ci.results / fmt::format(".bld/{}-{}.{}", number, request.name, ending);
 }
 
-fs::path Service::out_folder(Id number, Id request) const {
-  return site_.settings.ci.results / fmt::format("{}/{}", number, request);
+fs::path Service::out_folder(Id number, const TestRequest& request) const {
+  return site_.settings.ci.results / fmt::format("{}/{}", number, request.name);
 }
 
-std::string Service::out_url(Id number, Id request) const {
+std::string Service::out_url(Id number, const TestRequest& request) const {
   const std::string& url = site_.settings.ci.url;
-  return url.empty() ? "" : fmt::format("{}{}{}/{}", url, url.ends_with('/') ? "" : "/", number, request);
+  return url.empty() ? "" : fmt::format("{}{}{}/{}", url, url.ends_with('/') ? "" : "/", number, request.name);
 }
 
 std::vector<Id> Service::numbers() { return duty_.pull != 0 ? std::vector{duty_.pull} : forge_.open_pulls(); }
@@ -83,18 +83,18 @@ Standing Service::serve(Id number) {
   standing.error = forge_.without_token(trouble_in([&] {
     Look seen = look(number, true);
     // The look after a test publishes its verdict, and finds a request that came meanwhile.
-    for (; seen.claimed && seen.state.request; seen = look(number, true)) run_test(seen.pull, *seen.state.request);
+    for (; !running_.empty(); seen = look(number, true)) run_tests(number);
     standing.head = seen.pull.head;
     if (seen.pull.open) standing.labels = seen.state.labels();
   }));
-  running_.reset();
+  running_.clear();
   return standing;
 }
 
 std::vector<forge::Status> Service::own_statuses(const std::string& commit) {
   std::vector<forge::Status> statuses = forge_.statuses(commit);
   std::erase_if(statuses, [&](const forge::Status& status) {
-    return status.author != rules_.login || status.context != kStatusContext;
+    return status.author != rules_.login || !(status.context + "/").starts_with(kStatusContext + std::string("/"));
   });
   return statuses;
 }
@@ -113,57 +113,65 @@ Service::Look Service::look(Id number, bool may_claim) {
     settled = seen.pull.open && before.head == seen.pull.head && before.base == seen.pull.base;
   }
   OwnComment own = find_own_comment(comments, rules_.login);
-  Memory memory = update_memory(own.memory, seen.pull, comments, pushes);
+  const Memory memory = update_memory(own.memory, seen.pull, comments, pushes);
   const std::vector<forge::Status> statuses = own_statuses(seen.pull.head);
   State& state = seen.state = replay(seen.pull, comments, statuses, memory, rules_);
 
-  const bool due = may_claim && state.tests == Tests::kQueued;
-  std::string result = state.has_result() && memory.result_of == state.request_id() ? own.result : "";
-  if (due) {
-    state.tests = Tests::kStarted;
-  } else if (state.tests == Tests::kStarted) {
-    result = take_verdict(seen);
+  Strings due;
+  for (auto& [context, request] : state.requests) {
+    if (may_claim && request.tests == Tests::kQueued) {
+      request.tests = Tests::kStarted;
+      due.push_back(context);
+    } else if (request.tests == Tests::kStarted) {
+      own.results[request.name] = take_verdict(seen.pull, request);
+    }
   }
 
   // The comment goes first. Until the status follows, the next look would publish the verdict again.
-  memory.result_of = result.empty() ? 0 : state.request_id();
-  const std::string body = forge_.without_token(write_own_comment(result, memory, state));
+  const std::string body = forge_.without_token(write_own_comment(own.results, memory, state));
   if (body != own.comment.body) own.comment = forge_.save_comment(number, own.comment.id, body);
   for (const Id id : own.doubles) forge_.delete_comment(id);
-  if (!due) keep_status(seen, statuses, own.comment.url);
+  keep_statuses(seen, statuses, own.comment.url, due);
   keep_labels(seen);
-  // Last, so that a failure above leaves the request to the next look.
-  seen.claimed = due && claim(seen.pull, state.request_id());
+  // Last, so that a failure above leaves the requests to the next look.
+  for (const auto& context : due) claim(seen.pull, context, state.requests.at(context));
   return seen;
 }
 
 // Bots on different machines share only the forge. Of those that say "started", the first one runs the test.
-bool Service::claim(const forge::Pull& pull, Id request) {
+void Service::claim(const forge::Pull& pull, const std::string& context, const TestRequest& request) {
   const fs::path lock = run_file(pull.number, request, "lock");
   fs::remove(run_file(pull.number, request, "json"));
-  running_.emplace(lock);
-  forge::Status started = status_of(pull.number, request, Tests::kStarted);
+  std::list<Run> claimed(1);
+  claimed.front().lock.emplace(lock);
+  forge::Status started = status_of(pull.number, request.comment.id, Tests::kStarted, context);
   if (const std::string url = out_url(pull.number, request); !url.empty()) started.url = url + "/log.txt";
   const Id ours = forge_.add_status(pull.head, started);
   for (const forge::Status& status : own_statuses(pull.head)) {
-    if (status.description != started.description || status.id >= ours) continue;
-    fs::remove(lock);
-    running_.reset();
-    return false;
+    if (status.context == context && status.description == started.description && status.id < ours)
+      return void(fs::remove(lock));
   }
-  return true;
+  claimed.front().pull = pull;
+  claimed.front().request = request;
+  running_.splice(running_.end(), claimed);
 }
 
-void Service::keep_status(const Look& look, const std::vector<forge::Status>& statuses, const std::string& link) {
+void Service::keep_statuses(const Look& look, const std::vector<forge::Status>& statuses, const std::string& link,
+                            const Strings& due) {
   const Id number = look.pull.number;
-  forge::Status wanted = status_of(number, look.state.request_id(), look.state.tests);
-  wanted.url = link;
-  const auto last = std::find_if(statuses.rbegin(), statuses.rend(),
-                                 [&](const forge::Status& status) { return is_status_of(number, status); });
-  // Opening a second pull request for a tested commit, as anyone can, must not cover its verdict.
-  const bool shown = last != statuses.rend() ? last->description == wanted.description && last->state == wanted.state
-                                             : !statuses.empty() && !look.state.request;
-  if (!shown) forge_.add_status(look.pull.head, wanted);
+  std::map<std::string, const forge::Status*> shown{{kStatusContext, nullptr}};
+  for (const auto& entry : look.state.requests) shown[entry.first];
+  for (const forge::Status& status : statuses) {
+    if (is_status_of(number, status)) shown[status.context] = &status;
+  }
+  for (const auto& [context, last] : shown) {
+    forge::Status wanted = look.state.status(number, context);
+    wanted.url = link;
+    // Opening a second pull request for a tested commit, as anyone can, must not cover its verdict.
+    const bool is_shown = last != nullptr ? last->description == wanted.description && last->state == wanted.state
+                                          : !statuses.empty() && look.state.requests.empty();
+    if (!is_shown && !contains(due, context)) forge_.add_status(look.pull.head, wanted);
+  }
 }
 
 // One by one: to set the whole list would undo what someone has added meanwhile.
@@ -181,83 +189,98 @@ void Service::keep_labels(const Look& look) {
 
 Task Service::task_for(const forge::Pull& pull, const TestRequest& request) {
   Task task{.pull = pull,
-            .arch = request.order.arch,
-            .out = out_folder(pull.number, request.comment.id),
-            .url = out_url(pull.number, request.comment.id)};
-  for (const Id number : request.order.with) {
-    const forge::Pull& other = task.with.emplace_back(forge_.pull(number));
-    const std::optional<forge::Push> push = arrival(forge_.pushes(other), other.head);
-    if (push && push->precedes(request.comment)) continue;
-    throw Error::failure(push ? fmt::format("#{} was pushed to after the request", number)
-                              : fmt::format("the forge does not show when #{} was last pushed to", number));
+            .arch = request.arch,
+            .out = out_folder(pull.number, request),
+            .url = out_url(pull.number, request)};
+  for (const auto& [repository, number] : request.order.with) {
+    forge::Access access = duty_.access;
+    if (!repository.empty()) access.repository = repository;
+    forge::Forge home(access, say_);
+    const forge::Pull other = home.pull(number);
+    const std::optional<forge::Push> push = arrival(home.pushes(other), other.head);
+    if (!push || !push->precedes(request.comment)) {
+      throw Error::failure(
+          push ? fmt::format("{}#{} was pushed to after the request", repository, number)
+               : fmt::format("the forge does not show when {}#{} was last pushed to", repository, number));
+    }
+    task.with[repository].push_back(other);
   }
   return task;
 }
 
-bool Service::is_still_wanted(Id number, Id request) {
-  bool wanted = true;
-  // The forge may be down for a while, and that is no reason to lose a test.
+// Starts it if need be, and waits a moment. Saves the verdict of one that has ended.
+bool Service::has_ended(Run& run) {
+  const fs::path out = out_folder(run.pull.number, run.request);
+  bool is_over = true;
   const std::string trouble = trouble_in([&] {
-    wanted = look(number, false).state.request_id() == request;
-    for (const Id other : wanted ? numbers() : std::vector<Id>{}) {
-      if (other != number) look(other, false);
+    if (!run.process) {
+      say_(fmt::format("#{}: testing {} for {}, in {}", run.pull.number, run.pull.head, run.request.comment.author,
+                       out.string()));
+      run.process.emplace(site_, task_for(run.pull, run.request), forge_.token());
+      run.clock = {};
     }
+    if (run.process->wait_for(0.1)) {
+      const Tests verdict = run.process->finish() ? Tests::kPassed : Tests::kFailed;
+      return save_verdict(run, verdict, os::read_file(out / "summary.md"));
+    }
+    if (run.clock.seconds() >= duty_.timeout) throw Error::failure("it took over " + format_seconds(duty_.timeout));
+    is_over = false;
   });
-  if (!trouble.empty()) say_(forge_.without_token(trouble));
-  return wanted;
+  if (!trouble.empty())
+    save_verdict(run, Tests::kError, describe_trouble(run.pull.head, forge_.without_token(trouble)));
+  return is_over;
 }
 
-void Service::run_test(const forge::Pull& pull, const TestRequest& request) {
-  const Id id = request.comment.id;
-  const auto give_up = [&](const std::string& reason) {
-    save_verdict(pull, id, Tests::kError, describe_trouble(pull.head, forge_.without_token(reason)));
-    running_.reset();
-  };
-  say_(fmt::format("#{}: testing {} for {}, in {}", pull.number, pull.head, request.comment.author,
-                   out_folder(pull.number, id).string()));
-  try {
-    const std::string trouble = trouble_in([&] {
-      SealedRun run(site_, task_for(pull, request), forge_.token());
-      for (const os::Stopwatch clock; !run.wait_for(std::min(duty_.interval, duty_.timeout - clock.seconds()));) {
-        if (clock.seconds() >= duty_.timeout) throw Error::failure("it took over " + format_seconds(duty_.timeout));
-        if (!is_still_wanted(pull.number, id)) throw Error::failure("it was stopped");
-      }
-      const Tests verdict = run.finish() ? Tests::kPassed : Tests::kFailed;
-      save_verdict(pull, id, verdict, os::read_file(out_folder(pull.number, id) / "summary.md"));
+// Side by side, with those that are asked for meanwhile, until none is left.
+void Service::run_tests(Id number) {
+  const auto follow_forge = [&] {
+    const State state = look(number, true).state;
+    running_.remove_if([&](const Run& run) {
+      if (std::ranges::any_of(state.requests, [&](const auto& entry) { return entry.second.name == run.request.name; }))
+        return false;
+      return save_verdict(run, Tests::kError, describe_trouble(run.pull.head, "it was stopped")), true;
     });
-    if (!trouble.empty()) give_up(trouble);
-    running_.reset();
+    for (const Id other : running_.empty() ? std::vector<Id>() : numbers()) {
+      if (other != number) look(other, false);
+    }
+  };
+  try {
+    for (os::Stopwatch clock; !running_.empty();) {
+      const bool has_verdict = running_.remove_if([&](Run& run) { return has_ended(run); }) > 0;
+      if (running_.empty() || (!has_verdict && clock.seconds() < duty_.interval)) continue;
+      // The forge may be down for a while, and that is no reason to lose a test.
+      if (const std::string trouble = trouble_in(follow_forge); !trouble.empty()) say_(forge_.without_token(trouble));
+      clock = {};
+    }
   } catch (const os::Interrupted&) {
     const os::Uninterrupted clearing_up;
-    give_up("the bot was told to stop");
-    trouble_in([&] { look(pull.number, false); });
+    for (const Run& run : running_)
+      save_verdict(run, Tests::kError, describe_trouble(run.pull.head, "the bot was told to stop"));
+    running_.clear();
+    trouble_in([&] { look(number, false); });
     throw;
   }
 }
 
 // On disk first, so that hours of work survive a forge that is down at their end.
-void Service::save_verdict(const forge::Pull& pull, Id request, Tests verdict, const std::string& summary) const {
-  Json stored = Json::object();
-  stored["format"] = 1;
-  stored["state"] = status_of(pull.number, request, verdict).state;
-  stored["summary"] = summary;
-  os::write_file(run_file(pull.number, request, "json"), dump_json(std::move(stored)));
+void Service::save_verdict(const Run& run, Tests verdict, const std::string& summary) const {
+  os::write_file(run_file(run.pull.number, run.request, "json"),
+                 dump_json({{"format", 1}, {"state", status_of(0, 0, verdict).state}, {"summary", summary}}));
 }
 
 // Of a test that was started here and has ended. Returns the result for the comment, or nothing.
-std::string Service::take_verdict(Look& look) const {
-  const Id number = look.pull.number;
-  const Id request = look.state.request_id();
+std::string Service::take_verdict(const forge::Pull& pull, TestRequest& request) const {
+  const Id number = pull.number;
   const fs::path lock = run_file(number, request, "lock");
   if (!fs::exists(lock) || os::is_locked(lock)) return "";
 
-  look.state.tests = Tests::kError;
-  std::string summary = describe_trouble(look.pull.head, "the bot died during the test");
+  request.tests = Tests::kError;
+  std::string summary = describe_trouble(pull.head, "the bot died during the test");
   if (const auto text = os::read_if_exists(run_file(number, request, "json"))) {
     const Json stored = parse_stored_json(*text, run_file(number, request, "json"), 1);
     summary = forge::text_at(stored, "/summary");
     for (const Tests verdict : {Tests::kPassed, Tests::kFailed}) {
-      if (forge::text_at(stored, "/state") == status_of(number, request, verdict).state) look.state.tests = verdict;
+      if (forge::text_at(stored, "/state") == status_of(0, 0, verdict).state) request.tests = verdict;
     }
   }
   const std::string url = out_url(number, request);

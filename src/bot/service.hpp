@@ -1,8 +1,11 @@
 #pragma once
 
+#include <list>
+
 #include "bot/job.hpp"
 #include "bot/state.hpp"
 #include "os/lock.hpp"
+#include "os/stopwatch.hpp"
 
 namespace bld::bot {
 
@@ -40,7 +43,14 @@ class Service {
   struct Look {
     forge::Pull pull;
     State state;
-    bool claimed = false;  // its test is ours to run
+  };
+  // A test that is ours to run, from the claim to the verdict.
+  struct Run {
+    forge::Pull pull;
+    TestRequest request;
+    std::optional<os::FileLock> lock;
+    std::optional<SealedRun> process;
+    os::Stopwatch clock;
   };
 
   std::vector<Id> numbers();
@@ -49,19 +59,20 @@ class Service {
   Standing serve(Id number);
   Look look(Id number, bool may_claim);
   std::vector<forge::Status> own_statuses(const std::string& commit);
-  bool claim(const forge::Pull& pull, Id request);
-  void keep_status(const Look& look, const std::vector<forge::Status>& statuses, const std::string& link);
+  void claim(const forge::Pull& pull, const std::string& context, const TestRequest& request);
+  void keep_statuses(const Look& look, const std::vector<forge::Status>& statuses, const std::string& link,
+                     const Strings& due);
   void keep_labels(const Look& look);
 
-  void run_test(const forge::Pull& pull, const TestRequest& request);
+  void run_tests(Id number);
+  bool has_ended(Run& run);
   Task task_for(const forge::Pull& pull, const TestRequest& request);
-  bool is_still_wanted(Id number, Id request);
-  void save_verdict(const forge::Pull& pull, Id request, Tests verdict, const std::string& summary) const;
-  std::string take_verdict(Look& look) const;
+  void save_verdict(const Run& run, Tests verdict, const std::string& summary) const;
+  std::string take_verdict(const forge::Pull& pull, TestRequest& request) const;
 
-  fs::path run_file(Id number, Id request, const char* ending) const;
-  fs::path out_folder(Id number, Id request) const;
-  std::string out_url(Id number, Id request) const;
+  fs::path run_file(Id number, const TestRequest& request, const char* ending) const;
+  fs::path out_folder(Id number, const TestRequest& request) const;
+  std::string out_url(Id number, const TestRequest& request) const;
 
   Site site_;
   Duty duty_;
@@ -69,7 +80,7 @@ class Service {
   forge::Forge forge_;
   Rules rules_;
   std::map<Id, std::string> backported_;  // with Pull::activity at that time
-  std::optional<os::FileLock> running_;   // from the claim to the verdict
+  std::list<Run> running_;
 };
 
 }  // namespace bld::bot

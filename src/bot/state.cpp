@@ -28,7 +28,8 @@ class Replay {
     if (comment.edited) return refuse(comment, "it was edited; write a new one");
     if (order.kind == Kind::kTest) return ask_for_test(comment, std::move(order));
     if (order.kind == Kind::kAbort) {
-      state_.aborted = state_.request.has_value();
+      state_.aborted = !state_.requests.empty();
+      for (auto& entry : state_.requests) entry.second.aborted = true;
     } else if (!is_listed(rules_.settings.signers, comment.author)) {
       refuse(comment, "only the signers of `build.yaml` can sign or hold");
     } else if (order.kind == Kind::kHold) {
@@ -42,18 +43,16 @@ class Replay {
   }
 
   State finish(const std::vector<forge::Status>& statuses) {
-    if (!state_.request) return state_;
-    state_.tests = Tests::kQueued;
     for (const forge::Status& status : statuses) {
+      if (!state_.requests.contains(status.context)) continue;
+      TestRequest& request = state_.requests.at(status.context);
       for (const Tests tests : {Tests::kStarted, Tests::kPassed, Tests::kFailed, Tests::kError}) {
-        const forge::Status meant = status_of(pull_.number, state_.request_id(), tests);
-        if (!state_.has_result() && status.description == meant.description) state_.tests = tests;
+        const forge::Status meant = status_of(pull_.number, request.comment.id, tests);
+        if (!request.has_result() && status.description == meant.description) request.tests = tests;
       }
     }
-    if (state_.aborted && !state_.has_result()) {
-      state_.tests = Tests::kWaiting;
-      state_.request.reset();
-    }
+    std::erase_if(state_.requests,
+                  [](const auto& entry) { return entry.second.aborted && !entry.second.has_result(); });
     return state_;
   }
 
@@ -61,7 +60,7 @@ class Replay {
   bool is_in_force(const forge::Comment& comment, const Order& order) const {
     if (order.kind == Order::Kind::kHold || order.kind == Order::Kind::kUnhold) return true;
     // A commit's full name leaves no doubt about what was meant.
-    const bool certain = order.commit == pull_.head || (order.kind == Order::Kind::kAbort && state_.request);
+    const bool certain = order.commit == pull_.head || (order.kind == Order::Kind::kAbort && !state_.requests.empty());
     return comment.id > (certain ? memory_.before_base : memory_.before_head);
   }
 
@@ -76,17 +75,25 @@ class Replay {
   void ask_for_test(const forge::Comment& comment, Order order) {
     if (!order.problem.empty()) return refuse(comment, order.problem);
     if (!pull_.head.starts_with(order.commit)) return refuse(comment, order.commit + " is not the head");
-    if (contains(order.with, pull_.number)) return refuse(comment, "`with` takes other pull requests");
-    if (!order.arch.empty()) {
-      const Strings& known = rules_.settings.archs;
-      const auto found = std::ranges::find_if(known, [&](const auto& arch) { return to_lower(arch) == order.arch; });
+    for (auto& [repository, number] : order.with) {
+      if (repository == rules_.repository) repository.clear();
+      if (repository.empty() && number == pull_.number) return refuse(comment, "`with` takes other pull requests");
+      if (!repository.empty() && !rules_.settings.repositories.contains(repository))
+        return refuse(comment, fmt::format("`build.yaml` lists no `{}` under `ci.repositories`", repository));
+    }
+    const Strings& known = rules_.settings.archs;
+    for (std::string& arch : order.archs) {
+      const auto found = std::ranges::find(known, arch, to_lower);
       if (found == known.end()) {
         return refuse(comment, known.empty() ? "`build.yaml` lists no `archs` under `ci`"
                                              : fmt::format("`for` takes `{}`", join(known, "`, `")));
       }
-      order.arch = *found;
+      arch = *found;
     }
-    state_.request = {comment, std::move(order)};
+    for (int count = 0; const std::string& arch : order.archs.empty() ? Strings{""} : order.archs) {
+      const std::string name = std::to_string(comment.id) + (++count > 1 ? "-" + std::to_string(count) : "");
+      state_.requests[kStatusContext + (arch.empty() ? "" : "/" + arch)] = {comment, order, arch, name};
+    }
     state_.aborted = false;
   }
 
@@ -140,21 +147,37 @@ State replay(const forge::Pull& pull, const std::vector<forge::Comment>& comment
   return reader.finish(statuses);
 }
 
+Tests State::tests() const {
+  Tests all = requests.empty() ? Tests::kWaiting : Tests::kPassed;
+  for (const auto& entry : requests) all = std::min(all, entry.second.tests);
+  return all;
+}
+
+forge::Status State::status(Id number, const std::string& context) const {
+  if (requests.contains(context))
+    return status_of(number, requests.at(context).comment.id, requests.at(context).tests, context);
+  if (context != kStatusContext) return status_of(number, 0, Tests::kWaiting, context);
+  Id latest = 0;
+  for (const auto& entry : requests) latest = std::max(latest, entry.second.comment.id);
+  return status_of(number, latest, tests());
+}
+
 Strings State::labels() const {
-  Strings names{tests == Tests::kPassed    ? "tests-approved"
-                : has_result()             ? "tests-rejected"
-                : tests == Tests::kStarted ? "tests-started"
-                                           : "tests-pending",
+  Strings names{tests() == Tests::kPassed    ? "tests-approved"
+                : tests() >= Tests::kFailed  ? "tests-rejected"
+                : tests() == Tests::kStarted ? "tests-started"
+                                             : "tests-pending",
                 approved         ? "externals-approved"
                 : signer.empty() ? "externals-pending"
                                  : "externals-rejected",
                 approved && holders.empty() ? "fully-signed" : "pending-signatures"};
   if (!holders.empty()) names.emplace_back("hold");
-  if (request && !request->order.with.empty()) names.emplace_back("requires-external");
+  if (std::ranges::any_of(requests, [](const auto& entry) { return !entry.second.order.with.empty(); }))
+    names.emplace_back("requires-external");
   return names;
 }
 
-forge::Status status_of(Id number, Id request, Tests tests) {
+forge::Status status_of(Id number, Id request, Tests tests, const std::string& context) {
   static const std::map<Tests, std::pair<const char*, const char*>> table{
       {Tests::kWaiting, {"pending", "waiting for 'please test'"}},
       {Tests::kQueued, {"pending", "queued"}},
@@ -165,7 +188,7 @@ forge::Status status_of(Id number, Id request, Tests tests) {
   const auto [state, text] = table.at(tests);
   return {
       .state = state,
-      .context = kStatusContext,
+      .context = context,
       .description = fmt::format("#{}: {}{}", number, text, request == 0 ? "" : fmt::format(" (comment {})", request))};
 }
 

@@ -16,7 +16,6 @@ struct Memory {
   Id earlier_push = 0;  // the latest of another commit: it changes when the head leaves and comes back unseen
   Id before_head = 0;   // the last comment that was written for another head or base
   Id before_base = 0;   // the last that was written for another base
-  Id result_of = 0;     // the request whose summary the bot's comment shows
 };
 
 // The push that made the commit the head, if the forge has recorded it yet.
@@ -24,30 +23,39 @@ std::optional<forge::Push> arrival(const std::vector<forge::Push>& pushes, const
 Memory update_memory(const Memory& old, const forge::Pull& pull, const std::vector<forge::Comment>& comments,
                      const std::vector<forge::Push>& pushes);
 
-enum class Tests { kWaiting, kQueued, kStarted, kPassed, kFailed, kError };
+// Of several tests, the first of these that one has stands for all.
+enum class Tests { kWaiting, kStarted, kQueued, kFailed, kError, kPassed };
 
+// The test for one architecture.
 struct TestRequest {
   forge::Comment comment;
   Order order;
+  std::string arch;  // empty for the bot's own
+  std::string name;  // the comment's id, and for each further architecture in it a number
+  Tests tests = Tests::kQueued;
+  bool aborted = false;
+
+  bool has_result() const { return tests >= Tests::kFailed; }
 };
 
 struct State {
-  Tests tests = Tests::kWaiting;
-  std::optional<TestRequest> request;  // absent while waiting
+  std::map<std::string, TestRequest> requests;  // the latest for each status's context
   bool aborted = false;
   std::string signer;  // of the last signature
   bool approved = false;
   Strings holders;
   Strings refusals;  // of what permitted people wrote, in Markdown
 
-  bool has_result() const { return tests >= Tests::kPassed; }
-  Id request_id() const { return request ? request->comment.id : 0; }
+  Tests tests() const;
+  // Without a request for the bot's own architecture, kStatusContext stands for all the others.
+  forge::Status status(Id number, const std::string& context) const;
   Strings labels() const;
 };
 
 struct Rules {
   CiSettings settings;
-  std::string login;  // the bot's
+  std::string login;       // the bot's
+  std::string repository;  // its OWNER/NAME, in lower case
   std::function<bool(const std::string&)> can_write;
 };
 
@@ -56,7 +64,7 @@ State replay(const forge::Pull& pull, const std::vector<forge::Comment>& comment
              const std::vector<forge::Status>& statuses, const Memory& memory, const Rules& rules);
 
 // The commit status that stands for a state. Two pull requests may share a commit, so it names its own.
-forge::Status status_of(Id number, Id request, Tests tests);
+forge::Status status_of(Id number, Id request, Tests tests, const std::string& context = kStatusContext);
 bool is_status_of(Id number, const forge::Status& status);
 
 // Every label that the bot keeps, with its colour.

@@ -4,6 +4,7 @@
 
 #include "audit/audit.hpp"
 #include "audit/secrets.hpp"
+#include "plan/driver_macros.hpp"
 #include "store/level_choice.hpp"
 
 namespace bld::builder {
@@ -40,8 +41,13 @@ AuditReport audit_tree(const Build& build, const Dependencies& linked, const Obs
                        const Artifact& artifact) {
   const std::string& level = build.variant.level;
   const Stage& stage = build.stage;
+  const auto is_level_macro = [](const HashInput& input) {
+    return input.label.starts_with("macro ") && plan::is_level_macro(words(input.label).back());
+  };
   audit::VariantInput input{.level = level,
-                            .cuda_archs = build.package().cuda_archs,
+                            .reads_level = std::ranges::any_of(build.package().inputs, is_level_macro),
+                            .cuda_archs = plan::cuda_archs_of(build.job.settings, build.package().name),
+                            .declares_cuda = !build.package().cuda_archs.empty(),
                             .tree = stage.tree(),
                             .final_tree = stage.final_tree(),
                             .root = build.root(),

@@ -184,7 +184,7 @@ sandbox::Box box_with(const Build& build, bool writable_stage, std::vector<sandb
   append(more, build.shim.mounts);
   sandbox::Box whole = box_of(build, writable_stage, more);
   whole.env.insert(build.shim.env.begin(), build.shim.env.end());
-  whole.network = build.recipe.network && !build.job.settings.offline;
+  whole.network = build.recipe.network && !build.job.settings.offline && build.job.settings.network_builds;
   if (whole.network) pass_network_settings(whole.env);
   return whole;
 }
@@ -228,9 +228,11 @@ fs::path Build::search_links() const { return as_traced(*this, seen_scripts / "f
 Build set_up(Workspace workspace, Recipe recipe) {
   Build build{std::move(workspace), std::move(recipe)};
   const BuildSettings& settings = build.job.settings;
-  if (build.recipe.network && !settings.network_builds) {
+  if (build.recipe.network && !settings.network_builds && !contains(settings.guarded_builds, build.package().name)) {
     throw Error::failure("the spec has ## NETWORK, and a change under test gets no network")
-        .hint("declare its downloads as sources; or read the change, and test it with --allow-network");
+        .hint(
+            "declare its downloads as sources; list it under ci.network on the base; or read the change, and test it "
+            "with --allow-network");
   }
   const std::string& level = build.variant.level;
   const fs::path scripts = build.folder / "scripts";

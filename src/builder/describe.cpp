@@ -33,6 +33,7 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   for (const auto& command : recipe.bench) manifest.bench.push_back(without_paths(command));
   for (const auto& command : recipe.results) manifest.results.push_back(without_paths(command));
   manifest.tolerance = recipe.tolerance;
+  manifest.post = without_secrets(without_paths(recipe.post));
   About& about = manifest.about = recipe.about;
   for (std::string* text : {&about.summary, &about.url, &about.description})
     *text = without_secrets(without_paths(*text));

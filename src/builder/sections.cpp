@@ -1,11 +1,13 @@
 #include "builder/sections.hpp"
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 
 #include <csignal>
 
 #include "base/secrets.hpp"
 #include "builder/out_of_memory.hpp"
+#include "fetch/guard.hpp"
 #include "isa/cpu.hpp"
 #include "trace/watch.hpp"
 
@@ -102,7 +104,20 @@ Outcome execute(const Build& build, Attempt& attempt, const std::string& name, c
   const bool lacks_level = is_recorded && !isa::can_run(build.variant.level);
   if (lacks_level) watch.end_at_illegal_instruction();
   if (!is_recorded || attempt.unobserved.contains(name)) watch.turn_off();
+  std::optional<fetch::Guard> proxy;
+  os::Fd channel;
+  if (build.recipe.network && !settings.network_builds && !settings.offline && box.enabled) {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      throw Error::system("cannot make a socket");
+    channel = os::Fd(ends[0]);
+    proxy.emplace(os::Fd(ends[1]));
+    fetch::use_proxy(box.env, box.env["BLD_GUARD"] = fmt::format("http://127.0.0.1:{}", shim_format::kGuardPort));
+    // Those are the sandbox's own, where a test may start a server.
+    box.env["no_proxy"] = "localhost,127.0.0.1";
+  }
   os::Command command = watch.wrap(box, argv, meter);
+  if (channel) command.fds[shim_format::kGuardDescriptor] = channel.get();
   command.log = build.log;
   command.timeout_seconds = settings.timeout_seconds;
   const os::Result result = [&] {

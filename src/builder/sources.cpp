@@ -54,12 +54,8 @@ std::vector<const Source*> remote_sources(const Package& package) {
 
 std::map<std::string, const Source*> loose_sources(const Package& package) {
   std::map<std::string, const Source*> loose;
-  for (const auto& [tag, list] : {std::pair("Source", &package.sources), std::pair("Patch", &package.patches),
-                                  std::pair("Download", &package.downloads)}) {
-    for (const Source& source : *list) {
-      if (!source.local.empty() || !source.sha256.empty()) continue;
-      loose[PackageRead{"source", package.name, tag + std::to_string(source.number)}.key()] = &source;
-    }
+  for (const Source* source : remote_sources(package)) {
+    if (source->sha256.empty()) loose[PackageRead{"source", package.name, source->tag}.key()] = source;
   }
   return loose;
 }

@@ -21,8 +21,10 @@ void write_installer(Outcome& outcome, Side* change, const fs::path& out, const 
   }
   try {
     if (!targets.empty()) {
+      app::Goods goods(targets);
+      goods.over = change->settings().ci.over;
       append(outcome.notes,
-             app::export_bundle(change->project(), targets, out, url, !change->settings().sandbox).warnings);
+             app::export_bundle(change->project(), goods, out, url, !change->settings().sandbox).warnings);
       const std::string script = url.substr(0, url.find_last_not_of('/') + 1) + "/install.sh";
       outcome.install_command = url.empty() ? shell_join({out / "install.sh", "dev-area"})
                                             : fmt::format("curl -fsSL {} | sh -s dev-area", shell_quote(script));

@@ -4,6 +4,7 @@
 
 #include "base/stamps.hpp"
 #include "builder/sources.hpp"
+#include "fetch/apt.hpp"
 
 namespace bld::change {
 namespace {
@@ -76,7 +77,12 @@ void Trial::plan(Side& side) const {
 }
 
 void Trial::load_base() {
-  base_ = make_side(settings_of_side(checkouts_, kBase, options_));
+  config::Config settings = settings_of_side(checkouts_, kBase, options_);
+  // They are a part of the change.
+  settings.source_overrides.clear();
+  if (fs::path& over = settings.ci.over; !over.empty())
+    add_unique(settings.upstreams, over = config::checked_upstream(checkouts_.real(kBase, over), "/"));
+  base_ = make_side(std::move(settings));
   options_.presets_file = base_->settings().file;
 }
 
@@ -88,6 +94,10 @@ void Trial::guard(Settings& settings) {
   if (!registry(settings.image_source).empty() && registry(settings.image_source) != registry(trusted.image_source))
     throw Error::usage("a change under test may take an image only from the base's registry");
   Strings places = trusted.caches;
+  places.push_back(os::get_env("PIP_INDEX_URL"));
+  if (os::find_program("apt-get")) {
+    for (const fetch::AptRepository& repository : fetch::machine_repositories()) places.push_back(repository.uri);
+  }
   for (const Mirror& mirror : trusted.mirrors) append(places, mirror.replacements);
   settings.guard = guard_.emplace(places).url();
   for (const Package& package : base_->plan().packages()) {
@@ -108,6 +118,7 @@ void Trial::load_change() {
   settings.trust = trusted.trust;
   settings.ci = trusted.ci;
   settings.network_builds = request_.allow_network;
+  settings.guarded_builds = trusted.ci.network;
   change_ = make_side(std::move(settings));
 }
 
@@ -122,7 +133,7 @@ void Trial::plan_change() {
   base_->build(readers_of_edited_specs(*base_, *change_), show_, known_);
   settings.extra_inputs = unhashed_changes(*base_, *change_);
   if (!settings.extra_inputs.empty()) {
-    change_ = make_side(std::move(settings));
+    change_ = make_side(settings);
     plan(*change_);
   }
   outcome_.arch = change_->plan().arch;
@@ -137,6 +148,12 @@ void Trial::plan_change() {
     } else {
       outcome_.failures.push_back({name, "", "plan", in_own_words(error)});
     }
+  }
+  for (const auto& [name, sources] : settings.source_overrides) {
+    for (const auto& source : sources)
+      outcome_.notes.push_back(fmt::format("{} is built from {}.", name, source.second.string()));
+    if (change_->plan().find(name) == nullptr && outcome_.passed())
+      outcome_.failures.push_back({name, "", "plan", "its source is given, and no package under test needs it"});
   }
   outcome_.packages = find_touched(*base_, *change_);
 }

@@ -54,6 +54,7 @@ void add_cache(Cli& cli) {
               })
       .words("packages", goods->targets, "PKG, PKG@VERSION or PKG/HASH", Need::kOptional)
       .option("--release", goods->release, "NAME", "Push that release, for 'bld release install'")
+      .flag("--all", goods->all, "Also the build dependencies, and whatever of the plan is installed after a failure")
       .flag("--allow-closed", goods->allow_closed, "Also push packages that have 'readers'")
       .option("--key", *key, "NAME.key", "The secret key", Need::kRequired)
       .flag("--allow-unsandboxed", request->allow_unsandboxed, "Also push what was built with --sandbox none")

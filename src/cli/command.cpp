@@ -78,7 +78,8 @@ Cli::Cli()
   list("--levels", options_.levels, "A,B", "The CPU levels; the lowest is the baseline");
   list("--cuda-archs", options_.cuda_archs, "75,90a", "The CUDA architectures");
   list("--define", options_.defines, "NAME=VALUE", "A macro for the specs; repeatable");
-  list("--source", options_.sources, "PKG=PATH", "An archive or folder in place of a package's source; repeatable");
+  list("--source", options_.sources, "PKG=PATH",
+       "An archive or folder in place of the first source, or of PKG:SourceN; repeatable");
   text("--sandbox", options_.sandbox, "none", "Build without isolation");
   // Not among the project's options, which bld prints in its hints: a cache's URL may hold a password.
   shared.repeated("--cache", options_.caches, "URL", "A binary cache: a folder, http(s)://, s3:// or none; repeatable")

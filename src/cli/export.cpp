@@ -10,6 +10,7 @@ struct ExportArguments {
   std::string url;
   std::string format = "bundle";
   std::string at;
+  std::string over;
   bool allow_unsandboxed = false;
   bool force_relocation = false;
 };
@@ -34,7 +35,11 @@ int export_for_root(Cli& cli, const ExportArguments& arguments) {
   return 0;
 }
 
-int export_packages(Cli& cli, const ExportArguments& arguments) {
+int export_packages(Cli& cli, ExportArguments arguments) {
+  if (!arguments.over.empty()) arguments.goods.over = config::checked_upstream(arguments.over, fs::current_path());
+  if (!arguments.over.empty() && arguments.format != "tar" &&
+      (arguments.format == "oci" || !arguments.goods.release.empty()))
+    throw Error::usage("--over is for an archive, or for a bundle of packages").hint("pass --format tar");
   if (arguments.format != "bundle") return export_for_root(cli, arguments);
   if (!arguments.at.empty() || arguments.force_relocation)
     throw Error::usage("a bundle fits any root, so it takes neither --at nor --force-relocation")
@@ -63,6 +68,7 @@ void add_export(Cli& cli) {
       .option("--format", arguments->format, "bundle|oci|tar", "By default a bundle, whose install.sh makes a dev area")
       .option("--at", arguments->at, "PATH",
               "Where the root of an archive or an image will lie; for an image, by default /opt/bld")
+      .option("--over", arguments->over, "ROOT", "Leave out what that deployed root has, and use it in place")
       .flag("--force-relocation", arguments->force_relocation, "Move there even what has paths that cannot be changed")
       .option("--url", arguments->url, "URL", "Where a bundle will be served, so that install.sh alone is enough")
       .flag("--allow-unsandboxed", arguments->allow_unsandboxed, "Also export what was built with --sandbox none");

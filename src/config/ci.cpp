@@ -51,6 +51,16 @@ CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const S
       ci.bench = value.boolean();
     } else if (name == "bench_threshold") {
       ci.bench_threshold = value.integer(0, kLargestPercent);
+    } else if (name == "network") {
+      for (const YamlValue& item : value.word_list()) ci.network.push_back(item.checked(checked_package_name));
+    } else if (name == "over") {
+      ci.over = value.checked([&](const std::string& text) { return resolve_path(text, base); });
+    } else if (name == "repositories") {
+      for (const Field& entry : value.fields()) {
+        entry.value.checked(parse_source_name);
+        if (words(entry.key.scalar, "/").size() != 2) throw entry.key.wrong_type("OWNER/NAME");
+        ci.repositories[to_lower(entry.key.scalar)] = entry.value.text();
+      }
     } else if (name == "testers") {
       ci.testers = read_words(value);
     } else if (name == "signers") {
@@ -75,7 +85,7 @@ CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const S
     } else {
       throw key.unknown_key(
           words("packages memory_threshold bench bench_threshold matrix exclude testers signers archs results url "
-                "keep_days keep_gigabytes"));
+                "keep_days keep_gigabytes network over repositories"));
     }
   }
   exclude(excluded, presets, ci);

@@ -61,10 +61,12 @@ Strings option_words(const Strings& values, std::string_view option) {
 
 void apply_source_option(const std::string& text, const fs::path& here, Settings& settings) {
   const size_t sign = text.find('=');
-  if (sign == std::string::npos) throw Error::usage(fmt::format("--source takes PKG=PATH, not '{}'", text));
+  if (sign == std::string::npos)
+    throw Error::usage(fmt::format("--source takes PKG=PATH or PKG:SourceN=PATH, not '{}'", text));
   const fs::path path = resolve_path(text.substr(sign + 1), here);
   if (!os::is_present(path)) throw Error::usage(fmt::format("--source: there is no file or folder {}", path.string()));
-  settings.source_overrides[checked_package_name(text.substr(0, sign))] = path;
+  const auto [package, tag] = parse_source_name(text.substr(0, sign));
+  settings.source_overrides[package][tag] = path;
 }
 
 void apply_options(const Options& options, const fs::path& here, Settings& settings) {

@@ -31,7 +31,7 @@ struct Options {
   fs::path presets_file;  // whose presets those are, if not the build.yaml's own
   Strings cuda_archs;     // likewise
   Strings defines;        // NAME=VALUE
-  Strings sources;        // PKG=PATH
+  Strings sources;        // PKG=PATH or PKG:SourceN=PATH
   Strings upstreams;
   Strings caches;  // in place of the file's
   Strings trust;   // beside the file's
@@ -41,6 +41,8 @@ struct Options {
   fs::path libexec;
 };
 
+// Throws unless that folder is a root.
+fs::path checked_upstream(const std::string& text, const fs::path& base);
 // The build.yaml that applies. Empty if there is none.
 fs::path find_config_file(const Options& options);
 // The defaults, then build.yaml, then the command line. Writes nothing.

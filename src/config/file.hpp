@@ -25,7 +25,8 @@ fs::path home_folder();
 fs::path resolve_path(const std::string& text, const fs::path& base);
 fs::path existing_folder(const std::string& text, const fs::path& base);
 fs::path checked_root(const std::string& text, const fs::path& base);
-fs::path checked_upstream(const std::string& text, const fs::path& base);
+// Of PKG, PKG:SourceN or PKG:PatchN: the package, and Source::tag or nothing.
+std::pair<std::string, std::string> parse_source_name(const std::string& text);
 // Adds a URL or a folder. "none" adds nothing.
 void add_cache(const std::string& text, const fs::path& base, Strings& caches);
 // With an absolute path, if it has one. Empty for "none".

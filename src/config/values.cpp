@@ -5,6 +5,7 @@
 #include "config/file.hpp"
 #include "gpu/arch.hpp"
 #include "os/files.hpp"
+#include "rpmspec/syntax.hpp"
 
 namespace bld::config {
 namespace {
@@ -63,6 +64,17 @@ fs::path checked_upstream(const std::string& text, const fs::path& base) {
   if (fs::exists(root / ".bld/format", unreadable)) return root;
   throw Error::usage(fmt::format("{} is no root of bld that you can read", root.string()))
       .hint("name the folder that was given to --root when its packages were installed");
+}
+
+std::pair<std::string, std::string> parse_source_name(const std::string& text) {
+  const Strings parts = split(text, ':');
+  if (parts.size() == 1) return {checked_package_name(text), ""};
+  for (const std::string kind : {"Source", "Patch"}) {
+    if (parts.size() != 2 || !to_lower(parts[1]).starts_with(to_lower(kind))) continue;
+    if (const auto number = rpmspec::parse_number("0" + parts[1].substr(kind.size())))
+      return {checked_package_name(parts[0]), kind + std::to_string(*number)};
+  }
+  throw Error::usage(fmt::format("'{}' names no source", text)).hint("write PKG, PKG:SourceN or PKG:PatchN");
 }
 
 void add_cache(const std::string& text, const fs::path& base, Strings& caches) {

@@ -88,6 +88,8 @@ bool run_plan(const Settings& settings, const Plan& plan, platform::Platform& pl
     goes_on = run_round(run, forecast);
     goes_on = take_back_wrong_mixing(run, forecast) || goes_on;
   }
+  for (const auto& name : request.keep_targets ? plan.targets : Strings())
+    store.keep_for(plan.arch, name, run.finished.contains(name) ? Strings() : planned_directories(plan));
   return run.failed.empty() && (!request.check_reproducible || check_reproducible(run));
 }
 

@@ -6,6 +6,7 @@
 #include "export/scratch.hpp"
 #include "fetch/url.hpp"
 #include "relocate/relocate.hpp"
+#include "store/upstream.hpp"
 
 namespace bld::exports {
 namespace {
@@ -78,11 +79,25 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
   const std::string launcher = os::read_file(request.libexec / "bld-launcher");
   const std::string installer = os::read_file(request.libexec / "bld-installer");
   store::BundleIndex index{request.targets, request.example, sha256(launcher), {}, request.release};
-  index.entries.resize(cache::count_variants(packages));
+  index.over = request.over;
+  std::vector<Manifest> carried;
+  for (const Manifest& manifest : packages) {
+    const auto deployed = store::find_deployed(request.over, manifest.directory(), manifest.files_states());
+    // A deployed package loads the deployed builds of its dependencies.
+    const auto is_left_out = [&](const Dependency& needed) {
+      return needed.directory.empty() || index.deployed.contains(needed.directory);
+    };
+    if (deployed && deployed->hash == manifest.hash && std::ranges::all_of(manifest.dependencies, is_left_out)) {
+      index.deployed[manifest.directory()] = manifest.files_states();
+    } else {
+      carried.push_back(manifest);
+    }
+  }
+  index.entries.resize(cache::count_variants(carried));
   // An earlier bundle stays usable until all is packed.
   const Scratch scratch(folder);
   cache::for_each_variant(
-      packages, request.jobs, [&](size_t number, const Manifest& manifest, const Artifact& artifact) {
+      carried, request.jobs, [&](size_t number, const Manifest& manifest, const Artifact& artifact) {
         index.entries[number] =
             cache::pack_for_others(store, manifest, artifact, packages, scratch / std::to_string(number));
       });

@@ -13,6 +13,7 @@ struct BundleRequest {
   int jobs = 1;
   bool allow_unsandboxed = false;
   std::string release;  // the record of the release that the packages make up, if they do
+  fs::path over;        // a deployed root; a dev area links to the packages that it has
 };
 
 struct Bundle {

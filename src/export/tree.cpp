@@ -15,6 +15,7 @@
 #include "store/install.hpp"
 #include "store/lease.hpp"
 #include "store/links_and_times.hpp"
+#include "store/upstream.hpp"
 #include "store/verify.hpp"
 
 namespace bld::exports {
@@ -45,15 +46,52 @@ void stage_package(const store::Store& from, Manifest manifest, const store::Sto
     relocate::move(staged.artifact, staged.tree(), staged.root_files(), manifest, request.at);
     forget_circumstances(staged.artifact);
   }
-  manifest = store::install(
+  store::install(
       to, manifest, std::move(artifacts), request.libexec / "bld-launcher", [](const std::string&) {}, request.system);
-  if (contains(request.targets, manifest.hash)) to.mark_requested(manifest);
 }
 
 bool is_scratch(const std::string& name) {
   const Strings parts = split(name, '/');
   return parts.size() > 1 && parts[0] == ".bld" &&
-         !contains(words("format requested builds.json superseded short"), parts[1]);
+         !contains(words("format requested builds.json superseded short merged"), parts[1]);
+}
+
+// Gives the stage the deployed root's shared files, and links to its prefixes, so that an install goes as it would
+// there.
+void mirror(const fs::path& deployed, const fs::path& folder) {
+  for (fs::recursive_directory_iterator walk(deployed), end; walk != end; ++walk) {
+    const fs::path name = walk->path().lexically_relative(deployed);
+    const bool is_folder = fs::is_directory(walk->symlink_status());
+    const bool is_prefix = is_folder && os::is_present(walk->path() / store::kManifestFile);
+    if (is_prefix || is_scratch(name)) walk.disable_recursion_pending();
+    if (is_scratch(name)) continue;
+    is_prefix   ? fs::create_directory_symlink(walk->path(), folder / name)
+    : is_folder ? void(fs::create_directory(folder / name))
+                : os::copy_tree(walk->path(), folder / name);
+  }
+}
+
+bool is_deployed(const Manifest& manifest, const TreeRequest& request) {
+  const std::optional<Manifest> there = store::find_deployed(request.over, manifest.directory(), {});
+  if (!there || there->hash != manifest.hash) return false;
+  if (std::ranges::includes(there->files_states(), manifest.files_states())) return true;
+  if (std::ranges::includes(manifest.files_states(), there->files_states())) return false;
+  throw Error::failure(fmt::format("{} has another build of {}, which is in use there", request.over.string(),
+                                   manifest.directory().string()))
+      .hint(fmt::format("build in a new root with --upstream {}, and export from there",
+                        shell_quote(request.over.string())));
+}
+
+// Leaves what the deployed root lacks or has otherwise, and the folders on the way to that.
+void keep_news(Strings& names, const fs::path& folder, const fs::path& deployed) {
+  std::set<std::string> kept;
+  for (const auto& name : names) {
+    const auto file = store::RootFile::read(folder / name);
+    const bool is_mirrored = file && file->link && file->bytes == deployed / name;
+    if (is_mirrored || (os::is_present(deployed / name) && file == store::RootFile::read(deployed / name))) continue;
+    for (fs::path part = name; !part.empty() && kept.insert(part).second;) part = part.parent_path();
+  }
+  std::erase_if(names, [&](const std::string& name) { return !kept.contains(name); });
 }
 
 }  // namespace
@@ -62,10 +100,16 @@ Strings stage_root(const store::Store& store, const std::vector<Manifest>& packa
                    const fs::path& folder) {
   cache::require_fit_to_share(packages, request.allow_unsandboxed, "exported");
   const store::Store staged = store::Store::for_elsewhere(folder, request.at);
+  fs::create_directories(folder);
+  if (!request.over.empty()) mirror(request.over, folder);
   staged.create();
   std::vector<store::Build> builds;
   for (const Manifest& manifest : packages) {
-    stage_package(store, manifest, staged, request);
+    if (!is_deployed(manifest, request)) {
+      fs::remove(staged.prefix(manifest));
+      stage_package(store, manifest, staged, request);
+    }
+    if (contains(request.targets, manifest.hash)) staged.mark_requested(manifest);
     builds.push_back({manifest.directory(), manifest.version, store::Standing::kOrdinary});
   }
   if (request.release.empty()) {
@@ -77,6 +121,7 @@ Strings stage_root(const store::Store& store, const std::vector<Manifest>& packa
   }
   Strings names = os::list_tree(folder);
   std::erase_if(names, is_scratch);
+  if (!request.over.empty()) keep_news(names, folder, request.over);
   return names;
 }
 

@@ -16,6 +16,7 @@ struct TreeRequest {
   fs::path libexec;
   os::Sysroot system;   // that they were built on
   std::string release;  // the record of the release that they make up, if they do
+  fs::path over;        // the root that lies at `at` already; the archive holds only what changes there
 };
 
 struct Published {

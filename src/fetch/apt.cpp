@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/hash.hpp"
+#include "fetch/guard.hpp"
 #include "fetch/url.hpp"
 #include "os/lock.hpp"
 #include "os/process.hpp"
@@ -54,13 +55,13 @@ std::optional<int> distance(const std::string& wanted, const std::string& offere
   return std::nullopt;
 }
 
-// NAME_VERSION.orig.tar.*, or the only tarball of a native package.
-std::string upstream_archive(Stanza& package) {
+// NAME_VERSION.KIND.tar.*, or the only tarball of a native package.
+std::string upstream_archive(Stanza& package, const std::string& kind) {
   std::string native;
   for (const auto& name : words(package["checksums-sha256"])) {
     if (!has_text(name, ".tar.") || name.ends_with(".asc") || has_text(name, "/")) continue;
-    if (has_text(name, ".orig.tar.")) return name;
-    if (!has_text(name, ".debian.tar.") && !has_text(name, ".orig-")) native = name;
+    if (has_text(name, "." + kind + ".tar.")) return name;
+    if (!has_text(name, ".debian.tar.") && !has_text(name, ".orig") && kind == "orig") native = name;
   }
   return native;
 }
@@ -98,6 +99,11 @@ class Apt::Search {
   }
 
  private:
+  std::string kind() const {
+    const auto component = Url(request_.url).option("component");
+    return component ? "orig-" + *component : "orig";
+  }
+
   os::Result run_apt(const std::string& program, const Strings& arguments) const {
     Strings argv{program, "-q", "-c", state_ / "apt.conf"};
     for (const auto& [key, value] : std::map<std::string, fs::path>{{"Dir::Etc::sourcelist", "/dev/null"},
@@ -106,8 +112,12 @@ class Apt::Search {
                                                                     {"Dir::Cache", state_ / "cache"}}) {
       append(argv, {"-o", key + "=" + value.string()});
     }
-    append(argv, arguments);
     os::Environment env = os::current_environment();
+    if (const std::string& guard = request_.transfer.guard; !guard.empty()) {
+      use_proxy(env, guard);
+      append(argv, {"-o", "Acquire::http::Proxy=" + guard, "-o", "Acquire::https::Proxy=" + guard});
+    }
+    append(argv, arguments);
     env["LC_ALL"] = "C";
     return os::run({.argv = argv, .env = env, .cwd = request_.folder});
   }
@@ -147,7 +157,7 @@ class Apt::Search {
       if (rank && (!best || *rank < best->first)) best.emplace(*rank, package);
     }
     if (!best) return std::nullopt;
-    const std::string archive = upstream_archive(best->second);
+    const std::string archive = upstream_archive(best->second, kind());
     const std::string full = name_ + "=" + best->second["version"];
     const auto result = run_apt("apt-get", {"source", "--download-only", "--tar-only", "--only-source", "--", full});
     if (result.ok() && fs::is_regular_file(request_.folder / archive)) return own_copy(request_.folder / archive);
@@ -161,7 +171,7 @@ class Apt::Search {
     constexpr const char* kHelper = "/usr/lib/apt/apt-helper";
     if (request_.sha256.empty() || directory_.empty() || !fs::exists(kHelper)) return std::nullopt;
     for (const char* ending : {"gz", "xz", "bz2"}) {
-      const std::string name = fmt::format("{}_{}.orig.tar.{}", name_, upstream_version(version_), ending);
+      const std::string name = fmt::format("{}_{}.{}.tar.{}", name_, upstream_version(version_), kind(), ending);
       const fs::path file = request_.folder / name;
       const std::string uri = fmt::format("{}/{}/{}", repository_.uri, directory_, name);
       if (run_apt(kHelper, {"download-file", "--", uri, file}).ok() && fs::is_regular_file(file)) return own_copy(file);
@@ -188,8 +198,9 @@ class Apt::Search {
 
 fs::path Apt::fetch(const Request& request) {
   const Strings parts = split(Url(request.url).address, '=');
-  if (parts.size() != 2 || !is_plain_word(parts[0], "+-.") || !is_plain_word(parts[1], "+-.:~")) {
-    throw Error::usage("an apt source is apt:NAME=VERSION");
+  if (parts.size() != 2 || !is_plain_word(parts[0], "+-.") || !is_plain_word(parts[1], "+-.:~") ||
+      !is_plain_word(Url(request.url).option("component").value_or("orig"), "-")) {
+    throw Error::usage("an apt source is apt:NAME=VERSION, or apt:NAME=VERSION?component=PART");
   }
   if (!os::find_program("apt-get")) throw Error::failure("this machine has no apt");
   std::string reasons;

@@ -7,6 +7,7 @@
 
 #include "fetch/apt.hpp"
 #include "fetch/download_cache.hpp"
+#include "fetch/guard.hpp"
 #include "fetch/lock_file.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
@@ -196,8 +197,7 @@ class Fetcher::Job {
       return obtain(candidate, impatient);
     } catch (const Error& error) {
       candidate.problem = without_credentials(error.what());
-      if (has_text(candidate.problem, "SOCKS5") && has_text(candidate.problem, "(2)") &&
-          !shared_.settings.guard.empty())
+      if (contains(words(candidate.problem, " :\n"), Guard::kRefusal) && !shared_.settings.guard.empty())
         candidate.problem =
             "refused: a change under test may fetch only from public addresses and the base's mirrors, and this leads "
             "to a loopback, private or link-local one";
@@ -219,10 +219,7 @@ class Fetcher::Job {
     os::remove_tree(work_);
     const os::TempDir folder(work_);
     Request request{candidate.url, edition.name, edition.sha256, folder.path()};
-    // apt and pip go where this machine's own settings say.
-    const Settings& settings = shared_.settings;
-    if (!contains(settings.unguarded_sources, candidate.url) && Url(candidate.url).scheme != "pip")
-      request.transfer.guard = settings.guard;
+    if (!contains(shared_.settings.unguarded_sources, candidate.url)) request.transfer.guard = shared_.settings.guard;
     if (impatient) {
       request.transfer.connect_seconds = shared_.impatience.connect_seconds;
       request.transfer.silence_seconds = shared_.impatience.silence_seconds;
@@ -259,9 +256,9 @@ class Fetcher::Job {
 
   Error failure() const {
     std::string message = "cannot fetch " + (source_.file_name.empty() ? editions_[0].name : source_.file_name);
-    std::string hint = shared_.settings.offline
-                           ? "run 'bld fetch' once without --offline, or give the source with --source PKG=PATH"
-                           : "name another place under 'mirrors' in build.yaml, or give it with --source PKG=PATH";
+    std::string hint = shared_.settings.offline ? "run 'bld fetch' once without --offline"
+                                                : "name another place under 'mirrors' in build.yaml";
+    hint += fmt::format(", or give it with --source {}:{}=PATH", split(source_.release, ' ')[0], source_.tag);
     for (const auto& candidate : candidates_) {
       if (candidate.problem.empty()) continue;
       message += fmt::format("\n  {}: {}", public_url(candidate.url), replace_all(candidate.problem, "\n", "\n  "));

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "fetch/archive.hpp"
+#include "fetch/guard.hpp"
 #include "fetch/request.hpp"
 #include "fetch/url.hpp"
 #include "os/process.hpp"
@@ -71,11 +72,10 @@ class Checkout {
     env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:ssh:git:file" : "https:http:ssh:git";
     if (!guarded_) return;
     env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:file" : "https:http";
-    for (const char* name : {"no_proxy", "NO_PROXY"}) env_.erase(name);
+    use_proxy(env_, request.transfer.guard);
     env_.insert_or_assign("GIT_CONFIG_COUNT", "1");
     env_.insert_or_assign("GIT_CONFIG_KEY_0", "http.proxy");
-    for (const char* name : {"GIT_CONFIG_VALUE_0", "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy"})
-      env_[name] = request.transfer.guard;
+    env_.insert_or_assign("GIT_CONFIG_VALUE_0", request.transfer.guard);
   }
 
   void check_out(const GitSource& source) {

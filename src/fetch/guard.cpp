@@ -8,7 +8,9 @@
 #include <poll.h>
 
 #include <array>
+#include <cstring>
 #include <memory>
+#include <span>
 
 #include "base/error.hpp"
 #include "os/files.hpp"
@@ -64,34 +66,48 @@ Strings addresses_of(const std::string& host) {
 
 std::string in_brackets(const std::string& host) { return has_text(host, ":") ? "[" + host + "]" : host; }
 
-std::string receive(const os::Fd& client, size_t count) {
-  std::string bytes(count, '\0');
-  if (count > 0 && ::recv(client.get(), bytes.data(), count, MSG_WAITALL) != static_cast<ssize_t>(count))
-    throw Error::failure("the client has gone");
-  return bytes;
+bool is_readable(int fd, const std::stop_token& stop) {
+  for (pollfd watched{fd, POLLIN, 0}; !stop.stop_requested();) {
+    if (::poll(&watched, 1, kPollMilliseconds) > 0) return true;
+  }
+  return false;
 }
 
-size_t receive_byte(const os::Fd& client) { return static_cast<unsigned char>(receive(client, 1)[0]); }
+void send_text(int fd, std::string_view bytes) { ::send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
 
-void reply(const os::Fd& client, std::string_view bytes) {
-  ::send(client.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+// The lines of a request up to the empty one. Byte by byte, since what follows belongs to the server.
+Strings read_head(int client, const std::stop_token& stop) {
+  constexpr size_t kLongestHead = 65536;
+  std::string head;
+  for (char next = 0; !head.ends_with("\r\n\r\n"); head += next) {
+    if (head.size() > kLongestHead || !is_readable(client, stop) || ::read(client, &next, 1) != 1) return {};
+  }
+  return words(head, "\r\n");
 }
 
-// RFC 1928, up to the reply.
-std::pair<std::string, size_t> read_request(const os::Fd& client) {
-  receive(client, 1);
-  receive(client, receive_byte(client));
-  reply(client, {"\5\0", 2});
-  const char kind = receive(client, 4)[3];
-  std::string host = receive(client, kind == 1 ? 4 : kind == 4 ? 16 : receive_byte(client));
-  if (std::array<char, INET6_ADDRSTRLEN> text{}; kind == 1 || kind == 4)
-    host = ::inet_ntop(kind == 1 ? AF_INET : AF_INET6, host.data(), text.data(), text.size());
-  const size_t high = receive_byte(client);
-  return {to_lower(host), high * 256 + receive_byte(client)};
+// The request as a server wants it. A client would send the next one, for any host, over an open connection.
+std::string for_server(const Strings& request, const Strings& head) {
+  const size_t path = request[1].find('/', std::string_view("http://").size());
+  std::string text =
+      fmt::format("{} {} {}\r\n", request[0], path == std::string::npos ? "/" : request[1].substr(path), request[2]);
+  for (const std::string& line : std::span(head).subspan(1)) {
+    if (!to_lower(line).starts_with("proxy-") && !to_lower(line).starts_with("connection:")) text += line + "\r\n";
+  }
+  return text + "Connection: close\r\n\r\n";
+}
+
+os::Fd receive_socket(int channel) {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> room{};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
+  int fd = -1;
+  if (::recvmsg(channel, &message, MSG_CMSG_CLOEXEC) == 1 && message.msg_controllen > 0)
+    std::memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fd);
+  return os::Fd(fd);
 }
 
 void relay(int client, int server, const std::stop_token& stop) {
-  ::fcntl(server, F_SETFL, 0);
   std::array<pollfd, 2> ends{{{client, POLLIN, 0}, {server, POLLIN, 0}}};
   std::array<char, 65536> buffer;
   while (!stop.stop_requested()) {
@@ -125,6 +141,12 @@ bool is_public_address(const std::string& text) {
          std::ranges::none_of(special, [&](const auto& range) { return is_in(plain, range); });
 }
 
+void use_proxy(std::map<std::string, std::string>& env, const std::string& url) {
+  for (const char* name : {"no_proxy", "NO_PROXY"}) env.erase(name);
+  for (const char* name : {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY"})
+    env[name] = url;
+}
+
 Guard::Guard(const Strings& trusted) : listener_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   for (const auto& url : trusted) trusted_.push_back(host_and_port(url));
@@ -134,40 +156,46 @@ Guard::Guard(const Strings& trusted) : listener_(::socket(AF_INET, SOCK_STREAM |
   if (::bind(listener_.get(), name, size) != 0 || ::listen(listener_.get(), SOMAXCONN) != 0 ||
       ::getsockname(listener_.get(), name, &size) != 0)
     throw Error::system("cannot listen on the loopback address");
-  url_ = fmt::format("socks5h://127.0.0.1:{}", ntohs(place.sin_port));
-  acceptor_ = std::jthread([this] {
-    for (int client = 0; (client = ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0 || errno == EINTR ||
-                         errno == ECONNABORTED;) {
-      if (client < 0) continue;
-      clients_.emplace_back([this, client](const std::stop_token& stop) {
-        try {
-          serve(os::Fd(client), stop);
-        } catch (const Error&) {
-          // The client reports it.
-        }
-      });
-    }
-  });
+  url_ = fmt::format("http://127.0.0.1:{}", ntohs(place.sin_port));
+  acceptor_ = std::jthread([this](const std::stop_token& stop) { accept_clients(stop); });
 }
 
-Guard::~Guard() { ::shutdown(listener_.get(), SHUT_RDWR); }
+Guard::Guard(os::Fd channel)
+    : acceptor_([this, from = std::move(channel)](const std::stop_token& stop) {
+        if (is_readable(from.get(), stop)) listener_ = receive_socket(from.get());
+        accept_clients(stop);
+      }) {}
+
+void Guard::accept_clients(const std::stop_token& stop) {
+  while (listener_ && is_readable(listener_.get(), stop)) {
+    const int client = ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC);
+    // A build may make thousands of connections.
+    clients_.remove_if(
+        [](const auto& served) { return served.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+    if (client >= 0)
+      clients_.push_back(std::async(std::launch::async, [this, client, stop] { serve(os::Fd(client), stop); }));
+  }
+}
 
 void Guard::serve(const os::Fd& client, const std::stop_token& stop) const {
   const timeval patience{.tv_sec = 30};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-    ::setsockopt(client.get(), SOL_SOCKET, option, &patience, sizeof patience);
-  const auto [host, port] = read_request(client);
-  const auto answer = [&](char code) { reply(client, std::string{'\5', code, '\0', '\1'} + std::string(6, '\0')); };
-  const std::string target = fmt::format("{}:{}", in_brackets(host), port);
+  ::setsockopt(client.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const auto answer = [&](const std::string& status) {
+    send_text(client.get(), "HTTP/1.1 " + status + "\r\nContent-Length: 0\r\n\r\n");
+  };
+  const Strings head = read_head(client.get(), stop);
+  const Strings request = head.empty() ? Strings() : words(head[0]);
+  if (request.size() != 3) return answer("400 Bad Request");
+  const bool is_tunnel = request[0] == "CONNECT";
+  const std::string target = host_and_port((is_tunnel ? "http://" : "") + request[1]);
+  if (target.empty()) return answer("400 Bad Request");
+  const std::string host = join(words(target.substr(0, target.rfind(':')), "[]"), "");
   Strings addresses = addresses_of(host);
   const std::string proxy = os::get_env(os::get_env("https_proxy").empty() ? "HTTPS_PROXY" : "https_proxy");
   // Behind a site's proxy, public names may resolve only there.
-  const bool left_to_proxy =
-      addresses.empty() && !proxy.empty() && has_text(host, ".") && host_and_port("http://" + target) == target;
-  constexpr char kForbidden = 2;
-  constexpr char kUnreachable = 4;
-  if (addresses.empty() && !left_to_proxy) return answer(kUnreachable);
-  if (!contains(trusted_, target) && !std::ranges::all_of(addresses, is_public_address)) return answer(kForbidden);
+  if (addresses.empty() && (proxy.empty() || !has_text(host, "."))) return answer("502 No Such Host");
+  if (!contains(trusted_, target) && !std::ranges::all_of(addresses, is_public_address))
+    return answer(std::string(kRefusal) + " Not a Public Address");
 
   // To the very addresses that were judged: a second answer of the name server may be another.
   for (auto& address : addresses) address = in_brackets(address);
@@ -183,8 +211,10 @@ void Guard::serve(const os::Fd& client, const std::stop_token& stop) const {
   curl_easy_setopt(curl.get(), CURLOPT_NOSIGNAL, 1L);
   curl_socket_t server = CURL_SOCKET_BAD;
   if (curl_easy_perform(curl.get()) == CURLE_OK) curl_easy_getinfo(curl.get(), CURLINFO_ACTIVESOCKET, &server);
-  answer(server == CURL_SOCKET_BAD ? kUnreachable : '\0');
-  if (server != CURL_SOCKET_BAD) relay(client.get(), server, stop);
+  if (server == CURL_SOCKET_BAD) return answer("502 No Connection");
+  ::fcntl(server, F_SETFL, 0);
+  is_tunnel ? send_text(client.get(), "HTTP/1.1 200 OK\r\n\r\n") : send_text(server, for_server(request, head));
+  relay(client.get(), server, stop);
 }
 
 }  // namespace bld::fetch

@@ -56,6 +56,7 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   if (!options.guard.empty()) {
     curl_easy_setopt(curl, CURLOPT_PROXY, options.guard.c_str());
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
   }
   if (!options.s3.region.empty()) {
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, ("aws:amz:" + options.s3.region + ":s3").c_str());
@@ -196,6 +197,9 @@ class Download {
     char* final_url = nullptr;
     curl_off_t retry_after = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status_);
+    // A proxy's refusal comes before any answer of the server.
+    if (long refusal = 0; curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &refusal) == CURLE_OK && refusal >= 400)
+      status_ = refusal;
     curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     retry_after_ = static_cast<double>(retry_after);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "fetch/archive.hpp"
+#include "fetch/guard.hpp"
 #include "fetch/request.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
@@ -83,11 +84,14 @@ Strings wheel_options(const Url& url) {
 }
 
 // Which wheel fits a machine is pip's knowledge. It gets no source archive, whose setup.py it would run.
-void download_wheel(const std::string& requirement, const Strings& options, const fs::path& folder) {
+void download_wheel(const std::string& requirement, const Strings& options, const fs::path& folder,
+                    const std::string& guard) {
   Strings argv = words("python3 -m pip download -q --no-deps --no-cache-dir --no-input --disable-pip-version-check");
   append(argv, options);
   append(argv, {"--only-binary=:all:", "--dest=.", "--", requirement});
-  const os::Result result = os::run({.argv = argv, .cwd = folder});
+  os::Environment env = os::current_environment();
+  if (!guard.empty()) use_proxy(env, env["PIP_PROXY"] = guard);
+  const os::Result result = os::run({.argv = argv, .env = env, .cwd = folder});
   if (!result.ok()) {
     throw Error::failure(fmt::format("the index has no file of {} for every machine, and pip found no wheel: {}",
                                      requirement, trim(result.err)));
@@ -152,7 +156,7 @@ fs::path fetch_pip(const Request& request) {
     require_done(download(link, content / file->name, request.transfer), link + ": ");
     verify_download(content / file->name, to_lower(file->sha256));
   } else {
-    download_wheel(parts[0] + "==" + parts[1], options, content);
+    download_wheel(parts[0] + "==" + parts[1], options, content, request.transfer.guard);
   }
   pack_with_list(content, request.folder / request.name);
   return request.folder / request.name;

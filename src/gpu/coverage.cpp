@@ -40,7 +40,7 @@ std::string missing_device_code(const std::vector<Fatbin>& units, const Strings&
   }
   if (incomplete == 0) return "";
   Strings parts;
-  if (!machine.empty()) parts.push_back("no machine code for " + join(machine, ", "));
+  if (!machine.empty()) parts.push_back(kNoMachineCode + join(machine, ", "));
   if (lacks_ptx) parts.push_back("no PTX for " + code_name(ptx_arch(archs), true));
   std::string where;
   if (incomplete < units.size()) where = fmt::format(" in {} of its {} units of device code", incomplete, units.size());

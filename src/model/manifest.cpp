@@ -41,7 +41,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Artifact, level, key, inputs, fl
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Manifest, name, group, version, full_version, revision, hash, arch,
                                                 root, inputs, dependencies, cuda_archs, env, auto_dependencies, bench,
                                                 dispatches, host_libraries, toolfiles, variants, launchers,
-                                                mixes_levels, shadowing_dirs, results, tolerance, about)
+                                                mixes_levels, shadowing_dirs, results, tolerance, about, post)
 
 std::string Lineage::key() const {
   HashInputs inputs{{"recipe", recipe}};

@@ -112,6 +112,7 @@ struct Manifest {
   Strings launchers;                             // programs and plugins of the baseline that a launcher stands in for
   Strings shadowing_dirs;  // library folders that would break this host's programs from LD_LIBRARY_PATH
   About about;
+  std::string post;  // its %post, if that writes elsewhere in the root; with the paths as in `env`
 
   // Below the root.
   fs::path directory() const { return fs::path(arch) / group / name / full_version; }

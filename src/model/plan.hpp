@@ -9,6 +9,11 @@ namespace bld {
 // The label of the input that parts a package's hash from that of a superseded prefix. No build is told of it.
 constexpr const char* kSucceeds = "successor of";
 
+// The labels of two inputs that the audit reads: the level that a spec of cmsdist has chosen above the baseline, and
+// the architectures against which device code is checked without ## CUDA.
+constexpr const char* kOwnLevel = "own level";
+constexpr const char* kCheckedArchs = "checked CUDA architectures";
+
 // One package for one level.
 struct Variant {
   std::string level;
@@ -38,6 +43,7 @@ struct Package {
   fs::path spec_folder;                 // the `specs` folder that it came from
   bool sees_specs = false;              // its text names that folder; from any other package it is hidden
   bool vectorized = false;              // if not, its prefix keeps no further level
+  std::string default_level;  // what cmsdist's %{default_microarch} stands for; empty if the spec does not name that
   SpecFiles spec;
 
   Macros source_checksums;  // cmsBuild's macros for a package with a generated source

@@ -84,7 +84,11 @@ struct CiSettings {
   std::vector<Axis> matrix;
   std::vector<Strings> combinations{{}};  // of one preset for each axis, without the excluded ones
 
+  Strings network;  // the packages that may keep the network
+  fs::path over;    // a deployed root, which the tests and their dev areas use in place
+
   // For the bot.
+  Macros repositories;  // by OWNER/NAME in lower case: the PKG or PKG:SourceN that is made from it
   Strings testers;
   Strings signers;
   Strings archs;
@@ -114,7 +118,8 @@ struct BuildSettings {
   std::map<std::string, PackageSettings> packages;
 
   bool sandbox = true;
-  bool network_builds = true;  // false refuses a spec with ## NETWORK
+  bool network_builds = true;  // false refuses a spec with ## NETWORK,
+  Strings guarded_builds;      // but for these packages, which reach public addresses through a guard
   bool compile_cache = true;
   fs::path private_compile_cache;  // if set, it gets the new entries, and the usual cache is only read
   bool offline = false;
@@ -144,7 +149,8 @@ struct Settings : BuildSettings {
   // Where build.yaml has `cuda_archs`, and that line. Empty if the list is that of the command line.
   Place cuda_archs_place;
   std::string cuda_archs_line;
-  std::map<std::string, fs::path> source_overrides;
+  // By package and Source::tag, which is empty for the first download.
+  std::map<std::string, std::map<std::string, fs::path>> source_overrides;
   std::map<std::string, PackageChoices> choices;
   std::vector<StackItem> stack;
   Strings presets;        // those that apply

@@ -23,6 +23,7 @@ struct Source {
   bool optional = false;    // cmdist-generated=1: the download may fail
   Place place;
   std::string release;  // "NAME VERSION" of the package
+  std::string tag;      // such as "Source0" or "Patch2"
 };
 
 // What a build really got for a remote source.

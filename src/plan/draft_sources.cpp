@@ -38,6 +38,7 @@ std::vector<Source> resolve_tags(const std::vector<rpmspec::SourceTag>& tags, co
   std::vector<Source> sources;
   for (const rpmspec::SourceTag& tag : tags) {
     Source source{.number = tag.number, .url = tag.text, .file_name = tag.file_name, .place = tag.line->place()};
+    source.tag = (ending == ".patch" ? "Patch" : "Source") + std::to_string(tag.number);
     if (tag.is_remote()) {
       if (source.url.starts_with("git:") && !source.url.starts_with("git://")) source.url.insert(4, "//");
       source.optional =
@@ -67,13 +68,15 @@ void apply_digest(Package& package, const rpmspec::Directives::Digest& digest) {
   }
 }
 
-void override_source(Package& package, const fs::path& path) {
-  const auto rank = [](const Source& source) { return std::pair(!source.local.empty(), source.number); };
-  const auto source =
-      std::ranges::min_element(package.sources, [&](const Source& a, const Source& b) { return rank(a) < rank(b); });
-  if (source == package.sources.end()) {
-    throw Error::usage(fmt::format("'{}' has no source for --source to replace", package.name));
-  }
+void override_source(Package& package, const std::string& tag, const fs::path& path) {
+  std::vector<Source>& list = tag.starts_with("Patch") ? package.patches : package.sources;
+  const auto rank = [&](const Source& source) {
+    return std::tuple(source.tag != tag, !source.local.empty(), source.number);
+  };
+  const auto source = std::ranges::min_element(list, {}, rank);
+  if (source == list.end() || (!tag.empty() && source->tag != tag))
+    throw Error::usage(
+        fmt::format("'{}' has no {} for --source to replace", package.name, tag.empty() ? "source" : tag));
   source->local = path;
   source->overridden = true;
   source->optional = false;
@@ -114,15 +117,14 @@ void resolve_sources(Draft& draft, const rpmspec::Tree& tree) {
 void finish_sources(Draft& draft, const Settings& settings, const rpmspec::Tree& tree) {
   Package& package = draft.package;
   for (const auto& digest : draft.header.directives.digests) apply_digest(package, digest);
-  if (const auto given = settings.source_overrides.find(package.name); given != settings.source_overrides.end()) {
-    override_source(package, given->second);
-  } else if (const PackageSettings& own = settings_of(settings, package.name); !own.source.empty()) {
-    if (!os::is_present(own.source))
-      throw Error::usage("there is no file or folder " + own.source.string()).at(own.place);
-    override_source(package, own.source);
-  }
+  std::map<std::string, fs::path> given;
+  if (settings.source_overrides.contains(package.name)) given = settings.source_overrides.at(package.name);
+  if (const PackageSettings& own = settings_of(settings, package.name);
+      !own.source.empty() && given.emplace("", own.source).second && !os::is_present(own.source))
+    throw Error::usage("there is no file or folder " + own.source.string()).at(own.place);
+  for (const auto& [tag, path] : given) override_source(package, tag, path);
   std::map<std::string, const Source*> by_name;
-  for (const auto& [kind, list] : {std::pair("Source", &package.sources), std::pair("Patch", &package.patches)}) {
+  for (auto* list : {&package.sources, &package.patches}) {
     for (Source& source : *list) {
       source.release = package.name + " " + package.version;
       learn_secrets_in(source.url);
@@ -136,8 +138,7 @@ void finish_sources(Draft& draft, const Settings& settings, const rpmspec::Tree&
             .hint("end a URL with ?output=/NAME");
       }
       add_fetch_requirements(package, source);
-      package.inputs.push_back(
-          {kind + std::to_string(source.number), without_folders(source_identity(source), settings.specs)});
+      package.inputs.push_back({source.tag, without_folders(source_identity(source), settings.specs)});
     }
   }
 }

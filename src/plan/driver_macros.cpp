@@ -75,6 +75,7 @@ Facts build_facts(const BuildSettings& settings, const Plan& plan, const Package
               settings.jobs,
               dependency_lists(plan, package)};
   if (!package.variants.empty()) facts.flags = package.variant_for(level).flags;
+  facts.default_level = package.default_level;
   facts.values.insert(package.source_checksums.begin(), package.source_checksums.end());
   return facts;
 }
@@ -138,10 +139,14 @@ void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, c
   for (const auto& [name, value] : facts.values) table.replace(name, literal(value));
   table.replace("compiling_processes", literal(std::to_string(facts.jobs)));
   table.pin("makeprocesses", literal(fmt::format("-j{}", facts.jobs)));
-  for (const std::string stem : {"selected_microarch", "override_microarch"}) {
-    table.pin(stem, literal(march_flags_in(facts.flags, facts.level)));
-    table.pin(stem + "_name", literal(facts.level));
-  }
+  const auto pin_level = [&](const std::string& stem, const std::string& level) {
+    if (!facts.pins_level || level.empty()) return;
+    table.pin(stem, literal(level == facts.level ? march_flags_in(facts.flags, level) : march_flags(level)));
+    table.pin(stem + "_name", literal(level));
+  };
+  pin_level("selected_microarch", facts.level);
+  pin_level("override_microarch", facts.level);
+  pin_level("default_microarch", facts.default_level);
   if (const Strings& archs = cuda_archs_of(settings, facts.name); !archs.empty()) {
     table.pin("cuda_arch", literal(join(archs, " ")));
     table.pin("nvcc_flags_cuda_archs", literal(gpu::gencode_flags(archs)));

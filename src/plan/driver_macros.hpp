@@ -20,8 +20,10 @@ struct Facts {
   std::string level;
   BuildPaths paths;
   int jobs = 1;
-  Macros values;      // further literal macros, such as the lists of dependencies
-  std::string flags;  // of the variant, once it has been planned
+  Macros values;              // further literal macros, such as the lists of dependencies
+  std::string flags;          // of the variant, once it has been planned
+  std::string default_level;  // see Package
+  bool pins_level = true;     // false leaves the macros of the level as the spec defines them
 };
 
 // Facts for planning, with stand-ins for all that a hash must not depend on.

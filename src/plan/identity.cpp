@@ -83,6 +83,11 @@ void Identifier::add(Draft draft) {
     append(inputs, extra->second);
   }
   dependencies_ = package.direct_dependencies();
+  if (std::ranges::any_of(dependencies_, [&](const auto& name) { return with_cuda_.contains(name); })) {
+    with_cuda_.insert(package.name);
+    const Strings& archs = cuda_archs_of(settings_, package.name);
+    if (!cuda && !archs.empty()) inputs.push_back({kCheckedArchs, join(archs, " ")});
+  }
   if (lib64_ && contains(dependencies_, kCompilerName)) inputs.push_back(*lib64_);
   for (const auto& name : dependencies_) {
     const bool at_run_time = contains(package.run_requires, name) || contains(package.implicit_requires, name);

@@ -29,8 +29,9 @@ class Identifier {
   Macros compilers_;  // what each of them prints for --version
   // By package and level, where the package lacks that level and something below it has it.
   std::unordered_map<std::string, std::map<std::string, std::string>> mixed_views_;
-  std::unordered_set<std::string> has_levels_;  // the packages whose view can differ by level
-  Strings dependencies_;                        // of the package that is being added
+  std::unordered_set<std::string> has_levels_;            // the packages whose view can differ by level
+  std::unordered_set<std::string> with_cuda_{kCudaName};  // the toolkit, and all that depend on it
+  Strings dependencies_;                                  // of the package that is being added
 };
 
 }  // namespace bld::plan

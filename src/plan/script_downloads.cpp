@@ -82,7 +82,8 @@ void find_downloads(std::string_view text, const Place& place, std::vector<Sourc
                          .url = *url,
                          .file_name = fmt::format(".download{}", number),
                          .optional = true,
-                         .place = place});
+                         .place = place,
+                         .tag = fmt::format("Download{}", number)});
   }
 }
 

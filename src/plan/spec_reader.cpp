@@ -94,7 +94,8 @@ SpecReader::~SpecReader() = default;
 
 // Reading the preamble for each package would take half the time of a large plan.
 const Reading* SpecReader::shared_preamble(const Facts& facts, trace::Shell& shell) const {
-  if (settings_.packages.contains(facts.name) || facts.level != settings_.levels.at(0) || !facts.values.empty()) {
+  if (settings_.packages.contains(facts.name) || facts.level != settings_.levels.at(0) || !facts.values.empty() ||
+      !facts.default_level.empty()) {
     return nullptr;
   }
   const std::lock_guard lock(shared_mutex_);
@@ -171,6 +172,27 @@ std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts,
   return version;
 }
 
+// With package_vectorization, cmsdist has twins for some levels, and its specs say which level the original has. That
+// counts if it is among `levels`, and is not a twin's.
+void SpecReader::choose_levels(const rpmspec::SpecText& text, Facts& facts, trace::Shell& shell) const {
+  if (std::ranges::none_of(text.parts, [](const auto& part) { return has_text(part.file->text, "default_microarch"); }))
+    return;
+  facts.default_level = facts.level;
+  const auto twins = settings_.defines.find("package_vectorization");
+  if (twins == settings_.defines.end() || twins->second.empty()) return;
+  Facts unpinned = facts;
+  unpinned.pins_level = false;
+  Reading reading(settings_, base_, preamble_, unpinned, ShellWorld(shell, &recall_));
+  show_local_sources(reading, text, facts, tree_);
+  reading.read_header(text);
+  for (const auto& [macro, level] :
+       {std::pair("%{?default_microarch}", &facts.default_level), std::pair("%{?selected_microarch}", &facts.level)}) {
+    const std::string flag = text.at(*text.title, "", [&, name = macro] { return reading.expander.expand(name); });
+    const std::string own = replace_all(std::string(trim(flag)), "-march=", "");
+    if (contains(settings_.levels, own) && !contains(words(twins->second), own)) *level = own;
+  }
+}
+
 Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts, trace::Shell& shell) const {
   Reading reading(settings_, base_, preamble_, facts, ShellWorld(shell, &recall_), shared_preamble(facts, shell));
   show_local_sources(reading, text, facts, tree_);
@@ -184,6 +206,7 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
                           .version = facts.version,
                           .revision = facts.revision,
                           .spec_folder = text.folder,
+                          .default_level = facts.default_level,
                           .run_requires = requirement_names(reading.header.run_requires),
                           .build_requires = requirement_names(reading.header.build_requires),
                           .notes = reading.world.notes},
@@ -219,6 +242,8 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
   if (preamble_directs) hashed.push_back(&preamble_);
   draft.package.inputs = spec_inputs(hashed, reading.directives, reading.macros, costly_macro_names(),
                                      reading.world.answers, settings_.specs);
+  if (facts.level == facts.default_level && facts.level != settings_.levels.at(0))
+    draft.package.inputs.push_back({kOwnLevel, facts.level});
   draft.package.sees_specs = names_spec_folder(draft.package.inputs, text.folder);
   draft.package.source_checksums = facts.values;
 
@@ -248,6 +273,7 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
     text.at(*revision->line, facts.revision, [&] { rpmspec::check_path_word("revision", facts.revision); });
   }
   facts.version = read_version(text, facts, shell);
+  choose_levels(text, facts, shell);
   Draft draft = read_version_of(text, facts, shell);
   if (!version.empty() && version != facts.version) {
     facts.version = version;

@@ -50,6 +50,7 @@ class SpecReader {
   std::optional<std::string> costly_macro(std::string_view name) const;
   std::optional<std::string> find_costly_macro(std::string_view name) const;
   std::string read_version(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const;
+  void choose_levels(const rpmspec::SpecText& text, Facts& facts, trace::Shell& shell) const;
   Draft read_header(const rpmspec::SpecText& text, const Facts& facts, trace::Shell& shell) const;
   Draft read_version_of(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const;
   std::vector<Source> script_downloads(const Draft& draft, trace::Shell& shell) const;

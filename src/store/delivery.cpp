@@ -51,6 +51,7 @@ void check_earlier_names(const std::vector<Entry>& entries, const Store& store) 
     names.merge(needed_names(entry.manifest));
   }
   for (const auto& [name, successor] : names) {
+    if (!states.contains(successor)) states[successor] = files_behind(store, successor);
     if (std::ranges::includes(states[successor], files_behind(store, name))) continue;
     throw Error::failure(
         fmt::format("the packages' files name {}, where this root has another build", (store.root() / name).string()))

@@ -76,6 +76,8 @@ std::string write_bundle_index(const BundleIndex& index) {
   json["example"] = index.example;
   json["launcher_sha256"] = index.launcher_sha256;
   if (!index.release.empty()) json["release"] = index.release;
+  if (!index.deployed.empty()) json.update({{"over", index.over}, {"deployed", index.deployed}});
+  json["entries"] = Json::array();
   for (const Entry& entry : index.entries) json["entries"].push_back(entry_json(entry));
   return dump_json(std::move(json), -1);
 }
@@ -88,6 +90,8 @@ BundleIndex read_bundle_index(std::string_view text, const std::string& origin) 
     json.at("example").get_to(index.example);
     json.at("launcher_sha256").get_to(index.launcher_sha256);
     index.release = json.value("release", "");
+    index.over = json.value("over", "");
+    index.deployed = json.value("deployed", index.deployed);
     for (const Json& entry : json.at("entries")) index.entries.push_back(entry_from(entry, origin));
     return index;
   } catch (const Json::exception& error) {

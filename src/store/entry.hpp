@@ -34,6 +34,9 @@ struct BundleIndex {
   std::string launcher_sha256;
   std::vector<Entry> entries;  // dependencies first, and each package's baseline before its other levels
   std::string release;         // the record of the release that they make up, if they do
+  // A deployed root, and the packages that the area takes from there, with the states of their files.
+  std::string over;
+  std::map<std::string, Macros> deployed;
 };
 
 // The files of a bundle's folder, beside the archives.

@@ -131,6 +131,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
     manifest.variants.push_back(std::move(next.artifact));
   }
   manifest.root = store.final_root();
+  if (manifest.variants.front().root_files.empty()) manifest.post.clear();
   share_equal_files(manifest, staged);
   give_one_time(staged);
   const std::vector<FileEntry> derived = add_derived_files(store, manifest, staged, launcher, system);
@@ -150,7 +151,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   // Until the swap, after which others can see whose the files are.
   std::optional<os::FileLock> lock;
   if (!manifest.variants.front().root_files.empty()) lock.emplace(store.lock_file(kRootFilesLock));
-  install_root_files(store, manifest, staged, warn);
+  install_root_files(store, manifest, staged, warn, system);
   rescue_foreign_files(store, manifest.directory(), warn);
   // Until the swap, only this lease tells `bld gc` that the earlier prefixes are needed.
   Strings names;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "store/artifact.hpp"
+#include "store/post_replay.hpp"
 
 namespace bld::store {
 namespace {
@@ -61,6 +62,17 @@ class Writers {
       }
     }
     return shares;
+  }
+
+  // What the root has now of all their files.
+  RootFiles present() {
+    if (!packages_) load();
+    RootFiles files;
+    for (const Manifest& manifest : *packages_) {
+      for (const FileEntry& entry : manifest.variants.front().root_files)
+        files[entry.path] = RootFile::read(store_.root() / entry.path);
+    }
+    return files;
   }
 
  private:
@@ -154,6 +166,35 @@ std::optional<RootFile> after_write(const RootFile& file, const Share& own, cons
   return result;
 }
 
+// What the package's %post makes of the files that it writes whole. Nothing unless the root has other contents for one.
+RootFiles verdicts_of_post(const Store& store, const Manifest& manifest, const fs::path& staged, Writers& writers,
+                           const os::Sysroot& system) {
+  RootFiles own;
+  RootFiles present;
+  bool is_contested = false;
+  for (const FileEntry& entry : manifest.variants.front().root_files) {
+    const auto share = share_of(manifest, staged, entry);
+    if (!share || share->block) continue;
+    own[entry.path] = share->whole;
+    const auto& there = present[entry.path] = RootFile::read(store.root() / entry.path);
+    is_contested |= there && there != share->whole;
+  }
+  if (!is_contested || manifest.post.empty()) return {};
+  // A rebuild replaces what the same prefix has written, whatever its guard says.
+  const auto is_only_ours = [&](const auto& entry) {
+    const std::vector<Share> shares = writers.shares_in(entry.first);
+    return entry.second != own.at(entry.first) &&
+           std::ranges::any_of(shares,
+                               [&](const Share& share) {
+                                 return share.whole == entry.second && share.owner->directory() == manifest.directory();
+                               }) &&
+           std::ranges::count(shares, entry.second, &Share::whole) == 1;
+  };
+  if (std::ranges::any_of(present, is_only_ours)) return {};
+  present.merge(writers.present());
+  return replay_post(store, manifest, staged, own, present, system);
+}
+
 }  // namespace
 
 std::optional<RootFile> RootFile::read(const fs::path& path) {
@@ -191,17 +232,34 @@ std::map<std::string, RootFile> compose_root_files(const Store& store, const std
   return files;
 }
 
-void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn) {
+void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn,
+                        const os::Sysroot& system) {
   const Artifact& baseline = manifest.variants.front();
   Writers writers(store);
+  RootFiles verdicts;
+  try {
+    verdicts = verdicts_of_post(store, manifest, staged, writers, system);
+  } catch (const Error& error) {
+    warn(fmt::format("the %post of {} cannot look at this root, so its files replace those of other builds: {}",
+                     manifest.name, trim(error.what())));
+  }
+  // A copy of what a %post has made of several packages' files, which is therefore not the user's.
+  const fs::path merged = store.own_folder() / "merged";
   std::map<std::string, RootFile> changed;
+  std::map<std::string, RootFile> copies;
   for (const FileEntry& entry : baseline.root_files) {
-    const auto own = share_of(manifest, staged, entry);
+    auto own = share_of(manifest, staged, entry);
     if (!own) continue;
     const fs::path path = store.root() / entry.path;
     const auto there = RootFile::read(path);
+    if (const auto verdict = verdicts.find(entry.path); verdict != verdicts.end() && verdict->second != own->whole) {
+      if (verdict->second == there && there) continue;
+      own->whole = verdict->second.value_or(own->whole);
+      copies[entry.path] = own->whole;
+    }
     std::optional<RootFile> next;
-    if (!os::is_present(path) || (!own->block && there == own->whole)) {
+    if (!os::is_present(path) ||
+        (!own->block && there && (there == own->whole || there == RootFile::read(merged / entry.path)))) {
       next = own->whole;
     } else if (there) {
       const std::vector<Share> shares = writers.shares_in(entry.path);
@@ -212,7 +270,10 @@ void install_root_files(const Store& store, const Manifest& manifest, const fs::
     warn(fmt::format("{} is not as any package wrote it, so it stays; the package's own is {}", path.string(),
                      (kept_root_files(store.prefix(manifest), baseline.level) / entry.path).string()));
   }
-  for (const auto& [path, file] : changed) file.write(store.root(), path);
+  for (const auto& [path, file] : changed) {
+    file.write(store.root(), path);
+    if (copies.contains(path)) file.write(store.own_folder(), "merged/" + path);
+  }
 }
 
 void withdraw_root_files(const Store& store, const Manifest& gone, const fs::path& prefix) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "os/sysroot.hpp"
 #include "store/store.hpp"
 
 // The files that builds write below the root and outside their prefixes. Several packages and the user may share one:
@@ -29,8 +30,10 @@ fs::path kept_root_files(const fs::path& prefix, const std::string& level);
 std::map<std::string, RootFile> compose_root_files(const Store& store, const std::vector<const Manifest*>& packages);
 
 // Puts in those of the prefix `staged`, which is about to be installed. A file of the user's stays, with a warning.
+// Where the root has other contents, its %post has a say; see replay_post.
 // Throws, and writes nothing, if it would overwrite what an unrelated package wrote. The caller holds kRootFilesLock.
-void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn);
+void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn,
+                        const os::Sysroot& system);
 constexpr const char* kRootFilesLock = ".root-files";
 
 // Takes out what the package wrote, whose prefix has been moved to `prefix`. What was edited since stays.

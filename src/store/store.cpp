@@ -131,6 +131,18 @@ Strings Store::companions(const Manifest& manifest) const {
   return lines(os::read_if_exists(request_file(manifest)).value_or(""));
 }
 
+void Store::keep_for(const std::string& arch, const std::string& target, const Strings& directories) const {
+  const fs::path file = own_ / "unfinished" / (arch + "-" + target);
+  if (is_writable()) directories.empty() ? void(fs::remove(file)) : os::write_file(file, join(directories, "\n"));
+}
+
+Strings Store::kept_for_targets() const {
+  Strings directories;
+  for (const fs::path& file : entries_of(own_ / "unfinished"))
+    append(directories, lines(os::read_if_exists(file).value_or("")));
+  return directories;
+}
+
 void Store::forget_request(const fs::path& directory) const { fs::remove(own_ / "requested" / directory); }
 
 bool Store::is_requested(const Manifest& manifest) const { return os::is_present(request_file(manifest)); }

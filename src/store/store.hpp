@@ -36,6 +36,9 @@ class Store {
   // Records that a user asked for this package by name, and not just for something that needs it.
   // `companions` are further directories that must stay as long as it does.
   void mark_requested(const Manifest& manifest, const Strings& companions = {}) const;
+  // Keeps from `gc` what a failed run has installed for that target. An empty list ends that.
+  void keep_for(const std::string& arch, const std::string& target, const Strings& directories) const;
+  Strings kept_for_targets() const;
   bool is_requested(const Manifest& manifest) const;
   Strings companions(const Manifest& manifest) const;
   void forget_request(const fs::path& directory) const;

@@ -149,9 +149,11 @@ std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies, std::optional<
   Directories leaving;
   std::vector<fs::path> open;
   const Directories latest = latest_builds(keep.value_or(SIZE_MAX));
+  const Strings unfinished = store_.kept_for_targets();
   for (const auto& [directory, manifest] : installed_) {
     leaving.insert(directory);
-    const bool is_wanted = store_.is_requested(manifest) && latest.contains(directory);
+    const bool is_wanted =
+        (store_.is_requested(manifest) || contains(unfinished, directory.string())) && latest.contains(directory);
     if (is_wanted || frozen_.contains(directory) || !leases_->holder(directory).empty()) open.push_back(directory);
   }
   std::set<fs::path> kept_logs;

@@ -26,6 +26,11 @@ std::vector<fs::path> upstream_roots(const Store& store, const std::vector<const
   return roots;
 }
 
+std::optional<Manifest> find_deployed(const fs::path& root, const fs::path& directory, const Macros& files_states) {
+  std::optional<Manifest> found = root.empty() ? std::nullopt : Store(root).find(directory);
+  return found && std::ranges::includes(found->files_states(), files_states) ? found : std::nullopt;
+}
+
 void link_upstream(const Store& store, const Manifest& manifest) {
   const fs::path home = manifest.root;
   const fs::path place = store.prefix(manifest);

@@ -8,9 +8,9 @@ import re
 
 import pytest
 
-from bot_gitea import running_gitea
+from bot_gitea import PASSWORD, running_gitea
 from bot_github import running_github, serving
-from bot_site import CI, SIGNED, UNSIGNED, Site, add_hello
+from bot_site import CI, SIGNED, UNSIGNED, Site, add_hello, git
 from harness import V3, output, scratch_folder, wait_until
 
 
@@ -204,3 +204,69 @@ def test_bots_that_start_together_run_one_test(site):
     assert [bot.wait() for bot in [site.start_bot() for _ in range(3)]] == [0, 0, 0]
     assert site.states(number) == ["pending", "success"] and site.runs(number) == [request]
     assert site.summary(number).startswith("+1") and (site.folder / "bot.log").read_text().count("testing") == 1
+
+
+@on_gitea
+def test_a_change_of_an_externals_own_repository_is_tested_with_its_spec(site):
+    site.configure(ci={"repositories": {"owner/Hello": "hello"}})
+    forge, source = site.forge, site.folder / "hello"
+    forge.call("POST", "/user/repos", name="hello", private=True, default_branch="main")
+    forge.call("PUT", "/repos/owner/hello/collaborators/bot", permission="read")
+    source.mkdir()
+    git(source, "init", "-q")
+
+    def push(branch, name, text):
+        (source / name).write_text(text)
+        git(source, "add", name)
+        git(source, "commit", "-qm", name)
+        git(source, "push", "-q", f"http://owner:{PASSWORD}@{forge.host}/owner/hello.git", f"HEAD:refs/heads/{branch}")
+        return git(source, "rev-parse", "HEAD")
+
+    first = push("main", "hello.c", "int word(void);\nint main(void) { return word() != ANSWER; }")
+    push("main", "answer.h", "#define ANSWER 42")
+    git(source, "checkout", "-q", first)
+    head = push("word", "word.c", "int word(void) { return 42; }")
+    wait_until(lambda: len(forge.call("GET", "/repos/owner/hello/branches") or []) == 2, "the branches")
+    other = forge.call("POST", "/repos/owner/hello/pulls", title="word", head="word", base="main")["number"]
+
+    add_hello(site.author, "old", build="cc $CFLAGS -include answer.h hello.c word.c -o hello", check="hello")
+    number = site.open()
+    site.say(number, "tess", "please test")
+    site.bot()
+    assert "tests-rejected" in site.labels(number)
+    site.say(number, "tess", f"please test with owner/specs2#{other}")
+    site.say(number, "tess", f"please test with Owner/hello#{other}")
+    site.bot()
+    summary = site.summary(number)
+    assert site.labels(number) == {"tests-approved", "requires-external"} | UNSIGNED, summary
+    assert f"owner/hello/{other}-{head}" in summary and "lists no `owner/specs2`" in summary
+
+
+@on_gitea
+def test_architectures_are_tested_side_by_side_each_with_its_status(site):
+    slow, good, bad = archs = ["slow_amd64_gcc12", "good_amd64_gcc12", "bad_amd64_gcc12"]
+    site.configure(ci={"archs": archs})
+    site.author.spec("p", build=f"""
+        [ %cmsplatf != {slow} ] || (exec -a {site.folder}/sleeper sleep 600)
+        test 1 = "$(echo %cmsplatf | grep -vc {bad})" || exit 1
+    """)
+    number = site.open()
+
+    def states():
+        statuses = site.forge.call("GET", f"commits/{site.heads[number]}/status")["statuses"] or []
+        return {status["context"].removeprefix("bld/tests"): status["status"] for status in statuses}
+
+    site.say(number, "tess", f"please test for {slow}")
+    with polling(site):
+        wait_until(lambda: site.sleepers() == 1, "the slow build")
+        site.say(number, "tess", f"please test for {good}, {bad}")
+        expected = {"": "pending", f"/{slow}": "pending", f"/{good}": "success", f"/{bad}": "failure"}
+        wait_until(lambda: states() == expected, "the two verdicts")
+        assert site.sleepers() == 1 and "tests-started" in site.labels(number)
+        site.say(number, "tess", "abort")
+        wait_until(lambda: site.sleepers() == 0 and "tests-rejected" in site.labels(number), "the abort")
+    assert states() == {**expected, "": "failure"}
+    assert re.findall(r"^([+-]1) for .* for `(\w+)`", site.summary(number), re.M) == [("-1", bad), ("+1", good)]
+    before = site.snapshot(number)
+    site.bot()
+    assert site.snapshot(number) == before

@@ -19,7 +19,7 @@ endforeach()
 
 bld_helper_program(installer)
 # By file, since the targets would bring their shared libraries along.
-foreach(name release store relocate env model isa gpu elf sched os base)
+foreach(name release store relocate env model isa gpu elf sandbox sched os base)
   target_link_libraries(bld-installer PRIVATE $<TARGET_FILE:bld_${name}>)
   add_dependencies(bld-installer bld_${name})
 endforeach()

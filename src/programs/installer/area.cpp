@@ -11,6 +11,7 @@
 #include "store/incoming.hpp"
 #include "store/lease.hpp"
 #include "store/rescue.hpp"
+#include "store/upstream.hpp"
 
 namespace bld::installer {
 namespace {
@@ -77,7 +78,24 @@ void write_area_files(const std::vector<Manifest>& manifests, const store::Store
   write_area_file(store, "env.sh", head + env::script(env::Shell::kSh, selection));
 }
 
-size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, const store::Store& store) {
+// Dependencies first.
+std::vector<Manifest> deployed_packages(const store::BundleIndex& index) {
+  std::vector<Manifest> packages;
+  for (const auto& [directory, states] : index.deployed) {
+    std::optional<Manifest> found = store::find_deployed(index.over, directory, states);
+    if (!found || !store::is_installed_for(*found, index.over)) {
+      throw Error::failure(
+          fmt::format("the bundle uses {} of {}, and this machine lacks that build", directory, index.over))
+          .hint("mount that root, or ask for a bundle that was made without --over");
+    }
+    packages.push_back(std::move(*found));
+  }
+  std::ranges::stable_sort(packages, {}, [](const Manifest& manifest) { return manifest.dependencies.size(); });
+  return packages;
+}
+
+size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, const store::Store& store,
+                 std::vector<Manifest> packages) {
   const store::Incoming incoming(store);
   os::write_file(incoming / "launcher", request.source.read(store::kBundleLauncher, index.launcher_sha256));
   const auto get = [&](const store::Entry& entry, const fs::path& scratch) {
@@ -89,11 +107,13 @@ size_t fill_area(const store::BundleIndex& index, const AreaRequest& request, co
     release::use(store, release::parse(index.release, store::kBundleIndex).name);
     return added;
   }
+  for (const Manifest& manifest : packages) store::link_upstream(store, manifest);
   const store::Delivery delivery(store, index.entries, get, incoming / "launcher");
-  for (const Manifest& manifest : delivery.packages) {
+  append(packages, delivery.packages);
+  for (const Manifest& manifest : packages) {
     if (contains(index.targets, manifest.name)) store.mark_requested(manifest);
   }
-  write_area_files(delivery.packages, store);
+  write_area_files(packages, store);
   return delivery.added;
 }
 
@@ -109,6 +129,7 @@ void undo_area(const fs::path& target, const fs::path& first_existing) {
 size_t make_area(const store::BundleIndex& index, const AreaRequest& request) {
   const fs::path& target = request.target;
   for (const store::Entry& entry : index.entries) check_entry(entry, request);
+  const std::vector<Manifest> deployed = deployed_packages(index);
   check_target(target);
   const store::Store store(target);
   fs::path first_existing = target;
@@ -123,7 +144,7 @@ size_t make_area(const store::BundleIndex& index, const AreaRequest& request) {
   const os::FileLock lock(store.lock_file(".installer"), store::say_waiting("installing there"));
   const bool fresh = !was_root && store.list().empty();
   try {
-    return fill_area(index, request, store);
+    return fill_area(index, request, store, deployed);
   } catch (...) {
     if (fresh) undo_area(target, first_existing);
     throw;

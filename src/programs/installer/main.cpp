@@ -23,7 +23,9 @@ std::string next_steps(const store::BundleIndex& index, const fs::path& target, 
                   added == 0 ? "already " : "", target.string());
   if (fs::exists(target / kToolfileFolder)) text += fmt::format("Toolfiles: {}\n", path(kToolfileFolder));
   text += fmt::format("Modules:   module use {}\nIn csh:    source {}\nNext, run:\n  . {}\n",
-                      path(store::module_folder(store::Store(target), index.entries.at(0).manifest.arch)),
+                      path(store::module_folder(store::Store(target), index.entries.empty()
+                                                                          ? split(index.deployed.begin()->first, '/')[0]
+                                                                          : index.entries[0].manifest.arch)),
                       path("env.csh"), path("env.sh"));
   return index.example.empty() ? text : text + "  " + index.example + "\n";
 }

@@ -4,6 +4,7 @@
 
 #include "fetch/apt.hpp"
 #include "fetch/fixture.hpp"
+#include "fetch/guard.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -74,6 +75,24 @@ TEST_F(AptSource, FindsAnotherReleasesArchiveOnlyByItsDigest) {
   EXPECT_THAT(refusal("apt:zed=1.0"), testing::AllOf(HasSubstr("has zed only as 2.0-1"), HasSubstr("third failed")));
   EXPECT_EQ(get("apt:zed=1.0-1", old).file.filename(), "zed_1.0.orig.tar.xz");
   EXPECT_THAT(refusal("apt:-o=x"), HasSubstr("apt:NAME=VERSION"));
+}
+
+TEST_F(AptSource, GivesAFurtherArchiveOfAPackage) {
+  add_package("zed", "2.0-1", "2.0");
+  const std::string part = publish("debian/pool/zed_2.0.orig-extra.tar.gz");
+  EXPECT_EQ(get("apt:zed=2.0?component=extra", part).file.filename(), "zed_2.0.orig-extra.tar.gz");
+  EXPECT_THAT(refusal("apt:zed=2.0?component=../x"), HasSubstr("component=PART"));
+}
+
+TEST_F(AptSource, GoesThroughTheGuard) {
+  const std::string digest = add_package("zed", "2.0-1", "2.0");
+  const Guard closed(Strings{});
+  settings.guard = closed.url();
+  EXPECT_THAT(refusal("apt:zed=2.0"), HasSubstr("only from public addresses"));
+  EXPECT_EQ(asked_for("/"), 0);
+  const Guard open(Strings{http("")});
+  settings.guard = open.url();
+  EXPECT_EQ(get("apt:zed=2.0").used.sha256, digest);
 }
 
 TEST(AptSources, BecomeSourceEntriesWithTheDistributionFirst) {

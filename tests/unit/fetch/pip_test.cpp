@@ -1,4 +1,5 @@
 #include "fetch/fixture.hpp"
+#include "fetch/guard.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -46,6 +47,19 @@ TEST_F(Pip, LetsPipChooseAmongWheels) {
   offer_wheel("3.0", "cp312-cp312-manylinux2014_x86_64");
   EXPECT_EQ(members(get("pip://my-pkg/3.0?pip_options=--python-version%3D3.9+--platform+manylinux2014_x86_64")),
             "files.list my_pkg-3.0-cp39-cp39-manylinux2014_x86_64.whl");
+}
+
+TEST_F(Pip, GoesThroughTheGuard) {
+  BLD_NEEDS(os::run({{"python3", "-c", "import pip"}}).ok(), "needs pip");
+  offer_wheel("3.0", "cp39-cp39-manylinux2014_x86_64");
+  const std::string url = "pip://my-pkg/3.0?pip_options=--python-version%3D3.9+--platform+manylinux2014_x86_64";
+  const Guard closed(Strings{});
+  settings.guard = closed.url();
+  EXPECT_THAT(refusal(url), HasSubstr("only from public addresses"));
+  EXPECT_TRUE(requests().empty());
+  const Guard open(Strings{http("")});
+  settings.guard = open.url();
+  EXPECT_EQ(members(get(url)), "files.list my_pkg-3.0-cp39-cp39-manylinux2014_x86_64.whl");
 }
 
 TEST_F(Pip, RefusesBadInput) {
