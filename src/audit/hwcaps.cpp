@@ -16,7 +16,7 @@ const Level* hwcaps_level_of(const std::string& name) {
 }
 
 std::vector<Finding> check_stand_in(const fs::path& baseline, const fs::path& copy, const std::string& name) {
-  if (!is_readable_file(baseline) || !is_readable_file(copy)) return {};
+  if (!os::is_readable_file(baseline) || !os::is_readable_file(copy)) return {};
   const Strings lost = only_in(elf::exported_symbols(baseline), elf::exported_symbols(copy));
   if (lost.empty()) return {};
   return {{Finding::Severity::kError, "hwcaps", name,
@@ -40,7 +40,7 @@ std::vector<Finding> audit_hwcaps(const fs::path& folder, const Strings& names, 
 
     const fs::path baseline = place.parent_path().parent_path() / soname;
     const bool is_there =
-        is_readable_file(folder / baseline) && !fs::equivalent(folder / baseline, folder / name, missing);
+        os::is_readable_file(folder / baseline) && !fs::equivalent(folder / baseline, folder / name, missing);
     if (is_there || own->runs_on(level.features)) {
       append(findings, check_stand_in(folder / baseline, folder / name, name));
     } else {

@@ -15,10 +15,7 @@ class LinkAudit {
   explicit LinkAudit(const VariantInput& input) : input_(input), loader_(input) {}
 
   std::vector<Finding> run() {
-    for (const auto& name : os::regular_files(input_.tree)) {
-      const auto info = elf::inspect(input_.tree / name);
-      if (info && info->dynamic && info->x86_64) check_file(name, *info);
-    }
+    for (const auto& [name, info] : elf::dynamic_files(input_.tree)) check_file(name, info);
     check_expected();
     return std::move(findings_);
   }
@@ -32,13 +29,13 @@ class LinkAudit {
     const fs::path origin = (loader_.own_tree() / file).parent_path();
     Strings folders;
     for (const auto& entry : info.runpath) {
-      folders.push_back(LoaderView::expand(entry, origin));
+      folders.push_back(elf::with_origin(entry, origin));
       if (folders.back().starts_with('/')) continue;
       folders.pop_back();
       add(Finding::Severity::kError, file, fmt::format("its RUNPATH entry '{}' depends on the current folder", entry));
     }
     for (const auto& needed : info.needed) {
-      check_needed(file, needed, loader_.find_library(LoaderView::expand(needed, origin), folders));
+      check_needed(file, needed, loader_.find_library(elf::with_origin(needed, origin), folders));
     }
   }
 

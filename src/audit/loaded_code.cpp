@@ -103,7 +103,8 @@ class LoadAudit {
     if (owner != nullptr && !owner->system && !is_higher(*owner) && owner->artifact->audit.grade == grade::kProved)
       return;
     const fs::path file = loader_.on_disk(*target);
-    if (fs::is_directory(file) || (fs::is_regular_file(file) && (!is_readable_file(file) || is_code_or_program(file))))
+    if (fs::is_directory(file) ||
+        (fs::is_regular_file(file) && (!os::is_readable_file(file) || is_code_or_program(file))))
       open_["leads out of the package, to code that is not proved"].push_back(name);
   }
 
@@ -122,9 +123,9 @@ class LoadAudit {
     loaded.name = path.filename();
     const elf::Info info = elf::inspect(loader_.on_disk(path)).value_or(elf::Info());
     Strings folders;
-    for (const auto& folder : info.runpath) folders.push_back(LoaderView::expand(folder, path.parent_path()));
+    for (const auto& folder : info.runpath) folders.push_back(elf::with_origin(folder, path.parent_path()));
     for (const auto& name : info.needed) {
-      const auto found = loader_.find_library(LoaderView::expand(name, path.parent_path()), folders);
+      const auto found = loader_.find_library(elf::with_origin(name, path.parent_path()), folders);
       if (found) loaded.needed.push_back(*found);
       // A system package's profile script may put it on the library path.
       if (!found && !elf::is_driver_library(name) && !is_runtime_library(name)) loaded.unfound = name;

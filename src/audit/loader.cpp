@@ -60,16 +60,9 @@ std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
   return done;
 }
 
-std::string LoaderView::expand(const std::string& text, const fs::path& origin) {
-  return replace_all(replace_all(text, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
-}
-
-// The loader passes over a file for another machine.
 std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
   auto real = resolve(path);
-  if (!real || !is_readable_file(on_disk(*real))) return std::nullopt;
-  const auto info = elf::inspect(on_disk(*real));
-  return info && info->x86_64 ? real : std::nullopt;
+  return real && elf::is_loadable(on_disk(*real)) ? real : std::nullopt;
 }
 
 std::optional<fs::path> LoaderView::find_library(const std::string& name, const Strings& folders) const {

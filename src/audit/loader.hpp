@@ -13,8 +13,6 @@ class LoaderView {
   const fs::path& own_tree() const { return own_tree_; }
   // The path with every link followed, or nothing if no such file will exist.
   std::optional<fs::path> resolve(const fs::path& path) const;
-  // A RUNPATH entry or needed name of the file in `origin`, with $ORIGIN filled in.
-  static std::string expand(const std::string& text, const fs::path& origin);
   // Searches the folders, each after its glibc-hwcaps folders of this level, and then the host's own.
   std::optional<fs::path> find_library(const std::string& name, const Strings& folders) const;
 

@@ -59,7 +59,7 @@ fs::path Origins::on_host(const fs::path& seen) const {
 size_t Origins::fingerprint_of(Output& output) const {
   if (output.fingerprint) return *output.fingerprint;
   size_t fingerprint = 0;
-  if (const fs::path file = on_host(output.path); !output.replaced && is_readable_file(file)) {
+  if (const fs::path file = on_host(output.path); !output.replaced && os::is_readable_file(file)) {
     elf::visit_parts(file, [&](const elf::Part& part) { fingerprint = code_fingerprint(part); });
   }
   output.fingerprint = fingerprint;
@@ -94,10 +94,10 @@ void Origins::add_parts(const fs::path& file, Origin& origin, std::set<const Cal
   const bool is_installed_file = seen.empty();
   const auto add_part = [&](const elf::Part& part) {
     // A shared library among a link's inputs keeps its code to itself.
-    if (part.linked && !is_installed_file) return;
+    if (part.is_linked() && !is_installed_file) return;
     const fs::path name = part.member.empty() ? file : fs::path(part.member);
-    const Call* call = maker_of(name.filename(), code_fingerprint(part), part.linked);
-    if (part.linked) origin.link = call;
+    const Call* call = maker_of(name.filename(), code_fingerprint(part), part.is_linked());
+    if (part.is_linked()) origin.link = call;
     if (call != nullptr) add_call(*call, origin, seen);
   };
   elf::visit_parts(file, add_part, true);
@@ -114,7 +114,7 @@ void Origins::add_call(const Call& call, Origin& origin, std::set<const Call*>& 
     }
     if (maker != nullptr) {
       if (!makes_linked_file(*maker)) add_call(*maker, origin, seen);
-    } else if (const fs::path file = on_host(path); is_readable_file(file)) {
+    } else if (const fs::path file = on_host(path); os::is_readable_file(file)) {
       add_parts(file, origin, seen);
     }
   }
@@ -135,7 +135,7 @@ std::vector<fs::path> Origins::inputs_of(const Call& call) const {
     for (const std::string& folder : call.options) {
       if (!folder.starts_with("-L")) continue;
       const std::string stem = (call.folder / folder.substr(2) / ("lib" + option.substr(2))).lexically_normal();
-      if (is_readable_file(on_host(stem + ".so")) && !contains(call.options, "-static")) break;
+      if (os::is_readable_file(on_host(stem + ".so")) && !contains(call.options, "-static")) break;
       names.push_back(stem + ".a");
     }
   }
@@ -148,7 +148,7 @@ const std::set<std::string, std::less<>>& Origins::functions_of(const Call& call
   const auto [entry, is_new] = functions_.try_emplace(&call);
   if (!is_new || call.mode != Mode::kCompile) return entry->second;
   for (const fs::path& path : output_paths(call)) {
-    if (!is_readable_file(on_host(path))) continue;
+    if (!os::is_readable_file(on_host(path))) continue;
     try {
       const auto code = isa::load_code(on_host(path));
       if (!code) continue;

@@ -6,6 +6,7 @@
 #include <elf.h>
 
 #include "base/zip.hpp"
+#include "elf/layout.hpp"
 #include "fetch/archive_reader.hpp"
 #include "fetch/limits.hpp"
 
@@ -42,35 +43,12 @@ char kind_of(const fs::path& file, std::string_view head) {
   return has_members(head) ? 't' : '\0';
 }
 
-// Where the last of what an ELF file's tables describe ends. The audit has already refused a damaged one.
-size_t described_end(std::string_view bytes) {
-  const auto read = [&]<class Entry>(size_t at, Entry entry) {
-    bytes.substr(std::min(at, bytes.size())).copy(reinterpret_cast<char*>(&entry), sizeof entry);
-    return entry;
-  };
-  const Elf64_Ehdr header = read(0, Elf64_Ehdr{});
-  // With very many sections, the first holds their count.
-  const size_t sections =
-      header.e_shnum != 0 || header.e_shoff == 0 ? header.e_shnum : read(header.e_shoff, Elf64_Shdr{}).sh_size;
-  size_t end = header.e_shoff + sections * sizeof(Elf64_Shdr);
-  for (size_t i = 0; i < std::min(sections, bytes.size()); ++i) {
-    const auto section = read(header.e_shoff + i * sizeof(Elf64_Shdr), Elf64_Shdr{});
-    if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
-  }
-  for (size_t i = 0; i < header.e_phnum; ++i) {
-    const auto segment = read(header.e_phoff + i * sizeof(Elf64_Phdr), Elf64_Phdr{});
-    end = std::max(end, segment.p_offset + segment.p_filesz);
-  }
-  return end;
-}
-
 // Why a file that is no archive may carry code that it unpacks, or nothing.
 std::string payload_in(std::string_view bytes) {
   constexpr std::string_view kElf64 = "\177ELF\2\1\1";
   constexpr size_t kMachineAt = offsetof(Elf64_Ehdr, e_machine);
   if (bytes.starts_with("!<arch>\n")) return "";
-  if (bytes.starts_with(kElf64) && bytes.find_first_not_of('\0', described_end(bytes)) != std::string_view::npos)
-    return "something is appended to it";
+  if (!elf::payload_of(bytes).empty()) return "something is appended to it";
   for (size_t at = 0; (at = bytes.find(kElf64, at + 1)) != std::string_view::npos;) {
     if (bytes.substr(at, kMachineAt + 2).ends_with(std::string_view(">\0", 2)))
       return "an x86-64 file is embedded in it";

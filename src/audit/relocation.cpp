@@ -134,7 +134,7 @@ std::vector<Finding> audit_relocation(const VariantInput& input) {
     // A stale path in debug information harms no run.
     const bool code = elf::visit_parts(input.tree / name, [&](const elf::Part& part) {
       for (const auto& section : part.sections) {
-        if (!section.loaded || !problem.empty()) continue;
+        if (!section.is_loaded() || !problem.empty()) continue;
         problem = finder.problem(section.bytes);
         if (!problem.empty() && section.name == ".dynstr") problem = finder.problem(loader_strings(input.tree / name));
       }

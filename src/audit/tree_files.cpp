@@ -4,11 +4,6 @@
 
 namespace bld::audit {
 
-bool is_readable_file(const fs::path& path) {
-  std::error_code missing;
-  return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
-}
-
 Strings only_in(const Strings& these, const Strings& others) {
   Strings difference;
   std::set_difference(these.begin(), these.end(), others.begin(), others.end(), std::back_inserter(difference));

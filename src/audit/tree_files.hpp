@@ -4,8 +4,6 @@
 
 namespace bld::audit {
 
-// Follows links.
-bool is_readable_file(const fs::path& path);
 // Both are sorted.
 Strings only_in(const Strings& these, const Strings& others);
 

@@ -68,7 +68,7 @@ Strings named_build_dependencies(const Build& build, const Dependencies& linked,
     }
     const auto look_at = [&](const elf::Part& part) {
       for (const elf::Section& section : part.sections) {
-        if (section.loaded && section.name != ".dynstr")
+        if (section.is_loaded() && section.name != ".dynstr")
           add_named_prefixes(section.bytes, build.job.plan.arch, true, named);
       }
     };

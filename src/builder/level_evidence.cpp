@@ -26,7 +26,7 @@ class Texts {
       const fs::path folder = source.file.parent_path();
       if (!of_toolchain.contains(folder)) of_toolchain[folder] = is_toolchain_folder(folder);
       if (source.origin == Origin::kShared && of_toolchain.at(folder)) continue;
-      if (::access(source.file.c_str(), R_OK) != 0 || !fs::is_regular_file(source.file)) {
+      if (!os::is_readable_file(source.file)) {
         if (source.origin != Origin::kShared && gone.empty()) gone = source.name;
         continue;
       }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "os/files.hpp"
 
 namespace bld::elf {
@@ -19,5 +21,11 @@ struct Info {
 
 // Nothing if the file is not ELF.
 std::optional<Info> inspect(const fs::path& path);
+// The loader passes over a file that it cannot read, or that is for another machine.
+bool is_loadable(const fs::path& path);
+// Those that the loader links, by their names in the tree.
+std::map<std::string, Info> dynamic_files(const fs::path& tree);
+// A RUNPATH entry or needed name of a file in the folder `origin`, with $ORIGIN filled in.
+std::string with_origin(const std::string& text, const fs::path& origin);
 
 }  // namespace bld::elf

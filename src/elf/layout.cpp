@@ -38,9 +38,12 @@ std::vector<Elf64_Phdr> segments_of(std::string_view bytes) {
 
 std::string_view payload_of(std::string_view bytes) {
   const auto header = header_of(bytes);
-  if (header.empty() || (header[0].e_shnum == 0 && header[0].e_shoff != 0)) return {};
-  size_t end = header[0].e_shoff + header[0].e_shnum * sizeof(Elf64_Shdr);
-  for (const auto& section : records_at<Elf64_Shdr>(bytes, header[0].e_shoff, header[0].e_shnum)) {
+  if (header.empty()) return {};
+  // With very many sections, the first holds their count.
+  const auto first = records_at<Elf64_Shdr>(bytes, header[0].e_shoff, header[0].e_shoff != 0 ? 1 : 0);
+  const size_t count = header[0].e_shnum != 0 || first.empty() ? header[0].e_shnum : first[0].sh_size;
+  size_t end = header[0].e_shoff + count * sizeof(Elf64_Shdr);
+  for (const auto& section : records_at<Elf64_Shdr>(bytes, header[0].e_shoff, count)) {
     if (section.sh_type != SHT_NOBITS) end = std::max(end, section.sh_offset + section.sh_size);
   }
   for (const auto& segment : segments_of(bytes)) end = std::max(end, segment.p_offset + segment.p_filesz);

@@ -1,57 +1,39 @@
 #include "elf/sections.hpp"
 
+#include <ar.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <gelf.h>
-
-#include <memory>
 
 namespace bld::elf {
 namespace {
 
-using ElfPointer = std::unique_ptr<Elf, int (*)(Elf*)>;
-
-ElfPointer begin_elf(int fd, Elf_Cmd command = ELF_C_READ_MMAP, Elf* archive = nullptr) {
-  elf_version(EV_CURRENT);
-  return {elf_begin(fd, command, archive), elf_end};
-}
-
-std::string string_at(Elf* file, size_t table, size_t offset) {
-  const char* text = elf_strptr(file, table, offset);
-  return text != nullptr ? text : "";
-}
-
-void visit_part(Elf* file, std::string member, const std::function<void(const Part&)>& visit, bool bitcode) {
-  GElf_Ehdr header;
+Part read_part(Elf* file, std::string member, std::string_view bytes) {
+  Part part{std::move(member), bytes};
+  size_t count = 0;
   size_t names = 0;
-  size_t size = 0;
-  const char* start = elf_rawfile(file, &size);
-  if (bitcode && start != nullptr && std::string_view(start, size).starts_with(kLlvmBitcode)) {
-    return visit({std::move(member)});
+  if (gelf_getehdr(file, &part.header) == nullptr) return part;
+  // libelf takes a file that ends before its section table for one without sections.
+  if (elf_getshdrnum(file, &count) != 0 || (count == 0 && part.header.e_shoff != 0) ||
+      (count != 0 && (elf_getshdrstrndx(file, &names) != 0 || names >= count))) {
+    part.damage = "its section table is damaged or cut off";
+    return part;
   }
-  if (gelf_getehdr(file, &header) == nullptr || elf_getshdrstrndx(file, &names) != 0) return;
-  Part part{std::move(member), header.e_machine == EM_X86_64, header.e_type != ET_REL, {}};
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(file, section)) != nullptr;) {
-    GElf_Shdr entry;
-    if (gelf_getshdr(section, &entry) == nullptr) continue;
-    const bool stored = start != nullptr && entry.sh_type != SHT_NOBITS && entry.sh_offset <= size;
-    part.sections.push_back({string_at(file, names, entry.sh_name), (entry.sh_flags & SHF_ALLOC) != 0,
-                             stored ? std::string_view(start, size).substr(entry.sh_offset, entry.sh_size) : "",
-                             (entry.sh_flags & SHF_COMPRESSED) != 0});
+  part.sections.resize(count);
+  for (size_t i = 1; i < count; ++i) {
+    GElf_Shdr& entry = part.sections[i].header;
+    if (gelf_getshdr(elf_getscn(file, i), &entry) == nullptr) part.damage = "its section table is damaged";
+    if (entry.sh_type == SHT_NOBITS || entry.sh_type == SHT_NULL) continue;
+    part.sections[i].bytes = bytes.substr(std::min(entry.sh_offset, bytes.size()), entry.sh_size);
+    if (part.sections[i].bytes.size() < entry.sh_size)
+      part.damage = fmt::format("section {} lies beyond the end of the file", i);
   }
-  visit(part);
+  for (Section& section : part.sections) section.name = part.sections[names].text(section.header.sh_name);
+  return part;
 }
 
-Elf_Scn* section_of_type(Elf* file, unsigned type, GElf_Shdr& entry) {
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(file, section)) != nullptr;) {
-    if (gelf_getshdr(section, &entry) != nullptr && entry.sh_type == type) return section;
-  }
-  return nullptr;
-}
-
-std::map<unsigned, std::string> version_names(Elf* file) {
+std::map<unsigned, std::string> version_names(const File& file) {
   GElf_Shdr entry;
-  Elf_Data* data = elf_getdata(section_of_type(file, SHT_GNU_verdef, entry), nullptr);
+  Elf_Data* data = file.data_of(SHT_GNU_verdef, entry);
   std::map<unsigned, std::string> names;
   GElf_Verdef version;
   for (size_t at = 0; data != nullptr && at < data->d_size; at += version.vd_next) {
@@ -60,21 +42,28 @@ std::map<unsigned, std::string> version_names(Elf* file) {
         gelf_getverdaux(data, static_cast<int>(at + version.vd_aux), &name) == nullptr) {
       break;
     }
-    if ((version.vd_flags & VER_FLG_BASE) == 0) names[version.vd_ndx] = string_at(file, entry.sh_link, name.vda_name);
+    if ((version.vd_flags & VER_FLG_BASE) == 0) names[version.vd_ndx] = file.string_at(entry.sh_link, name.vda_name);
     if (version.vd_next == 0) break;
   }
   return names;
 }
 
-Strings dynamic_symbols(const fs::path& path, bool (*counts)(const GElf_Sym&)) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const ElfPointer file = begin_elf(fd.get());
+Strings dynamic_symbols(const fs::path& path, bool defined, const std::vector<int>& bindings, bool versioned = false) {
+  const File file(path);
+  std::map<unsigned, std::string> names;
+  if (versioned) names = version_names(file);
   GElf_Shdr entry;
-  Elf_Data* table = elf_getdata(section_of_type(file.get(), SHT_DYNSYM, entry), nullptr);
+  Elf_Data* versions = file.data_of(SHT_GNU_versym, entry);
+  Elf_Data* table = file.data_of(SHT_DYNSYM, entry);
   Strings symbols;
   GElf_Sym symbol;
   for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-    if (counts(symbol)) symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name));
+    if ((symbol.st_shndx != SHN_UNDEF) != defined || !contains(bindings, GELF_ST_BIND(symbol.st_info))) continue;
+    GElf_Versym index = 0;
+    gelf_getversym(versions, i, &index);
+    const auto version = names.find(index & 0x7fffU);
+    symbols.push_back(file.string_at(entry.sh_link, symbol.st_name) +
+                      (version != names.end() ? "@" + version->second : ""));
   }
   std::ranges::sort(symbols);
   return symbols;
@@ -82,20 +71,52 @@ Strings dynamic_symbols(const fs::path& path, bool (*counts)(const GElf_Sym&)) {
 
 }  // namespace
 
-bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit, bool bitcode) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const ElfPointer file = begin_elf(fd.get());
-  const Elf_Kind kind = elf_kind(file.get());
-  if (kind != ELF_K_AR) {
-    visit_part(file.get(), "", visit, bitcode);
-    return kind == ELF_K_ELF;
+std::string_view Section::text(size_t offset) const {
+  const std::string_view rest = bytes.substr(std::min(offset, bytes.size()));
+  return rest.substr(0, rest.find('\0'));
+}
+
+File::File(const fs::path& path) : fd_(os::open_file(path, O_RDONLY)) {
+  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+  handle_.reset(elf_begin(fd_.get(), ELF_C_READ_MMAP, nullptr));
+}
+
+std::string File::string_at(size_t table, size_t offset) const {
+  const char* text = elf_strptr(get(), table, offset);
+  return text != nullptr ? text : "";
+}
+
+Elf_Data* File::data_of(unsigned type, GElf_Shdr& header) const {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(get(), section)) != nullptr;) {
+    if (gelf_getshdr(section, &header) != nullptr && header.sh_type == type) return elf_getdata(section, nullptr);
   }
-  for (Elf_Cmd next = ELF_C_READ_MMAP; const ElfPointer member = begin_elf(fd.get(), next, file.get());) {
-    const Elf_Arhdr* header = elf_getarhdr(member.get());
-    if (header != nullptr) visit_part(member.get(), header->ar_name, visit, bitcode);
+  return nullptr;
+}
+
+std::vector<Part> File::parts(std::string_view image) const {
+  if (!image.starts_with(ARMAG)) return {read_part(get(), "", image)};
+  std::vector<Part> all;
+  size_t end = SARMAG;
+  for (Elf_Cmd next = ELF_C_READ_MMAP; end < image.size();) {
+    const decltype(handle_) member(elf_begin(fd_.get(), next, get()), elf_end);
+    const Elf_Arhdr* entry = member ? elf_getarhdr(member.get()) : nullptr;
+    if (entry == nullptr) return all.push_back({.damage = "the archive is damaged or cut off"}), all;
+    const auto start = static_cast<size_t>(elf_getbase(member.get()));
+    all.push_back(read_part(member.get(), entry->ar_name, image.substr(start, static_cast<size_t>(entry->ar_size))));
+    end = start + all.back().bytes.size() + all.back().bytes.size() % 2;
     next = elf_next(member.get());
   }
-  return true;
+  return all;
+}
+
+bool visit_parts(const fs::path& path, const std::function<void(const Part&)>& visit, bool bitcode) {
+  const File file(path);
+  size_t size = 0;
+  const char* image = elf_rawfile(file.get(), &size);
+  for (const Part& part : file.parts({image, size})) {
+    if (part.is_elf() || (bitcode && part.bytes.starts_with(kLlvmBitcode))) visit(part);
+  }
+  return elf_kind(file.get()) != ELF_K_NONE;
 }
 
 std::string build_id(const Part& part) {
@@ -111,67 +132,36 @@ std::string build_id(const Part& part) {
   return hex;
 }
 
-Strings exported_symbols(const fs::path& path) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const ElfPointer file = begin_elf(fd.get());
-  const auto names = version_names(file.get());
-  GElf_Shdr entry;
-  Elf_Data* versions = elf_getdata(section_of_type(file.get(), SHT_GNU_versym, entry), nullptr);
-  Elf_Data* table = elf_getdata(section_of_type(file.get(), SHT_DYNSYM, entry), nullptr);
-  Strings symbols;
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-    if (symbol.st_shndx == SHN_UNDEF || GELF_ST_BIND(symbol.st_info) != STB_GLOBAL) continue;
-    GElf_Versym index = 0;
-    gelf_getversym(versions, i, &index);
-    const auto version = names.find(index & 0x7fffU);
-    symbols.push_back(string_at(file.get(), entry.sh_link, symbol.st_name) +
-                      (version != names.end() ? "@" + version->second : ""));
-  }
-  std::ranges::sort(symbols);
-  return symbols;
-}
+Strings exported_symbols(const fs::path& path) { return dynamic_symbols(path, true, {STB_GLOBAL}, true); }
 
-Strings weak_symbols(const fs::path& path) {
-  return dynamic_symbols(path, [](const GElf_Sym& symbol) {
-    return symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK;
-  });
-}
+Strings weak_symbols(const fs::path& path) { return dynamic_symbols(path, true, {STB_WEAK}); }
 
-Strings merged_symbols(const fs::path& path) {
-  return dynamic_symbols(path, [](const GElf_Sym& symbol) {
-    const int binding = GELF_ST_BIND(symbol.st_info);
-    return symbol.st_shndx != SHN_UNDEF && (binding == STB_WEAK || binding == STB_GNU_UNIQUE);
-  });
-}
+Strings merged_symbols(const fs::path& path) { return dynamic_symbols(path, true, {STB_WEAK, STB_GNU_UNIQUE}); }
 
 bool imports_any(const fs::path& path, const Strings& names) {
-  const Strings imports = dynamic_symbols(path, [](const GElf_Sym& symbol) { return symbol.st_shndx == SHN_UNDEF; });
+  const Strings imports = dynamic_symbols(path, false, {STB_GLOBAL, STB_WEAK});
   return std::ranges::any_of(names, [&](const auto& name) { return std::ranges::binary_search(imports, name); });
 }
 
 Strings defined_versions(const fs::path& path) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
   Strings versions;
-  for (auto& version : version_names(begin_elf(fd.get()).get())) versions.push_back(std::move(version.second));
+  for (auto& version : version_names(File(path))) versions.push_back(std::move(version.second));
   return versions;
 }
 
 std::map<std::string, Strings> needed_versions(const fs::path& path) {
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const ElfPointer file = begin_elf(fd.get());
+  const File file(path);
   GElf_Shdr entry;
-  Elf_Data* data = elf_getdata(section_of_type(file.get(), SHT_GNU_verneed, entry), nullptr);
+  Elf_Data* data = file.data_of(SHT_GNU_verneed, entry);
   std::map<std::string, Strings> versions;
   GElf_Verneed library;
   for (size_t at = 0; data != nullptr && at < data->d_size; at += library.vn_next) {
     if (gelf_getverneed(data, static_cast<int>(at), &library) == nullptr) break;
-    Strings& names = versions[string_at(file.get(), entry.sh_link, library.vn_file)];
+    Strings& names = versions[file.string_at(entry.sh_link, library.vn_file)];
     GElf_Vernaux version;
     for (size_t i = 0, next = at + library.vn_aux; i < library.vn_cnt; ++i, next += version.vna_next) {
       if (gelf_getvernaux(data, static_cast<int>(next), &version) == nullptr) break;
-      if ((version.vna_flags & VER_FLG_WEAK) == 0)
-        names.push_back(string_at(file.get(), entry.sh_link, version.vna_name));
+      if ((version.vna_flags & VER_FLG_WEAK) == 0) names.push_back(file.string_at(entry.sh_link, version.vna_name));
     }
     if (library.vn_next == 0) break;
   }

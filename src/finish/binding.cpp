@@ -9,22 +9,19 @@ namespace bld::finish {
 
 void bind_to_level(const fs::path& tree, const std::string& level) {
   const std::string ending = "." + level;
-  std::vector<std::pair<fs::path, elf::Info>> files;
+  auto files = elf::dynamic_files(tree);
   std::set<std::string> renamed;
   const auto add_link = [&](const fs::path& link, const fs::path& target) {
     if (!os::is_present(link)) fs::create_symlink(target.filename(), link);
   };
-  for (const fs::path name : os::regular_files(tree)) {
-    std::optional<elf::Info> info = elf::inspect(tree / name);
-    if (!info || !info->dynamic || !info->x86_64) continue;
-    const bool is_linkable = info->kind == elf::Info::Kind::kLibrary && name.filename().native().starts_with("lib");
-    if (info->soname.empty() && is_linkable) info->soname = name.filename();
-    if (info->soname.ends_with(ending) || has_text(info->soname, "/")) info->soname.clear();
-    if (!info->soname.empty()) {
-      renamed.insert(info->soname);
-      add_link((tree / name).parent_path() / (info->soname + ending), name);
-    }
-    files.emplace_back(name, std::move(*info));
+  for (auto& [file, info] : files) {
+    const fs::path name = file;
+    const bool is_linkable = info.kind == elf::Info::Kind::kLibrary && name.filename().native().starts_with("lib");
+    if (info.soname.empty() && is_linkable) info.soname = name.filename();
+    if (info.soname.ends_with(ending) || has_text(info.soname, "/")) info.soname.clear();
+    if (info.soname.empty()) continue;
+    renamed.insert(info.soname);
+    add_link((tree / name).parent_path() / (info.soname + ending), name);
   }
   // The loader may find the old name in another folder than the file's.
   for (const fs::path name : os::list_tree(tree)) {

@@ -33,8 +33,8 @@ std::vector<DebugSubject> debug_subjects(const fs::path& tree) {
     DebugSubject subject{{name}};
     const bool binary = elf::visit_parts(tree / name, [&](const elf::Part& part) {
       for (const auto& section : part.sections) subject.debug_bytes += section.is_debug() ? section.bytes.size() : 0;
-      subject.linked = part.linked && part.member.empty();
-      subject.foreign |= !part.x86_64;
+      subject.linked = part.is_linked() && part.member.empty();
+      subject.foreign |= !part.is_x86_64();
       subject.build_id = elf::build_id(part);
     });
     // A debug file that the build itself split off stays as it is.

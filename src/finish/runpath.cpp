@@ -11,9 +11,26 @@ namespace {
 // All paths here are final ones: absolute, and with the plain root.
 class RunpathMaker {
  public:
-  explicit RunpathMaker(const RunpathContext& context) : context_(context) {}
-
-  void add_own_library_dir(const fs::path& folder) { add_unique(own_dirs_, folder); }
+  RunpathMaker(const RunpathContext& context, const std::map<std::string, elf::Info>& files) : context_(context) {
+    const auto add_tree = [&](const fs::path& tree) {
+      for (const char* name : {"lib", "lib64"}) add_unique(candidates_, tree / name);
+    };
+    add_tree(context_.final_tree);
+    for (const auto& [name, info] : files) {
+      if (info.kind == elf::Info::Kind::kLibrary) add_unique(candidates_, (context_.final_tree / name).parent_path());
+    }
+    for (auto next = context_.dependencies.rbegin(); next != context_.dependencies.rend(); ++next) {
+      add_tree(entry_point(**next));
+      for (const auto& folder : (*next)->artifact_for(context_.level).library_dirs) {
+        // A stub library serves the linker, and fails at run time.
+        if (fs::path(folder).filename() != "stubs")
+          candidates_.push_back(os::absolute_path(entry_point(**next) / folder));
+      }
+    }
+    for (const auto& prefix : context_.system_prefixes) {
+      if (prefix != "/usr" && prefix != "/") add_tree(prefix);
+    }
+  }
 
   Strings runpath(const fs::path& origin, const elf::Info& info) const {
     std::vector<fs::path> folders;
@@ -26,9 +43,9 @@ class RunpathMaker {
       // A host folder that the build put first must not hide a declared dependency's library.
       const auto found = std::ranges::find_if(folders, offers);
       if (found != folders.end() && os::is_within(*found, context_.root)) continue;
-      const auto all = candidates();
-      const auto provider = std::ranges::find_if(all, offers);
-      if (provider != all.end() && (found == folders.end() || *found != *provider)) folders.insert(found, *provider);
+      const auto provider = std::ranges::find_if(candidates_, offers);
+      if (provider != candidates_.end() && (found == folders.end() || *found != *provider))
+        folders.insert(found, *provider);
     }
     Strings entries;
     for (const auto& folder : folders) {
@@ -41,7 +58,7 @@ class RunpathMaker {
 
  private:
   std::optional<fs::path> resolve(const std::string& entry, const fs::path& origin) const {
-    const std::string text = replace_all(replace_all(entry, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
+    const std::string text = elf::with_origin(entry, origin);
     // A relative entry would load libraries from wherever the program is started.
     if (!text.starts_with('/') || os::is_within(text, context_.build_folder)) return std::nullopt;
     fs::path folder =
@@ -74,44 +91,15 @@ class RunpathMaker {
     return context_.tree / folder.lexically_relative(context_.final_tree);
   }
 
-  const std::vector<fs::path>& candidates() const {
-    if (!candidates_.empty()) return candidates_;
-    const auto add_tree = [&](const fs::path& tree) {
-      for (const char* name : {"lib", "lib64"}) add_unique(candidates_, tree / name);
-    };
-    add_tree(context_.final_tree);
-    append(candidates_, own_dirs_);
-    for (auto next = context_.dependencies.rbegin(); next != context_.dependencies.rend(); ++next) {
-      add_tree(entry_point(**next));
-      for (const auto& folder : (*next)->artifact_for(context_.level).library_dirs) {
-        // A stub library serves the linker, and fails at run time.
-        if (fs::path(folder).filename() != "stubs")
-          candidates_.push_back(os::absolute_path(entry_point(**next) / folder));
-      }
-    }
-    for (const auto& prefix : context_.system_prefixes) {
-      if (prefix != "/usr" && prefix != "/") add_tree(prefix);
-    }
-    return candidates_;
-  }
-
   const RunpathContext& context_;
-  std::vector<fs::path> own_dirs_;
-  mutable std::vector<fs::path> candidates_;
+  std::vector<fs::path> candidates_;
 };
 
 }  // namespace
 
 void set_runpaths(const RunpathContext& context) {
-  RunpathMaker maker(context);
-  std::vector<std::pair<std::string, elf::Info>> files;
-  for (const auto& name : os::list_tree(context.tree)) {
-    if (!fs::is_regular_file(fs::symlink_status(context.tree / name))) continue;
-    auto info = elf::inspect(context.tree / name);
-    if (!info || !info->dynamic || !info->x86_64) continue;
-    if (info->kind == elf::Info::Kind::kLibrary) maker.add_own_library_dir((context.final_tree / name).parent_path());
-    files.emplace_back(name, std::move(*info));
-  }
+  const auto files = elf::dynamic_files(context.tree);
+  const RunpathMaker maker(context, files);
   // A library with a RUNPATH would no longer search its program's RPATH.
   const bool inherits = std::ranges::any_of(files, [](const auto& file) { return file.second.old_rpath; });
   for (const auto& [name, info] : files) {

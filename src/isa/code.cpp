@@ -1,49 +1,34 @@
 #include "isa/code.hpp"
 
 #include <ar.h>
-#include <fcntl.h>
 
 #include <tuple>
 
 #include "base/error.hpp"
-#include "elf/sections.hpp"
 #include "isa/code_sections.hpp"
 
 namespace bld::isa {
 namespace {
 
-using CodeHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
-
 constexpr std::string_view kThinArchive = "!<thin>\n";
 
-// Nothing for another machine.
-std::optional<GElf_Ehdr> x86_64_header(Elf* file) {
-  GElf_Ehdr header;
-  if (gelf_getehdr(file, &header) == nullptr) throw Error::failure("its ELF header is damaged or cut off");
-  if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
-  return header;
+bool is_for_this_machine(const elf::Part& part) {
+  if (part.bytes.starts_with(ELFMAG) && !part.is_elf()) throw Error::failure("its ELF header is damaged or cut off");
+  return part.is_x86_64() && part.header.e_ident[EI_CLASS] == ELFCLASS64 && part.header.e_type != ET_CORE;
 }
 
-void load_archive(int fd, Elf* archive, Code& code) {
-  const std::string_view image = code.file->bytes();
+void load_objects(const std::vector<elf::Part>& parts, Code& code) {
   std::vector<CodeObject> objects;
-  size_t end = SARMAG;
-  for (Elf_Cmd command = ELF_C_READ_MMAP; end < image.size();) {
-    const CodeHandle member(elf_begin(fd, command, archive), elf_end);
-    const Elf_Arhdr* entry = member ? elf_getarhdr(member.get()) : nullptr;
-    if (entry == nullptr) throw Error::failure("the archive is damaged or cut off");
-    const std::string name = entry->ar_name;
-    const std::string_view bytes =
-        image.substr(static_cast<size_t>(elf_getbase(member.get())), static_cast<size_t>(entry->ar_size));
-    end = static_cast<size_t>(bytes.data() - image.data()) + bytes.size() + bytes.size() % 2;
-    if (bytes.starts_with(elf::kLlvmBitcode)) code.unread.push_back(name);
-    const bool is_object =
-        bytes.starts_with(ELFMAG) && x86_64_header(member.get()).value_or(GElf_Ehdr()).e_type == ET_REL;
-    // The archive's own tables have such names.
-    const bool is_index = name.starts_with('/') || name.starts_with("__.");
-    if (!is_index && !bytes.starts_with(elf::kLlvmBitcode) && !is_object) code.foreign.push_back(name);
-    if (is_object) objects.push_back({name, read_code_sections(member.get(), bytes)});
-    command = elf_next(member.get());
+  for (const elf::Part& part : parts) {
+    if (is_for_this_machine(part) && !part.is_linked()) {
+      objects.push_back({part.member, read_code_sections(part)});
+    } else if (part.bytes.starts_with(elf::kLlvmBitcode)) {
+      code.unread.push_back(part.member);
+    } else if (!part.is_elf() && !part.damage.empty()) {
+      throw Error::failure(part.damage);
+    } else if (!part.member.starts_with('/') && !part.member.starts_with("__.")) {  // the archive's own tables
+      code.foreign.push_back(part.member);
+    }
   }
   link_objects(objects, code);
 }
@@ -101,19 +86,10 @@ std::optional<Code> load_code(const fs::path& path) {
   }
   if (!code.archive && !image.starts_with(ELFMAG)) return std::nullopt;
 
-  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  const os::Fd fd = os::open_file(path, O_RDONLY);
-  const CodeHandle file(elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr), elf_end);
-  if (code.archive) {
-    load_archive(fd.get(), file.get(), code);
-  } else if (const auto header = x86_64_header(file.get()); !header || header->e_type == ET_CORE) {
-    return std::nullopt;
-  } else if (header->e_type == ET_REL) {
-    std::vector<CodeObject> objects{{"", read_code_sections(file.get(), image)}};
-    link_objects(objects, code);
-  } else {
-    load_linked_file(file.get(), *header, code);
-  }
+  const elf::File file(path);
+  const std::vector<elf::Part> parts = file.parts(image);
+  if (!code.archive && !is_for_this_machine(parts[0])) return std::nullopt;
+  code.archive || !parts[0].is_linked() ? load_objects(parts, code) : load_linked_file(file, parts[0], code);
   put_in_order(code);
   return code;
 }

@@ -10,9 +10,7 @@ constexpr unsigned kRelrSection = 19;
 // Loads a program or a shared library.
 class LinkedFileLoader {
  public:
-  LinkedFileLoader(Elf* file, Code& code) : code_(code), sections_(read_code_sections(file, code.file->bytes())) {}
-
-  bool has_sections() const { return !sections_.empty(); }
+  LinkedFileLoader(const elf::Part& part, Code& code) : code_(code), sections_(read_code_sections(part)) {}
 
   void load() {
     for (const CodeSection& section : sections_) {
@@ -24,7 +22,7 @@ class LinkedFileLoader {
     for (const CodeSection& section : sections_) {
       const auto type = section.header.sh_type;
       if (type == SHT_SYMTAB || type == SHT_DYNSYM) read_symbols(section);
-      if (type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC) != 0) read_relocations(section);
+      if (type == SHT_RELA && section.is_loaded()) read_relocations(section);
       if (type == kRelrSection) read_packed_relocations(section);
       if (type == SHT_DYNAMIC) read_dynamic(section);
       if (section.name == ".go.buildinfo") read_go_level(section.bytes);
@@ -152,16 +150,12 @@ void load_segments(Elf* file, Code& code) {
 
 }  // namespace
 
-void load_linked_file(Elf* file, const GElf_Ehdr& header, Code& code) {
-  code.fixed_addresses = header.e_type == ET_EXEC;
-  code.entries.push_back(header.e_entry);
-  LinkedFileLoader loader(file, code);
-  code.has_sections = loader.has_sections();
-  if (code.has_sections) {
-    loader.load();
-  } else {
-    load_segments(file, code);
-  }
+void load_linked_file(const elf::File& file, const elf::Part& part, Code& code) {
+  code.fixed_addresses = part.header.e_type == ET_EXEC;
+  code.entries.push_back(part.header.e_entry);
+  code.has_sections = !part.sections.empty();
+  LinkedFileLoader(part, code).load();
+  if (!code.has_sections) load_segments(file.get(), code);
 }
 
 }  // namespace bld::isa

@@ -6,15 +6,10 @@
 
 namespace bld::isa {
 
-std::string_view CodeSection::text(size_t offset) const {
-  const std::string_view rest = bytes.substr(std::min(offset, bytes.size()));
-  return rest.substr(0, rest.find('\0'));
-}
-
 std::optional<Code::Region::Kind> CodeSection::region_kind() const {
   using Kind = Code::Region::Kind;
   const auto type = header.sh_type;
-  if ((header.sh_flags & SHF_ALLOC) == 0 || header.sh_size == 0) return {};
+  if (!is_loaded() || header.sh_size == 0) return {};
   if ((header.sh_flags & SHF_TLS) != 0) return type == SHT_PROGBITS ? std::optional(Kind::kStartup) : std::nullopt;
   if (type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY || type == SHT_PREINIT_ARRAY) return Kind::kStartup;
   if ((type != SHT_PROGBITS && type != SHT_NOBITS) || name.starts_with(".eh_frame")) return {};
@@ -27,26 +22,10 @@ std::optional<Code::Region::Kind> CodeSection::region_kind() const {
   return (header.sh_flags & SHF_WRITE) != 0 && !name.starts_with(".data.rel.ro") ? Kind::kVariable : Kind::kConstant;
 }
 
-CodeSections read_code_sections(Elf* file, std::string_view image) {
-  GElf_Ehdr header;
-  size_t count = 0;
-  size_t names = 0;
-  // libelf takes a file that ends before its section table for one without sections.
-  if (gelf_getehdr(file, &header) == nullptr || elf_getshdrnum(file, &count) != 0 ||
-      (count == 0 && header.e_shoff != 0) || (count != 0 && elf_getshdrstrndx(file, &names) != 0)) {
-    throw Error::failure("its section table is damaged or cut off");
-  }
-  CodeSections sections(count);
-  for (size_t i = 1; i < count; ++i) {
-    GElf_Shdr& entry = sections[i].header;
-    if (gelf_getshdr(elf_getscn(file, i), &entry) == nullptr) throw Error::failure("its section table is damaged");
-    if (entry.sh_type == SHT_NOBITS || entry.sh_type == SHT_NULL) continue;
-    if (entry.sh_offset > image.size() || entry.sh_size > image.size() - entry.sh_offset) {
-      throw Error::failure("section " + std::to_string(i) + " lies beyond the end of the file");
-    }
-    sections[i].bytes = image.substr(entry.sh_offset, entry.sh_size);
-  }
-  for (CodeSection& section : sections) section.name = linked_section(sections, names).text(section.header.sh_name);
+CodeSections read_code_sections(const elf::Part& part) {
+  if (!part.damage.empty()) throw Error::failure(part.damage);
+  CodeSections sections;
+  for (const elf::Section& section : part.sections) sections.push_back({section});
   return sections;
 }
 

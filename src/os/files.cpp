@@ -119,6 +119,11 @@ bool is_present(const fs::path& path) {
   return ::lstat(path.c_str(), &status) == 0;
 }
 
+bool is_readable_file(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
   const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
   return !relative.empty() && *relative.begin() != "..";
@@ -137,6 +142,13 @@ Strings list_tree(const fs::path& folder) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code missing;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
+  std::ranges::sort(entries);
+  return entries;
 }
 
 void remove_tree(const fs::path& path) {

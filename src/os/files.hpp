@@ -51,12 +51,16 @@ unsigned mode_of(const fs::path& path);
 
 // True for a dangling link too.
 bool is_present(const fs::path& path);
+// Follows links.
+bool is_readable_file(const fs::path& path);
 // By name alone. A folder is within itself.
 bool is_within(const fs::path& path, const fs::path& folder);
 // Absolute and normal, with no slash at the end. Follows no link.
 fs::path absolute_path(const fs::path& path);
 // Everything below `folder`, relative to it, sorted, with a folder before its contents. Follows no link.
 Strings list_tree(const fs::path& folder);
+// Sorted. A folder that is missing or unreadable has none.
+std::vector<fs::path> entries_of(const fs::path& folder);
 // Also removes read-only folders. A missing path is fine.
 void remove_tree(const fs::path& path);
 // Keeps links, modes and modification times, which make relies on. `from` may be a single file.

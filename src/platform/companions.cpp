@@ -9,20 +9,9 @@
 namespace bld::platform {
 namespace {
 
-bool is_readable_file(const fs::path& path) {
-  std::error_code unreachable;
-  return fs::is_regular_file(path, unreachable) && ::access(path.c_str(), R_OK) == 0;
-}
-
-std::vector<fs::path> paths_in(const fs::path& folder) {
-  std::error_code missing;
-  return {fs::directory_iterator(folder, missing), {}};
-}
-
 std::optional<fs::path> first_library(const Strings& folders, const std::string& soname) {
   for (const fs::path folder : folders) {
-    if (!folder.is_absolute() || !is_readable_file(folder / soname)) continue;
-    if (const auto info = elf::inspect(folder / soname); info && info->x86_64) return folder / soname;
+    if (folder.is_absolute() && elf::is_loadable(folder / soname)) return folder / soname;
   }
   return std::nullopt;
 }
@@ -30,10 +19,10 @@ std::optional<fs::path> first_library(const Strings& folders, const std::string&
 }  // namespace
 
 Companions::Companions(fs::path prefix, bool is_toolchain) : prefix_(std::move(prefix)) {
-  for (const fs::path& program : paths_in(prefix_ / "bin"))
+  for (const fs::path& program : os::entries_of(prefix_ / "bin"))
     add(program, is_toolchain && compiler_family(program.filename().string()));
   for (const char* folder : {"lib", "lib64"}) {
-    for (const fs::path& library : paths_in(prefix_ / folder)) {
+    for (const fs::path& library : os::entries_of(prefix_ / folder)) {
       if (elf::is_named_as_shared_library(library)) add(library, false);
     }
   }
@@ -83,7 +72,7 @@ fs::path Companions::follow_links(fs::path path) {
 
 void Companions::add(const fs::path& name, bool of_toolchain, const Strings& inherited) {
   const fs::path path = name.lexically_normal();
-  if (!path.is_absolute() || !is_readable_file(path) || !visited_.emplace(path, of_toolchain).second) return;
+  if (!path.is_absolute() || !os::is_readable_file(path) || !visited_.emplace(path, of_toolchain).second) return;
   const auto info = elf::inspect(path);
   if (!info && !os::MappedFile(path).bytes().starts_with("#!")) return;
   const fs::path file = follow_links(path);
@@ -102,12 +91,11 @@ void Companions::add(const fs::path& name, bool of_toolchain, const Strings& inh
   // The loader resolves the links to a program before it takes $ORIGIN, and not those to a library.
   const std::string origin = (elf::is_named_as_shared_library(path) ? path : file).parent_path();
   Strings runpath;
-  for (const auto& folder : info->runpath)
-    runpath.push_back(replace_all(replace_all(folder, "${ORIGIN}", origin), "$ORIGIN", origin));
+  for (const auto& folder : info->runpath) runpath.push_back(elf::with_origin(folder, origin));
   // The shim starts a compiler from a second mount of its prefix, and from there $ORIGIN leads to no other prefix.
   for (size_t i = 0; of_toolchain && i < runpath.size(); ++i) {
     const fs::path folder = fs::path(runpath[i]).lexically_normal();
-    const auto holds = [&](const std::string& soname) { return is_readable_file(folder / soname); };
+    const auto holds = [&](const std::string& soname) { return os::is_readable_file(folder / soname); };
     if (runpath[i] != info->runpath[i] && os::is_within(file, prefix_) && !is_shown(folder) &&
         std::ranges::any_of(info->needed, holds))
       add_unique(library_path_, folder.string());
@@ -124,7 +112,7 @@ void Companions::add_library(const std::string& soname, const Strings& runpath, 
   Strings folders{prefix_ / "lib64", prefix_ / "lib"};
   if (const auto own = first_library(folders, soname)) add(*own, of_toolchain, inherited);
   if (const auto found = first_library(runpath, soname)) return add(*found, of_toolchain, inherited);
-  if (!of_toolchain || std::ranges::any_of(elf::host_library_paths(soname), is_readable_file)) return;
+  if (!of_toolchain || std::ranges::any_of(elf::host_library_paths(soname), os::is_readable_file)) return;
   append(folders, words(os::get_env("LD_LIBRARY_PATH"), ":"));
   if (const auto loaded = first_library(folders, soname)) {
     add_unique(library_path_, loaded->parent_path().lexically_normal().string());

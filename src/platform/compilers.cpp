@@ -52,13 +52,9 @@ std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::p
     const fs::path folder = fs::canonical(host, error);
     if (error || contains(searched, folder)) continue;
     searched.push_back(folder);
-    Strings names;
-    for (const auto& entry : fs::directory_iterator(folder, error)) {
-      const std::string name = entry.path().filename();
-      if (compiler_family(name) && entry.is_regular_file(error)) names.push_back(name);
-    }
-    std::ranges::sort(names);
-    for (const std::string& name : names) {
+    for (const fs::path& entry : os::entries_of(folder)) {
+      const std::string name = entry.filename();
+      if (!compiler_family(name) || !fs::is_regular_file(entry, error)) continue;
       const fs::path file = program_behind(folder / name, system);
       // cc may be clang.
       const auto family = compiler_family(file.empty() ? name : file.filename().string());

@@ -31,8 +31,7 @@ Witness::Witness(const Settings& settings, const Plan& plan, platform::Platform&
 std::optional<std::string> Witness::digest_of(const Source& source) const {
   if (auto pinned = fetcher_.pinned_digest(source)) return pinned;
   const std::string file = fetch::local_file_of(source.url);
-  if (::access(file.c_str(), R_OK) != 0 || !fs::is_regular_file(file)) return std::nullopt;
-  return host_.digest(file);
+  return os::is_readable_file(file) ? std::optional(host_.digest(file)) : std::nullopt;
 }
 
 std::string Witness::look(const std::string& key, const std::string& recorded) {

@@ -22,8 +22,7 @@ Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix, co
       if (!has_text(name, ".so") || !fs::is_regular_file(own, missing)) return false;
       for (const fs::path& seen : elf::host_library_paths(name, system)) {
         const fs::path other = system.on_disk(seen);
-        if (::access(other.c_str(), R_OK) != 0 || !fs::is_regular_file(other)) continue;
-        if (elf::inspect(other).value_or(elf::Info()).soname != name) continue;
+        if (!os::is_readable_file(other) || elf::inspect(other).value_or(elf::Info()).soname != name) continue;
         return !std::ranges::includes(elf::exported_symbols(own), elf::exported_symbols(other));
       }
       return false;

@@ -41,11 +41,8 @@ std::optional<fs::path> find_on_host(const HostNeed& need, const Manifest& manif
   std::vector<fs::path> paths;
   for (const auto& folder : folders) paths.push_back(fs::path(folder) / need.library);
   append(paths, elf::host_library_paths(need.library));
-  for (const auto& path : paths) {
-    if (::access(path.c_str(), R_OK) != 0 || !fs::is_regular_file(path)) continue;
-    if (const auto info = elf::inspect(path); info && info->x86_64) return path;
-  }
-  return std::nullopt;
+  const auto found = std::ranges::find_if(paths, elf::is_loadable);
+  return found != paths.end() ? std::optional(*found) : std::nullopt;
 }
 
 }  // namespace

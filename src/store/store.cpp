@@ -34,13 +34,6 @@ std::int64_t installed_at(const fs::path& prefix) {
   return ::stat((prefix / kManifestFile).c_str(), &status) == 0 ? status.st_mtime : 0;
 }
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code missing;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, missing), {});
-  std::ranges::sort(entries);
-  return entries;
-}
-
 Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std::move(root)), own_(root_ / ".bld") {
   for (const fs::path& upstream : upstreams) upstreams_.emplace_back(upstream);
   const auto format = os::read_if_exists(own_ / "format");

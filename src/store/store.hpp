@@ -70,7 +70,6 @@ inline std::string package_of(const fs::path& directory) { return directory.pare
 bool is_installed_for(const Manifest& manifest, const fs::path& root);
 // When that prefix was installed, in seconds since 1970.
 std::int64_t installed_at(const fs::path& prefix);
-// Sorted. A folder that is missing or unreadable has none.
-std::vector<fs::path> entries_of(const fs::path& folder);
+using os::entries_of;
 
 }  // namespace bld::store
