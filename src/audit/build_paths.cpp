@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <cstring>
+#include <set>
 
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
@@ -20,72 +21,23 @@ bool is_followed_at_run_time(const fs::path& file, std::string_view text) {
   return text.starts_with("#!") || contains(endings, file.extension().string());
 }
 
-class BuildPathAudit {
- public:
-  explicit BuildPathAudit(const VariantInput& input) : tree_(input.tree) {
-    for (const auto& folder : {input.seen_build_dir, input.build_dir}) {
-      if (!folder.empty()) add_unique(folders_, os::absolute_path(folder).string());
+// Shows `refuse` what will be followed at run time, and where that stands. Of a text, one refusal is enough.
+void visit_followed(const fs::path& path, std::string_view bytes,
+                    const std::function<bool(const std::string& what, const std::string& text)>& refuse) {
+  if (const auto info = elf::inspect(path)) {
+    for (const auto& entry : info->runpath) refuse("its RUNPATH", entry);
+    for (const auto& needed : info->needed) refuse("a needed library", needed);
+  }
+  const Strings all =
+      bytes.find('\0') == std::string_view::npos && is_followed_at_run_time(path, bytes) ? lines(bytes) : Strings();
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (trim(all[i]).starts_with('#') && (i > 0 || !all[i].starts_with("#!"))) continue;
+    for (const auto& word : words(all[i])) {
+      // A recorded -ffile-prefix-map opens nothing.
+      if (!has_text(word, "-prefix-map=") && refuse(fmt::format("line {}", i + 1), word)) return;
     }
   }
-
-  std::vector<Finding> run() {
-    for (const auto& name : os::list_tree(tree_)) {
-      const auto status = fs::symlink_status(tree_ / name);
-      if (fs::is_symlink(status)) refuse_if_named(name, "its target", fs::read_symlink(tree_ / name));
-      if (fs::is_regular_file(status) && !is_split_debug_path(name)) check_file(name);
-    }
-    if (!mentions_.empty()) {
-      findings_.push_back(
-          {Finding::Severity::kWarning, "build-path", "",
-           "the build folder is named in strings, as by __FILE__ or debug information, in " + some_of(mentions_)});
-    }
-    return std::move(findings_);
-  }
-
- private:
-  bool names_build_folder(std::string_view text) const {
-    return std::ranges::any_of(
-        folders_, [&](const std::string& folder) { return find_path(text, folder) != std::string_view::npos; });
-  }
-
-  bool refuse_if_named(const std::string& name, const std::string& what, const std::string& text) {
-    if (!names_build_folder(text)) return false;
-    findings_.push_back({Finding::Severity::kError, "build-path", name,
-                         fmt::format("{} names the build folder, which will be gone: {}", what, text)});
-    return true;
-  }
-
-  void check_file(const std::string& name) {
-    // pip's note of the file that it installed from, which nothing follows.
-    if (name.ends_with(".dist-info/direct_url.json")) return;
-    const os::MappedFile file(tree_ / name);
-    const std::string_view bytes = file.bytes();
-    if (!names_build_folder(bytes)) return;
-    const size_t errors = findings_.size();
-    if (const auto info = elf::inspect(tree_ / name)) {
-      for (const auto& entry : info->runpath) refuse_if_named(name, "its RUNPATH", entry);
-      for (const auto& needed : info->needed) refuse_if_named(name, "a needed library", needed);
-    } else if (bytes.find('\0') == std::string_view::npos && is_followed_at_run_time(name, bytes)) {
-      check_lines(name, lines(bytes));
-    }
-    if (findings_.size() == errors) mentions_.push_back(name);
-  }
-
-  void check_lines(const std::string& name, const Strings& all) {
-    for (size_t i = 0; i < all.size(); ++i) {
-      if (trim(all[i]).starts_with('#') && (i > 0 || !all[i].starts_with("#!"))) continue;
-      for (const auto& word : words(all[i])) {
-        // A recorded -ffile-prefix-map opens nothing.
-        if (!has_text(word, "-prefix-map=") && refuse_if_named(name, fmt::format("line {}", i + 1), word)) return;
-      }
-    }
-  }
-
-  const fs::path& tree_;
-  Strings folders_;
-  Strings mentions_;
-  std::vector<Finding> findings_;
-};
+}
 
 }  // namespace
 
@@ -106,6 +58,37 @@ size_t find_path(std::string_view text, std::string_view folder, size_t from) {
   return std::string_view::npos;
 }
 
-std::vector<Finding> audit_build_paths(const VariantInput& input) { return BuildPathAudit(input).run(); }
+std::vector<Finding> audit_build_paths(const VariantInput& input) {
+  const auto names_build_folder = [&](std::string_view text) {
+    return std::ranges::any_of(std::set{input.seen_build_dir, input.build_dir}, [&](const fs::path& folder) {
+      return !folder.empty() && find_path(text, os::absolute_path(folder).native()) != std::string_view::npos;
+    });
+  };
+  std::vector<Finding> findings;
+  Strings mentions;
+  for (const auto& name : os::list_tree(input.tree)) {
+    const auto refuse = [&](const std::string& what, const std::string& text) {
+      if (!names_build_folder(text)) return false;
+      findings.push_back({Finding::Severity::kError, "build-path", name,
+                          fmt::format("{} names the build folder, which will be gone: {}", what, text)});
+      return true;
+    };
+    const auto status = fs::symlink_status(input.tree / name);
+    if (fs::is_symlink(status)) refuse("its target", fs::read_symlink(input.tree / name));
+    // The last is pip's note of the file that it installed from, which nothing follows.
+    if (!fs::is_regular_file(status) || is_split_debug_path(name) || name.ends_with(".dist-info/direct_url.json"))
+      continue;
+    const os::MappedFile file(input.tree / name);
+    if (!names_build_folder(file.bytes())) continue;
+    visit_followed(input.tree / name, file.bytes(), refuse);
+    if (findings.empty() || findings.back().file != name) mentions.push_back(name);
+  }
+  if (!mentions.empty()) {
+    findings.push_back(
+        {Finding::Severity::kWarning, "build-path", "",
+         "the build folder is named in strings, as by __FILE__ or debug information, in " + some_of(mentions)});
+  }
+  return findings;
+}
 
 }  // namespace bld::audit

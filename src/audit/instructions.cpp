@@ -19,31 +19,22 @@ struct Reason {
 };
 
 Reason reason_of(isa::Verdict verdict) {
-  switch (verdict) {
-    case isa::Verdict::kUnguarded:
-      return {"unguarded", "it can be reached without a check of the CPU"};
-    case isa::Verdict::kWrongCheck:
-      return {"wrong-check", "a check of the CPU leads there, but it does not test for that"};
-    case isa::Verdict::kMaybeData:
-      return {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"};
-    case isa::Verdict::kRareCpu:
-      return {"rare-cpu", "it would crash on a rare CPU of the level"};
-    case isa::Verdict::kUndecided:
-      return {"undecided", "bld cannot tell whether a check of the CPU, here or in a caller, guards the way there"};
-    case isa::Verdict::kUnused:
-      return {"unreferenced", "bld does not see every way that leads there"};
-    case isa::Verdict::kCountsZeros:
-      return {"tzcnt", "a CPU without BMI1 runs its tzcnt, and gives a wrong answer for zero"};
-    case isa::Verdict::kCpuCheck:
-      return {"cpuid", "it lies behind a check of the CPU"};
-    case isa::Verdict::kIfunc:
-      return {"ifunc", "an ifunc resolver chooses it"};
-    case isa::Verdict::kVectorAbi:
-      return {"vector-clone", "by its name it passes wide vectors, so only code for such a CPU calls it"};
-    case isa::Verdict::kData:
-      break;
-  }
-  return {"data", "data inside a code section"};
+  using isa::Verdict;
+  static const std::map<Verdict, Reason> reasons{
+      {Verdict::kUnguarded, {"unguarded", "it can be reached without a check of the CPU"}},
+      {Verdict::kWrongCheck, {"wrong-check", "a check of the CPU leads there, but it does not test for that"}},
+      {Verdict::kMaybeData, {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"}},
+      {Verdict::kRareCpu, {"rare-cpu", "it would crash on a rare CPU of the level"}},
+      {Verdict::kUndecided,
+       {"undecided", "bld cannot tell whether a check of the CPU, here or in a caller, guards the way there"}},
+      {Verdict::kUnused, {"unreferenced", "bld does not see every way that leads there"}},
+      {Verdict::kCountsZeros, {"tzcnt", "a CPU without BMI1 runs its tzcnt, and gives a wrong answer for zero"}},
+      {Verdict::kCpuCheck, {"cpuid", "it lies behind a check of the CPU"}},
+      {Verdict::kIfunc, {"ifunc", "an ifunc resolver chooses it"}},
+      {Verdict::kVectorAbi,
+       {"vector-clone", "by its name it passes wide vectors, so only code for such a CPU calls it"}},
+      {Verdict::kData, {"data", "data inside a code section"}}};
+  return reasons.at(verdict);
 }
 
 // What the note in the host's C library demands.

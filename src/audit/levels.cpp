@@ -30,100 +30,79 @@ bool is_opened_by_path(const std::string& name, const elf::Info& info) {
          has_text(name, ".abi3.");
 }
 
-class LevelComparison {
- public:
-  LevelComparison(const fs::path& baseline, const fs::path& tree, const std::string& level, const Mixing& mixing,
-                  bool has_filters)
-      : baseline_(baseline), tree_(tree), level_(level), mixing_(mixing), has_filters_(has_filters) {}
+using Tell = std::function<void(Finding::Severity, const std::string& message)>;
 
-  std::vector<Finding> run() {
-    const Strings theirs = comparable_names(baseline_, level_);
-    const Strings ours = comparable_names(tree_, level_);
-    for (const auto& name : only_in(theirs, ours)) {
-      add(Finding::Severity::kError, name, fmt::format("the baseline installs it, and {} does not", level_));
-    }
-    for (const auto& name : only_in(ours, theirs)) {
-      add(Finding::Severity::kWarning, name, fmt::format("{} installs it, and the baseline does not", level_));
-    }
-    for (const auto& name : ours) {
-      if (std::binary_search(theirs.begin(), theirs.end(), name)) compare(name);
-    }
-    if (!unselected_.empty()) {
-      findings_.push_back(
-          {Finding::Severity::kWarning, "selection", "",
-           fmt::format("nothing selects the {} build of {}: the baseline's is used unless a path "
-                       "names the variant's tree{}",
-                       level_, join(unselected_, ", "),
-                       mixing_.rule == Mixing::kBound ? ", or --level asks for it. It is bound: " + mixing_.why : "")});
-    }
-    return std::move(findings_);
-  }
+void compare_code(const fs::path& baseline, const fs::path& file, const elf::Info& theirs, const elf::Info& ours,
+                  const std::string& level, const Tell& tell) {
+  const std::string plain_name = theirs.soname.empty() ? file.filename().string() : theirs.soname;
+  if (ours.soname != theirs.soname && ours.soname != plain_name + "." + level)
+    tell(Finding::Severity::kError,
+         fmt::format("its soname is '{}' at {}, and '{}' in the baseline", ours.soname, level, theirs.soname));
+  if (ours.kind != elf::Info::Kind::kLibrary) return;
 
- private:
-  void add(Finding::Severity severity, const std::string& name, std::string message) {
-    findings_.push_back({severity, "levels", name, std::move(message)});
-  }
+  const Strings their_symbols = elf::exported_symbols(baseline);
+  const Strings our_symbols = elf::exported_symbols(file);
+  if (const Strings lost = only_in(their_symbols, our_symbols); !lost.empty())
+    tell(Finding::Severity::kWarning, fmt::format("the baseline exports {}, and {} does not", some_of(lost), level));
+  if (const Strings added = only_in(our_symbols, their_symbols); !added.empty())
+    tell(Finding::Severity::kWarning, fmt::format("{} exports {}, and the baseline does not", level, some_of(added)));
+}
 
-  void compare(const std::string& name) {
-    if (fs::is_symlink(baseline_ / name) || fs::is_symlink(tree_ / name)) return compare_links(name);
-    const os::MappedFile theirs(baseline_ / name);
-    const os::MappedFile ours(tree_ / name);
-    if (theirs.bytes() == ours.bytes()) return;
-    if (const auto info = elf::inspect(baseline_ / name)) return compare_code(name, *info);
-    if (ours.bytes().starts_with("!<arch>\n")) unselected_.push_back(name);
-  }
-
-  void compare_links(const std::string& name) {
+// Returns whether the two files differ in code, and nothing chooses between them at run time.
+bool compare_file(const fs::path& baseline, const fs::path& tree, const std::string& name, const std::string& level,
+                  const Mixing& mixing, bool has_filters, const Tell& tell) {
+  if (fs::is_symlink(baseline / name) || fs::is_symlink(tree / name)) {
     std::error_code loop;
     // A link that leaves the tree is relative to where the tree will be, so it cannot be followed from here.
-    const fs::path target = fs::canonical(baseline_ / name, loop);
-    if (!loop && os::is_within(target, fs::canonical(baseline_)) && !fs::exists(tree_ / name, loop)) {
-      add(Finding::Severity::kError, name, fmt::format("this link leads nowhere at {}", level_));
-    }
+    const fs::path target = fs::canonical(baseline / name, loop);
+    if (!loop && os::is_within(target, fs::canonical(baseline)) && !fs::exists(tree / name, loop))
+      tell(Finding::Severity::kError, "this link leads nowhere at " + level);
+    return false;
   }
-
-  void compare_code(const std::string& name, const elf::Info& theirs) {
-    const auto ours = elf::inspect(tree_ / name);
-    if (!ours || ours->kind != theirs.kind) {
-      return add(Finding::Severity::kError, name, fmt::format("it is another kind of file at {}", level_));
-    }
-    const std::string plain_name = theirs.soname.empty() ? fs::path(name).filename().string() : theirs.soname;
-    if (ours->soname != theirs.soname && ours->soname != plain_name + "." + level_) {
-      add(Finding::Severity::kError, name,
-          fmt::format("its soname is '{}' at {}, and '{}' in the baseline", ours->soname, level_, theirs.soname));
-    }
-    if (ours->kind == elf::Info::Kind::kObject || (ours->kind == elf::Info::Kind::kProgram && mixing_.on_request))
-      unselected_.push_back(name);
-    if (ours->kind != elf::Info::Kind::kLibrary) return;
-    const bool gets_filter = has_filters_ && mixing_.rule != Mixing::kBound;
-    if (gets_filter ? !elf::takes_filter(baseline_ / name) : is_opened_by_path(name, theirs))
-      unselected_.push_back(name);
-    const Strings their_symbols = elf::exported_symbols(baseline_ / name);
-    const Strings our_symbols = elf::exported_symbols(tree_ / name);
-    if (const Strings lost = only_in(their_symbols, our_symbols); !lost.empty()) {
-      add(Finding::Severity::kWarning, name,
-          fmt::format("the baseline exports {}, and {} does not", some_of(lost), level_));
-    }
-    if (const Strings added = only_in(our_symbols, their_symbols); !added.empty()) {
-      add(Finding::Severity::kWarning, name,
-          fmt::format("{} exports {}, and the baseline does not", level_, some_of(added)));
-    }
-  }
-
-  const fs::path& baseline_;
-  const fs::path& tree_;
-  const std::string& level_;
-  const Mixing& mixing_;
-  bool has_filters_;
-  Strings unselected_;
-  std::vector<Finding> findings_;
-};
+  const os::MappedFile content(tree / name);
+  if (os::MappedFile(baseline / name).bytes() == content.bytes()) return false;
+  const auto theirs = elf::inspect(baseline / name);
+  if (!theirs) return content.bytes().starts_with("!<arch>\n");
+  const auto ours = elf::inspect(tree / name);
+  if (!ours || ours->kind != theirs->kind)
+    return tell(Finding::Severity::kError, "it is another kind of file at " + level), false;
+  compare_code(baseline / name, tree / name, *theirs, *ours, level, tell);
+  if (ours->kind != elf::Info::Kind::kLibrary)
+    return ours->kind == elf::Info::Kind::kObject || (ours->kind == elf::Info::Kind::kProgram && mixing.on_request);
+  return has_filters && mixing.rule != Mixing::kBound ? !elf::takes_filter(baseline / name)
+                                                      : is_opened_by_path(name, *theirs);
+}
 
 }  // namespace
 
 std::vector<Finding> compare_with_baseline(const fs::path& baseline_tree, const fs::path& tree,
                                            const std::string& level, const Mixing& mixing, bool has_filters) {
-  return LevelComparison(baseline_tree, tree, level, mixing, has_filters).run();
+  std::vector<Finding> findings;
+  const Strings theirs = comparable_names(baseline_tree, level);
+  const Strings ours = comparable_names(tree, level);
+  for (const auto& name : only_in(theirs, ours))
+    findings.push_back(
+        {Finding::Severity::kError, "levels", name, "the baseline installs it, and " + level + " does not"});
+  for (const auto& name : only_in(ours, theirs))
+    findings.push_back(
+        {Finding::Severity::kWarning, "levels", name, level + " installs it, and the baseline does not"});
+  Strings unselected;
+  for (const auto& name : ours) {
+    const auto tell = [&](Finding::Severity severity, const std::string& message) {
+      findings.push_back({severity, "levels", name, message});
+    };
+    if (std::ranges::binary_search(theirs, name) &&
+        compare_file(baseline_tree, tree, name, level, mixing, has_filters, tell))
+      unselected.push_back(name);
+  }
+  if (unselected.empty()) return findings;
+  const std::string why = mixing.rule == Mixing::kBound ? ", or --level asks for it. It is bound: " + mixing.why : "";
+  findings.push_back(
+      {Finding::Severity::kWarning, "selection", "",
+       fmt::format(
+           "nothing selects the {} build of {}: the baseline's is used unless a path names the variant's tree{}", level,
+           join(unselected, ", "), why)});
+  return findings;
 }
 
 bool is_public_header(const std::string& name) {

@@ -122,10 +122,8 @@ class LoadAudit {
     if (!is_new) return loaded;
     loaded.name = path.filename();
     const elf::Info info = elf::inspect(loader_.on_disk(path)).value_or(elf::Info());
-    Strings folders;
-    for (const auto& folder : info.runpath) folders.push_back(elf::with_origin(folder, path.parent_path()));
     for (const auto& name : info.needed) {
-      const auto found = loader_.find_library(elf::with_origin(name, path.parent_path()), folders);
+      const auto found = loader_.find_library(name, info.runpath, path.parent_path());
       if (found) loaded.needed.push_back(*found);
       // A system package's profile script may put it on the library path.
       if (!found && !elf::is_driver_library(name) && !is_runtime_library(name)) loaded.unfound = name;

@@ -65,11 +65,14 @@ std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
   return real && elf::is_loadable(on_disk(*real)) ? real : std::nullopt;
 }
 
-std::optional<fs::path> LoaderView::find_library(const std::string& name, const Strings& folders) const {
+std::optional<fs::path> LoaderView::find_library(const std::string& needed, const Strings& runpath,
+                                                 const fs::path& origin) const {
+  const std::string name = elf::with_origin(needed, origin);
   if (has_text(name, "/")) return name.starts_with('/') ? library_at(name) : std::nullopt;
-  for (const auto& folder : folders) {
-    for (const auto& subfolder : subfolders_) {
-      if (auto found = library_at(fs::path(folder) / subfolder / name)) return found;
+  for (const auto& entry : runpath) {
+    const fs::path folder = elf::with_origin(entry, origin);
+    for (const auto& subfolder : folder.is_absolute() ? subfolders_ : Strings()) {
+      if (auto found = library_at(folder / subfolder / name)) return found;
     }
   }
   for (const auto& path : elf::host_library_paths(name, input_.system)) {

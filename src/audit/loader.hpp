@@ -13,8 +13,9 @@ class LoaderView {
   const fs::path& own_tree() const { return own_tree_; }
   // The path with every link followed, or nothing if no such file will exist.
   std::optional<fs::path> resolve(const fs::path& path) const;
-  // Searches the folders, each after its glibc-hwcaps folders of this level, and then the host's own.
-  std::optional<fs::path> find_library(const std::string& name, const Strings& folders) const;
+  // For a file in `origin`. Searches its RUNPATH, each entry after its glibc-hwcaps folders of this level, and then the
+  // host.
+  std::optional<fs::path> find_library(const std::string& needed, const Strings& runpath, const fs::path& origin) const;
 
   // Where a path of the installed package is now.
   fs::path on_disk(const fs::path& path) const;

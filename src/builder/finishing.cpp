@@ -163,7 +163,7 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
                                    {relocate::moved_alias(upstream, length), alias}};
     for (const auto& name : os::regular_files(stage.tree())) os::replace_in_file(stage.tree() / name, aliases);
   }
-  relocate::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
+  relocate::rename_root(stage.tree(), stage.final_tree(), stage.alias(), root);
   const auto scan = [&] {
     finish::clear_python_digests(stage.tree(), root);
     store::restore_hard_links(stage.tree(), hard_links);

@@ -20,9 +20,7 @@ fs::path history_file(const BuildSettings& settings, const std::string& package)
 History read_history(const BuildSettings& settings, const std::string& package) {
   try {
     const fs::path file = history_file(settings, package);
-    const auto text = os::read_if_exists(file);
-    if (!text) return {};
-    const Json json = parse_stored_json(*text, file, kHistoryFormat);
+    const Json json = parse_stored_json(os::read_file(file), file, kHistoryFormat);
     return {json.at("seconds"), json.at("memory")};
   } catch (const std::exception&) {
     return {};

@@ -21,8 +21,6 @@ Stamps labels_of(const Macros& hashes, const EarlierNames& earlier_names = {}) {
 
 // Only bash knows which lines are comments. It prints a script without running it, from version 5 on.
 std::string without_comments(const std::string& script) {
-  // With these a script can tell that a comment has come or gone.
-  if (has_text(script, "LINENO") || has_text(script, "BASH_SOURCE")) return script;
   const os::TempDir scratch;
   // Outside a function it would keep an empty line for each comment.
   os::write_file(scratch / "script", "f() {\n:\n" + script + "\n}", 0600);

@@ -142,7 +142,7 @@ store::StagedArtifact harvest(const Build& build, Artifact artifact, const std::
   build.stage.harvest(staged);
   // Only the sandbox keeps %check from writing.
   if (!build.job.settings.sandbox) staged.artifact.files = store::scan_tree(staged.tree(), root);
-  relocate::unpad_paths(staged.root_files(), root, root, staged.artifact.padding);
+  relocate::rename_root(staged.root_files(), root, root / staged.artifact.padding, root);
   staged.artifact.root_files = store::scan_tree(staged.root_files(), root);
   build.stage.mark_appended(staged, only_appended);
   for (const Finding& finding : audit::find_secrets(staged.root_files(), staged.artifact.root_files)) {

@@ -133,4 +133,12 @@ Steps system_steps(const Dependency& package, const Audience& audience) {
   return steps;
 }
 
+Steps system_steps(const Manifest& package, const Audience& audience) {
+  Steps steps;
+  for (const Dependency& dependency : package.dependencies) {
+    if (dependency.directory.empty() && package.auto_dependencies) append(steps, system_steps(dependency, audience));
+  }
+  return steps;
+}
+
 }  // namespace bld::env

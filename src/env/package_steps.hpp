@@ -19,6 +19,8 @@ struct Audience {
 // The package's own settings, without its dependencies'.
 Steps package_steps(const Manifest& package, const Audience& audience);
 Steps system_steps(const Dependency& package, const Audience& audience);
+// Of the system packages that are loaded with it.
+Steps system_steps(const Manifest& package, const Audience& audience);
 // Keeps launchers and the loader from taking anything above `level`.
 Steps pin_steps(const std::string& level, Audience::Use use);
 

@@ -10,24 +10,6 @@
 namespace bld::env {
 namespace {
 
-struct Requirements {
-  Steps system;
-  std::vector<const Dependency*> installed;
-};
-
-Requirements requirements_of(const Manifest& package, const Audience& audience) {
-  Requirements needs;
-  if (!package.auto_dependencies) return needs;
-  for (const Dependency& dependency : package.dependencies) {
-    if (dependency.directory.empty()) {
-      append(needs.system, system_steps(dependency, audience));
-    } else {
-      needs.installed.push_back(&dependency);
-    }
-  }
-  return needs;
-}
-
 // A shell copies a search path for each change, so many profiles in a row take quadratic time. While none of them is
 // newer than our own, their steps are taken together. `one_by_one` is the text for the other case.
 std::string at_once_if_unchanged(Shell shell, const Manifest& package, const std::vector<Manifest>& dependencies,
@@ -52,21 +34,25 @@ std::string at_once_if_unchanged(Shell shell, const Manifest& package, const std
 }
 
 // The outermost profile loads the whole closure, and tells the others not to. So does a build.
-std::string dependency_block(Shell shell, const Manifest& package, const Requirements& needs, const fs::path& root,
+std::string dependency_block(Shell shell, const Manifest& package, const fs::path& root,
                              const std::vector<Manifest>& manifests) {
-  if (needs.system.empty() && needs.installed.empty()) return "";
+  if (!package.auto_dependencies || package.dependencies.empty()) return "";
   const bool sh = shell == Shell::kSh;
   std::string body;
-  for (const Dependency* dependency : needs.installed) {
-    const std::string file = root / dependency->directory / profile_path(shell);
+  size_t installed = 0;
+  for (const Dependency& dependency : package.dependencies) {
+    if (dependency.directory.empty()) continue;
+    ++installed;
+    const std::string file = root / dependency.directory / profile_path(shell);
     // A missing file would end the user's shell.
     body += sh ? fmt::format("if [ -r {0} ]; then . {0}; else printf 'bld: cannot read %s\\n' {0} >&2; fi\n",
                              shell_quote(file))
                : fmt::format("source {}\n", csh_quote(file));
   }
-  if (!manifests.empty() && manifests.size() == needs.installed.size())
+  if (!manifests.empty() && manifests.size() == installed)
     body = at_once_if_unchanged(shell, package, manifests, root, body);
-  body.insert(0, sh ? write_sh(needs.system) : write_csh(needs.system));
+  const Steps system = system_steps(package, {Audience::Use::kProfile, shell, root});
+  body.insert(0, sh ? write_sh(system) : write_csh(system));
   if (sh) {
     return "if [ -z \"${_CMSBUILD_BUILD_ENV_-}${_bld_nested-}\" ]; then\n_bld_nested=1\n" + body +
            "unset _bld_nested\nfi\n";
@@ -77,19 +63,19 @@ std::string dependency_block(Shell shell, const Manifest& package, const Require
 
 std::string init_script(Shell shell, const Manifest& package, const fs::path& root,
                         const std::vector<Manifest>& dependencies) {
-  const Audience audience{Audience::Use::kProfile, shell, root};
-  const Steps own = package_steps(package, audience);
+  const Steps own = package_steps(package, {Audience::Use::kProfile, shell, root});
   return "# Written by bld at install. Source it; edits are lost at the next install.\n" +
-         dependency_block(shell, package, requirements_of(package, audience), root, dependencies) +
-         (shell == Shell::kSh ? write_sh(own) : write_csh(own));
+         dependency_block(shell, package, root, dependencies) + (shell == Shell::kSh ? write_sh(own) : write_csh(own));
 }
 
 // These need no folder but their prefix's in MODULEPATH.
 void add_module_files(const Manifest& package, const fs::path& root, std::map<std::string, std::string>& files) {
   Module module{module_version(package.full_version)};
-  for (const Dependency* dependency : requirements_of(package, {Audience::Use::kModule}).installed)
-    module.needs.push_back(
-        {dependency->name, module_version(dependency->version), root / dependency->directory / kModuleFolder});
+  for (const Dependency& dependency : package.dependencies) {
+    if (package.auto_dependencies && !dependency.directory.empty())
+      module.needs.push_back(
+          {dependency.name, module_version(dependency.version), root / dependency.directory / kModuleFolder});
+  }
   for (auto& [path, text] : module_files(package, root, module))
     files[fs::path(kModuleFolder) / path] = std::move(text);
   // The hash keeps a dependency's name unique, and this lets a person leave it out. Lmod passes this file's path

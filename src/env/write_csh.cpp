@@ -5,11 +5,6 @@
 namespace bld::env {
 namespace {
 
-// csh has no functions, and expands `$` inside backquotes too early. So sh gets its code from the environment.
-Strings csh_capture(const std::string& assignment, const std::string& sh_code) {
-  return {"setenv _BLD_CODE " + csh_quote(sh_code), assignment + " \"`printenv _BLD_CODE | /bin/sh`\""};
-}
-
 // Gives one word, after the commands that it adds to `before`. Naming an unset variable is an error in csh even
 // behind a false `if`, hence the eval.
 std::string csh_word(const Value& value, Strings& before) {
@@ -25,40 +20,30 @@ std::string csh_word(const Value& value, Strings& before) {
 
 // Only the last command changes what the user sees, so a condition need only stand before that one.
 Strings csh_commands(const Step& step) {
+  static const StepForms forms{
+      {Step::Kind::kSet, "set {0} = {1}"},
+      {Step::Kind::kExport, "setenv {0} {1}"},
+      {Step::Kind::kDefault, "if ( ! $?{0} ) setenv {0} {1}"},
+      {Step::Kind::kUnset, "eval 'unset {0}; unsetenv {0}'"},
+      {Step::Kind::kPrepend, R"(if ( "x${{_bld_value}}" != x ) setenv {0} "${{_bld_value}}")"},
+      {Step::Kind::kPrependIfFolder, R"(if ( "x${{_bld_value}}" != x ) setenv {0} "${{_bld_value}}")"},
+      {Step::Kind::kAsk, R"(set {2} = "`printenv _BLD_CODE | /bin/sh`")"},
+      {Step::Kind::kSource, "source {1}"},
+      {Step::Kind::kAlias, "alias {0} {1}"}};
+  if (step.kind == Step::Kind::kCommand) return {step.value.text()};
   Strings commands;
   const std::string word = csh_word(step.value, commands);
-  switch (step.kind) {
-    case Step::Kind::kSet:
-      commands.push_back(fmt::format("set {} = {}", step.name, word));
-      break;
-    case Step::Kind::kExport:
-      // A shell variable would hide the new value.
-      append(commands, {"unset " + step.name, fmt::format("setenv {} {}", step.name, word)});
-      break;
-    case Step::Kind::kDefault:
-      commands.push_back(fmt::format("if ( ! $?{0} ) setenv {0} {1}", step.name, word));
-      break;
-    case Step::Kind::kUnset:
-      commands.push_back(fmt::format("eval 'unset {0}; unsetenv {0}'", step.name));
-      break;
-    case Step::Kind::kPrepend:
-    case Step::Kind::kPrependIfFolder:
-      append(commands, {"setenv _BLD_NAME " + step.name, "setenv _BLD_FOLDERS " + word,
-                        fmt::format("setenv _BLD_MODE {}", merge_mode(step)),
-                        "set _bld_value = \"`printenv _BLD_PREPEND | /bin/sh`\"",
-                        fmt::format(R"(if ( "x${{_bld_value}}" != x ) setenv {} "${{_bld_value}}")", step.name)});
-      break;
-    case Step::Kind::kAsk:
-      return csh_capture(fmt::format("set {} =", kAnswer), fmt::format("({}) 2>/dev/null; :", step.value.text()));
-    case Step::Kind::kSource:
-      commands.push_back("source " + word);
-      break;
-    case Step::Kind::kAlias:
-      commands.push_back(fmt::format("alias {} {}", csh_quote(step.name), word));
-      break;
-    case Step::Kind::kCommand:
-      return {step.value.text()};
+  // A shell variable would hide the new value.
+  if (step.kind == Step::Kind::kExport) commands.push_back("unset " + step.name);
+  // csh has no functions, and expands `$` inside backquotes too early. So sh gets its code from the environment.
+  if (step.kind == Step::Kind::kAsk)
+    commands = {"setenv _BLD_CODE " + csh_quote("(" + step.value.text() + ") 2>/dev/null; :")};
+  if (step.prepends()) {
+    append(commands, {"setenv _BLD_NAME " + step.name, "setenv _BLD_FOLDERS " + word,
+                      fmt::format("setenv _BLD_MODE {}", merge_mode(step)),
+                      "set _bld_value = \"`printenv _BLD_PREPEND | /bin/sh`\""});
   }
+  commands.push_back(statement(forms, step, csh_quote(step.name), word));
   return commands;
 }
 

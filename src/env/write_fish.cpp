@@ -15,29 +15,17 @@ std::string fish_word(const Value& value) {
   return word;
 }
 
+// fish cannot run another shell's code, and so has no kSource and no kCommand.
 std::string fish_statement(const Step& step) {
-  const std::string word = fish_word(step.value);
-  switch (step.kind) {
-    case Step::Kind::kSet:
-      return fmt::format("set -g {} {};", step.name, word);
-    case Step::Kind::kExport:
-      return fmt::format("set -gx {} {};", step.name, word);
-    case Step::Kind::kDefault:
-      return fmt::format("set -q {0}; or set -gx {0} {1};", step.name, word);
-    case Step::Kind::kUnset:
-      return fmt::format("set -eg {};", step.name);
-    case Step::Kind::kPrepend:
-    case Step::Kind::kPrependIfFolder:
-      return fmt::format("_bld_prepend {} {} {};", step.name, word, merge_mode(step));
-    case Step::Kind::kAsk:
-      return fmt::format("set -g {} (/bin/sh -c {} 2>/dev/null);", kAnswer, word);
-    case Step::Kind::kAlias:
-      return fmt::format("alias {} {};", fish_quote(step.name), word);
-    case Step::Kind::kSource:
-    case Step::Kind::kCommand:
-      break;
-  }
-  throw std::logic_error("fish cannot run another shell's code");
+  static const StepForms forms{{Step::Kind::kSet, "set -g {0} {1};"},
+                               {Step::Kind::kExport, "set -gx {0} {1};"},
+                               {Step::Kind::kDefault, "set -q {0}; or set -gx {0} {1};"},
+                               {Step::Kind::kUnset, "set -eg {0};"},
+                               {Step::Kind::kPrepend, "_bld_prepend {0} {1} all;"},
+                               {Step::Kind::kPrependIfFolder, "_bld_prepend {0} {1} existing;"},
+                               {Step::Kind::kAsk, "set -g {2} (/bin/sh -c {1} 2>/dev/null);"},
+                               {Step::Kind::kAlias, "alias {0} {1};"}};
+  return statement(forms, step, fish_quote(step.name), fish_word(step.value));
 }
 
 }  // namespace

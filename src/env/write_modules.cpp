@@ -2,6 +2,7 @@
 
 #include "env/modules.hpp"
 #include "env/package_steps.hpp"
+#include "env/writers.hpp"
 
 // A module is unloaded by running its file again. Its values may name a dependency's variables, so it loads
 // its dependencies first and unloads them last. A second variable records that a default was its own.
@@ -40,11 +41,10 @@ std::string lua_word(const Value& value) {
   return join(parts, " .. ");
 }
 
-// A format for each kind of step: {0} is the name and {1} the value.
 struct ModuleLanguage {
   std::string (*word)(const Value&);
   std::string_view if_answer;  // {0} is the statement and {1} the answer
-  std::map<Step::Kind, std::string_view> statements;
+  StepForms statements;
   std::string_view empty_manpath;  // keeps the system's pages
   std::string_view head;           // takes the help, the whatis, the three values that `guard` reads, and kModuleMark
   std::string_view guard;
@@ -55,11 +55,10 @@ struct ModuleLanguage {
   std::string write(const Steps& steps) const {
     std::string text;
     for (const Step& step : steps) {
-      const std::string name = step.kind == Step::Kind::kAlias ? word(Value::literal(step.name)) : step.name;
-      std::string line = fmt::format(fmt::runtime(statements.at(step.kind)), name, word(step.value));
+      std::string line = statement(statements, step, word(Value::literal(step.name)), word(step.value));
       if (step.if_answer) line = fmt::format(fmt::runtime(if_answer), line, word(Value::literal(*step.if_answer)));
       text += line + "\n";
-      if (step.prepends() && name == "MANPATH") text += empty_manpath;
+      if (step.prepends() && step.name == "MANPATH") text += empty_manpath;
     }
     return text;
   }
@@ -258,10 +257,7 @@ std::string module_version(const std::string& full_version) {
 
 Macros module_files(const Manifest& package, const fs::path& root, const Module& module) {
   const Audience audience{Audience::Use::kModule, std::nullopt, root};
-  Steps system;
-  for (const Dependency& dependency : package.dependencies) {
-    if (dependency.directory.empty() && package.auto_dependencies) append(system, system_steps(dependency, audience));
-  }
+  const Steps system = system_steps(package, audience);
   const Steps own = package_steps(package, audience);
   const std::string name = package.name + "/" + module.version;
   const auto write = [&](const ModuleLanguage& language) {

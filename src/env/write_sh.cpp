@@ -34,32 +34,25 @@ std::string sh_prepend(const Step& step, const std::string& word, bool fresh) {
 
 // None of these fails under `set -eu`.
 std::string sh_statement(const Step& step, bool fresh) {
+  static const StepForms forms{{Step::Kind::kSet, "{0}={1};"},
+                               {Step::Kind::kExport, "export {0}={1};"},
+                               {Step::Kind::kDefault, R"([ -n "${{{0}+set}}" ] || export {0}={1};)"},
+                               {Step::Kind::kUnset, "unset {0};"},
+                               {Step::Kind::kAsk, "{2}=$(/bin/sh -c {1} 2>/dev/null) || {2}=;"},
+                               {Step::Kind::kSource, ". {1};"},
+                               {Step::Kind::kAlias, "alias {0}={1};"}};
+  if (step.kind == Step::Kind::kCommand) return ended_command(step.value.text());
   const std::string word = sh_word(step.value);
-  switch (step.kind) {
-    case Step::Kind::kSet:
-      return fmt::format("{}={};", step.name, word);
-    case Step::Kind::kExport:
-      return fmt::format("export {}={};", step.name, word);
-    case Step::Kind::kDefault:
-      return fmt::format(R"([ -n "${{{0}+set}}" ] || export {0}={1};)", step.name, word);
-    case Step::Kind::kUnset:
-      return fmt::format("unset {};", step.name);
-    case Step::Kind::kPrepend:
-    case Step::Kind::kPrependIfFolder:
-      return sh_prepend(step, word, fresh);
-    case Step::Kind::kAsk:
-      return fmt::format("{0}=$(/bin/sh -c {1} 2>/dev/null) || {0}=;", kAnswer, word);
-    case Step::Kind::kSource:
-      return fmt::format(". {};", word);
-    case Step::Kind::kAlias:
-      return fmt::format("alias {}={};", shell_quote(step.name), word);
-    case Step::Kind::kCommand:
-      break;
-  }
-  return ended_command(step.value.text());
+  return step.prepends() ? sh_prepend(step, word, fresh) : statement(forms, step, shell_quote(step.name), word);
 }
 
 }  // namespace
+
+std::string statement(const StepForms& forms, const Step& step, const std::string& quoted_name,
+                      const std::string& word) {
+  return fmt::format(fmt::runtime(forms.at(step.kind)), step.kind == Step::Kind::kAlias ? quoted_name : step.name, word,
+                     kAnswer);
+}
 
 std::string ended_command(const std::string& command) {
   const Strings all = words(command);

@@ -22,6 +22,12 @@ constexpr std::string_view kMergePath =
 // The MODE of kMergePath.
 inline const char* merge_mode(const Step& step) { return step.kind == Step::Kind::kPrepend ? "all" : "existing"; }
 
+// For each kind of step a format: {0} is the name, {1} the value as a word, and {2} is kAnswer.
+using StepForms = std::map<Step::Kind, std::string_view>;
+// Only the name of an alias may need quotes.
+std::string statement(const StepForms& forms, const Step& step, const std::string& quoted_name,
+                      const std::string& word);
+
 // Ends a spec's own command with a semicolon, where the shells allow one.
 std::string ended_command(const std::string& command);
 

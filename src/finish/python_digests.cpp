@@ -9,64 +9,54 @@
 namespace bld::finish {
 namespace {
 
-class Digests {
- public:
-  explicit Digests(const fs::path& root) : root_(root) {}
-
-  void mend_compiled(const fs::path& compiled) const {
-    struct stat status {};
-    if (::stat(pyc::source_of(compiled).c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-    const std::string code = os::read_file(compiled);
-    const auto time = pyc::source_time(code);
-    if (!time && !pyc::has_digest(code)) return;
-    const os::MappedFile source(pyc::source_of(compiled));
-    if (moves(source.bytes()) || (time ? *time != status.st_mtime : !pyc::is_made_from(code, source.bytes()))) {
-      fs::remove(compiled);
-    } else if (time) {
-      os::write_file(compiled, pyc::with_digest(code, source.bytes()), os::mode_of(compiled));
-    }
+void mend_compiled(const fs::path& compiled, const fs::path& root) {
+  struct stat status {};
+  if (::stat(pyc::source_of(compiled).c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const std::string code = os::read_file(compiled);
+  const auto time = pyc::source_time(code);
+  if (!time && !pyc::has_digest(code)) return;
+  const os::MappedFile source(pyc::source_of(compiled));
+  if (holds_any(source.bytes(), {root}) ||
+      (time ? *time != status.st_mtime : !pyc::is_made_from(code, source.bytes()))) {
+    fs::remove(compiled);
+  } else if (time) {
+    os::write_file(compiled, pyc::with_digest(code, source.bytes()), os::mode_of(compiled));
   }
+}
 
-  // Each line is PATH,sha256=DIGEST,SIZE, as CSV.
-  std::string cleared_record(const std::string& text, const fs::path& path) const {
-    constexpr std::string_view kMark = ",sha256=";
-    Strings rows = split(text, '\n');
-    for (std::string& row : rows) {
-      const size_t at = row.rfind(kMark);
-      if (at == std::string::npos) continue;
-      const std::string name =
-          at > 1 && row[0] == '"' ? replace_all(row.substr(1, at - 2), "\"\"", "\"") : row.substr(0, at);
-      const fs::path file = path.parent_path().parent_path() / name;
-      std::error_code no_path;
-      if (!fs::is_regular_file(file, no_path)) continue;
-      const os::MappedFile content(file);
-      const std::string digest = url_safe(base64(from_hex(sha256(content.bytes()))));
-      if (moves(content.bytes()) || !row.substr(at + kMark.size()).starts_with(digest))
-        row = row.substr(0, at) + (row.ends_with('\r') ? ",,\r" : ",,");
-    }
-    return join(rows, "\n");
+// Each line is PATH,sha256=DIGEST,SIZE, as CSV.
+std::string cleared_record(const std::string& text, const fs::path& path, const fs::path& root) {
+  constexpr std::string_view kMark = ",sha256=";
+  Strings rows = split(text, '\n');
+  for (std::string& row : rows) {
+    const size_t at = row.rfind(kMark);
+    if (at == std::string::npos) continue;
+    const std::string name =
+        at > 1 && row[0] == '"' ? replace_all(row.substr(1, at - 2), "\"\"", "\"") : row.substr(0, at);
+    const fs::path file = path.parent_path().parent_path() / name;
+    std::error_code no_path;
+    if (!fs::is_regular_file(file, no_path)) continue;
+    const os::MappedFile content(file);
+    const std::string digest = url_safe(base64(from_hex(sha256(content.bytes()))));
+    if (holds_any(content.bytes(), {root}) || !row.substr(at + kMark.size()).starts_with(digest))
+      row = row.substr(0, at) + (row.ends_with('\r') ? ",,\r" : ",,");
   }
-
- private:
-  bool moves(std::string_view bytes) const { return holds_any(bytes, {root_}); }
-
-  const std::string root_;
-};
+  return join(rows, "\n");
+}
 
 }  // namespace
 
 void clear_python_digests(const fs::path& tree, const fs::path& root) {
-  const Digests digests(root);
   const Strings names = os::regular_files(tree);
   for (const auto& name : names) {
-    if (name.ends_with(".pyc")) digests.mend_compiled(tree / name);
+    if (name.ends_with(".pyc")) mend_compiled(tree / name, root);
   }
   for (const auto& name : names) {
     const fs::path path = tree / name;
     if (!name.ends_with(".dist-info/RECORD")) continue;
     const std::string before = os::read_file(path);
-    const std::string after = digests.cleared_record(before, path);
-    if (after != before) os::write_file(path, after, static_cast<unsigned>(fs::status(path).permissions()));
+    const std::string after = cleared_record(before, path, root);
+    if (after != before) os::write_file(path, after, os::mode_of(path));
   }
 }
 

@@ -5,10 +5,6 @@
 
 namespace bld::relocate {
 
-void unpad_paths(const fs::path& tree, const fs::path& final_tree, const fs::path& root, const std::string& padding) {
-  rename_root(tree, final_tree, root / padding, root);
-}
-
 void rename_root(const fs::path& tree, const fs::path& final_tree, const std::string& alias, const fs::path& root) {
   const os::Replacements replacements = os::paired(text_forms(alias), text_forms(root.native()));
   for (const auto& name : os::list_tree(tree)) {

@@ -4,10 +4,8 @@
 
 namespace bld::relocate {
 
-// Gives text files the plain root in place of the alias, and makes links into the root relative.
+// Gives text files the plain root in place of `alias`, another name of it, and makes links into the root relative.
 // `final_tree` is where the tree will be installed.
-void unpad_paths(const fs::path& tree, const fs::path& final_tree, const fs::path& root, const std::string& padding);
-// The same for any other name of the root.
 void rename_root(const fs::path& tree, const fs::path& final_tree, const std::string& alias, const fs::path& root);
 
 }  // namespace bld::relocate

@@ -24,13 +24,9 @@ std::vector<FileEntry> expected_derived_files(const fs::path& prefix) {
 
   std::vector<FileEntry> files;
   for (const Json& item : json.value(kDerivedField, Json::array())) {
-    FileEntry& file = files.emplace_back();
-    item.at("path").get_to(file.path);
-    item.at("mode").get_to(file.mode);
-    item.at("size").get_to(file.size);
-    item.at("sha256").get_to(file.sha256);
-    file.target = item.value("target", "");
-    if (!file.target.empty()) file.type = FileEntry::Type::kLink;
+    const std::string target = item.value("target", "");
+    files.push_back({item.at("path"), target.empty() ? FileEntry::Type::kData : FileEntry::Type::kLink, item.at("mode"),
+                     item.at("size"), item.at("sha256"), target});
   }
   return files;
 }

@@ -38,20 +38,16 @@ void check_entry_paths(const Entry& entry, const std::string& origin) {
 }
 
 Json entry_json(const Entry& entry) {
-  Json json;
-  json["format"] = kEntryFormat;
-  json["sha256"] = entry.sha256;
-  json["size"] = entry.size;
-  json["needs"] = entry.needs;
-  json["manifest"] = parse_json(write_manifest(entry.manifest), "");
-  return json;
+  return {{"format", kEntryFormat},
+          {"sha256", entry.sha256},
+          {"size", entry.size},
+          {"needs", entry.needs},
+          {"manifest", parse_json(write_manifest(entry.manifest), "")}};
 }
 
 Entry entry_from(const Json& json, const std::string& origin) {
-  Entry entry{read_manifest(dump_json(json.at("manifest"), -1), origin)};
-  json.at("sha256").get_to(entry.sha256);
-  json.at("size").get_to(entry.size);
-  json.at("needs").get_to(entry.needs);
+  Entry entry{read_manifest(dump_json(json.at("manifest"), -1), origin), json.at("sha256"), json.at("size"),
+              json.at("needs")};
   if (entry.manifest.variants.size() != 1) throw damaged_entry("it has several variants", origin);
   check_entry_paths(entry, origin);
   return entry;
@@ -70,11 +66,10 @@ Entry read_entry(std::string_view text, const std::string& origin) {
 }
 
 std::string write_bundle_index(const BundleIndex& index) {
-  Json json;
-  json["format"] = kEntryFormat;
-  json["targets"] = index.targets;
-  json["example"] = index.example;
-  json["launcher_sha256"] = index.launcher_sha256;
+  Json json{{"format", kEntryFormat},
+            {"targets", index.targets},
+            {"example", index.example},
+            {"launcher_sha256", index.launcher_sha256}};
   if (!index.release.empty()) json["release"] = index.release;
   for (const Entry& entry : index.entries) json["entries"].push_back(entry_json(entry));
   return dump_json(std::move(json), -1);
@@ -83,11 +78,8 @@ std::string write_bundle_index(const BundleIndex& index) {
 BundleIndex read_bundle_index(std::string_view text, const std::string& origin) {
   try {
     const Json json = parse_stored_json(text, origin, kEntryFormat);
-    BundleIndex index;
-    json.at("targets").get_to(index.targets);
-    json.at("example").get_to(index.example);
-    json.at("launcher_sha256").get_to(index.launcher_sha256);
-    index.release = json.value("release", "");
+    BundleIndex index{
+        json.at("targets"), json.at("example"), json.at("launcher_sha256"), {}, json.value("release", "")};
     for (const Json& entry : json.at("entries")) index.entries.push_back(entry_from(entry, origin));
     return index;
   } catch (const Json::exception& error) {

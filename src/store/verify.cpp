@@ -50,38 +50,31 @@ FileEntry look_at(const fs::path& path, const FileEntry* known = nullptr) {
 }
 
 // All that install() puts in a prefix, by path.
-class ExpectedPrefix {
- public:
-  ExpectedPrefix(const Manifest& manifest, const fs::path& prefix) {
-    for (const Artifact& artifact : manifest.variants) {
-      const bool baseline = &artifact == manifest.variants.data();
-      for (const FileEntry& file : artifact.files) {
-        const bool moved = baseline && contains(manifest.launchers, file.path);
-        add(moved ? baseline_file(prefix, file.path) : manifest.tree("", artifact.level) / file.path, file);
-      }
-      for (const FileEntry& file : artifact.root_files) add(kept_root_files("", artifact.level) / file.path, file);
-      if (!baseline) add(variant_tree("", artifact.level), {.type = FileEntry::Type::kFolder});
-    }
-    for (const auto& [link, target] : unlisted_links(manifest, prefix))
-      add(link, {.type = FileEntry::Type::kLink, .target = target});
-    for (const FileEntry& file : expected_derived_files(prefix)) add(file.path, file);
-    for (const auto& path : manifest.launchers) add(path, entries_[std::string(kLevelChooser)]);
-    add(kManifestFile, {.mode = 0644});
-  }
-
-  const std::map<std::string, FileEntry>& entries() const { return entries_; }
-
- private:
+std::map<std::string, FileEntry> expected_entries(const Manifest& manifest, const fs::path& prefix) {
+  std::map<std::string, FileEntry> entries;
   // The first entry for a path stays.
-  void add(fs::path path, const FileEntry& entry) {
-    entries_.emplace(path, entry);
+  const auto add = [&](fs::path path, const FileEntry& entry) {
+    entries.emplace(path, entry);
     for (path = path.parent_path(); path.has_relative_path(); path = path.parent_path()) {
-      if (!entries_.emplace(path, FileEntry{.type = FileEntry::Type::kFolder}).second) break;
+      if (!entries.emplace(path, FileEntry{.type = FileEntry::Type::kFolder}).second) break;
     }
+  };
+  for (const Artifact& artifact : manifest.variants) {
+    const bool baseline = &artifact == manifest.variants.data();
+    for (const FileEntry& file : artifact.files) {
+      const bool moved = baseline && contains(manifest.launchers, file.path);
+      add(moved ? baseline_file(prefix, file.path) : manifest.tree("", artifact.level) / file.path, file);
+    }
+    for (const FileEntry& file : artifact.root_files) add(kept_root_files("", artifact.level) / file.path, file);
+    if (!baseline) add(variant_tree("", artifact.level), {.type = FileEntry::Type::kFolder});
   }
-
-  std::map<std::string, FileEntry> entries_;
-};
+  for (const auto& [link, target] : unlisted_links(manifest, prefix))
+    add(link, {.type = FileEntry::Type::kLink, .target = target});
+  for (const FileEntry& file : expected_derived_files(prefix)) add(file.path, file);
+  for (const auto& path : manifest.launchers) add(path, entries[std::string(kLevelChooser)]);
+  add(kManifestFile, {.mode = 0644});
+  return entries;
+}
 
 void check_entries(const std::map<std::string, FileEntry>& expected, const fs::path& prefix, bool quick,
                    std::vector<Problem>& problems) {
@@ -181,16 +174,16 @@ void check_providers(const Store& store, const Manifest& manifest, std::vector<P
 std::vector<Problem> verify_prefix(const Store& store, const fs::path& directory, bool own_files_only) {
   const fs::path prefix = store.root() / directory;
   std::optional<Manifest> manifest;
-  std::optional<ExpectedPrefix> expected;
+  std::map<std::string, FileEntry> expected;
   try {
     manifest = store.find(directory);
     if (!manifest) return {{std::string(kManifestFile), "missing"}};
-    expected.emplace(*manifest, prefix);
+    expected = expected_entries(*manifest, prefix);
   } catch (const std::exception& error) {
     return {{std::string(kManifestFile), "unreadable", error.what()}};
   }
   std::vector<Problem> problems;
-  check_entries(expected->entries(), prefix, own_files_only, problems);
+  check_entries(expected, prefix, own_files_only, problems);
   if (own_files_only) return problems;
   const bool readable = problems.empty();
   check_surroundings(store, *manifest, problems);

@@ -24,15 +24,22 @@ constexpr std::array<std::string_view, 11> kBookkeeping{"MAKEFLAGS",     "MFLAGS
                                                         "SHLVL",         "OLDPWD",        "_",         "BLD_JOBS",
                                                         "BLD_JOBSERVER", "BLD_JOB_SHARE", "BLD_LIB64"};
 
-// What a child prints on one descriptor.
-class Capture {
- public:
-  void take_over(int number) const { ::dup2(fd_.get(), number); }
-  std::string text() const { return read_at(fd_, 0, size_of(fd_)); }
-
- private:
-  os::Fd fd_{::memfd_create("output", MFD_CLOEXEC)};
+struct Printed {
+  int status;
+  std::string out;
+  std::string err;
 };
+
+Printed run_captured(const CompileCache::Become& become, const Words& arguments, std::vector<Access>& accesses) {
+  const os::Fd out(::memfd_create("output", MFD_CLOEXEC));
+  const os::Fd err(::memfd_create("errors", MFD_CLOEXEC));
+  const auto start = [&] {
+    ::dup2(out.get(), STDOUT_FILENO);
+    ::dup2(err.get(), STDERR_FILENO);
+    become(arguments);
+  };
+  return {run_compiler(start, accesses), read_at(out, 0, size_of(out)), read_at(err, 0, size_of(err))};
+}
 
 void print_again(const std::string& out, const std::string& err) {
   write_bytes(STDOUT_FILENO, out);
@@ -186,16 +193,10 @@ std::string CompileCache::preprocess() const {
     }
   }
   arguments.insert(arguments.end(), {"-E", "-P"});
-  const Capture out;
-  const Capture err;
-  const auto start = [&] {
-    out.take_over(STDOUT_FILENO);
-    err.take_over(STDERR_FILENO);
-    become_(arguments);
-  };
   // The entry lists all that it reads. Left to the build's observer, it would be slower, and add to the record.
   std::vector<Access> ignored;
-  return run_compiler(start, ignored) == 0 ? out.text() + "\n" : "";
+  const Printed printed = run_captured(become_, arguments, ignored);
+  return printed.status == 0 ? printed.out + "\n" : "";
 }
 
 bool CompileCache::drops_changed(const Words& definitions, bool of_paths) {
@@ -294,18 +295,12 @@ CompileCache::Outcome CompileCache::run(const Words& arguments) {
       return outcome;
     }
   }
-  const Capture out;
-  const Capture err;
-  const auto start = [&] {
-    out.take_over(STDOUT_FILENO);
-    err.take_over(STDERR_FILENO);
-    become_(arguments);
-  };
-  outcome.status = run_compiler(start, outcome.accesses);
-  print_again(out.text(), err.text());
+  const auto [status, out, err] = run_captured(become_, arguments, outcome.accesses);
+  outcome.status = status;
+  print_again(out, err);
   // What was read before the call may have changed since, and a failure may come from a full disk or a lack of memory.
   contents_.clear();
-  if (outcome.status == 0) store(outcome.accesses, out.text(), err.text());
+  if (outcome.status == 0) store(outcome.accesses, out, err);
   return outcome;
 }
 
