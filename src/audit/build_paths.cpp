@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <cstring>
+#include <functional>
 #include <set>
 
 #include "audit/paths.hpp"
 #include "audit/tree_files.hpp"
-#include "base/layout.hpp"
 #include "base/path_forms.hpp"
 #include "elf/info.hpp"
 

@@ -6,7 +6,6 @@
 
 #include "audit/call_flags.hpp"
 #include "audit/flag_check.hpp"
-#include "audit/tree_files.hpp"
 #include "elf/host_libraries.hpp"
 #include "isa/extensions.hpp"
 
@@ -174,7 +173,8 @@ class InstructionJudge {
     const bool certain = !suspects.empty();
     if (!certain) {
       suspects = origin_.units;
-      if (!excess.symbol.empty()) std::erase_if(suspects, [&](auto* call) { return origins_->shows_functions(*call); });
+      if (!excess.symbol.empty())
+        std::erase_if(suspects, [&](auto* call) { return !origins_->functions_of(*call).empty(); });
     }
     for (const Features wanted : {excess.example_needs, excess.needs}) {
       for (const Call* call : suspects) {

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "audit/tree_files.hpp"
-#include "base/layout.hpp"
 #include "elf/info.hpp"
 #include "elf/layout.hpp"
 #include "elf/sections.hpp"

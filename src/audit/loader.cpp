@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "audit/tree_files.hpp"
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "isa/level.hpp"

@@ -1,6 +1,5 @@
 #include "audit/origins.hpp"
 
-#include "audit/tree_files.hpp"
 #include "base/error.hpp"
 #include "elf/sections.hpp"
 #include "isa/code.hpp"
@@ -162,8 +161,6 @@ const std::set<std::string, std::less<>>& Origins::functions_of(const Call& call
   }
   return entry->second;
 }
-
-bool Origins::shows_functions(const Call& call) { return !functions_of(call).empty(); }
 
 std::vector<const Call*> Origins::definers(const Origin& origin, std::string_view function) {
   std::vector<const Call*> calls = origin.units;

@@ -26,8 +26,8 @@ class Origins {
   Origin of(const fs::path& file);
   // Those of the origin's units whose object defines the function. With no known units, any call counts.
   std::vector<const Call*> definers(const Origin& origin, std::string_view function);
-  // True if the call's object is at hand, so that definers() would name it.
-  bool shows_functions(const Call& call);
+  // Those that the call's object defines. None unless that is still at hand.
+  const std::set<std::string, std::less<>>& functions_of(const Call& call);
 
  private:
   struct Output {
@@ -43,7 +43,6 @@ class Origins {
   void add_parts(const fs::path& file, Origin& origin, std::set<const Call*>& seen);
   void add_call(const Call& call, Origin& origin, std::set<const Call*>& seen);
   std::vector<fs::path> inputs_of(const Call& call) const;
-  const std::set<std::string, std::less<>>& functions_of(const Call& call);
 
   const VariantInput& input_;
   std::vector<Output> outputs_;

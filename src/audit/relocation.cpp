@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstring>
 
 #include "audit/packed_files.hpp"
 #include "audit/paths.hpp"
-#include "audit/tree_files.hpp"
 #include "base/path_forms.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"

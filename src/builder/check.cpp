@@ -4,7 +4,6 @@
 
 #include "builder/verdict.hpp"
 #include "isa/cpu.hpp"
-#include "store/artifact.hpp"
 
 namespace bld::builder {
 namespace {

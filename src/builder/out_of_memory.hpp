@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/error.hpp"
 #include "os/files.hpp"
 
 namespace bld::builder {

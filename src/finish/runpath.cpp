@@ -3,7 +3,6 @@
 #include "elf/info.hpp"
 #include "finish/elf_edit.hpp"
 #include "isa/level_table.hpp"
-#include "os/process.hpp"
 
 namespace bld::finish {
 namespace {

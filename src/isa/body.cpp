@@ -148,21 +148,6 @@ size_t Body::find(Address address) const {
   return found != steps.end() && found->address == address ? static_cast<size_t>(found - steps.begin()) : kNowhere;
 }
 
-std::vector<bool> Body::reach(size_t start, size_t barrier) const {
-  std::vector<bool> reached(steps.size());
-  bool switched = false;
-  for (std::vector<size_t> open{start}; !open.empty();) {
-    size_t index = open.back();
-    open.pop_back();
-    for (; index != kNowhere && index != barrier && !reached[index]; index = steps[index].next) {
-      reached[index] = true;
-      if (steps[index].target != kNowhere) open.push_back(steps[index].target);
-      if (steps[index].switches && !std::exchange(switched, true)) append(open, cases);
-    }
-  }
-  return reached;
-}
-
 // It takes one way out, and asks of each step on it whether any detour from an earlier step leads past it.
 std::vector<size_t> Body::unavoidable_after(size_t start) const {
   const size_t out = steps.size();

@@ -24,8 +24,6 @@ struct Body {
   bool plausible = true;             // every path is made of ordinary instructions
 
   size_t find(Address address) const;
-  // Marks the steps that can follow from `start`, itself included, without passing `barrier`.
-  std::vector<bool> reach(size_t start, size_t barrier = kNowhere) const;
   // The steps that every way out of the function passes after `start`, in order. A call that never returns is a way
   // out.
   std::vector<size_t> unavoidable_after(size_t start) const;

@@ -99,7 +99,6 @@ Value StepExecutor::load(const Value& address, unsigned size) {
   }
   Value value = Value::of(0, address.trust);
   if (const Address pointer = map_.code().pointer_at(address.bits); pointer != 0 && size == sizeof(Address)) {
-    listener_.read_table(next_);
     value.bits = value.origin = pointer;
   } else if (address.bits - region->start + size <= region->bytes.size()) {
     std::memcpy(&value.bits, region->bytes.data() + (address.bits - region->start), size);
@@ -283,13 +282,6 @@ bool StepExecutor::compute() {
       return apply(bit_or, read(1), true);
     case ZYDIS_MNEMONIC_ADD:
       return apply(add, read(1), true);
-    case ZYDIS_MNEMONIC_INC:
-    case ZYDIS_MNEMONIC_DEC: {
-      const Value carry = condition(state_.flags, 2);
-      apply(full_.info.mnemonic == ZYDIS_MNEMONIC_INC ? add : subtract, Value::of(1), true);
-      state_.flags = state_.flags.with_part(0, 1, {carry.bits, carry.known});
-      return true;
-    }
     case ZYDIS_MNEMONIC_SBB:
     case ZYDIS_MNEMONIC_ADC: {
       const auto operation = full_.info.mnemonic == ZYDIS_MNEMONIC_ADC ? add : subtract;
@@ -299,11 +291,6 @@ bool StepExecutor::compute() {
       apply(operation, carry, true);
       state_.flags = Value::unknown(state_.flags.trust);
       return true;
-    }
-    case ZYDIS_MNEMONIC_NEG: {
-      const Computed computed = subtract(Value::of(0), read(0), width_);
-      state_.flags = computed.flags;
-      return move(computed.result);
     }
     case ZYDIS_MNEMONIC_NOT:
       return move(bit_xor(read(0), Value::of(Value::mask(width_)), width_).result);

@@ -21,8 +21,6 @@ class StepExecutor {
     std::function<void(PathState&, const PathState::Cell&)> drop;
     // Through that pointer, and with no idea of what is there.
     std::function<void(PathState&, const Value&)> read_variable;
-    // A pointer has been read out of a table of constants.
-    std::function<void(Address from)> read_table;
   };
 
   // The references outlive it.

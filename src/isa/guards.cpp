@@ -5,41 +5,12 @@
 namespace bld::isa {
 namespace {
 
-// Steps from the load of an address to its last use.
-constexpr size_t kLongestApproach = 40;
-
-bool decode_step(const CodeMap& map, const Function& function, const Body::Step& step, FullInstruction& full) {
-  return map.decoder().decode_fully(map.bytes(function).substr(step.address - function.start), full);
-}
-
-// As in `if (handler == fast)`: the address is loaded, and the next use of its register is a comparison.
-bool is_only_compared(const CodeMap& map, const Function& function, const Body& body, size_t step) {
-  FullInstruction full;
-  if (!decode_step(map, function, body.steps[step], full)) return false;
-  if (full.info.mnemonic == ZYDIS_MNEMONIC_CMP) return true;
-  if (full.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
-  const ZydisRegister holder = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, full.operands[0].reg.value);
-  bool compared = false;
-  for (size_t taken = 0; taken < kLongestApproach && (step = body.steps[step].next) != Body::kNowhere; ++taken) {
-    if (body.steps[step].instruction.flow == Instruction::Flow::kCall) break;
-    if (!decode_step(map, function, body.steps[step], full)) return false;
-    for (const ZydisDecodedOperand& operand : std::span(full.operands.data(), full.info.operand_count)) {
-      if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER ||
-          ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value) != holder) {
-        continue;
-      }
-      if (full.info.mnemonic != ZYDIS_MNEMONIC_CMP) return compared && operand.actions == ZYDIS_OPERAND_ACTION_WRITE;
-      compared = true;
-    }
-  }
-  return compared;
-}
-
 // As in `pthread_create(&thread, 0, work, 0)`: the address is loaded as an argument, and a call of another file
 // follows.
 bool is_handed_out(const CodeMap& map, const Function& function, const Body& body, size_t step) {
   FullInstruction full;
-  if (!decode_step(map, function, body.steps[step], full) || full.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+  if (!map.decoder().decode_fully(map.bytes(function).substr(body.steps[step].address - function.start), full) ||
+      full.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
       !contains(kPassedRegisters, static_cast<size_t>(general_index(full.operands[0].reg.value))))
     return false;
   while (step != Body::kNowhere && body.steps[step].instruction.flow == Instruction::Flow::kPlain)
@@ -93,25 +64,19 @@ std::optional<Way> Guards::of_reference(const Reference& reference) {
   Studies::Study& study = studies_.of(*user);
   const size_t step = study.body.find(reference.from);
   if (step == Body::kNowhere) return user->bounded ? std::optional(Way()) : std::nullopt;
-  const bool takes_function = !reference.transfers() && map_.function_at(reference.to) != nullptr;
-  if (takes_function && is_only_compared(map_, *user, study.body, step)) return std::nullopt;
 
+  const bool branches = study.body.steps[step].instruction.flow == Instruction::Flow::kBranch;
   Way way = of_step(*user, step);
   if (const Behaviour* behaviour = behaviour_of(*user)) {
-    const Instruction& instruction = study.body.steps[step].instruction;
     // What becomes of an address is among the uses.
-    if (reference.kind == Reference::Kind::kAddress ||
-        behaviour->table_reads.contains(reference.from + instruction.length))
-      return way_of(*user, {});
-    if (instruction.flow == Instruction::Flow::kBranch)
-      way = way_of(*user, behaviour->taken.contains(step) ? behaviour->taken.at(step) : Visit());
+    if (reference.kind == Reference::Kind::kAddress) return way_of(*user, {});
+    if (branches) way = way_of(*user, behaviour->taken.contains(step) ? behaviour->taken.at(step) : Visit());
   }
   // To hand on an address is not to call it, unless a library gets it, as it gets main or a thread's function.
-  way.always &=
-      reference.transfers()
-          ? study.body.steps[step].instruction.flow != Instruction::Flow::kBranch || behaviour_of(*user) != nullptr
-          : contains(map_.code().entries, user->start) ||
-                (reference.kind == Reference::Kind::kAddress && is_handed_out(map_, *user, study.body, step));
+  way.always &= reference.transfers()
+                    ? !branches || behaviour_of(*user) != nullptr
+                    : contains(map_.code().entries, user->start) ||
+                          (reference.kind == Reference::Kind::kAddress && is_handed_out(map_, *user, study.body, step));
   return way;
 }
 

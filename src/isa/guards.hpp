@@ -24,7 +24,7 @@ class Guards {
   const ModelCpu& cpu() const { return cpu_; }
   bool knows_cpu(const Function& function) const { return simulation_.contains(function.start); }
   Way of_step(const Function& function, size_t step);
-  // Nothing if the reference leads nowhere: it is data that reads as an instruction, or a mere comparison.
+  // Nothing if the reference leads nowhere: it is data that reads as an instruction.
   std::optional<Way> of_reference(const Reference& reference);
   // The uses of these addresses by functions that need not name them, since they get them as values.
   std::vector<std::pair<Reference, Way>> uses_of(Address start, Address end);

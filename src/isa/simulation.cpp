@@ -327,10 +327,8 @@ class Simulator {
     }
     if (flow == Flow::kBranch) return branch(call, study, index, decoded->info.opcode, state);
 
-    Address target = map_.reference_of(step.instruction, step.address).to;
-    if (step.instruction.operand != Instruction::Operand::kTarget &&
-        !map_.reference_of(step.instruction, step.address).transfers())
-      target = 0;
+    const Reference reference = map_.reference_of(step.instruction, step.address);
+    Address target = reference.transfers() ? reference.to : 0;
     if (step.instruction.operand != Instruction::Operand::kTarget && target == 0) {
       const Value value = executor.target();
       if (value.is_known()) target = value.bits;
@@ -472,8 +470,6 @@ class Simulator {
       const Value& top = before.registers[kStackRegister];
       std::erase_if(after.cells, [&](const auto& cell) { return PathState::on_stack(cell.at) && cell.at < top.bits; });
       if (after.leaked < top.bits) after.leaked = before.leaked;
-      if (studies_.facts().answers.contains(target) && after.registers[0].trust == Trust::kImplied)
-        after.registers[0].trust = Trust::kExact;
       after.choice_until = before.choice_until;
       after.decision_until = before.decision_until;
     }
@@ -509,10 +505,10 @@ class Simulator {
   std::map<Address, size_t> roots_;
   std::set<Address> given_up_;
   Simulation result_;
-  const StepExecutor::Listener listener_{[this](PathState& state, const Value& value) { lose(state, value); },
-                                         [this](PathState& state, const PathState::Cell& cell) { drop(state, cell); },
-                                         [this](PathState& state, const Value& address) { use(state, address, false); },
-                                         [this](Address end) { current_->table_reads.insert(end); }};
+  const StepExecutor::Listener listener_{
+      [this](PathState& state, const Value& value) { lose(state, value); },
+      [this](PathState& state, const PathState::Cell& cell) { drop(state, cell); },
+      [this](PathState& state, const Value& address) { use(state, address, false); }};
 
   // Of the root that is running.
   std::vector<Address> stack_;

@@ -23,7 +23,6 @@ struct Behaviour {
   bool complete = false;  // if not, the rest tells nothing
   std::vector<Visit> steps;
   std::map<size_t, Visit> taken;  // by the step of a branch to another function
-  std::set<Address> table_reads;  // the ends of the instructions that read one known row of a table
 };
 
 using Simulation = std::map<Address, Behaviour>;  // by the start of the function

@@ -1,7 +1,5 @@
 #include "platform/companions.hpp"
 
-#include <unistd.h>
-
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "platform/compilers.hpp"

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "isa/level.hpp"
 
 namespace bld::platform {

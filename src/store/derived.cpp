@@ -1,7 +1,5 @@
 #include "store/derived.hpp"
 
-#include <unistd.h>
-
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"

@@ -7,8 +7,8 @@
 #include "store/derived_record.hpp"
 #include "store/earlier_names.hpp"
 #include "store/host_needs.hpp"
-#include "store/install.hpp"
 #include "store/level_choice.hpp"
+#include "store/root_files.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::store {

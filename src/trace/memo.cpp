@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "base/error.hpp"
 #include "base/hash.hpp"
 
 namespace bld::trace {

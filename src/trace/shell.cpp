@@ -7,7 +7,6 @@
 #include <array>
 #include <random>
 
-#include "base/error.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
 
