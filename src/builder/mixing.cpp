@@ -9,7 +9,7 @@
 #include "elf/info.hpp"
 #include "elf/layout.hpp"
 #include "elf/sections.hpp"
-#include "finish/binding.hpp"
+#include "finish/runpath.hpp"
 #include "store/artifact.hpp"
 #include "store/links_and_times.hpp"
 

@@ -13,7 +13,7 @@
 #include "builder/result_check.hpp"
 #include "builder/verdict.hpp"
 #include "env/profile.hpp"
-#include "relocate/root_names.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::builder {

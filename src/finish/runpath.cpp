@@ -1,11 +1,41 @@
 #include "finish/runpath.hpp"
 
+#include <set>
+
 #include "elf/info.hpp"
-#include "finish/elf_edit.hpp"
+#include "elf/layout.hpp"
 #include "isa/level_table.hpp"
+#include "os/process.hpp"
 
 namespace bld::finish {
 namespace {
+
+// Runs patchelf once for each list of options. It works on a copy: the file may be read-only, or a hard link of one
+// that needs another edit.
+void edit_elf(const fs::path& file, const std::vector<Strings>& edits) {
+  const fs::path copy = file.parent_path() / ".bld-edit";
+  const os::MappedFile old(file);
+  os::copy_tree(file, copy);
+  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
+  for (Strings argv : edits) {
+    argv.insert(argv.begin(), "patchelf");
+    argv.push_back(copy);
+    os::run_checked({argv});
+  }
+  // patchelf adds to the end. A program may look for its payload there, or where it was.
+  const std::string_view payload = elf::payload_of(old.bytes());
+  if (!os::MappedFile(copy).bytes().ends_with(payload)) os::append_file(copy, payload);
+  fs::permissions(copy, fs::status(file).permissions());
+  fs::rename(copy, file);
+}
+
+// The edit that sets a search path. An RPATH is inherited by libraries, and comes before LD_LIBRARY_PATH.
+Strings search_path_edit(const Strings& entries, bool as_rpath) {
+  if (entries.empty()) return {"--remove-rpath"};
+  Strings edit{"--set-rpath", join(entries, ":")};
+  if (as_rpath) edit.insert(edit.begin(), "--force-rpath");
+  return edit;
+}
 
 // All paths here are final ones: absolute, and with the plain root.
 class RunpathMaker {
@@ -109,6 +139,38 @@ void set_runpaths(const RunpathContext& context) {
     } catch (const Error& error) {
       throw error.note("while setting the RUNPATH of " + name);
     }
+  }
+}
+
+void bind_to_level(const fs::path& tree, const std::string& level) {
+  const std::string ending = "." + level;
+  auto files = elf::dynamic_files(tree);
+  std::set<std::string> renamed;
+  const auto add_link = [&](const fs::path& link, const fs::path& target) {
+    if (!os::is_present(link)) fs::create_symlink(target.filename(), link);
+  };
+  for (auto& [file, info] : files) {
+    const fs::path name = file;
+    const bool is_linkable = info.kind == elf::Info::Kind::kLibrary && name.filename().native().starts_with("lib");
+    if (info.soname.empty() && is_linkable) info.soname = name.filename();
+    if (info.soname.ends_with(ending) || has_text(info.soname, "/")) info.soname.clear();
+    if (info.soname.empty()) continue;
+    renamed.insert(info.soname);
+    add_link((tree / name).parent_path() / (info.soname + ending), name);
+  }
+  // The loader may find the old name in another folder than the file's.
+  for (const fs::path name : os::list_tree(tree)) {
+    if (renamed.contains(name.filename())) add_link(tree / (name.string() + ending), name);
+  }
+  for (const auto& [name, info] : files) {
+    std::vector<Strings> edits;
+    if (!info.soname.empty()) edits.push_back({"--set-soname", info.soname + ending});
+    for (const auto& needed : info.needed) {
+      if (renamed.contains(needed)) edits.push_back({"--replace-needed", needed, needed + ending});
+    }
+    // What it opens by name must not come from the baseline's folder in LD_LIBRARY_PATH.
+    if (!info.runpath.empty() && !info.old_rpath) edits.push_back(search_path_edit(info.runpath, true));
+    if (!edits.empty()) edit_elf(tree / name, edits);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "store/derived.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
@@ -31,6 +33,8 @@ Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix, co
   return folders;
 }
 
+constexpr const char* kDerivedField = "derived";
+
 }  // namespace
 
 std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest, const fs::path& prefix,
@@ -60,6 +64,28 @@ FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::strin
   make_real_folders(prefix, path.parent_path());
   os::write_file(prefix / path, bytes, mode);
   return derived_entry(path, bytes, mode);
+}
+
+std::string manifest_with_record(const Manifest& manifest, const std::vector<FileEntry>& derived) {
+  Json json = parse_json(write_manifest(manifest), "");
+  Json& record = json[kDerivedField] = Json::array();
+  for (const FileEntry& file : derived) {
+    record.push_back({{"path", file.path}, {"mode", file.mode}, {"size", file.size}, {"sha256", file.sha256}});
+    if (!file.is_file()) record.back()["target"] = file.target;
+  }
+  return dump_json(std::move(json), 1);
+}
+
+std::vector<FileEntry> expected_derived_files(const fs::path& prefix) {
+  const Json json = parse_json(os::read_file(prefix / kManifestFile), prefix / kManifestFile);
+
+  std::vector<FileEntry> files;
+  for (const Json& item : json.value(kDerivedField, Json::array())) {
+    const std::string target = item.value("target", "");
+    files.push_back({item.at("path"), target.empty() ? FileEntry::Type::kData : FileEntry::Type::kLink, item.at("mode"),
+                     item.at("size"), item.at("sha256"), target});
+  }
+  return files;
 }
 
 }  // namespace bld::store

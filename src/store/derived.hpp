@@ -15,4 +15,11 @@ std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest,
 FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 
+// The text of an installed manifest. Its field `derived` lists those files as they were installed: another release may
+// write them differently, so `bld verify` cannot simply derive them again.
+std::string manifest_with_record(const Manifest& manifest, const std::vector<FileEntry>& derived);
+
+// What those files of the prefix should be.
+std::vector<FileEntry> expected_derived_files(const fs::path& prefix);
+
 }  // namespace bld::store

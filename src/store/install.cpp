@@ -9,7 +9,6 @@
 #include "relocate/padding.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
-#include "store/derived_record.hpp"
 #include "store/earlier_names.hpp"
 #include "store/first_lines.hpp"
 #include "store/frozen.hpp"

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "os/interrupt.hpp"
-#include "store/derived_record.hpp"
+#include "store/derived.hpp"
 #include "store/earlier_names.hpp"
 #include "store/host_needs.hpp"
 #include "store/level_choice.hpp"

@@ -1,6 +1,6 @@
 #include "programs/shim/build_id.hpp"
 
-#include "programs/shim/elf_file.hpp"
+#include "programs/shim/files.hpp"
 #include "programs/shim/moving_words.hpp"
 
 namespace bld::shim {

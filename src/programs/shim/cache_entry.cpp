@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "programs/shim/digest.hpp"
-#include "programs/shim/elf_file.hpp"
+#include "programs/shim/files.hpp"
 
 namespace bld::shim {
 namespace {

@@ -2,6 +2,8 @@
 
 // The shim's own use of files. The observer of the build sees none of it.
 
+#include <elf.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,5 +36,20 @@ std::string real_path(const std::string& path);
 std::string_view base_name(std::string_view path);
 std::string folder_name(std::string_view path);
 bool has(std::string_view text, std::string_view part);
+
+template <class Value>
+Value value_at(const os::Fd& file, std::uint64_t offset) {
+  Value value{};
+  read_at(file, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+struct ElfSection {
+  std::string name;
+  Elf64_Shdr header;
+};
+
+// None unless it is a 64-bit ELF file.
+std::vector<ElfSection> elf_sections(const os::Fd& file);
 
 }  // namespace bld::shim

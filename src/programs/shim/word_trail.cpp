@@ -1,6 +1,5 @@
 #include "programs/shim/word_trail.hpp"
-
-#include "programs/shim/elf_file.hpp"
+#include "programs/shim/files.hpp"
 
 namespace bld::shim {
 namespace {

@@ -10,4 +10,8 @@ namespace bld::finish {
 // A .pyc that goes by its source's time gets the digest instead, since the time does not survive the install.
 void clear_python_digests(const fs::path& tree, const fs::path& root);
 
+// Python reads no .pth file in a folder of PYTHONPATH. So each of those `folders` that has one gets a sitecustomize.py,
+// which Python imports at its start. Returns whether it wrote any.
+bool add_pth_readers(const fs::path& tree, const Strings& folders);
+
 }  // namespace bld::finish
