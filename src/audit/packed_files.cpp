@@ -5,6 +5,7 @@
 
 #include <elf.h>
 
+#include "base/error.hpp"
 #include "base/zip.hpp"
 #include "elf/layout.hpp"
 #include "fetch/archive_reader.hpp"
