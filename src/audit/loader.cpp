@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "audit/tree_files.hpp"
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "isa/level.hpp"
@@ -60,23 +59,19 @@ std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
   return done;
 }
 
-std::string LoaderView::expand(const std::string& text, const fs::path& origin) {
-  return replace_all(replace_all(text, "${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin.string());
-}
-
-// The loader passes over a file for another machine.
 std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
   auto real = resolve(path);
-  if (!real || !is_readable_file(on_disk(*real))) return std::nullopt;
-  const auto info = elf::inspect(on_disk(*real));
-  return info && info->x86_64 ? real : std::nullopt;
+  return real && elf::is_loadable(on_disk(*real)) ? real : std::nullopt;
 }
 
-std::optional<fs::path> LoaderView::find_library(const std::string& name, const Strings& folders) const {
+std::optional<fs::path> LoaderView::find_library(const std::string& needed, const Strings& runpath,
+                                                 const fs::path& origin) const {
+  const std::string name = elf::with_origin(needed, origin);
   if (has_text(name, "/")) return name.starts_with('/') ? library_at(name) : std::nullopt;
-  for (const auto& folder : folders) {
-    for (const auto& subfolder : subfolders_) {
-      if (auto found = library_at(fs::path(folder) / subfolder / name)) return found;
+  for (const auto& entry : runpath) {
+    const fs::path folder = elf::with_origin(entry, origin);
+    for (const auto& subfolder : folder.is_absolute() ? subfolders_ : Strings()) {
+      if (auto found = library_at(folder / subfolder / name)) return found;
     }
   }
   for (const auto& path : elf::host_library_paths(name, input_.system)) {

@@ -9,15 +9,14 @@
 #include "env/development_paths.hpp"
 #include "finish/build_traces.hpp"
 #include "finish/debug_info.hpp"
-#include "finish/pth_files.hpp"
-#include "finish/python_digests.hpp"
+#include "finish/python_files.hpp"
 #include "finish/repeatable_files.hpp"
 #include "finish/runpath.hpp"
 #include "os/replace.hpp"
 #include "relocate/padding.hpp"
-#include "relocate/root_names.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
-#include "store/derived_record.hpp"
+#include "store/derived.hpp"
 #include "store/level_choice.hpp"
 #include "store/links_and_times.hpp"
 
@@ -68,7 +67,7 @@ Strings named_build_dependencies(const Build& build, const Dependencies& linked,
     }
     const auto look_at = [&](const elf::Part& part) {
       for (const elf::Section& section : part.sections) {
-        if (section.loaded && section.name != ".dynstr")
+        if (section.is_loaded() && section.name != ".dynstr")
           add_named_prefixes(section.bytes, build.job.plan.arch, true, named);
       }
     };
@@ -163,7 +162,7 @@ void finish_tree(const Build& build, const Dependencies& linked, const Observati
                                    {relocate::moved_alias(upstream, length), alias}};
     for (const auto& name : os::regular_files(stage.tree())) os::replace_in_file(stage.tree() / name, aliases);
   }
-  relocate::unpad_paths(stage.tree(), stage.final_tree(), root, stage.padding());
+  relocate::rename_root(stage.tree(), stage.final_tree(), stage.alias(), root);
   const auto scan = [&] {
     finish::clear_python_digests(stage.tree(), root);
     store::restore_hard_links(stage.tree(), hard_links);
