@@ -51,9 +51,9 @@ class Adviser {
     for (const lint::Problem& problem :
          lint::find_problems(project_.planner(), {target}, [](const Source&) { return true; })) {
       if (!contains(rules, problem.rule) || ++shown > kMostOfAKind) continue;
-      const std::string cure = lines(problem.detail.render()).back();
+      const std::string& cure = problem.detail.hint();
       hints.push_back(fmt::format("{}: {}{}", problem.detail.place().str(), problem.detail.what(),
-                                  cure.starts_with("hint: ") ? ";" + cure.substr(cure.find(' ')) : ""));
+                                  cure.empty() ? "" : "; " + cure));
     }
   }
 

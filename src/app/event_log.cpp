@@ -1,9 +1,6 @@
 #include "app/event_log.hpp"
 
-#include <fmt/format.h>
-
-#include <array>
-#include <ctime>
+#include <fmt/chrono.h>
 
 namespace bld::app {
 
@@ -12,10 +9,7 @@ void EventLog::add(const Event& event) {
   if (file_.empty()) {
     if (event.as<event::PhaseStarted>() == nullptr) return;
     const auto start = static_cast<std::time_t>(held_.front().time);
-    std::tm parts{};
-    std::array<char, 32> stamp{};
-    std::strftime(stamp.data(), stamp.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&start, &parts));
-    file_ = folder_ / fmt::format("{}-{}.jsonl", stamp.data(), ::getpid());
+    file_ = folder_ / fmt::format("{:%Y%m%dT%H%M%SZ}-{}.jsonl", fmt::gmtime(start), ::getpid());
   }
   std::string text;
   for (const Event& next : held_) text += write_event(next);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "cache/reader.hpp"
-#include "engine/retention.hpp"
 #include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 #include "store/host_needs.hpp"
@@ -61,7 +60,7 @@ release::Release create_release(const SiteStack& stack, const std::string& name)
   std::vector<Plan> plans;
   Strings directories;
   for (const StackPart& part : stack.parts())
-    append(directories, engine::planned_directories(plans.emplace_back(part.project->planner().plan(part.targets))));
+    append(directories, plans.emplace_back(part.project->planner().plan(part.targets)).directories());
   store.create();
   const store::Lease lease(store, directories);
   const os::FileLock alone = release::lock(store);

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cctype>
 #include <functional>
 #include <set>
 
@@ -11,8 +10,6 @@
 
 namespace bld::audit {
 namespace {
-
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("._-+", {&c, 1}); }
 
 // Scripts, and what other programs read paths from.
 bool is_followed_at_run_time(const fs::path& file, std::string_view text) {
@@ -45,9 +42,9 @@ size_t find_path(std::string_view text, std::string_view folder, size_t from) {
     const size_t at = find_bytes(text, folder, from);
     if (at == std::string_view::npos) break;
     from = at + 1;
-    if (at + folder.size() < text.size() && is_name_character(text[at + folder.size()])) continue;
+    if (at + folder.size() < text.size() && is_word_character(text[at + folder.size()], "._-+")) continue;
     size_t start = at;
-    while (start > 0 && is_name_character(text[start - 1])) --start;
+    while (start > 0 && is_word_character(text[start - 1], "._-+")) --start;
     // "-I/build" names it. "src/build", "/usr/build" and "${prefix}/build" do not.
     const char before = start > 0 ? text[start - 1] : ' ';
     if (start == at ? before != '}' && before != ')' : text[start] == '-' && before != '/') return at;

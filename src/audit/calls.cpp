@@ -37,7 +37,6 @@ std::vector<Call> parse_calls(std::string_view log) {
     if (field == Field::kOption) call->options.emplace_back(value);
     if (field == Field::kSource) call->sources.emplace_back(value);
     if (field == Field::kInput) call->inputs.emplace_back(value);
-    if (field == Field::kDropped) call->dropped.emplace_back(value);
     if (field == Field::kAdded && value.starts_with("-march=")) call->supplied_march = value;
     if (field == Field::kOutput) call->output = value;
     if (field == Field::kArchive) call->archives.emplace_back(value);

@@ -14,7 +14,6 @@ struct Call {
   Strings options;  // those that reached the host compiler or the linker, each joined to its value
   Strings sources;
   Strings inputs;
-  Strings dropped;
   std::string supplied_march;  // if the build passed none
   Strings archives;            // the static libraries from outside the build that it read
   std::string output;          // empty if the compiler chose the name

@@ -36,6 +36,7 @@ class Error : public std::exception {
   Error hint(std::string text) const;
 
   Kind kind() const { return kind_; }
+  const std::string& hint() const { return hint_; }
   const Place& place() const { return place_; }
   const char* what() const noexcept override { return message_.c_str(); }
   std::string render() const;

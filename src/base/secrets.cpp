@@ -30,15 +30,13 @@ Known& known() {
   return all;
 }
 
-bool is_word_char(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-
 std::string stand_in_for(std::string_view secret) { return std::string(kHidden) + sha256(secret).substr(0, 8); }
 
 size_t find_word(std::string_view text, std::string_view word, size_t from) {
   for (size_t at = from; (at = text.find(word, at)) != kNotFound; ++at) {
     const size_t end = at + word.size();
-    const bool joined = (at > 0 && is_word_char(text[at - 1]) && is_word_char(word.front())) ||
-                        (end < text.size() && is_word_char(text[end]) && is_word_char(word.back()));
+    const bool joined = (at > 0 && is_word_character(text[at - 1]) && is_word_character(word.front())) ||
+                        (end < text.size() && is_word_character(text[end]) && is_word_character(word.back()));
     // No chance gives a long one, which may follow an option's letter.
     if (!joined || word.size() >= 2 * kShortestTelling) return at;
   }

@@ -73,7 +73,6 @@ enum class Field : char {
   kSource = 's',
   kInput = 'i',  // an object or a library
   kOutput = 'o',
-  kDropped = 'x',
   kAdded = 'p',    // one of the arguments, which the shim has put there
   kCache = 'h',    // "hit" or "miss" for a compile, the same with "other " before it for a link or a test, or empty
   kArchive = 'A',  // a static library from outside the build that it read

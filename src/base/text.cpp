@@ -83,21 +83,27 @@ std::string to_lower(std::string_view text) {
   return result;
 }
 
+bool is_word_character(char c, std::string_view punctuation) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text(punctuation, {&c, 1});
+}
+
+bool is_word(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) { return is_word_character(c, punctuation); });
+}
+
+bool is_plain_word(std::string_view text, std::string_view punctuation) {
+  return is_word(text, punctuation) && is_word_character(text[0]);
+}
+
 std::string variable_stem(std::string_view name) {
   std::string stem;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    stem += std::isalnum(byte) != 0 ? static_cast<char>(std::toupper(byte)) : '_';
-  }
+  for (const char c : name) stem += is_word_character(c) ? static_cast<char>(std::toupper(c)) : '_';
   // A shell variable cannot start with a digit.
   return !stem.empty() && std::isdigit(static_cast<unsigned char>(stem[0])) != 0 ? "_" + stem : stem;
 }
 
 std::string shell_quote(std::string_view text) {
-  const bool plain = !text.empty() && std::ranges::all_of(text, [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("_-+=/.,:@%", {&c, 1});
-  });
-  return plain ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
+  return is_word(text, "_-+=/.,:@%") ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
 std::string shell_join(const Strings& argv) {

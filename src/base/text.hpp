@@ -21,6 +21,11 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string to_lower(std::string_view text);
 
+// An ASCII letter or digit, or one of `punctuation`.
+bool is_word_character(char c, std::string_view punctuation = {});
+// Whether it is not empty, and has only such characters. A plain word also starts with a letter or digit.
+bool is_word(std::string_view text, std::string_view punctuation);
+bool is_plain_word(std::string_view text, std::string_view punctuation);
 // "py3-numpy" gives "PY3_NUMPY", the stem of a package's or level's environment variables.
 std::string variable_stem(std::string_view name);
 // One word for a POSIX shell. Plain words stay bare.

@@ -1,7 +1,5 @@
 #include "bot/order.hpp"
 
-#include "fetch/url.hpp"
-
 namespace bld::bot {
 namespace {
 
@@ -32,14 +30,14 @@ bool read_test_options(OrderWords& line, Order& order) {
     while (has_text(line.peek(), "#")) {
       const Strings parts = split(line.take(), '#');
       if (parts.size() != 2 || !is_made_of(parts[1], "0123456789", 1, 9) || parts[1][0] == '0') return false;
-      if (!parts[0].empty() && (parts[0].size() > 200 || !fetch::is_plain_word(parts[0], "/-_."))) return false;
+      if (!parts[0].empty() && (parts[0].size() > 200 || !is_plain_word(parts[0], "/-_."))) return false;
       add_unique(order.with, std::pair(parts[0], Id{std::stoi(parts[1])}));
     }
     if (order.with.empty() || order.with.size() > kMostOtherPulls) return false;
   }
   for (bool has_more = line.take("for"); has_more; has_more = !line.done()) {
     const std::string arch = line.take();
-    if (arch.size() > 100 || !fetch::is_plain_word(arch, "_-.+")) return false;
+    if (arch.size() > 100 || !is_plain_word(arch, "_-.+")) return false;
     add_unique(order.archs, arch);
   }
   return line.done();
@@ -48,7 +46,7 @@ bool read_test_options(OrderWords& line, Order& order) {
 }  // namespace
 
 bool is_branch_name(const std::string& text) {
-  return text.size() <= 100 && fetch::is_plain_word(text, "-_./+") && !has_text(text, "..") && !has_text(text, "--");
+  return text.size() <= 100 && is_plain_word(text, "-_./+") && !has_text(text, "..") && !has_text(text, "--");
 }
 
 Order read_order(std::string_view body, const std::string& login) {

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fetch/url.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace bld::bot {
@@ -53,8 +52,8 @@ forge::Access read_access(const Given& given, const Site& site) {
     throw Error::usage("--api takes an http(s) URL without a user or a query");
   }
   const Strings parts = split(access.repository, '/');
-  if (parts.size() != 2 || !fetch::is_plain_word(parts[0], "-_.") ||
-      parts[1].find_first_not_of('.') == std::string::npos || !fetch::is_plain_word("x" + parts[1], "-_.")) {
+  if (parts.size() != 2 || !is_plain_word(parts[0], "-_.") || parts[1].find_first_not_of('.') == std::string::npos ||
+      !is_word(parts[1], "-_.")) {
     throw Error::usage(fmt::format("--repo takes OWNER/NAME, not '{}'", access.repository));
   }
   if (!contains(Strings{"", "github", "gitea"}, given.forge)) {

@@ -3,8 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/json.hpp"
-#include "os/files.hpp"
-#include "os/memory.hpp"
+#include "os/process.hpp"
 
 namespace bld::builder {
 namespace {

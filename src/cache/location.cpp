@@ -48,7 +48,7 @@ void Location::use_s3(const std::string& text) {
       "write s3://BUCKET/FOLDER?endpoint=https://HOST&region=NAME, and set AWS_ACCESS_KEY_ID and "
       "AWS_SECRET_ACCESS_KEY";
   const std::string bucket = split(parts.address, '/').front();
-  if (!fetch::is_plain_word(bucket, ".-_")) throw Error::usage("an s3 cache starts with no bucket's name").hint(form);
+  if (!is_plain_word(bucket, ".-_")) throw Error::usage("an s3 cache starts with no bucket's name").hint(form);
   name_ = "s3://" + without_end_slashes(parts.address);
   for (const auto& option : parts.options) {
     if (option.starts_with("endpoint=") || option.starts_with("region=")) continue;

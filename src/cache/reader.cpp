@@ -55,8 +55,7 @@ void Reader::refuse(Search& search, const Error& error) {
   search.hit.reset();
   search.refusal = fmt::format("the entry in the cache {} is refused: {}", name(search), error.what());
   if (search.by_lineage) return;
-  const std::string advice = lines(error.render()).back();
-  warn_(search.package, search.level, search.refusal + (advice.starts_with("hint: ") ? "\n" + advice : ""));
+  warn_(search.package, search.level, search.refusal + (error.hint().empty() ? "" : "\nhint: " + error.hint()));
 }
 
 void Reader::find(Search& search, const std::function<void(const store::Entry&)>& accept) {

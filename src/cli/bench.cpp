@@ -2,7 +2,6 @@
 #include "bench/benefit.hpp"
 #include "cli/command.hpp"
 #include "cli/gate.hpp"
-#include "cli/output_file.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "report/table.hpp"
@@ -133,7 +132,7 @@ int run_bench(Cli& cli, BenchArguments& arguments) {
     print(text);
   }
   if (measured.rows.empty()) throw Error::failure("no benchmark gave a result");
-  if (!arguments.out.empty()) write_output_file(arguments.out, dump_json(json));
+  if (!arguments.out.empty()) os::write_output_file(arguments.out, dump_json(json));
   arguments.gate.write_report(title, comparison, {verdicts});
   if (ok) require_gated_rows(comparison);
   if (gated && !cli.json() && !comparison.rows.empty()) print(bench::gate_text(comparison));

@@ -1,6 +1,5 @@
 #include "app/advice.hpp"
 #include "cli/command.hpp"
-#include "cli/output_file.hpp"
 #include "exec/slurm_queue.hpp"
 #include "report/console.hpp"
 #include "report/html.hpp"
@@ -87,7 +86,7 @@ int build_packages(Cli& cli, engine::Request request, const std::string& executo
     const std::string page =
         fmt::format("{}-{}{}", report_file.stem().string(), number, report_file.extension().string());
     if (!report_file.empty())
-      write_output_file(number == 1 ? report_file : report_file.parent_path() / page, report::build_html(events));
+      os::write_output_file(number == 1 ? report_file : report_file.parent_path() / page, report::build_html(events));
     status = std::max(status, summary.exit_status());
     return summary.exit_status() == 0;
   });

@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "base/error.hpp"
-#include "cli/output_file.hpp"
+#include "os/files.hpp"
 
 namespace bld::cli {
 
@@ -29,7 +28,7 @@ void GateArguments::write_report(const std::string& title, const bench::Comparis
   report::Section& unmatched = sections.emplace_back(report::Section{"Unmatched", {"Case", "Only in"}});
   for (const auto& row : comparison.only_ref) unmatched.rows.push_back({row.name(), "the reference"});
   for (const auto& row : comparison.only_cmp) unmatched.rows.push_back({row.name(), "the new results"});
-  write_output_file(report, report::html(title, {}, bench::ratios(comparison), sections));
+  os::write_output_file(report, report::html(title, {}, bench::ratios(comparison), sections));
 }
 
 void require_gated_rows(const bench::Comparison& comparison) {

@@ -1,5 +1,4 @@
 #include "cli/command.hpp"
-#include "cli/output_file.hpp"
 #include "report/html.hpp"
 
 namespace bld::cli {
@@ -36,7 +35,7 @@ std::vector<Event> load_events(const fs::path& file) {
 int write_report(Cli& cli, const ReportArguments& arguments) {
   const fs::path file = arguments.events.empty() ? latest_run(cli.project().store()) : fs::path(arguments.events);
   const fs::path out = os::absolute_path(arguments.out);
-  write_output_file(out, report::build_html(load_events(file)));
+  os::write_output_file(out, report::build_html(load_events(file)));
   cli.answer({{"report", out}, {"events", file}}, out.string() + "\n");
   return 0;
 }

@@ -7,9 +7,7 @@ namespace bld::config {
 namespace {
 
 Strings read_presets(const YamlValue& node, const Strings& known) {
-  for (const YamlValue& word : node.word_list())
-    word.checked([&](const std::string& name) { require_preset(name, known); });
-  return read_words(node);
+  return read_words(node, [&](const std::string& name) { return require_preset(name, known), name; });
 }
 
 void exclude(const YamlValue& node, const Strings& known, CiSettings& ci) {
@@ -41,53 +39,35 @@ CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const S
   constexpr int kLargestPercent = 100000;
   CiSettings ci;
   YamlValue excluded;
-  for (const auto& [key, value] : node.fields()) {
-    const std::string& name = key.scalar;
-    if (name == "packages") {
-      for (const YamlValue& item : value.word_list()) ci.packages.push_back(item.checked(checked_package_name));
-    } else if (name == "memory_threshold") {
-      ci.memory_threshold = value.integer(0, kLargestPercent);
-    } else if (name == "bench") {
-      ci.bench = value.boolean();
-    } else if (name == "bench_threshold") {
-      ci.bench_threshold = value.integer(0, kLargestPercent);
-    } else if (name == "network") {
-      for (const YamlValue& item : value.word_list()) ci.network.push_back(item.checked(checked_package_name));
-    } else if (name == "over") {
-      ci.over = value.checked([&](const std::string& text) { return resolve_path(text, base); });
-    } else if (name == "repositories") {
-      for (const Field& entry : value.fields()) {
-        entry.value.checked(parse_source_name);
-        if (words(entry.key.scalar, "/").size() != 2) throw entry.key.wrong_type("OWNER/NAME");
-        ci.repositories[to_lower(entry.key.scalar)] = entry.value.text();
-      }
-    } else if (name == "testers") {
-      ci.testers = read_words(value);
-    } else if (name == "signers") {
-      ci.signers = read_words(value);
-    } else if (name == "archs") {
-      for (const YamlValue& item : value.word_list()) ci.archs.push_back(item.checked(checked_arch));
-    } else if (name == "results") {
-      ci.results = value.checked([&](const std::string& text) { return resolve_path(text, base); });
-    } else if (name == "matrix") {
-      for (const Field& axis : value.fields()) {
-        add_axis(ci.combinations, axis.value, presets);
-        ci.matrix.push_back({axis.key.scalar, read_words(axis.value)});
-      }
-    } else if (name == "exclude") {
-      excluded = value;
-    } else if (name == "keep_days") {
-      ci.keep_days = value.integer(1, 36500);
-    } else if (name == "keep_gigabytes") {
-      ci.keep_gigabytes = value.integer(1, 1000000);
-    } else if (name == "url") {
-      ci.url = value.text();
-    } else {
-      throw key.unknown_key(
-          words("packages memory_threshold bench bench_threshold matrix exclude testers signers archs results url "
-                "keep_days keep_gigabytes network over repositories"));
+  const auto read_matrix = [&](const YamlValue& value) {
+    for (const Field& axis : value.fields()) {
+      add_axis(ci.combinations, axis.value, presets);
+      ci.matrix.push_back({axis.key.scalar, read_words(axis.value)});
     }
-  }
+  };
+  const auto read_repositories = [&](const YamlValue& value) {
+    for (const auto& [name, source] : value.fields()) {
+      source.checked(parse_source_name);
+      if (words(name.scalar, "/").size() != 2) throw name.wrong_type("OWNER/NAME");
+      ci.repositories[to_lower(name.scalar)] = source.text();
+    }
+  };
+  node.read_keys({{"packages", [&](auto& value) { ci.packages = read_words(value, checked_package_name); }},
+                  {"memory_threshold", [&](auto& value) { ci.memory_threshold = value.integer(0, kLargestPercent); }},
+                  {"bench", [&](auto& value) { ci.bench = value.boolean(); }},
+                  {"bench_threshold", [&](auto& value) { ci.bench_threshold = value.integer(0, kLargestPercent); }},
+                  {"network", [&](auto& value) { ci.network = read_words(value, checked_package_name); }},
+                  {"over", [&](auto& value) { ci.over = value.checked(resolve_path, base); }},
+                  {"repositories", read_repositories},
+                  {"testers", [&](auto& value) { ci.testers = read_words(value); }},
+                  {"signers", [&](auto& value) { ci.signers = read_words(value); }},
+                  {"archs", [&](auto& value) { ci.archs = read_words(value, checked_arch); }},
+                  {"results", [&](auto& value) { ci.results = value.checked(resolve_path, base); }},
+                  {"matrix", read_matrix},
+                  {"exclude", [&](auto& value) { excluded = value; }},
+                  {"keep_days", [&](auto& value) { ci.keep_days = value.integer(1, 36500); }},
+                  {"keep_gigabytes", [&](auto& value) { ci.keep_gigabytes = value.integer(1, 1000000); }},
+                  {"url", [&](auto& value) { ci.url = value.text(); }}});
   exclude(excluded, presets, ci);
   return ci;
 }

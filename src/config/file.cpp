@@ -12,9 +12,8 @@ constexpr std::uintmax_t kLargestFile = std::uintmax_t{1} << 20U;
 
 // A list's items are whole paths or URLs, and so is a single text that names something. Any other text is cut.
 std::vector<YamlValue> place_list(const YamlValue& node, const fs::path& base) {
-  const auto resolve = [&](const std::string& text) { return resolve_path(text, base); };
   const bool whole =
-      node.type != YamlValue::Type::kText || (!node.scalar.empty() && os::is_present(node.checked(resolve)));
+      node.type != YamlValue::Type::kText || (!node.scalar.empty() && os::is_present(node.checked(resolve_path, base)));
   return whole ? node.list() : node.word_list();
 }
 
@@ -28,19 +27,15 @@ std::vector<YamlValue> later_place_list(const YamlValue& node, const fs::path& b
   return places;
 }
 
-std::vector<fs::path> read_folders(const YamlValue& node, const fs::path& base) {
-  std::vector<fs::path> folders;
-  for (const YamlValue& item : place_list(node, base)) {
-    add_unique(folders, item.checked([&](const std::string& text) { return existing_folder(text, base); }));
-  }
-  return folders;
+std::vector<fs::path> read_paths(const std::vector<YamlValue>& items, decltype(resolve_path) check,
+                                 const fs::path& base) {
+  std::vector<fs::path> paths;
+  for (const YamlValue& item : items) add_unique(paths, item.checked(check, base));
+  return paths;
 }
 
 Strings read_levels(const YamlValue& node) {
-  Strings levels;
-  for (const YamlValue& word : node.word_list()) {
-    levels.emplace_back(word.checked([](const std::string& text) { return parse_level(text).name; }));
-  }
+  const Strings levels = read_words(node, checked_level);
   if (levels.empty()) throw node.error("'levels' is empty").hint("name at least one level, such as x86-64-v2");
   return parse_levels(levels);
 }
@@ -51,20 +46,14 @@ SystemEntry read_system_entry(const Field& field, const fs::path& base) {
   if (field.value.type == YamlValue::Type::kText) {
     throw field.value.wrong_type("a map").hint("write {prefix: FOLDER}, {probe: COMMAND}, {version: NUMBER} or {}");
   }
-  for (const auto& [key, value] : field.value.fields()) {
-    if (key.scalar == "prefix") {
-      entry.prefix = value.checked([&](const std::string& text) { return resolve_path(text, base); });
-    } else if (key.scalar == "probe") {
-      entry.probe = trim(value.text());
-    } else if (key.scalar == "version") {
-      entry.version = value.text();
-      if (words(entry.version, " \t\n/") != Strings{entry.version}) throw value.wrong_type("one word");
-    } else if (key.scalar == "hint") {
-      entry.hint = trim(value.text());
-    } else {
-      throw key.unknown_key({"prefix", "probe", "version", "hint"});
-    }
-  }
+  const auto read_version = [&](const YamlValue& value) {
+    entry.version = value.text();
+    if (words(entry.version, " \t\n/") != Strings{entry.version}) throw value.wrong_type("one word");
+  };
+  field.value.read_keys({{"prefix", [&](auto& value) { entry.prefix = value.checked(resolve_path, base); }},
+                         {"probe", [&](auto& value) { entry.probe = trim(value.text()); }},
+                         {"version", read_version},
+                         {"hint", [&](auto& value) { entry.hint = trim(value.text()); }}});
   return entry;
 }
 
@@ -89,8 +78,7 @@ std::map<std::string, SystemEntry> read_system(const YamlValue& node, const fs::
 Strings read_urls(const YamlValue& node, const fs::path& base) {
   Strings urls;
   for (const YamlValue& item : place_list(node, base)) {
-    const auto folder = [&](const std::string& path) { return existing_folder(path, base).string() + "/"; };
-    urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(folder));
+    urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(existing_folder, base).string() + "/");
   }
   return urls;
 }
@@ -133,97 +121,73 @@ YamlValue overlaid(YamlValue below, const YamlValue& above) {
   return below;
 }
 
-std::map<std::string, YamlValue> presets_in(const YamlValue& file, const Strings& known) {
+std::map<std::string, YamlValue> presets_in(const YamlValue& file, const KeyReaders& readers) {
   std::map<std::string, YamlValue> presets;
   for (const Field& top : file.fields()) {
     for (const Field& preset : top.key.scalar == "presets" ? top.value.fields() : std::vector<Field>()) {
       if (words(preset.key.scalar, ", \t\n") != Strings{preset.key.scalar})
         throw preset.key.error("the name of a preset is one word, with no comma");
-      for (const Field& field : preset.value.fields()) {
-        if (!contains(known, field.key.scalar)) throw field.key.unknown_key(known);
-      }
+      for (const Field& field : preset.value.fields()) field.key.reader_in(readers);
       presets[preset.key.scalar] = preset.value;
     }
   }
   return presets;
 }
 
-void read_setting(const YamlValue& key, const YamlValue& value, Config& settings, const Strings& presets) {
-  const fs::path base = settings.file.parent_path();
-  const std::string& name = key.scalar;
-  if (name == "specs") {
-    settings.specs = read_folders(value, base);
-  } else if (name == "toolfiles") {
-    settings.toolfiles = read_folders(value, base);
-  } else if (name == "root") {
-    settings.root = value.checked([&](const std::string& text) { return checked_root(text, base); });
-  } else if (name == "upstream") {
-    for (const YamlValue& item : place_list(value, base)) {
-      settings.upstreams.push_back(item.checked([&](const std::string& text) { return checked_upstream(text, base); }));
-    }
-  } else if (name == "ci") {
-    settings.ci = read_ci_settings(value, base, presets);
-  } else if (name == "time_limit") {
-    settings.timeout_seconds = value.checked(parse_duration);
-  } else if (name == "image") {
-    settings.image_source = value.checked([&](const std::string& text) { return checked_image(text, base); });
-  } else if (name == "optional_cuda_archs") {
-    settings.optional_cuda_archs = read_cuda_archs(value);
-  } else if (name == "arch") {
-    settings.arch = value.checked(checked_arch);
-  } else if (name == "levels") {
-    settings.levels = read_levels(value);
-  } else if (name == "cuda_archs") {
-    settings.cuda_archs = read_cuda_archs(value);
-    settings.cuda_archs_place = value.place;
-    settings.cuda_archs_line = value.source_line();
-  } else if (name == "flags") {
-    settings.flags = read_flags(value);
-  } else if (name == "cxx_flags") {
-    settings.cxx_flags = read_flags(value);
-  } else if (name == "compilers") {
-    settings.compilers = read_compilers(value);
-  } else if (name == "defines") {
-    settings.defines = read_defines(value);
-  } else if (name == "system") {
-    settings.system = read_system(value, base);
-  } else if (name == "host_libraries") {
-    settings.host_libraries = read_words(value);
-  } else if (name == "slurm") {
-    settings.slurm = read_slurm_settings(value);
-  } else if (name == "packages") {
+KeyReaders top_level_readers(Config& to, const fs::path& base, const Strings& presets) {
+  const auto read_archs = [&](const YamlValue& value) {
+    to.cuda_archs = read_cuda_archs(value);
+    to.cuda_archs_place = value.place;
+    to.cuda_archs_line = value.source_line();
+  };
+  const auto read_packages = [&](const YamlValue& value) {
     for (const Field& entry : value.fields()) {
       const std::string package = entry.key.checked(checked_package_name);
-      settings.packages[package] = read_package_settings(entry, base, settings.choices[package]);
+      to.packages[package] = read_package_settings(entry, base, to.choices[package]);
     }
-  } else if (name == "stack") {
-    settings.stack = read_stack(value, presets);
-  } else if (name == "mirrors") {
-    settings.mirrors = read_mirrors(value, base);
-  } else if (name == "cache") {
-    settings.caches.clear();
-    for (const YamlValue& item : later_place_list(value, base)) {
-      item.checked([&](const std::string& text) { add_cache(text, base, settings.caches); });
-    }
-  } else if (name == "trust") {
-    for (const YamlValue& item : later_place_list(value, base)) {
-      settings.trust.push_back(item.checked([&](const std::string& text) { return resolve_path(text, base); }));
-    }
-  } else if (name == "compile_cache") {
-    settings.compile_cache = value.boolean();
-  }
+  };
+  const auto read_caches = [&](const YamlValue& value) {
+    to.caches.clear();
+    for (const YamlValue& item : later_place_list(value, base)) item.checked(add_cache, base, to.caches);
+  };
+  return {
+      {"specs", [&](auto& value) { to.specs = read_paths(place_list(value, base), existing_folder, base); }},
+      {"toolfiles", [&](auto& value) { to.toolfiles = read_paths(place_list(value, base), existing_folder, base); }},
+      {"root", [&](auto& value) { to.root = value.checked(checked_root, base); }},
+      {"upstream", [&](auto& value) { to.upstreams = read_paths(place_list(value, base), checked_upstream, base); }},
+      {"ci", [&](auto& value) { to.ci = read_ci_settings(value, base, presets); }},
+      {"time_limit", [&](auto& value) { to.timeout_seconds = value.checked(parse_duration); }},
+      {"image", [&](auto& value) { to.image_source = value.checked(checked_image, base); }},
+      {"optional_cuda_archs", [&](auto& value) { to.optional_cuda_archs = read_cuda_archs(value); }},
+      {"arch", [&](auto& value) { to.arch = value.checked(checked_arch); }},
+      {"levels", [&](auto& value) { to.levels = read_levels(value); }},
+      {"cuda_archs", read_archs},
+      {"flags", [&](auto& value) { to.flags = read_flags(value); }},
+      {"cxx_flags", [&](auto& value) { to.cxx_flags = read_flags(value); }},
+      {"compilers", [&](auto& value) { to.compilers = read_compilers(value); }},
+      {"defines", [&](auto& value) { to.defines = read_defines(value); }},
+      {"system", [&](auto& value) { to.system = read_system(value, base); }},
+      {"host_libraries", [&](auto& value) { to.host_libraries = read_words(value); }},
+      {"slurm", [&](auto& value) { to.slurm = read_slurm_settings(value); }},
+      {"packages", read_packages},
+      {"stack", [&](auto& value) { to.stack = read_stack(value, presets); }},
+      {"mirrors", [&](auto& value) { to.mirrors = read_mirrors(value, base); }},
+      {"cache", read_caches},
+      {"trust", [&](auto& value) { to.trust = read_paths(later_place_list(value, base), resolve_path, base); }},
+      {"compile_cache", [&](auto& value) { to.compile_cache = value.boolean(); }}};
 }
 
 }  // namespace
 
 Macros read_compilers(const YamlValue& node) {
-  static const Macros variables{{"c", "CC"}, {"cxx", "CXX"}, {"fortran", "FC"}};
   Macros compilers;
-  for (const auto& [key, value] : node.fields()) {
-    if (!variables.contains(key.scalar)) throw key.unknown_key({"c", "cxx", "fortran"});
-    if (words(value.text()).size() != 1) throw value.wrong_type("the name of one program");
-    compilers[variables.at(key.scalar)] = value.text();
-  }
+  const auto into = [&](const char* variable) {
+    return [&compilers, variable](const YamlValue& value) {
+      if (words(value.text()).size() != 1) throw value.wrong_type("the name of one program");
+      compilers[variable] = value.text();
+    };
+  };
+  node.read_keys({{"c", into("CC")}, {"cxx", into("CXX")}, {"fortran", into("FC")}});
   return compilers;
 }
 
@@ -237,23 +201,22 @@ void require_preset(const std::string& name, const Strings& presets) {
 }
 
 void read_config_file(Config& settings, const Strings& presets, const fs::path& presets_file) {
-  Strings known = words(
-      "specs toolfiles root image arch levels cuda_archs optional_cuda_archs flags cxx_flags compilers defines system "
-      "host_libraries packages mirrors cache trust upstream compile_cache ci slurm time_limit stack");
-  YamlValue file = read_yaml_file(settings.file);
-  std::map<std::string, YamlValue> offered = presets_in(file, known);
+  const fs::path base = settings.file.parent_path();
   Strings names;
+  KeyReaders readers = top_level_readers(settings, base, names);
+  YamlValue file = read_yaml_file(settings.file);
+  std::map<std::string, YamlValue> offered = presets_in(file, readers);
   for (const auto& preset : offered) names.push_back(preset.first);
-  if (presets_file != settings.file) offered = presets_in(read_yaml_file(presets_file), known);
+  if (presets_file != settings.file) offered = presets_in(read_yaml_file(presets_file), readers);
   for (const auto& name : presets) {
     if (!offered.contains(name)) require_preset(name, presets_file == settings.file ? names : Strings());
     if (offered.at(name).type != YamlValue::Type::kNull) file = overlaid(file, offered.at(name));
   }
-  known.emplace_back("presets");
+  readers["presets"] = [](const YamlValue&) {};
   for (const auto& [key, value] : file.fields()) {
-    if (!contains(known, key.scalar)) throw key.unknown_key(known);
+    const auto& read = key.reader_in(readers);
     // A key whose lines are all commented out keeps its default.
-    if (value.type != YamlValue::Type::kNull) read_setting(key, value, settings, names);
+    if (value.type != YamlValue::Type::kNull) read(value);
   }
 }
 

@@ -40,7 +40,10 @@ std::pair<std::string, std::string> parse_define(const std::string& text);
 
 // The values that both the top level and `packages` have.
 
-Strings read_words(const YamlValue& node);
+// Each once, as `check` returns it.
+Strings read_words(const YamlValue& node,
+                   const std::function<std::string(const std::string&)>& check = std::identity());
+std::string checked_level(const std::string& text);
 Strings read_cuda_archs(const YamlValue& node);
 std::string read_flags(const YamlValue& node);
 Macros read_defines(const YamlValue& node);

@@ -66,43 +66,37 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
 }  // namespace
 
 PackageSettings read_package_settings(const Field& entry, const fs::path& base, PackageChoices& choices) {
-  const Strings known = words(
-      "mixes_levels vectorize cuda network sha256 alternate sed drop_flags dispatches expect bench results tolerance "
-      "debug_info defines flags cuda_archs host_libraries padding source version compilers readers");
-  PackageSettings package;
-  package.place = entry.key.place;
+  PackageSettings package{.place = entry.key.place};
+  const auto read_version = [&](const YamlValue& value) {
+    value.checked([](const std::string& text) { rpmspec::check_path_word("version", text); });
+    choices.version = value.text();
+  };
+  const auto read_readers = [&](const YamlValue& value) {
+    if (value.as_boolean() == true || words(value.text()).empty()) throw value.wrong_type("a group, or false");
+    choices.readers = value.as_boolean() ? "" : value.text();
+    choices.readers_place = value.place;
+  };
+  KeyReaders readers{{"defines", [&](auto& value) { package.defines = read_defines(value); }},
+                     {"flags", [&](auto& value) { package.flags = read_flags(value); }},
+                     {"cuda_archs", [&](auto& value) { package.cuda_archs = read_cuda_archs(value); }},
+                     {"host_libraries", [&](auto& value) { package.host_libraries = read_words(value); }},
+                     {"source", [&](auto& value) { package.source = value.checked(resolve_path, base); }},
+                     {"version", read_version},
+                     {"compilers", [&](auto& value) { choices.compilers = read_compilers(value); }},
+                     {"readers", read_readers},
+                     {"padding", [&](auto& value) { package.padding = value.integer(kDefaultPadding, kMostPadding); }}};
+  for (const auto& name : words("mixes_levels vectorize cuda network sha256 alternate sed drop_flags dispatches expect "
+                                "bench results tolerance debug_info"))
+    readers[name] = [&package, name](const YamlValue& value) { read_directive(name, value, package.directives); };
   Strings seen;
-  for (const auto& [key, value] : entry.value.fields()) {
-    const std::string name = to_lower(key.scalar);
-    if (!contains(known, name)) throw key.unknown_key(known);
-    if (contains(seen, name)) throw key.error(fmt::format("duplicate key '{}'", name));
-    seen.push_back(name);
-
-    if (name == "defines") {
-      package.defines = read_defines(value);
-    } else if (name == "flags") {
-      if (value.type != YamlValue::Type::kNull) package.flags = read_flags(value);
-    } else if (name == "cuda_archs") {
-      if (Strings archs = read_cuda_archs(value); !archs.empty()) package.cuda_archs = std::move(archs);
-    } else if (name == "host_libraries") {
-      package.host_libraries = read_words(value);
-    } else if (name == "source") {
-      package.source = value.checked([&](const std::string& text) { return resolve_path(text, base); });
-    } else if (name == "version") {
-      value.checked([](const std::string& text) { rpmspec::check_path_word("version", text); });
-      choices.version = value.text();
-    } else if (name == "compilers") {
-      choices.compilers = read_compilers(value);
-    } else if (name == "readers") {
-      if (value.as_boolean() == true || words(value.text()).empty()) throw value.wrong_type("a group, or false");
-      choices.readers = value.as_boolean() ? "" : value.text();
-      choices.readers_place = value.place;
-    } else if (name == "padding") {
-      package.padding = value.integer(kDefaultPadding, kMostPadding);
-    } else {
-      read_directive(name, value, package.directives);
-    }
+  for (auto [key, value] : entry.value.fields()) {
+    key.scalar = to_lower(key.scalar);
+    const auto& read = key.reader_in(readers);
+    if (contains(seen, key.scalar)) throw key.error(fmt::format("duplicate key '{}'", key.scalar));
+    seen.push_back(key.scalar);
+    if (key.scalar != "flags" || value.type != YamlValue::Type::kNull) read(value);
   }
+  if (package.cuda_archs == Strings()) package.cuda_archs.reset();
   return package;
 }
 

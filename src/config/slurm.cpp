@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "config/file.hpp"
-#include "isa/level.hpp"
 
 namespace bld::config {
 namespace {
@@ -28,22 +27,16 @@ std::string checked_sbatch_option(const std::string& text) {
 
 SlurmSettings read_slurm_settings(const YamlValue& node) {
   SlurmSettings slurm;
-  for (const auto& [key, value] : node.fields()) {
-    if (key.scalar == "partition") {
-      slurm.partition = value.text();
-    } else if (key.scalar == "cpus") {
-      slurm.cpus = value.integer(1, 4096);
-    } else if (key.scalar == "options") {
-      for (const YamlValue& item : value.list()) slurm.options.push_back(item.checked(checked_sbatch_option));
-    } else if (key.scalar == "constraints") {
-      for (const Field& entry : value.fields()) {
-        const std::string level(entry.key.checked([](const std::string& text) { return parse_level(text).name; }));
-        slurm.constraints[level] = entry.value.text();
-      }
-    } else {
-      throw key.unknown_key({"partition", "cpus", "options", "constraints"});
-    }
-  }
+  const auto read_options = [&](const YamlValue& value) {
+    for (const YamlValue& item : value.list()) slurm.options.push_back(item.checked(checked_sbatch_option));
+  };
+  const auto read_constraints = [&](const YamlValue& value) {
+    for (const auto& [level, text] : value.fields()) slurm.constraints[level.checked(checked_level)] = text.text();
+  };
+  node.read_keys({{"partition", [&](auto& value) { slurm.partition = value.text(); }},
+                  {"cpus", [&](auto& value) { slurm.cpus = value.integer(1, 4096); }},
+                  {"options", read_options},
+                  {"constraints", read_constraints}});
   return slurm;
 }
 

@@ -30,11 +30,9 @@ std::vector<StackItem> read_stack(const YamlValue& node, const Strings& presets)
   for (const YamlValue& entry : node.list()) {
     YamlValue packages = entry.type == YamlValue::Type::kMap ? YamlValue() : entry;
     std::vector<Strings> combinations{{}};
-    for (const auto& [key, value] : entry.type == YamlValue::Type::kMap ? entry.fields() : std::vector<Field>()) {
-      if (key.scalar != "packages" && key.scalar != "matrix") throw key.unknown_key({"packages", "matrix"});
-      if (key.scalar == "packages") packages = value;
-      if (key.scalar == "matrix") combinations = read_combinations(value, presets);
-    }
+    if (entry.type == YamlValue::Type::kMap)
+      entry.read_keys({{"packages", [&](auto& value) { packages = value; }},
+                       {"matrix", [&](auto& value) { combinations = read_combinations(value, presets); }}});
     if (packages.word_list().empty())
       throw entry.error("this entry names no package").hint("write PKG, or {packages: [PKG], matrix: [[PRESET]]}");
     for (const YamlValue& target : packages.word_list()) {

@@ -4,20 +4,15 @@
 #include "base/secrets.hpp"
 #include "config/file.hpp"
 #include "gpu/arch.hpp"
+#include "isa/level.hpp"
 #include "os/files.hpp"
 #include "rpmspec/syntax.hpp"
 
 namespace bld::config {
 namespace {
 
-bool is_name(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text(punctuation, {&c, 1});
-  });
-}
-
 std::string checked_macro_name(const std::string& text) {
-  if (!is_name(text, "_") || std::isdigit(static_cast<unsigned char>(text[0])) != 0) {
+  if (!is_word(text, "_") || std::isdigit(static_cast<unsigned char>(text[0])) != 0) {
     throw Error::usage(fmt::format("'{}' is not a macro name", text))
         .hint("use letters, digits and '_', and start with no digit");
   }
@@ -96,7 +91,7 @@ std::string checked_image(const std::string& text, const fs::path& base) {
   if (text == "none") return "";
   if (text.starts_with("oci:")) return "oci:" + resolve_path(text.substr(text.find(':') + 1), base).string();
   if (!has_text(text, "://")) return resolve_path(text, base);
-  if (text.starts_with("docker://") && is_name(text.substr(text.find('/') + 2), "_-./:@[]") &&
+  if (text.starts_with("docker://") && is_word(text.substr(text.find('/') + 2), "_-./:@[]") &&
       without_credentials(text) == text)
     return text;
   throw Error::usage(fmt::format("'{}' names no image", without_credentials(text)))
@@ -106,7 +101,7 @@ std::string checked_image(const std::string& text, const fs::path& base) {
 }
 
 std::string checked_arch(const std::string& text) {
-  if (!is_name(text, "_-+.") || text.starts_with('.')) {
+  if (!is_word(text, "_-+.") || text.starts_with('.')) {
     throw Error::usage(fmt::format("'{}' cannot name an architecture", text))
         .hint("write one word, such as el8_amd64_gcc12");
   }
@@ -114,7 +109,7 @@ std::string checked_arch(const std::string& text) {
 }
 
 std::string checked_package_name(const std::string& text) {
-  if (!is_name(text, "_-+.") || text.starts_with('.') || text.starts_with('-')) {
+  if (!is_word(text, "_-+.") || text.starts_with('.') || text.starts_with('-')) {
     throw Error::usage(fmt::format("'{}' is not a package name", text)).hint("use letters, digits and _ - + .");
   }
   return text;
@@ -133,17 +128,15 @@ std::pair<std::string, std::string> parse_define(const std::string& text) {
   return {checked_macro_name(std::string(whole.substr(0, end))), std::string(value)};
 }
 
-Strings read_words(const YamlValue& node) {
+std::string checked_level(const std::string& text) { return std::string(parse_level(text).name); }
+
+Strings read_words(const YamlValue& node, const std::function<std::string(const std::string&)>& check) {
   Strings result;
-  for (const YamlValue& word : node.word_list()) add_unique(result, word.scalar);
+  for (const YamlValue& word : node.word_list()) add_unique(result, word.checked(check));
   return result;
 }
 
-Strings read_cuda_archs(const YamlValue& node) {
-  Strings archs;
-  for (const YamlValue& word : node.word_list()) archs.push_back(word.checked(gpu::parse_cuda_arch));
-  return gpu::parse_cuda_archs(archs);
-}
+Strings read_cuda_archs(const YamlValue& node) { return gpu::parse_cuda_archs(read_words(node, gpu::parse_cuda_arch)); }
 
 std::string read_flags(const YamlValue& node) {
   Strings flags;

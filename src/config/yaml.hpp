@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "model/settings.hpp"
@@ -7,6 +8,9 @@
 namespace bld::config {
 
 struct Field;
+struct YamlValue;
+// The keys that a map may have, each with what reads its value.
+using KeyReaders = std::map<std::string, std::function<void(const YamlValue&)>>;
 
 // A YAML value that knows where it was written. Scalars stay text, so version 1.10 is not 1.1.
 // An accessor throws a usage error if the value has another type. Null counts as an empty list or map.
@@ -23,8 +27,8 @@ struct YamlValue {
   Error error(const std::string& message) const;
   // "'label' must be `expected`, not ..."
   Error wrong_type(std::string_view expected) const;
-  // For a key that is not among `known`.
-  Error unknown_key(const Strings& known) const;
+  // For a key: the reader of its value. Throws if it has none.
+  const KeyReaders::mapped_type& reader_in(const KeyReaders& readers) const;
 
   const std::string& text() const;
   std::optional<bool> as_boolean() const;
@@ -36,13 +40,13 @@ struct YamlValue {
   std::vector<YamlValue> word_list() const;
   // With `<<` merged in. A repeated key is an error.
   std::vector<Field> fields() const;
+  void read_keys(const KeyReaders& readers) const;
 
-  // Calls `check` with the text, and gives what it throws this value's place.
-  template <class Check>
-  auto checked(Check&& check) const {
+  // Calls `check` with the text and `more`, and gives what it throws this value's place.
+  auto checked(auto&& check, auto&&... more) const {
     const std::string& value = text();
     try {
-      return check(value);
+      return check(value, more...);
     } catch (const Error& problem) {
       throw problem.at(place, source_line());
     }

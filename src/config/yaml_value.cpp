@@ -22,10 +22,17 @@ Error YamlValue::wrong_type(std::string_view expected) const {
   return error(fmt::format("{} takes {}, not {}", label.empty() ? "the file" : "'" + label + "'", expected, found));
 }
 
-Error YamlValue::unknown_key(const Strings& known) const {
+const KeyReaders::mapped_type& YamlValue::reader_in(const KeyReaders& readers) const {
+  if (readers.contains(scalar)) return readers.at(scalar);
+  Strings known;
+  for (const auto& reader : readers) known.push_back(reader.first);
   const std::string nearest = did_you_mean(scalar, known);
-  return error(fmt::format("unknown key '{}'{}", scalar, label.empty() ? "" : " under '" + label + "'"))
+  throw error(fmt::format("unknown key '{}'{}", scalar, label.empty() ? "" : " under '" + label + "'"))
       .hint(nearest.empty() ? "the keys are " + join(known, ", ") : nearest);
+}
+
+void YamlValue::read_keys(const KeyReaders& readers) const {
+  for (const auto& [key, value] : fields()) key.reader_in(readers)(value);
 }
 
 const std::string& YamlValue::text() const {

@@ -48,7 +48,7 @@ void conclude(Run& run, const Package& package, const Manifest& manifest) {
   for (const auto& written : run.request.targets) {
     if (split(written, '@').front() != package.name) continue;
     target = written;
-    if (run.request.keep_targets) run.store.mark_requested(manifest, companion_directories(run.plan, package));
+    if (run.request.keep_targets) run.store.mark_requested(manifest, run.plan.companion_directories(package));
   }
   run.witness.learn(manifest);
   run.events.emit(

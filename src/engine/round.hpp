@@ -1,7 +1,6 @@
 #pragma once
 
 #include "builder/snapshot.hpp"
-#include "engine/retention.hpp"
 #include "engine/run.hpp"
 #include "reuse/resolver.hpp"
 #include "store/lease.hpp"
@@ -17,7 +16,7 @@ struct Run {
   const Request& request;
   EventStream& events;
 
-  store::Lease lease{store, planned_directories(plan)};
+  store::Lease lease{store, plan.directories()};
   builder::Snapshot snapshot{settings, store};
   reuse::Witness witness{settings, plan, platform};
   reuse::Offers offers{settings, store, events};

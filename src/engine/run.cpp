@@ -89,7 +89,7 @@ bool run_plan(const Settings& settings, const Plan& plan, platform::Platform& pl
     goes_on = take_back_wrong_mixing(run, forecast) || goes_on;
   }
   for (const auto& name : request.keep_targets ? plan.targets : Strings())
-    store.keep_for(plan.arch, name, run.finished.contains(name) ? Strings() : planned_directories(plan));
+    store.keep_for(plan.arch, name, run.finished.contains(name) ? Strings() : plan.directories());
   return run.failed.empty() && (!request.check_reproducible || check_reproducible(run));
 }
 

@@ -6,7 +6,6 @@
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
 #include "engine/assemble.hpp"
-#include "engine/retention.hpp"
 #include "os/interrupt.hpp"
 #include "store/lease.hpp"
 #include "store/swap.hpp"
@@ -22,7 +21,7 @@ class NodeRun {
         level_(level),
         machine_(machine),
         store_(machine.store),
-        lease_(store_, engine::planned_directories(job.plan)) {}
+        lease_(store_, job.plan.directories()) {}
 
   bool run() {
     builder::Phases phases(machine_.events, package_.name, level_);

@@ -168,10 +168,9 @@ Image open_image(const Settings& settings, const std::function<void(const std::s
   try {
     return ImageOpener(settings, say).open();
   } catch (const Error& error) {
-    const std::string last = lines(error.render()).back();
     throw refusal(error.what())
         .at(error.place())
-        .hint(last.starts_with("hint: ") ? last.substr(last.find(' ') + 1) : "get or make the image again");
+        .hint(error.hint().empty() ? "get or make the image again" : error.hint());
   } catch (const Json::exception& error) {
     throw refusal(fmt::format("its description is damaged: {}", error.what())).hint("get or make the image again");
   } catch (const fs::filesystem_error& error) {

@@ -12,8 +12,6 @@ using CurlText = std::unique_ptr<char, void (*)(void*)>;
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-bool is_alnum(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-
 bool is_marker(const std::string& option) {
   return option == "no-cmssdt-cache=1" || option == "cmdist-generated=1" || option == "cmsdist-generated=1";
 }
@@ -84,11 +82,6 @@ std::string percent_decode(std::string_view text) {
 std::string percent_encode(std::string_view text) {
   const CurlText coded(curl_easy_escape(nullptr, std::string(text).c_str(), 0), curl_free);
   return replace_all(coded.get(), "%2F", "/");
-}
-
-bool is_plain_word(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && is_alnum(text[0]) &&
-         std::ranges::all_of(text, [&](char c) { return is_alnum(c) || punctuation.find(c) != kNowhere; });
 }
 
 }  // namespace bld::fetch

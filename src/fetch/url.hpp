@@ -35,7 +35,5 @@ std::string file_name_of(std::string_view url);
 std::string percent_decode(std::string_view text);
 // For a path: slashes stay.
 std::string percent_encode(std::string_view text);
-// True if it starts with a letter or digit, and otherwise holds only those and `punctuation`.
-bool is_plain_word(std::string_view text, std::string_view punctuation);
 
 }  // namespace bld::fetch

@@ -25,29 +25,12 @@ std::string describe(const Finding& finding) {
   return finding.file.empty() ? finding.message : finding.file + ": " + finding.message;
 }
 
-void to_json(Json& json, const AuditReport& report) {
-  json = {{"findings", report.findings}, {"compiler_calls", report.compiler_calls}};
-  json["debug"] = report.debug;
-  json["cache_hits"] = report.cache_hits;
-  json["cache_misses"] = report.cache_misses;
-  json["other_hits"] = report.other_hits;
-  json["other_misses"] = report.other_misses;
-  json["code_files"] = report.code_files;
-  json["flags"] = report.flags;
-  json["grade"] = report.grade;
-}
+// The library's macro makes inline functions, so it is given a type of this file.
+struct StoredReport : AuditReport {};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredReport, findings, compiler_calls, debug, cache_hits, cache_misses,
+                                                other_hits, other_misses, code_files, flags, grade)
 
-void from_json(const Json& json, AuditReport& report) {
-  json.at("findings").get_to(report.findings);
-  report.debug = json.value("debug", DebugSizes{});
-  json.at("compiler_calls").get_to(report.compiler_calls);
-  json.at("cache_hits").get_to(report.cache_hits);
-  json.at("cache_misses").get_to(report.cache_misses);
-  report.other_hits = json.value("other_hits", 0);
-  report.other_misses = json.value("other_misses", 0);
-  json.at("code_files").get_to(report.code_files);
-  json.at("flags").get_to(report.flags);
-  report.grade = json.value("grade", grade::kAssumed);
-}
+void to_json(Json& json, const AuditReport& report) { json = StoredReport{report}; }
+void from_json(const Json& json, AuditReport& report) { report = json.get<StoredReport>(); }
 
 }  // namespace bld

@@ -1,6 +1,7 @@
 #include "model/json.hpp"
 
 #include <fmt/format.h>
+#include <openssl/asn1.h>
 
 #include <nlohmann/json.hpp>
 
@@ -19,17 +20,10 @@ bool starts_with_escape(std::string_view text) {
 
 // The length of the well-formed UTF-8 character at the start, or 0.
 size_t character_length(std::string_view text) {
-  const unsigned first = byte_at(text, 0);
-  if (first < 0x80) return 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
-  const unsigned second = byte_at(text, 1);
-  if ((first == 0xe0 && second < 0xa0) || (first == 0xed && second > 0x9f)) return 0;
-  if ((first == 0xf0 && second < 0x90) || (first == 0xf4 && second > 0x8f)) return 0;
-  const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte_at(text, i) & 0xc0U) != 0x80) return 0;
-  }
-  return length;
+  unsigned long code = 0;
+  const int length = UTF8_getc(reinterpret_cast<const unsigned char*>(text.data()),
+                               static_cast<int>(std::min<size_t>(text.size(), 4)), &code);
+  return length > 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? static_cast<size_t>(length) : 0;
 }
 
 std::string escape_bytes(std::string_view text) {

@@ -53,6 +53,28 @@ Strings Package::direct_dependencies() const {
   return names;
 }
 
+Strings Plan::directories() const {
+  Strings all;
+  for (const Package& package : packages()) {
+    if (!package.system) all.push_back(directory(package));
+  }
+  return all;
+}
+
+Strings Plan::companion_directories(const Package& package) const {
+  Strings all;
+  std::vector<const Package*> open{&package};
+  for (size_t next = 0; next < open.size(); ++next) {
+    for (const Package* dependency : run_closure(*open[next])) add_unique(open, dependency);
+    for (const auto& name : open[next]->companions) {
+      const Package& companion = at(name);
+      add_unique(open, &companion);
+      if (!companion.system) add_unique(all, directory(companion).string());
+    }
+  }
+  return all;
+}
+
 Plan Plan::part_for(const Package& package) const {
   Plan part;
   part.arch = arch;

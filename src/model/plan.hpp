@@ -97,6 +97,10 @@ class Plan {
 
   // "<arch>/<group>/<name>/<full version>", below the root.
   fs::path directory(const Package& package) const;
+  // Those of all its packages, which a run may use or make.
+  Strings directories() const;
+  // Those that are installed along with the package, although no manifest names them.
+  Strings companion_directories(const Package& package) const;
   // What the package needs at run time, without itself, dependencies first. The order depends on it alone.
   std::vector<const Package*> run_closure(const Package& package) const;
   // What its build sees: the run closure, and each build dependency with its run and build closures.

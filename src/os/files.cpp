@@ -84,6 +84,14 @@ void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
   file.commit(mode);
 }
 
+void write_output_file(const fs::path& path, std::string_view bytes) {
+  if (is_present(path) && !fs::is_regular_file(fs::symlink_status(path))) {
+    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
+  } else {
+    write_file(absolute_path(path), bytes);
+  }
+}
+
 bool is_shared(const fs::path& folder) {
   struct stat status {};
   return ::stat(folder.c_str(), &status) == 0 && (status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IWGRP) != 0;

@@ -21,6 +21,8 @@ std::string read_file(const fs::path& path);
 std::optional<std::string> read_if_exists(const fs::path& path);
 // Writes beside the target and renames, so a reader sees the old file or the new. Makes the folders.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+// Writes a file that the user named. A link, pipe or device, such as /dev/stdout, is written to, not replaced.
+void write_output_file(const fs::path& path, std::string_view bytes);
 // The same, piece by piece.
 class NewFile {
  public:

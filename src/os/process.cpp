@@ -9,6 +9,7 @@
 
 #include <array>
 #include <csignal>
+#include <fstream>
 
 #include <sched.h>
 #include "base/error.hpp"
@@ -182,6 +183,28 @@ void replace_process(const Strings& argv, const Environment& env) {
   const fs::path program = has_text(argv.at(0), "/") ? fs::path(argv[0]) : find_program(argv[0]).value_or(argv[0]);
   ::execvpe(program.c_str(), c_strings(argv).data(), c_strings(assignments(env)).data());
   throw Error::system(fmt::format("cannot run '{}'", argv[0]));
+}
+
+std::uint64_t available_memory() {
+  std::uint64_t least = UINT64_MAX;
+  std::string line;
+  for (std::ifstream info("/proc/meminfo"); std::getline(info, line);) {
+    if (line.starts_with("MemAvailable:")) least = std::stoull(words(line).at(1)) * 1024;
+  }
+  // Each line is ID:CONTROLLERS:PATH. Version 2 names no controller.
+  for (std::ifstream groups("/proc/self/cgroup"); std::getline(groups, line);) {
+    const Strings fields = split(line, ':');
+    if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+    const char* name = fields[1].empty() ? "memory.max" : "memory.limit_in_bytes";
+    for (fs::path group = fields[2];; group = group.parent_path()) {
+      std::uint64_t limit = 0;
+      if (std::ifstream(fs::path("/sys/fs/cgroup") / fields[1] / group.relative_path() / name) >> limit) {
+        least = std::min(least, limit);
+      }
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
 }
 
 int available_cpus() {

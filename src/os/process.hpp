@@ -70,5 +70,7 @@ std::string run_checked(const Command& command);
 
 // The processors that this process may use.
 int available_cpus();
+// In bytes: what the machine has free, or the limit of our control group if that is less.
+std::uint64_t available_memory();
 
 }  // namespace bld::os

@@ -19,11 +19,8 @@ namespace {
 constexpr int kRecordFormat = 1;
 
 // It becomes a file's name, and a word in Tcl, Lua and sh.
-bool is_plain_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || has_text("._+-~", std::string(1, static_cast<char>(c)));
-  };
-  return !text.empty() && text.size() < 250 && text[0] != '.' && text[0] != '-' && std::ranges::all_of(text, is_plain);
+bool is_safe_name(const std::string& text) {
+  return is_word(text, "._+-~") && text.size() < 250 && text[0] != '.' && text[0] != '-';
 }
 
 Macros facts_of(const Manifest& manifest) {
@@ -39,7 +36,7 @@ Macros facts_of(const Manifest& manifest) {
 }  // namespace
 
 void check_name(const std::string& name) {
-  if (is_plain_word(name) && name != store::kCurrentRelease) return;
+  if (is_safe_name(name) && name != store::kCurrentRelease) return;
   throw Error::usage(fmt::format("'{}' cannot be the name of a release", name))
       .hint("use letters, digits and ._+-~, as in 2027.1; 'current' is the link to the release in use");
 }
@@ -87,8 +84,8 @@ Release parse(const std::string& text, const std::string& origin) {
     auto release = parse_stored_json(text, origin, kRecordFormat).get<Release>();
     check_name(release.name);
     for (const Member& member : release.members) {
-      if (!is_plain_word(member.module) || !is_plain_word(member.version) ||
-          !std::ranges::all_of(split(member.directory, '/'), is_plain_word))
+      if (!is_safe_name(member.module) || !is_safe_name(member.version) ||
+          !std::ranges::all_of(split(member.directory, '/'), is_safe_name))
         throw damaged(fmt::format("'{}' is no package", member.directory));
     }
     return release;

@@ -69,8 +69,6 @@ int alias_length(const Manifest& origin, const Artifact& artifact) {
   return static_cast<int>(origin.root.size() + 1 + artifact.padding.size());
 }
 
-bool is_part_of_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || has_text("._-+@", {&c, 1}); }
-
 Strings files_with_finding(const Artifact& artifact, std::string_view check) {
   Strings files;
   for (const Finding& finding : artifact.audit.findings) {
@@ -81,9 +79,9 @@ Strings files_with_finding(const Artifact& artifact, std::string_view check) {
 
 // For the root /opt/sw, "-I/opt/sw" names it. "/opt/swig" and "/srv/opt/sw" do not.
 bool names_root(std::string_view text, size_t at, std::string_view rest) {
-  if (!rest.empty() && is_part_of_name(rest.front())) return false;
+  if (!rest.empty() && is_word_character(rest.front(), "._-+@")) return false;
   size_t start = at;
-  while (start > 0 && is_part_of_name(text[start - 1])) --start;
+  while (start > 0 && is_word_character(text[start - 1], "._-+@")) --start;
   return start == at || (text[start] == '-' && (start == 0 || text[start - 1] != '/'));
 }
 

@@ -11,9 +11,8 @@ namespace {
 std::string percent_encoded(std::string_view text, std::string_view also_plain) {
   std::string encoded;
   for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || has_text("-._~", {&c, 1}) || has_text(also_plain, {&c, 1});
-    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    const bool plain = is_word_character(c, "-._~") || is_word_character(c, also_plain);
+    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return encoded;
 }

@@ -17,9 +17,7 @@ struct Token {
 };
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_in_word(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || static_cast<unsigned char>(c) >= 0x80;
-}
+bool is_in_word(char c) { return is_word_character(c, "_") || static_cast<unsigned char>(c) >= 0x80; }
 
 class LineReader {
  public:

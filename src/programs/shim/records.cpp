@@ -45,7 +45,6 @@ bool record_call(const Settings& settings, const std::string& folder, const Call
   put_all(Field::kOption, call.options);
   put_all(Field::kSource, call.sources);
   put_all(Field::kInput, call.inputs);
-  put_all(Field::kDropped, call.dropped);
   put_all(Field::kAdded, call.added);
   put(bytes, Field::kOutput, call.output);
   put(bytes, Field::kCache, cache);

@@ -85,7 +85,7 @@ TEST(Shim, ReachesRealCompilersByAnyPathInTheSandbox) {
   for (const Call& call : shop.calls()) commands.push_back(call.command());
   EXPECT_EQ(commands, (Strings{"cc -march=x86-64-v3 -c a.c", "gcc -march=x86-64-v3 -flto -O2 a.c -o lto",
                                "clang++ -march=x86-64-v3 -Werror -c b.cc", "clang++ -march=x86-64-v3 -Werror b.o -o b",
-                               "gfortran -march=x86-64-v3 -c c.F90"}));
+                               "gfortran -march=x86-64-v3 -ffree-line-length-none -c c.F90"}));
 }
 
 TEST(Shim, ReachesNvccBehindAWrapperScript) {

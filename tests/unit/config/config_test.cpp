@@ -160,8 +160,9 @@ TEST(Config, TheCommandLineWins) {
   EXPECT_THAT(text, HasSubstr("specs @my recipes\nspecs @recipes\ntoolfiles @my recipes\n"
                               "@r|a|x86-64-v3 x86-64-v4|75 86|-O3 -g|false| python=a=b c x=y|"));
   EXPECT_THAT(text, HasSubstr("zlib| debug=1|"));
-  EXPECT_EQ(fmt::format("{} {} {}", settings.source_overrides.at("ucx").string(), settings.sandbox, settings.jobs),
-            place.path("recipes") + " false 3");
+  EXPECT_EQ(
+      fmt::format("{} {} {}", settings.source_overrides.at("ucx").at("").string(), settings.sandbox, settings.jobs),
+      place.path("recipes") + " false 3");
 }
 
 TEST(Config, RefusesBadOptions) {
