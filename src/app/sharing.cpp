@@ -95,8 +95,6 @@ Gathered gather(Project& project, const Goods& goods, bool for_cache) {
       const auto found = package.system ? std::nullopt : project.store().find(plan.directory(package));
       if (found && found->hash == package.hash) add_with_dependencies(project, *found, gathered.packages);
     }
-    if (gathered.packages.empty())
-      throw Error::failure("nothing of that plan is installed").hint("run 'bld build -k' first");
     return gathered;
   }
   gathered.named = project.installed(goods.targets);

@@ -1,7 +1,7 @@
 #include "audit/device_code.hpp"
 
 #include "audit/tree_files.hpp"
-#include "gpu/coverage.hpp"
+#include "gpu/fatbin.hpp"
 
 namespace bld::audit {
 

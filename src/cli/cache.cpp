@@ -16,8 +16,16 @@ int make_cache_keys(const Cli& cli, const std::string& name) {
   return 0;
 }
 
-int push_packages(Cli& cli, const app::Goods& goods, const cache::PushRequest& request) {
-  const cache::PushResult result = app::push_to_cache(cli.project(), goods, request);
+int push_packages(Cli& cli, app::Goods goods, const cache::PushRequest& request) {
+  cache::PushResult result;
+  // Only --all takes the stack when no package is named.
+  const app::SiteStack stack = cli.stack(goods.all ? goods.targets : Strings{""});
+  for (const app::StackPart& part : stack.parts()) {
+    if (goods.all) goods.targets = part.targets;
+    const cache::PushResult next = app::push_to_cache(*part.project, goods, request);
+    result.cache = next.cache;
+    append(result.variants, next.variants);
+  }
   Json variants = Json::array();
   std::vector<Strings> rows{{"Package", "Level", "Result", "Size"}};
   for (const cache::Pushed& pushed : result.variants) {

@@ -19,10 +19,7 @@ bool is_log_of(const fs::path& log, const std::string& name, const std::string& 
 
 Error no_log(Cli& cli, const std::string& name, const std::string& what) {
   Strings logged;
-  std::error_code missing;
-  for (const auto& entry : fs::directory_iterator(cli.project().store().log_folder(""), missing)) {
-    logged.push_back(entry.path().filename());
-  }
+  for (const fs::path& entry : os::entries_of(cli.project().store().log_folder(""))) logged.push_back(entry.filename());
   const std::string guess = contains(logged, name) ? "" : did_you_mean(name, logged);
   return Error::failure("there is no log of " + what)
       .hint(guess.empty() ? "a build starts one when it has its sources; a package from a cache has none" : guess);

@@ -1,6 +1,6 @@
+#include "release/release.hpp"
 #include "app/releasing.hpp"
 #include "cli/command.hpp"
-#include "release/diff.hpp"
 #include "report/table.hpp"
 #include "store/frozen.hpp"
 

@@ -1,4 +1,4 @@
-#include "gpu/coverage.hpp"
+#include "gpu/fatbin.hpp"
 
 #include <fmt/format.h>
 

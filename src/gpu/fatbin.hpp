@@ -35,4 +35,11 @@ Fatbins parse_fatbins(std::string_view bytes);
 // Of a program, library, object, static archive or .fatbin file. None for any other file.
 Fatbins read_fatbins(const fs::path& path);
 
+// How the next function's answer starts if machine code is missing.
+constexpr const char* kNoMachineCode = "no machine code for ";
+
+// What the units lack of machine code for each of `archs`, and of PTX for the newest.
+// Empty if nothing is missing. Every unit must be complete: a kernel runs only on what its own unit was built for.
+std::string missing_device_code(const std::vector<Fatbin>& units, const Strings& archs);
+
 }  // namespace bld::gpu

@@ -15,4 +15,8 @@ Strings slips_in(const rpmspec::SpecText& text);
 // One that the spec spells out may stand in a branch that is never taken, so it only gets a note.
 void check_against_toolkit(Draft& draft, const Settings& settings, platform::Platform& probe);
 
+// A warning for each define that no spec of these drafts names. One that build.yaml gives to all packages may be meant
+// for a spec outside the plan, so it counts as read if any spec names it.
+Strings unread_defines(const std::vector<Draft*>& drafts, const SpecReader& reader);
+
 }  // namespace bld::plan

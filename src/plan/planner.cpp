@@ -5,7 +5,6 @@
 #include "plan/draft_checks.hpp"
 #include "plan/graph.hpp"
 #include "plan/identity.hpp"
-#include "plan/unread_defines.hpp"
 
 namespace bld::plan {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/unread_defines.hpp"
+#include "plan/draft_checks.hpp"
 
 #include <fmt/format.h>
 

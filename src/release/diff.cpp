@@ -1,4 +1,4 @@
-#include "release/diff.hpp"
+#include "release/release.hpp"
 
 namespace bld::release {
 namespace {

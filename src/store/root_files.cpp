@@ -166,7 +166,7 @@ std::optional<RootFile> after_write(const RootFile& file, const Share& own, cons
   return result;
 }
 
-// What the package's %post makes of the files that it writes whole. Nothing unless the root has other contents for one.
+// What the package's %post makes of its files. Nothing unless the root has other contents for one that it writes whole.
 RootFiles verdicts_of_post(const Store& store, const Manifest& manifest, const fs::path& staged, Writers& writers,
                            const os::Sysroot& system) {
   RootFiles own;
@@ -174,21 +174,18 @@ RootFiles verdicts_of_post(const Store& store, const Manifest& manifest, const f
   bool is_contested = false;
   for (const FileEntry& entry : manifest.variants.front().root_files) {
     const auto share = share_of(manifest, staged, entry);
-    if (!share || share->block) continue;
+    if (!share) continue;
     own[entry.path] = share->whole;
     const auto& there = present[entry.path] = RootFile::read(store.root() / entry.path);
-    is_contested |= there && there != share->whole;
+    is_contested |= !share->block && there && there != share->whole;
   }
   if (!is_contested || manifest.post.empty()) return {};
   // A rebuild replaces what the same prefix has written, whatever its guard says.
   const auto is_only_ours = [&](const auto& entry) {
-    const std::vector<Share> shares = writers.shares_in(entry.first);
-    return entry.second != own.at(entry.first) &&
-           std::ranges::any_of(shares,
-                               [&](const Share& share) {
-                                 return share.whole == entry.second && share.owner->directory() == manifest.directory();
-                               }) &&
-           std::ranges::count(shares, entry.second, &Share::whole) == 1;
+    std::vector<Share> same = writers.shares_in(entry.first);
+    std::erase_if(same, [&](const Share& share) { return share.whole != entry.second; });
+    return entry.second != own.at(entry.first) && same.size() == 1 &&
+           same[0].owner->directory() == manifest.directory();
   };
   if (std::ranges::any_of(present, is_only_ours)) return {};
   present.merge(writers.present());
@@ -243,8 +240,8 @@ void install_root_files(const Store& store, const Manifest& manifest, const fs::
     warn(fmt::format("the %post of {} cannot look at this root, so its files replace those of other builds: {}",
                      manifest.name, trim(error.what())));
   }
-  // A copy of what a %post has made of several packages' files, which is therefore not the user's.
-  const fs::path merged = store.own_folder() / "merged";
+  // Copies of what a %post has merged, which is therefore not the user's, or has withheld, which is therefore not lost.
+  const fs::path merged = store.root() / kMergedFiles;
   std::map<std::string, RootFile> changed;
   std::map<std::string, RootFile> copies;
   for (const FileEntry& entry : baseline.root_files) {
@@ -253,9 +250,9 @@ void install_root_files(const Store& store, const Manifest& manifest, const fs::
     const fs::path path = store.root() / entry.path;
     const auto there = RootFile::read(path);
     if (const auto verdict = verdicts.find(entry.path); verdict != verdicts.end() && verdict->second != own->whole) {
-      if (verdict->second == there && there) continue;
-      own->whole = verdict->second.value_or(own->whole);
-      copies[entry.path] = own->whole;
+      if (!there && !verdict->second) copies[entry.path] = own->whole;
+      if (verdict->second == there || !verdict->second) continue;
+      if (!own->block) copies[entry.path] = own->whole = *verdict->second;
     }
     std::optional<RootFile> next;
     if (!os::is_present(path) ||
@@ -270,10 +267,8 @@ void install_root_files(const Store& store, const Manifest& manifest, const fs::
     warn(fmt::format("{} is not as any package wrote it, so it stays; the package's own is {}", path.string(),
                      (kept_root_files(store.prefix(manifest), baseline.level) / entry.path).string()));
   }
-  for (const auto& [path, file] : changed) {
-    file.write(store.root(), path);
-    if (copies.contains(path)) file.write(store.own_folder(), "merged/" + path);
-  }
+  for (const auto& [path, file] : copies) file.write(store.root(), fs::path(kMergedFiles) / path);
+  for (const auto& [path, file] : changed) file.write(store.root(), path);
 }
 
 void withdraw_root_files(const Store& store, const Manifest& gone, const fs::path& prefix) {

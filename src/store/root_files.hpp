@@ -34,6 +34,7 @@ std::map<std::string, RootFile> compose_root_files(const Store& store, const std
 // Throws, and writes nothing, if it would overwrite what an unrelated package wrote. The caller holds kRootFilesLock.
 void install_root_files(const Store& store, const Manifest& manifest, const fs::path& staged, const Warn& warn,
                         const os::Sysroot& system);
+constexpr const char* kMergedFiles = ".bld/merged";
 constexpr const char* kRootFilesLock = ".root-files";
 
 // Takes out what the package wrote, whose prefix has been moved to `prefix`. What was edited since stays.

@@ -135,7 +135,8 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
   }
   // Other packages may have written to these since.
   for (const FileEntry& file : manifest.variants.front().root_files) {
-    if (file.is_file()) needed[home / file.path] = "its %post wrote it";
+    if (file.is_file() && !os::is_present(home / kMergedFiles / file.path))
+      needed[home / file.path] = "its %post wrote it";
   }
   std::error_code unknown;
   for (const auto& [path, why] : needed) {

@@ -80,6 +80,7 @@ GUARDED = """
     [ $(cat etc/common/newest || echo 0) -lt %realversion ] || exit 0
     echo %realversion > etc/common/newest
     echo "release %realversion in $PWD" > login.sh
+    touch etc/common/only-%realversion
 """
 
 
@@ -97,6 +98,7 @@ def test_a_guard_in_post_sees_the_root_after_a_build_and_a_download(project):
         assert "warning" not in project.bld("build", f"common@{version}").stderr
         assert shared_files(project.root)[0] == f"release {newest} in {project.root}\n"
     assert shared_files(project.root)[1] == ["10", "20", "30"]
+    assert sorted(path.name for path in project.root.glob("etc/common/only-*")) == ["only-20", "only-30"]
     project.bld("verify")
 
     project.bld("cache", "keygen", "site")
@@ -126,7 +128,8 @@ def test_a_night_with_a_failure_keeps_and_pushes_all_that_has_finished(project):
     project.bld("gc")
     assert sorted(project.installed()) == ["good", "tool"]
     project.bld("cache", "keygen", "site")
-    project.bld("cache", "push", "top", "--all", "--key", "site.key")
+    project.configure(stack=["top", "bad@2"])
+    project.bld("cache", "push", "--all", "--key", "site.key")
 
     project.spec("bad", "BuildRequires: tool")
     results = project.build("top", "--root", "next", "--trust", "site.pub")

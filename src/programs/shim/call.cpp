@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include "programs/shim/rust_call.hpp"
 
 namespace bld::shim {
 namespace {

@@ -26,4 +26,7 @@ struct Call {
 // `arguments` come without the program's name, and with response files opened.
 Call read_call(const Words& arguments, const Settings& settings);
 
+// Gives rustc the level unless the call names a CPU, and describes the call with gcc's options.
+Call read_rust_call(const Words& arguments, const Settings& settings);
+
 }  // namespace bld::shim

@@ -1,4 +1,4 @@
-#include "programs/shim/rust_call.hpp"
+#include "programs/shim/call.hpp"
 
 #include <fnmatch.h>
 
