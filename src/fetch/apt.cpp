@@ -169,7 +169,7 @@ class Apt::Search {
   // those, so only a known digest does.
   std::optional<fs::path> from_pool() {
     constexpr const char* kHelper = "/usr/lib/apt/apt-helper";
-    if (request_.sha256.empty() || directory_.empty() || !fs::exists(kHelper)) return std::nullopt;
+    if (request_.sha256.empty() || !fs::exists(kHelper)) return std::nullopt;
     for (const char* ending : {"gz", "xz", "bz2"}) {
       const std::string name = fmt::format("{}_{}.{}.tar.{}", name_, upstream_version(version_), kind(), ending);
       const fs::path file = request_.folder / name;
@@ -192,7 +192,8 @@ class Apt::Search {
   std::string version_;
   fs::path state_;
   Strings offered_;
-  std::string directory_;  // of the package, in the pool
+  // In the pool. The index has no entry for a package that only another release has.
+  std::string directory_ = fmt::format("pool/main/{}/{}", name_.substr(0, name_.starts_with("lib") ? 4 : 1), name_);
   std::string problem_;
 };
 

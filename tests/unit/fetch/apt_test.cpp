@@ -74,6 +74,9 @@ TEST_F(AptSource, FindsAnotherReleasesArchiveOnlyByItsDigest) {
   os::write_file(dir / "etc/sources.list", "deb [trusted=yes signed-by=/none] " + http("ok/third") + " s main\n");
   EXPECT_THAT(refusal("apt:zed=1.0"), testing::AllOf(HasSubstr("has zed only as 2.0-1"), HasSubstr("third failed")));
   EXPECT_EQ(get("apt:zed=1.0-1", old).file.filename(), "zed_1.0.orig.tar.xz");
+  fs::create_directories(dir / "www/debian/pool/main/libn/libnew");
+  const std::string other = publish("debian/pool/main/libn/libnew/libnew_3.orig.tar.gz");
+  EXPECT_EQ(get("apt:libnew=3", other).used.sha256, other);
   EXPECT_THAT(refusal("apt:-o=x"), HasSubstr("apt:NAME=VERSION"));
 }
 
