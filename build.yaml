@@ -18,6 +18,8 @@ system:
     hint: install the package python3, with apt-get or dnf
   gfortran:
     hint: install the package gfortran with apt-get, or gcc-gfortran with dnf
+  m4:
+    hint: install the package m4, with apt-get or dnf
   ninja:
     hint: install the package ninja-build, with apt-get or dnf
 

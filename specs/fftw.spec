@@ -1,14 +1,21 @@
 ### RPM external fftw 3.3.10
 ## VECTORIZE
-## EXPECT bin/fftw-wisdom lib/libfftw3.so.3 include/fftw3.h
+## EXPECT bin/fftw-wisdom lib/libfftw3.so.3 lib/libfftw3f.so.3 lib/libfftw3_threads.so.3 lib/libfftw3_omp.so.3 include/fftw3.h
 ## BENCH fftw-sample 20000 >/dev/null # transform
 ## RESULTS fftw-sample 1
 ## TOLERANCE 1e-9 1e-9
+## OPTION fftw_mpi 1 0 leaves out the transforms over several ranks, and so needs no MPI
+Summary: Fourier transforms in single and double precision, with threads and MPI
 
 Source0: https://www.fftw.org/fftw-%{realversion}.tar.gz
 ## SHA256 0 56c932549852cddcfafdab3820b0200c7742675be92179e59e6215b340e26467
 ## ALTERNATE 0 apt:fftw3=3.3.10 56c932549852cddcfafdab3820b0200c7742675be92179e59e6215b340e26467
 
+%if %{fftw_mpi}
+Requires: openmpi
+%endif
+
+## INCLUDE two-ranks
 %define keep_pkgconfig 1
 %define drop_files %{i}/share/info
 
@@ -34,14 +41,27 @@ case $BLD_BUILD_LEVEL in
   sandybridge) vectors=avx ;;
   *) vectors=sse2 ;;
 esac
-./configure --prefix=%{i} --enable-shared --disable-static --disable-dependency-tracking --disable-doc \
-  --disable-fortran --enable-threads --enable-$vectors
-make %{makeprocesses}
+# Each precision is a build of its own.
+for precision in double float; do
+  mkdir $precision
+  (cd $precision && ../configure --prefix=%{i} --enable-shared --disable-static --disable-dependency-tracking --disable-doc \
+    --enable-{threads,openmp,sse2,$vectors} --enable-mpi=%[%{fftw_mpi} ? "yes" : "no"] \
+    $([ $precision = double ] || echo --enable-float))
+  make -C $precision %{makeprocesses}
+done
 
 %install
-make install
+make -C double install
+make -C float install
 cc $CFLAGS sample.c -I%{i}/include -L%{i}/lib -lfftw3 -o %{i}/bin/fftw-sample
 
 %check
 # The first term is the sum of the signal.
 fftw-sample | grep '^7\.5091756722'
+# FFTW's own test program holds a transform against the properties that it must have.
+for precision in double float; do
+  $precision/tests/bench -onthreads=2 --verify 48x32
+%if %{fftw_mpi}
+  %{two_ranks} $precision/mpi/mpi-bench --verify 48x32
+%endif
+done

@@ -3,6 +3,7 @@
 ## EXPECT bin/libdeflate-gzip lib/libdeflate.so.0 include/libdeflate.h
 ## BENCH [ -e data ] || seq 500000 >data; libdeflate-gzip -c data >/dev/null # compress
 ## BENCH [ -e big.gz ] || seq 4000000 | gzip -1 >big.gz; libdeflate-gzip -dc big.gz >/dev/null # decompress
+Summary: Fast compression of whole buffers, in the formats of zlib and gzip
 
 Source0: https://github.com/ebiggers/libdeflate/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 89e7df898c37c3427b0f39aadcf733731321a278771d20fc553f92da8d4808ac

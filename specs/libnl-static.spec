@@ -1,5 +1,6 @@
 ### RPM external libnl-static 3.7.0
 ## EXPECT lib/libnl-3.a lib/libnl-route-3.a include/libnl3/netlink/version.h
+Summary: The part of libnl that is linked into rdma-core
 
 # The part of libnl that rdma-core links into its own libraries. A shared libnl in LD_LIBRARY_PATH would replace the
 # host's, which is often newer, in every other program.

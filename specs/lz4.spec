@@ -3,6 +3,7 @@
 ## EXPECT bin/lz4 lib/liblz4.so.1 include/lz4.h
 ## BENCH [ -e data ] || seq 4000000 >data; lz4 -c data >/dev/null # compress
 ## BENCH [ -e data.lz4 ] || seq 4000000 | lz4 >data.lz4; lz4 -t data.lz4 # decompress
+Summary: Fast compression
 
 Source0: https://github.com/lz4/lz4/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 0b0e3aa07c8c063ddf40b082bdf7e37a1562bda40a0ff5272957f3e987e0e54b

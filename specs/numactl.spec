@@ -3,6 +3,7 @@
 ## EXPECT lib/libnuma.so.1 bin/numactl
 # numademo links gcc's crtfastmath.o, which brings debug sections of its own.
 ## DEBUG_INFO strip
+Summary: Places processes and their memory on NUMA nodes
 
 Source0: https://github.com/numactl/numactl/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 a35c3bdb3efab5c65927e0de5703227760b1101f5e27ab741d8f32b3d5f0a44c

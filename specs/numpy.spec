@@ -1,30 +1,23 @@
 ### RPM external numpy 2.2.4
-## EXPECT lib/python3/numpy/_core/_multiarray_umath.*
-## INITENV +PATH PYTHONPATH %{i}/lib/python3
+## EXPECT bin/f2py lib/python3/numpy/_core/_multiarray_umath.*
 # It exports AVX-512 routines of SVML that it never calls.
 ## DISPATCHES lib/python3/numpy/_core/_multiarray_umath.*
+Summary: Arrays for Python, with linear algebra from OpenBLAS
 
 Source0: https://github.com/numpy/numpy/releases/download/v%{realversion}/numpy-%{realversion}.tar.gz
 ## SHA256 0 9ba03692a45d3eef66559efe1d1096c4b9b75c0986b5dff5530c378fb8331d4f
 ## ALTERNATE 0 apt:numpy=2.2.4+ds ac467c20fa0cc89602c2ccffef0f6c63f25e54a4fc202e66a8eea75843dc0101
 
 Requires: python3 openblas
-BuildRequires: cython ninja
+BuildRequires: cython ninja pkg-config
 
-%prep
-%setup -q -n numpy-%{realversion}
-
-%build
-# Its authors build it with -O3. A choice other than -O2 in `flags` stays.
-CFLAGS=${CFLAGS/-O2/-O3} CXXFLAGS=${CXXFLAGS/-O2/-O3}
 # It is not vectorized: its loops choose their instructions by themselves, and OpenBLAS has the levels.
-python3 vendored-meson/meson/meson.py setup ../meson-build --prefix=%{i} --buildtype=release \
-  -Dpython.platlibdir=lib/python3 -Dpython.purelibdir=lib/python3 -Dpython.bytecompile=-1 \
-  -Dblas=openblas -Dlapack=openblas -Dcpu-dispatch='avx2 fma3 avx512_skx' -Dtest-simd=
-ninja -C ../meson-build %{makeprocesses}
-
-%install
-python3 vendored-meson/meson/meson.py install -C ../meson-build --no-rebuild --tags runtime,python-runtime,devel
+%define meson python3 vendored-meson/meson/meson.py
+%define meson_options -Dblas=openblas -Dlapack=openblas -Dcpu-dispatch='avx2 fma3 avx512_skx' -Dtest-simd=
+## INCLUDE build-with-python-meson
+mkdir %{i}/bin
+printf '#!/bin/sh\nexec python3 -m numpy.f2py "$@"\n' > %{i}/bin/f2py
+chmod +x %{i}/bin/f2py
 
 %check
 cd /

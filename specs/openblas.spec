@@ -4,6 +4,7 @@
 ## BENCH OPENBLAS_NUM_THREADS=1 openblas-sample 1200 # dgemm
 # openblas_config.h names the kernel, and no type or function depends on that.
 ## MIXES_LEVELS
+Summary: BLAS, CBLAS, LAPACK and LAPACKE, with kernels for each CPU level
 
 Source0: https://github.com/OpenMathLib/OpenBLAS/releases/download/v%{realversion}/OpenBLAS-%{realversion}.tar.gz
 ## SHA256 0 f36ba3d7a60e7c8bcc54cd9aaa9b1223dd42eaf02c811791c37e8ca707c241ca

@@ -1,6 +1,7 @@
 ### RPM external rdma-core 56.1
 ## EXPECT bin/ibv_devinfo lib/libibverbs.so.1 lib/librdmacm.so.1 lib/libmlx5.so.1 lib/libibverbs/librxe-rdmav34.so
 ## EXPECT include/infiniband/mlx5dv.h etc/libibverbs.d/mlx5.driver
+Summary: The libraries and drivers for InfiniBand and RoCE adapters
 
 Source0: https://github.com/linux-rdma/rdma-core/releases/download/v%{realversion}/rdma-core-%{realversion}.tar.gz
 ## SHA256 0 63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8

@@ -5,6 +5,7 @@
 ## BENCH ucx_perftest -l -t tag_lat
 # UCX would warn at every start that it does not know UCX_ROOT and UCX_VERSION.
 ## INITENV SET UCX_WARN_UNUSED_ENV_VARS n
+Summary: Communication between processes, over shared memory, TCP, InfiniBand and RoCE
 
 Source0: https://github.com/openucx/ucx/releases/download/v%{realversion}/ucx-%{realversion}.tar.gz
 %if "%{realversion}" == "1.18.1"

@@ -2,6 +2,7 @@
 ## VECTORIZE
 ## EXPECT bin/xxhsum lib/libxxhash.so.0 include/xxhash.h
 ## BENCH xxhsum -b5,7,9,11 -i0
+Summary: Fast hashes, with no claim to cryptography
 
 Source0: https://github.com/Cyan4973/xxHash/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c

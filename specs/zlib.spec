@@ -2,6 +2,7 @@
 ## VECTORIZE
 ## EXPECT lib/libz.so.1 include/zlib.h
 ## BENCH python3 -c 'from ctypes import *; n = 1 << 23; exit(CDLL("libz.so.1").compress(create_string_buffer(n), byref(c_ulong(n)), str([*range(400000)]).encode(), c_ulong(3000000)))' # compress
+Summary: The compression library of gzip and PNG
 
 Source0: https://github.com/madler/zlib/archive/refs/tags/v%{realversion}.tar.gz
 ## SHA256 0 1525952a0a567581792613a9723333d7f8cc20b87a81f920fb8bc7e3f2251428
