@@ -27,20 +27,26 @@ TEST_F(DeviceAudit, EveryUnitNeedsEveryArchitectureAndPtx) {
     gcc -shared a.o b.o -o tree/lib/mixed.so; ar rc tree/lib/mixed.a a.o b.o host.o; cp b.o tree/lib/vendor.o
     echo junk > junk; objcopy --add-section .nv_fatbin=junk host.o tree/lib/damaged.o)sh");
   const std::string lacks = "no machine code for sm_80, sm_90a and no PTX for compute_90";
-  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), archs, {"lib/vendor*"}),
+  using enum DeviceClaim;
+  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), archs, {"lib/vendor*"}, kDeclared),
                   {"error lib/damaged.o: cannot be read", "error lib/mixed.a: " + lacks + " in b.o (found: sm_90)",
                    "error lib/mixed.so: " + lacks + " in 1 of its 2 units", "allowed lib/vendor.o: ## DISPATCHES"});
-  expect_findings(audit_device_code(input.tree / "lib", {"good.so"}, {"80", "100"}, {}),
-                  {"error good.so: sm_100 and no PTX"});
-  expect_findings(audit_device_code(input.tree / "lib", {"good.so"}, {}, {}),
-                  {"warning : not checked without ## CUDA"});
+  const auto good_for = [&](const Strings& wanted, DeviceClaim claim) {
+    return audit_device_code(input.tree / "lib", {"good.so"}, wanted, {}, claim);
+  };
+  expect_findings(good_for({"80", "100"}, kDeclared), {"error good.so: sm_100 and no PTX"});
+  expect_findings(good_for({"80", "100"}, kCompiled), {"error good.so: pass %{nvcc_flags_cuda_archs}"});
+  expect_findings(good_for({"80", "100"}, kNone), {"warning good.so: sm_100 and no PTX"});
+  expect_findings(good_for({}, kCompiled), {"warning : not checked without --cuda-archs"});
 }
 
 TEST_F(DeviceAudit, NoDeviceCodeAtAllIsAWarning) {
   sh("lib tree/lib/a.so ''");
-  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), {"90"}, {}),
+  const Strings files = os::regular_files(input.tree);
+  expect_findings(audit_device_code(input.tree, files, {"90"}, {}, DeviceClaim::kDeclared),
                   {"warning : no file holds device code"});
-  expect_findings(audit_device_code(input.tree, os::regular_files(input.tree), {}, {}), {});
+  expect_findings(audit_device_code(input.tree, files, {"90"}, {}, DeviceClaim::kNone), {});
+  expect_findings(audit_device_code(input.tree, files, {}, {}, DeviceClaim::kDeclared), {});
 }
 
 }  // namespace
