@@ -62,7 +62,8 @@ def test_drop_flags_cures_it_wherever_the_flag_stands(project):
     add(project, {"a.c": code.SCALE, "flags": "-mavx2 -march=native"},
         f"/usr/bin/gcc -O2 @flags -mfma {SHARED} a.c -o libpkg.so", "## DROP_FLAGS -march=native -mavx* -mfma")
     audit = audits(project)[V2]
-    assert audit["findings"] == [] and audit["flags"] == ["-O2", "-fPIC", f"-march={V2}"]
+    assert [finding["details"]["reason"] for finding in audit["findings"]] == ["supplied"]
+    assert audit["flags"] == ["-O2", "-fPIC", f"-march={V2}"]
 
 
 @pytest.mark.parametrize("declared", [False, True])
@@ -156,7 +157,8 @@ def test_a_build_that_ignores_cflags_still_gets_its_level(project, sandbox, fold
     sources = {"gcc": "a.c", "g++": "a.c", "clang": "a.c", "gfortran": "a.f90"}
     add(project, {"a.c": code.SCALE, "a.f90": code.FORTRAN, "flags": f"-O2 {SHARED}"},
         "\n".join(f"{folder}{compiler} @flags {source} -o lib{compiler}.so" for compiler, source in sources.items()))
-    assert audits(project, "--sandbox", sandbox)[V3]["findings"] == []
+    (finding,) = audits(project, "--sandbox", sandbox)[V3]["findings"]
+    assert finding["severity"] == "allowed" and f"supplied -march={V3} to 4 of 4" in finding["message"]
     assert len(by_file(project.json("audit", project.prefix("pkg"), "--level", V2, status=1)["variants"][0]["audit"],
                        "error")) == len(sources)
 
