@@ -100,11 +100,11 @@ def test_absent_sections_get_their_defaults(project):
         #!/bin/sh
         p=${1#--prefix=}
         printf 'all:\\n\\ttouch made\\ninstall:\\n\\tmkdir -p %s/lib/pkgconfig\\n' $p > Makefile
-        printf '\\tfor f in kept gone.a gone.la pkgconfig/gone; do cp made %s/lib/$$f; done\\n' $p >> Makefile
+        printf '\\tfor f in z.so z.a z.la pkgconfig/z.pc; do cp made %s/lib/$$f; done\\n' $p >> Makefile
     """}).rename(project.folder / "specs/pkg.tgz.file")
     project.write("specs/pkg.spec", TITLE + "Source: pkg.tgz\n")
     project.build("pkg")
-    assert [path.name for path in (project.prefix("pkg") / "lib").iterdir()] == ["kept"]
+    assert [path.name for path in (project.prefix("pkg") / "lib").iterdir()] == ["z.so"]
 
 
 def test_autosetup_with_a_second_archive_patches_and_an_edit(project):
