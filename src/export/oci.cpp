@@ -65,12 +65,12 @@ class ImageWriter {
             packer.add(root(), folder, {});
         }
         const fs::path file = root() / name;
-        fetch::Packer::Details details;
+        fetch::Packer::Details details{.keeps_file_mode = true};
         // The loader takes two names of one file for one library, so libraries that were two files stay two.
         if (fs::is_regular_file(fs::symlink_status(file)) && fs::file_size(file) > 0) {
           const std::string identity = has_text(name, ".so") ? os::stamp_of(file) : os::sha256_file(file);
           const auto [first, is_new] =
-              first_with.try_emplace(fmt::format("{} {}", identity, os::mode_of(file) & 0100U), top / name);
+              first_with.try_emplace(fmt::format("{} {}", identity, os::mode_of(file)), top / name);
           if (!is_new) details.same_as = first->second;
         }
         if (added.insert(top / name).second) packer.add(file, top / name, details);

@@ -138,7 +138,7 @@ Published write_tar(const store::Store& store, const std::vector<Manifest>& pack
   fetch::Packer packer(scratch / "archive", compressed ? request.out : "plain.tar");
   store::HardLinks links = store::hard_links_within_folders(packages);
   for (const auto& name : names) {
-    packer.add(scratch / "root" / name, name, {.same_as = links[name]});
+    packer.add(scratch / "root" / name, name, {.same_as = links[name], .keeps_file_mode = true});
     if (prefixes.contains(name) && !os::is_present(scratch / "root" / name / layout::kCatalog))
       packer.add(scratch / "empty", name + "/" + layout::kCatalog, {});
   }

@@ -51,8 +51,9 @@ void Packer::add(const fs::path& path, const std::string& name, const Details& d
     archive_entry_set_mode(entry.get(), AE_IFLNK | 0777U);
     archive_entry_copy_symlink(entry.get(), fs::read_symlink(path).c_str());
   } else if (fs::is_regular_file(status)) {
-    const bool executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
-    archive_entry_set_mode(entry.get(), AE_IFREG | details.mode.value_or(executable ? 0755U : 0644U));
+    const unsigned own = static_cast<unsigned>(status.permissions()) & 0755U;
+    const unsigned usual = (own & 0100U) != 0 ? 0755U : 0644U;
+    archive_entry_set_mode(entry.get(), AE_IFREG | details.mode.value_or(details.keeps_file_mode ? own : usual));
     if (details.same_as.empty())
       archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.emplace(path).bytes().size()));
     if (!details.same_as.empty()) archive_entry_copy_hardlink(entry.get(), details.same_as.c_str());

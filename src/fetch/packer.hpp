@@ -10,6 +10,7 @@ class Packer {
   struct Details {
     std::optional<unsigned> mode;  // by default 755 or 644
     std::string same_as;           // an earlier entry, to which this one is a hard link
+    bool keeps_file_mode = false;  // for installed files, whose manifest has their modes
   };
 
   // The ending of `name` picks the compression.
