@@ -30,10 +30,10 @@ class RecipeWriter {
   Recipe write(const LineWatcher& watcher) {
     const std::optional<Section> first = header_.read(text_, stream_, expander_, settings_);
     header_.add_settings(expander_, settings_);
-    if (first) text_.at(stream_.line(), "%", [&] { enter(*first); });
+    if (first) text_.at(stream_.line(), "%", [&] { enter(*first, stream_.text()); });
     while (first && stream_.next()) {
       if (const auto section = section_started(stream_.text())) {
-        text_.at(stream_.line(), "%", [&] { enter(*section); });
+        text_.at(stream_.line(), "%", [&] { enter(*section, stream_.text()); });
       } else {
         text_.at(stream_.line(), first_word(stream_.text()).first, [&] { add_line(watcher); });
       }
@@ -60,10 +60,10 @@ class RecipeWriter {
     }
   }
 
-  void enter(Section section) {
+  void enter(Section section, std::string_view opening_line = {}) {
     if (section_ == Section::kInstall) text_.at(*text_.title, "", [&] { end_install(); });
     section_ = section;
-    is_description_ = trim(stream_.text()) == "%description";
+    is_description_ = trim(opening_line) == "%description";
     here_document_ = {};
     starts_.emplace(section, section < Section::kPost ? expander_.expand(kSectionStart) : "");
   }
