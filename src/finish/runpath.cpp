@@ -95,6 +95,11 @@ class RunpathMaker {
     for (const fs::path& upstream : context_.upstreams) {
       if (os::is_within(folder, upstream)) folder = context_.root / folder.lexically_relative(upstream);
     }
+    // A dependency's program, such as a compiler wrapper, knows the root by the padded name of its own build.
+    for (const Manifest* dependency : context_.dependencies) {
+      const fs::path alias = context_.root / dependency->artifact_for(context_.level).padding;
+      if (os::is_within(folder, alias)) folder = context_.root / folder.lexically_relative(alias);
+    }
     for (const auto& [name, successor] : context_.earlier_names) {
       if (os::is_within(folder, context_.root / name))
         folder = os::absolute_path(context_.root / successor / folder.lexically_relative(context_.root / name));

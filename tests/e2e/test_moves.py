@@ -63,6 +63,25 @@ def test_a_path_from_a_dependencys_text_file(project, build, upstream):
     assert output([move(project, *arguments, gone=upstream and project.folder / "up") / "a.out"]) == ""
 
 
+@pytest.mark.parametrize("upstream", [False, True])
+def test_a_runpath_from_a_dependency_with_another_padding(project, upstream):
+    files = {"q.c": "int q(void) { return 0; }", "where.c": "#include <stdio.h>\nint main(void) { puts(LIB); }"}
+    project.spec("dep", "", files, install="""
+        mkdir -p %i/bin %i/lib; cc -shared -fPIC q.c -o %i/lib/libq.so; cc -DLIB='"%i/lib"' where.c -o %i/bin/where
+    """)
+    project.spec("pkg", "Requires: dep", {"a.c": "int q(void); int main(void) { return q(); }"},
+                 build="cc a.c -lq -Wl,-rpath,$(where)", install="cp a.out %i")
+    arguments = ("--upstream", project.folder / "up") if upstream else ()
+    if upstream:
+        project.build("dep", "--root", "up")
+    else:
+        project.configure(packages={"dep": {"padding": 200}})
+    project.build("pkg", *arguments)
+    program = move(project, *arguments, gone=upstream and project.folder / "up") / "a.out"
+    assert re.fullmatch(r"\$ORIGIN/../../dep/[^:]*/lib\n", output(["patchelf", "--print-rpath", program]))
+    output([program], env={})
+
+
 @pytest.mark.parametrize("write, read", [
     ("re.escape(p)", lambda text, path: re.fullmatch(text, path)),
     ("json.dumps(p).replace('/', '\\\\/')", lambda text, path: json.loads(text) == path),
