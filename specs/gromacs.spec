@@ -15,6 +15,8 @@ BuildRequires: cmake
 
 # Debian 12 and Enterprise Linux 9 have an older CMake, which does all that this configuration asks of it.
 ## SED CMakeLists.txt s/(VERSION 3\.28)/(VERSION 3.25...3.28)/
+# CUDA 13 otherwise keeps a kernel template to the file that defines it, and this release calls one from another file.
+## SED cmake/gmxManageNvccConfig.cmake /NVCC_HAS_USE_FAST_MATH/a gmx_add_nvcc_flag_if_supported(GMX_CUDA_NVCC_FLAGS NVCC_HAS_GLOBAL_STUB -static-global-template-stub=false)
 # GROMACS asks for Skylake where it means AVX-512, and x86-64-v4 has fewer instructions.
 ## DROP_FLAGS -march=skylake-avx512
 

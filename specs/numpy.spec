@@ -16,7 +16,8 @@ BuildRequires: cython ninja pkg-config
 %define meson_options -Dblas=openblas -Dlapack=openblas -Dcpu-dispatch='avx2 fma3 avx512_skx' -Dtest-simd=
 ## INCLUDE build-with-python-meson
 mkdir %{i}/bin
-printf '#!/bin/sh\nexec python3 -m numpy.f2py "$@"\n' > %{i}/bin/f2py
+# Without -P, a folder such as SciPy's `signal` in the current one would hide Python's own module.
+printf '#!/bin/sh\nexec python3 -P -m numpy.f2py "$@"\n' > %{i}/bin/f2py
 chmod +x %{i}/bin/f2py
 
 %check
