@@ -54,8 +54,7 @@ std::string_view macro_in_url(std::string_view url) {
 }
 
 bool names_a_commit(const std::string& url) {
-  const Strings parts = words(url, "/&=?");
-  return url.starts_with("git") && std::ranges::any_of(parts, [](const std::string& part) {
+  return url.starts_with("git") && std::ranges::any_of(words(url, "/&=?"), [](const std::string& part) {
            return part.size() == 40 && part.find_first_not_of("0123456789abcdef") == std::string::npos;
          });
 }
@@ -78,20 +77,22 @@ class Linter {
         }
         if (content.starts_with("##")) check_directive(line, depth > 0);
         if (const auto pasted = rpmspec::find_pasted(line.text); pasted && !content.starts_with('#')) {
-          warn("pasted-character", line, line.text.substr(pasted->offset),
-               fmt::format("this line holds {}", pasted->name), std::string(pasted->cure));
+          problems.push_back(
+              {"pasted-character", text_.locate(pasted->error(), line, line.text.substr(pasted->offset))});
         }
       }
     }
   }
 
-  void check_sources(const PinTest& is_pinned) {
+  void check_header(const PinTest& is_pinned) {
+    for (const auto* list : {&draft_.header.run_requires, &draft_.header.build_requires}) {
+      for (const rpmspec::Requirement& requirement : *list) check_spilled_comment(*requirement.line);
+    }
     for (const auto* tags : {&draft_.header.sources, &draft_.header.patches}) {
       const bool patches = tags == &draft_.header.patches;
       for (const Source& source : patches ? draft_.package.patches : draft_.package.sources) {
         if (!source.local.empty()) continue;
-        const auto same = [&](const rpmspec::SourceTag& tag) { return tag.number == source.number; };
-        const rpmspec::Line& line = *std::find_if(tags->begin(), tags->end(), same)->line;
+        const rpmspec::Line& line = *std::ranges::find(*tags, source.number, &rpmspec::SourceTag::number)->line;
         if (const std::string_view macro = macro_in_url(source.url); !macro.empty()) {
           warn("unexpanded-macro", line, macro, fmt::format("{} is not defined, and stays in the URL", macro),
                nearest_macro(macro, "define it, here or with --define"));
@@ -101,12 +102,6 @@ class Linter {
         warn("missing-digest", line, "", fmt::format("{} has no digest", source.url),
              patches ? lock : fmt::format("add '## SHA256 {} HEX', or {}", source.number, lock));
       }
-    }
-  }
-
-  void check_requirements() {
-    for (const auto* list : {&draft_.header.run_requires, &draft_.header.build_requires}) {
-      for (const rpmspec::Requirement& requirement : *list) check_spilled_comment(*requirement.line);
     }
   }
 
@@ -241,8 +236,7 @@ std::vector<Problem> find_problems(plan::Planner& planner, const Strings& target
   const auto faults = planner.survey(targets, [&](const Draft& draft, const SpecReader& reader) {
     Linter linter(draft);
     linter.check_text();
-    linter.check_sources(is_pinned);
-    linter.check_requirements();
+    linter.check_header(is_pinned);
     linter.check_scripts(reader, shell);
     append(problems, linter.problems);
   });
@@ -253,7 +247,7 @@ std::vector<Problem> find_problems(plan::Planner& planner, const Strings& target
     const Place& place = problem.detail.place();
     return std::tuple(std::string_view(place.file), place.line, place.column, std::string_view(problem.detail.what()));
   };
-  std::ranges::stable_sort(problems, [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  std::ranges::stable_sort(problems, {}, key);
   const auto same = [&](const Problem& a, const Problem& b) { return key(a) == key(b); };
   problems.erase(std::unique(problems.begin(), problems.end(), same), problems.end());
   return problems;

@@ -1,4 +1,4 @@
-#include "rpmspec/builtins.hpp"
+#include "rpmspec/expander.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,5 @@
 #include "rpmspec/commands.hpp"
 
-#include <algorithm>
-
 namespace bld::rpmspec {
 
 std::vector<Strings> commands_in(std::string_view line) {

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "rpmspec/builtins.hpp"
 #include "rpmspec/expression.hpp"
-#include "rpmspec/options.hpp"
 #include "rpmspec/syntax.hpp"
 
 namespace bld::rpmspec {
@@ -21,15 +19,9 @@ struct Expander::Reference {
   size_t length = 0;
 
   Reference(std::string_view source, size_t size) : braced(source[0] == '{'), length(size) {
-    for (name_start = braced ? 1 : 0; name_start < size; ++name_start) {
-      if (source[name_start] == '!') {
-        negated = !negated;
-      } else if (source[name_start] == '?') {
-        conditional = true;
-      } else {
-        break;
-      }
-    }
+    name_start = std::min(source.find_first_not_of("!?", braced ? 1 : 0), size);
+    negated = std::ranges::count(source.substr(0, name_start), '!') % 2 == 1;
+    conditional = has_text(source.substr(0, name_start), "?");
     const size_t end = braced ? source.find_first_of(" :}", name_start) : size;
     name = source.substr(name_start, end - name_start);
     if (braced && source[end] != '}') (source[end] == ':' ? text : arguments) = source.substr(end + 1, size - end - 2);
@@ -175,18 +167,15 @@ size_t Expander::expand_named(Reference reference, std::string_view text, std::s
   }
   if (!macro && builtin->function == nullptr) return expand_statement(reference, text);
   reference.take_arguments(text);
-  const Strings arguments = read_arguments(reference);
+  Strings arguments;
+  if (reference.text) arguments = {expand_nested(*reference.text)};
+  if (reference.arguments) arguments = split_arguments(expand_nested(*reference.arguments));
   if (macro) {
     use(name, macro, &arguments, out);
   } else {
     emit(call_builtin(name, *builtin, *this, arguments), out);
   }
   return reference.length;
-}
-
-Strings Expander::read_arguments(const Reference& reference) {
-  if (reference.text) return {expand_nested(*reference.text)};
-  return reference.arguments ? split_arguments(expand_nested(*reference.arguments)) : Strings();
 }
 
 size_t Expander::expand_statement(const Reference& reference, std::string_view text) {

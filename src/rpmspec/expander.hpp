@@ -63,7 +63,6 @@ class Expander {
   size_t expand_reference(std::string_view text, std::string& out);
   size_t expand_named(Reference reference, std::string_view text, std::string& out);
   size_t expand_statement(const Reference& reference, std::string_view text);
-  Strings read_arguments(const Reference& reference);
 
   // Without `arguments` it is no call, as %{?name} is none even for a macro that takes some.
   void use(std::string_view name, const MacroPtr& macro, const Strings* arguments, std::string& out);
@@ -87,5 +86,17 @@ class Expander {
   std::vector<Call> calls_;
   std::vector<std::pair<std::string, MacroPtr>> active_;  // outermost first, for the notes of an error
 };
+
+struct Builtin {
+  // Gets its arguments expanded. Null for %define, %global, %dnl and %lua, whose text the expander reads itself.
+  std::string (*function)(Expander&, const Strings&) = nullptr;
+  size_t needed_arguments = 1;
+  bool newer = false;  // it came after rpm 4.18, so a spec may use the name for a macro of its own
+};
+
+const Builtin* find_builtin(std::string_view name);
+std::string call_builtin(std::string_view name, const Builtin& builtin, Expander& expander, const Strings& arguments);
+// Throws if a spec may not define that name.
+void check_not_builtin(std::string_view name);
 
 }  // namespace bld::rpmspec

@@ -6,17 +6,6 @@
 #include "rpmspec/syntax.hpp"
 
 namespace bld::rpmspec {
-namespace {
-
-void refuse_pasted(const Line& line) {
-  const std::optional<Pasted> pasted = find_pasted_in_syntax(line.text);
-  if (!pasted) return;
-  throw Error::usage(fmt::format("this line holds {}", pasted->name))
-      .at({line.file->path, line.number, static_cast<int>(pasted->offset) + 1}, shown_line(line.text))
-      .hint(std::string(pasted->cure));
-}
-
-}  // namespace
 
 Place Line::place(std::string_view word) const {
   const size_t at = word.empty() ? kNowhere : text.find(word);
@@ -43,8 +32,12 @@ File::File(std::string shown_path, std::string tree_name, std::string_view bytes
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(lines.back().text.size() + 1)) {
     lines.push_back({this, static_cast<int>(lines.size()) + 1, rest.substr(0, rest.find('\n'))});
   }
-  if (find_pasted(text)) std::ranges::for_each(lines, refuse_pasted);
   references.scan(text);
+  if (!find_pasted(text)) return;
+  for (const Line& line : lines) {
+    if (const auto pasted = find_pasted_in_syntax(line.text))
+      throw pasted->error().at({path, line.number, static_cast<int>(pasted->offset) + 1}, shown_line(line.text));
+  }
 }
 
 }  // namespace bld::rpmspec

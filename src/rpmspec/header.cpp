@@ -39,9 +39,7 @@ void add_source(std::vector<SourceTag>& list, const std::string& kind, std::stri
   if (word.empty() || !(rest.empty() || rest.starts_with('#'))) {
     throw Error::usage(fmt::format("{} takes one URL or file name", kind)).hint("write a blank in a URL as %%20");
   }
-  const auto numbered = [&](int number) {
-    return std::ranges::find_if(list, [&](const SourceTag& other) { return other.number == number; });
-  };
+  const auto numbered = [&](int number) { return std::ranges::find(list, number, &SourceTag::number); };
   SourceTag tag{parse_number(digits).value_or(0), std::string(word), std::string(word.substr(word.rfind('/') + 1)),
                 &line};
   if (digits.empty() && numbered(0) != list.end()) {
@@ -75,9 +73,7 @@ std::string advice_for_stray(std::string_view content, const Line& line) {
 
 void add_tag(Header& header, std::string_view content, const SpecText& text, const Line& line, MacroTable& table) {
   const size_t colon = content.find(':');
-  if (const auto pasted = find_pasted(content.substr(0, colon))) {
-    throw Error::usage(fmt::format("this line holds {}", pasted->name)).hint(std::string(pasted->cure));
-  }
+  if (const auto pasted = find_pasted(content.substr(0, colon))) throw pasted->error();
   const std::string_view tag = leading_name(content);
   if (colon == kNowhere || tag.empty()) {
     throw Error::usage(fmt::format("'{}' is neither a tag nor a section", first_word(content).first))

@@ -13,6 +13,8 @@ struct Pasted {
   size_t offset = 0;
   std::string_view name;  // "a no-break space (U+00A0)"
   std::string_view cure;
+
+  Error error() const { return Error::usage("this line holds " + std::string(name)).hint(std::string(cure)); }
 };
 
 // The first in the text.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "rpmspec/syntax.hpp"
-
 namespace bld::rpmspec {
 namespace {
 
@@ -21,10 +19,8 @@ Strings command_words(std::string_view text) {
 }
 
 const SourceTag& numbered_tag(const std::vector<SourceTag>& tags, std::string_view kind, const std::string& number) {
-  const auto wanted = parse_number(number);
-  for (const SourceTag& tag : tags) {
-    if (tag.number == wanted) return tag;
-  }
+  const auto tag = std::ranges::find(tags, parse_number(number).value_or(-1), &SourceTag::number);
+  if (tag != tags.end()) return *tag;
   const Error error = Error::usage(fmt::format("the spec has no {}{}", kind, number));
   throw kind == "Source" ? error.hint("a package without sources needs an empty %prep section") : error;
 }
@@ -47,9 +43,8 @@ std::string last_value(const Arguments& arguments, char letter, const std::strin
 }  // namespace
 
 bool has_commands(std::string_view script) {
-  const Strings all = lines(script);
-  return std::ranges::any_of(
-      all, [](const std::string& line) { return !trim(line).empty() && !trim(line).starts_with('#'); });
+  const auto holds_one = [](const std::string& line) { return !trim(line).empty() && !trim(line).starts_with('#'); };
+  return std::ranges::any_of(lines(script), holds_one);
 }
 
 bool PrepScript::is_command(std::string_view line) {

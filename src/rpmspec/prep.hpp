@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rpmspec/header.hpp"
-#include "rpmspec/options.hpp"
+#include "rpmspec/syntax.hpp"
 
 namespace bld::rpmspec {
 

@@ -41,9 +41,7 @@ size_t read_free_body(std::string_view text, size_t at, Definition& definition) 
 }  // namespace
 
 std::string_view leading_name(std::string_view text) {
-  size_t length = 0;
-  while (length < text.size() && is_name_char(text[length])) ++length;
-  return text.substr(0, length);
+  return {text.begin(), std::ranges::find_if_not(text, is_name_char)};
 }
 
 std::pair<std::string_view, std::string_view> first_word(std::string_view text) {
@@ -153,6 +151,32 @@ Strings split_arguments(std::string_view text) {
       quoted = !quoted;
     } else {
       arguments.back() += c;
+    }
+  }
+  return arguments;
+}
+
+Arguments parse_arguments(const Strings& given, std::string_view letters, std::string_view owner) {
+  Arguments arguments;
+  bool only_operands = letters == "-";
+  for (size_t index = 0; index < given.size(); ++index) {
+    const std::string& word = given[index];
+    if (only_operands || word.size() < 2 || word[0] != '-') {
+      arguments.operands.push_back(word);
+      continue;
+    }
+    only_operands = word == "--";
+    for (size_t at = 1; !only_operands && at < word.size(); ++at) {
+      const size_t known = word[at] == ':' ? kNowhere : letters.find(word[at]);
+      if (known == kNowhere) throw Error::usage(fmt::format("%{} has no option -{}", owner, word[at]));
+      arguments.options.push_back({word[at], std::nullopt});
+      if (!letters.substr(known + 1).starts_with(':')) continue;
+      const bool joined = at + 1 < word.size();
+      if (!joined && ++index == given.size()) {
+        throw Error::usage(fmt::format("option -{} of %{} needs a value", word[at], owner));
+      }
+      arguments.options.back().value = joined ? word.substr(at + 1) : given[index];
+      break;
     }
   }
   return arguments;

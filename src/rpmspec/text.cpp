@@ -8,8 +8,6 @@
 namespace bld::rpmspec {
 namespace {
 
-using LineList = std::vector<const Line*>;
-
 class Splicer {
  public:
   Splicer(const Includes& includes, SpecText& text) : includes_(includes), text_(text) {}
@@ -73,8 +71,7 @@ class Splicer {
       throw text_.locate(Error::usage(fmt::format("includes are nested more than {} deep", kIncludeDepthLimit)), line);
     }
     const FilePtr file = load(line, std::string(name));
-    const auto same = [&](const SpecText::Part& part) { return part.file == file; };
-    if (std::ranges::none_of(text_.parts, same)) splice(file, &line, depth, true);
+    if (std::ranges::count(text_.parts, file, &SpecText::Part::file) == 0) splice(file, &line, depth, true);
   }
 
   const Includes& includes_;
@@ -140,7 +137,7 @@ void order_sections(SpecText& text) {
   struct Chunk {
     Section section;
     std::string_view start;
-    LineList lines;
+    std::vector<const Line*> lines;
   };
   std::vector<Chunk> chunks{{Section::kHeader}};
   int depth = 0;
@@ -161,7 +158,7 @@ void order_sections(SpecText& text) {
   const auto rank = [](const Chunk& chunk) {
     return chunk.start.starts_with("%description") ? 1 : 2 * static_cast<int>(chunk.section);
   };
-  std::ranges::stable_sort(chunks, [&](const Chunk& a, const Chunk& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(chunks, {}, rank);
   text.lines.clear();
   for (const Chunk& chunk : chunks) append(text.lines, chunk.lines);
   text.header_size = chunks[0].lines.size();
@@ -178,9 +175,8 @@ std::optional<Section> section_started(std::string_view line) {
   if (word == "install") return Section::kInstall;
   if (word == "check") return Section::kCheck;
   if (word == "post") return Section::kPost;
-  constexpr std::array<std::string_view, 11> kOthers{"package",  "description", "files",       "changelog",
-                                                     "clean",    "pre",         "preun",       "postun",
-                                                     "pretrans", "posttrans",   "verifyscript"};
+  static const Strings kOthers =
+      words("package description files changelog clean pre preun postun pretrans posttrans verifyscript");
   return contains(kOthers, word) ? std::optional(Section::kOther) : std::nullopt;
 }
 
@@ -191,8 +187,7 @@ std::optional<DirectiveText> parse_directive(std::string_view line) {
 }
 
 const PlainDirective* SpecText::find(std::string_view directive) const {
-  const auto first =
-      std::ranges::find_if(directives, [&](const PlainDirective& other) { return other.text.name == directive; });
+  const auto first = std::ranges::find(directives, directive, [](const auto& other) { return other.text.name; });
   return first == directives.end() ? nullptr : &*first;
 }
 

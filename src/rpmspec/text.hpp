@@ -23,21 +23,9 @@ struct DirectiveText {
 std::optional<DirectiveText> parse_directive(std::string_view line);
 
 // The directives that cmsBuild knows. They are read from the plain text, whatever %if they stand in.
-constexpr std::array<std::string_view, 15> kPlainDirectives{"INCLUDE",
-                                                            "IMPORT",
-                                                            "INITENV",
-                                                            "NOCOMPILER",
-                                                            "NO_VERSION_SUFFIX",
-                                                            "REVISION",
-                                                            "NO_AUTO_DEPENDENCY",
-                                                            "NO_AUTO_RUNPATH",
-                                                            "SUBPACKAGE",
-                                                            "INSTALL_DEPENDENCIES",
-                                                            "UPLOAD_DEPENDENCIES",
-                                                            "USE_COMPILER_VERSION",
-                                                            "BUILDIF",
-                                                            "BUILDREQUIRE-TOOLFILE",
-                                                            "NO_DELETE_BUILD_LOGS"};
+inline const Strings kPlainDirectives = words(
+    "INCLUDE IMPORT INITENV NOCOMPILER NO_VERSION_SUFFIX REVISION NO_AUTO_DEPENDENCY NO_AUTO_RUNPATH SUBPACKAGE "
+    "INSTALL_DEPENDENCIES UPLOAD_DEPENDENCIES USE_COMPILER_VERSION BUILDIF BUILDREQUIRE-TOOLFILE NO_DELETE_BUILD_LOGS");
 
 struct PlainDirective {
   DirectiveText text;

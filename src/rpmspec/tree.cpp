@@ -1,7 +1,6 @@
 #include "rpmspec/tree.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "rpmspec/syntax.hpp"
 
@@ -83,10 +82,7 @@ std::string source_content(const fs::path& path) {
 
 void check_path_word(std::string_view what, std::string_view text) {
   constexpr size_t kLongest = 200;
-  const auto allowed = [](char c) { return is_name_char(c) || c == '.' || c == '+' || c == '-' || c == '~'; };
-  if (!text.empty() && text.size() <= kLongest && is_name_char(text[0]) && std::ranges::all_of(text, allowed)) {
-    return;
-  }
+  if (text.size() <= kLongest && is_word(text, "_.+-~") && is_name_char(text[0])) return;
   throw Error::usage(fmt::format("'{}' is not a valid {}", text, what))
       .hint(has_text(text, "%")
                 ? "it holds a macro that is not defined"
