@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "bot/clone.hpp"
 #include "bot/comment.hpp"
 
 namespace bld::bot {
@@ -12,82 +10,72 @@ namespace {
 constexpr std::string_view kLabelStart = "backport ";
 constexpr size_t kFilesShown = 50;
 
-class Backport {
- public:
-  Backport(forge::Forge& forge, const forge::Pull& pull, std::string target)
-      : forge_(forge),
-        pull_(pull),
-        target_(std::move(target)),
-        branch_(fmt::format("backport/{}-to-{}", pull.number, target_)) {}
+std::string branch_for(const forge::Pull& pull, const std::string& target) {
+  return fmt::format("backport/{}-to-{}", pull.number, target);
+}
 
-  // Returns the new pull request, or 0 with the reason in `text`.
-  Id run(std::string& text) {
-    if (const Id known = forge_.pull_from(branch_)) return known;
-    const os::TempDir folder;
-    const Clone clone(folder.path(), pull_.clone_url, pull_.head, forge_.token());
-    const Strings branches = words(
-        clone.must({"ls-remote", "--heads", "--", clone.url(), "refs/heads/" + target_, "refs/heads/" + branch_}));
-    if (target_ == pull_.base || !contains(branches, "refs/heads/" + target_)) {
-      text = fmt::format("There is no backport to `{}`: {}.", target_,
-                         target_ == pull_.base ? "this was merged there" : "the repository has no such branch");
-      return 0;
-    }
-    // A branch that is there is from a try that was cut short, or from someone who has solved the conflict.
-    if (!contains(branches, "refs/heads/" + branch_)) {
-      text = pick(clone);
-      if (!text.empty()) return 0;
-      clone.must({"push", "--quiet", "--", clone.url(), "HEAD:refs/heads/" + branch_});
-    }
-    return forge_.open_pull(branch_, target_, fmt::format("[{}] {:.200}", target_, pull_.title),
-                            fmt::format("Backport of #{} to `{}`.", pull_.number, target_));
+// For cherry-pick: a merge commit, a squashed one, or the rebased ones that end in it.
+Strings merged_commits(forge::Forge& forge, const forge::Pull& pull, const fetch::Git& clone) {
+  const std::string& last = pull.merge_commit;
+  if (words(clone.must({"log", "-1", "--format=%P", last})).size() > 1) return {"-m", "1", last};
+  Strings own = forge.subjects(pull.number);
+  Strings found = lines(clone.must({"log", "--first-parent", "--format=%s", fmt::format("-{}", own.size()), last}));
+  const auto starts = [](const std::string& a, const std::string& b) { return b.starts_with(trim(a)); };
+  std::ranges::sort(own);
+  std::ranges::sort(found);
+  return {own.size() > 1 && std::ranges::equal(own, found, starts) ? fmt::format("{0}~{1}..{0}", last, own.size())
+                                                                   : last};
+}
+
+// Returns why it cannot, or nothing.
+std::string pick(forge::Forge& forge, const forge::Pull& pull, const fetch::Git& clone, const std::string& target) {
+  fetch_refs(clone, pull, {fmt::format("refs/heads/{}:refs/target", target), pull.merge_commit + ":refs/merged"}, 1);
+  clone.must({"checkout", "--quiet", "--detach", "refs/target"});
+  const Strings commits = merged_commits(forge, pull, clone);
+  Strings command{"cherry-pick", "-x", "--keep-redundant-commits"};
+  append(command, commits);
+  const os::Result picked = clone.run(command);
+  if (picked.ok())
+    return clone.run({"diff", "--quiet", "refs/target", "HEAD"}).ok()
+               ? fmt::format("There is no backport to `{}`: it has this change already.", target)
+               : "";
+  Strings files = words(clone.must({"diff", "--name-only", "-z", "--diff-filter=U"}), {"\0", 1});
+  if (files.empty()) throw Error::failure("git cherry-pick failed: " + std::string(trim(picked.err)));
+  files.resize(std::min(files.size(), kFilesShown));
+  const Strings steps{fmt::format("git fetch origin {} {}", target, pull.merge_commit),
+                      fmt::format("git switch -c {} origin/{}", branch_for(pull, target), target),
+                      "git cherry-pick -x " + join(commits, " "),
+                      "# solve the conflicts, 'git add' the files, then:",
+                      "git cherry-pick --continue",
+                      "git push origin " + branch_for(pull, target)};
+  return fmt::format(
+      "The backport to `{}` has conflicts, so nothing was pushed. They are in:\n\n{}\nTo do it by hand:\n\n{}\nThen "
+      "open a pull request, or ask again.",
+      target, as_code(join(files, "\n")), as_code(join(steps, "\n")));
+}
+
+// Returns the new pull request, or 0 with the reason in `text`.
+Id open_backport(forge::Forge& forge, const forge::Pull& pull, const std::string& target, std::string& text) {
+  const std::string branch = branch_for(pull, target);
+  if (const Id known = forge.pull_from(branch)) return known;
+  const os::TempDir folder;
+  const fetch::Git clone = new_clone(folder.path(), pull, forge.token());
+  const Strings branches =
+      words(clone.must({"ls-remote", "--heads", "--", pull.clone_url, "refs/heads/" + target, "refs/heads/" + branch}));
+  if (target == pull.base || !contains(branches, "refs/heads/" + target)) {
+    text = fmt::format("There is no backport to `{}`: {}.", target,
+                       target == pull.base ? "this was merged there" : "the repository has no such branch");
+    return 0;
   }
-
- private:
-  // For cherry-pick: a merge commit, a squashed one, or the rebased ones that end in it.
-  Strings merged_commits(const Clone& clone) {
-    const std::string& last = pull_.merge_commit;
-    if (words(clone.must({"log", "-1", "--format=%P", last})).size() > 1) return {"-m", "1", last};
-    Strings own = forge_.subjects(pull_.number);
-    Strings found = lines(clone.must({"log", "--first-parent", "--format=%s", fmt::format("-{}", own.size()), last}));
-    const auto starts = [](const std::string& a, const std::string& b) { return b.starts_with(trim(a)); };
-    std::ranges::sort(own);
-    std::ranges::sort(found);
-    return {own.size() > 1 && std::ranges::equal(own, found, starts) ? fmt::format("{0}~{1}..{0}", last, own.size())
-                                                                     : last};
+  // A branch that is there is from a try that was cut short, or from someone who has solved the conflict.
+  if (!contains(branches, "refs/heads/" + branch)) {
+    text = pick(forge, pull, clone, target);
+    if (!text.empty()) return 0;
+    clone.must({"push", "--quiet", "--", pull.clone_url, "HEAD:refs/heads/" + branch});
   }
-
-  // Returns why it cannot, or nothing.
-  std::string pick(const Clone& clone) {
-    clone.fetch({fmt::format("refs/heads/{}:refs/target", target_), pull_.merge_commit + ":refs/merged"}, 1);
-    clone.must({"checkout", "--quiet", "--detach", "refs/target"});
-    const Strings commits = merged_commits(clone);
-    Strings command{"cherry-pick", "-x", "--keep-redundant-commits"};
-    append(command, commits);
-    const os::Result picked = clone.git(command);
-    if (picked.ok())
-      return clone.git({"diff", "--quiet", "refs/target", "HEAD"}).ok()
-                 ? fmt::format("There is no backport to `{}`: it has this change already.", target_)
-                 : "";
-    Strings files = words(clone.must({"diff", "--name-only", "-z", "--diff-filter=U"}), {"\0", 1});
-    if (files.empty()) throw Error::failure("git cherry-pick failed: " + std::string(trim(picked.err)));
-    files.resize(std::min(files.size(), kFilesShown));
-    const Strings steps{fmt::format("git fetch origin {} {}", target_, pull_.merge_commit),
-                        fmt::format("git switch -c {} origin/{}", branch_, target_),
-                        "git cherry-pick -x " + join(commits, " "),
-                        "# solve the conflicts, 'git add' the files, then:",
-                        "git cherry-pick --continue",
-                        "git push origin " + branch_};
-    return fmt::format(
-        "The backport to `{}` has conflicts, so nothing was pushed. They are in:\n\n{}\nTo do it by hand:\n\n{}\nThen "
-        "open a pull request, or ask again.",
-        target_, as_code(join(files, "\n")), as_code(join(steps, "\n")));
-  }
-
-  forge::Forge& forge_;
-  const forge::Pull& pull_;
-  std::string target_;
-  std::string branch_;
-};
+  return forge.open_pull(branch, target, fmt::format("[{}] {:.200}", target, pull.title),
+                         fmt::format("Backport of #{} to `{}`.", pull.number, target));
+}
 
 }  // namespace
 
@@ -103,9 +91,9 @@ std::vector<forge::Id> backport(forge::Forge& forge, const forge::Pull& pull, co
   };
   const auto is_answered = [&](const std::string& branch, Id request) {
     const forge::Comment answer = answer_for(branch);
-    const std::string word =
-        answer.id == 0 ? "" : answer.body.substr(answer.body.rfind(mark(branch)) + mark(branch).size());
-    return answer.id != 0 && (word.starts_with("done") || std::strtoll(word.c_str(), nullptr, 10) >= request);
+    if (answer.id == 0) return false;
+    const std::string word = answer.body.substr(answer.body.rfind(mark(branch)) + mark(branch).size());
+    return word.starts_with("done") || std::strtoll(word.c_str(), nullptr, 10) >= request;
   };
 
   std::map<std::string, Id> requests;
@@ -125,7 +113,7 @@ std::vector<forge::Id> backport(forge::Forge& forge, const forge::Pull& pull, co
   std::vector<Id> opened;
   for (const auto& [branch, request] : requests) {
     std::string text;
-    const Id number = Backport(forge, pull, branch).run(text);
+    const Id number = open_backport(forge, pull, branch, text);
     if (number != 0) {
       const auto is_request = [&](const forge::Comment& comment) {
         return comment.author == login && comment.body.starts_with("/ok to test");

@@ -6,8 +6,6 @@
 
 #include <array>
 
-#include "bot/clone.hpp"
-#include "bot/results_folder.hpp"
 #include "fetch/image.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
@@ -38,11 +36,10 @@ fs::path source_folder(const std::string& repository, const std::vector<forge::P
 
 // The clone stands where the bot's own checkout does, so that relative paths in build.yaml mean the same.
 fs::path own_checkout(const Settings& settings) {
-  fs::path folder = settings.file.parent_path();
-  for (fs::path top = folder; top.has_relative_path(); top = top.parent_path()) {
+  for (fs::path top = settings.file.parent_path(); top.has_relative_path(); top = top.parent_path()) {
     if (fs::exists(top / ".git")) return top;
   }
-  return folder;
+  return settings.file.parent_path();
 }
 
 void give_to_nobody(const fs::path& folder) {
@@ -144,8 +141,8 @@ static std::vector<fs::path> folders_named_in(const Settings& settings) {
 
 std::vector<fs::path> shared_folders(const Site& site) {
   std::vector<fs::path> folders = folders_named_in(site.settings);
-  for (const Strings& presets :
-       site.settings.ci.matrix.empty() ? std::vector<Strings>() : site.settings.ci.combinations) {
+  if (site.settings.ci.matrix.empty()) return folders;
+  for (const Strings& presets : site.settings.ci.combinations) {
     config::Options options = site.options;
     options.config = site.settings.file;
     append(options.presets, presets);
@@ -154,8 +151,33 @@ std::vector<fs::path> shared_folders(const Site& site) {
   return folders;
 }
 
+fetch::Git new_clone(const fs::path& folder, const forge::Pull& pull, const std::string& token) {
+  // The empty helper drops the user's own, which would store the token. The next answers for this URL alone.
+  const std::string helper = R"(!f() { printf 'username=x-access-token\npassword=%s\n' "$BLD_FORGE_TOKEN"; }; f)";
+  fetch::Git clone(folder, {"credential.helper=", fmt::format("credential.{}.helper={}", pull.clone_url, helper),
+                            "user.name=bld", "user.email=bld@localhost", "commit.gpgSign=false"});
+  clone.usual_timeout = 3600;
+  clone.env["GIT_ALLOW_PROTOCOL"] = "http:https";
+  clone.env["BLD_FORGE_TOKEN"] = token;
+  fs::create_directories(folder);
+  Strings init{"init", "--quiet", "--template=", "."};
+  if (pull.head.size() == 64) init.emplace_back("--object-format=sha256");
+  clone.must(init);
+  return clone;
+}
+
+void fetch_refs(const fetch::Git& clone, const forge::Pull& pull, const Strings& refspecs, int attempts) {
+  Strings arguments{"fetch", "--quiet", "--no-tags", "--", pull.clone_url};
+  append(arguments, refspecs);
+  for (int attempt = 1;; os::pause_for(attempt++)) {
+    const os::Result fetched = clone.run(arguments);
+    if (fetched.ok()) return;
+    if (attempt == attempts) throw Error::failure("cannot fetch the commits: " + std::string(trim(fetched.err)));
+  }
+}
+
 SealedRun::SealedRun(const Site& site, Task task, const std::string& token) : task_(std::move(task)) {
-  for (const char* name : {"clone", "out", "tmp", "work", "keys"}) fs::create_directory(scratch_ / name);
+  for (const char* name : {"out", "tmp", "work", "keys"}) fs::create_directory(scratch_ / name);
   fetch_commits(token);
   // --config needs a file to point at. `ci run` reads the one that each commit has in that place.
   os::write_file(scratch_ / "clone" / site.settings.file.lexically_relative(own_checkout(site.settings)), "");
@@ -193,7 +215,6 @@ SealedRun::~SealedRun() {
 }
 
 void SealedRun::fetch_commits(const std::string& token) const {
-  const Clone clone(scratch_ / "clone", task_.pull.clone_url, task_.pull.head, token);
   // By name, not by the pull request's ref: that may have moved on since the request.
   Strings refspecs{fmt::format("+refs/heads/{}:refs/heads/base", task_.pull.base),
                    task_.pull.head + ":refs/heads/change"};
@@ -202,11 +223,10 @@ void SealedRun::fetch_commits(const std::string& token) const {
     for (const forge::Pull& other : pulls)
       (repository.empty() ? refspecs : own).push_back(fmt::format("{}:refs/with/{}", other.head, other.number));
     if (repository.empty()) continue;
-    fs::create_directories(scratch_ / "work" / source_folder(repository, pulls));
-    Clone(scratch_ / "work" / source_folder(repository, pulls), pulls[0].clone_url, pulls[0].head, token).fetch(own, 3);
+    fetch_refs(new_clone(scratch_ / "work" / source_folder(repository, pulls), pulls[0], token), pulls[0], own, 3);
   }
   // A fork's commit takes a moment to reach the repository.
-  clone.fetch(refspecs, 3);
+  fetch_refs(new_clone(scratch_ / "clone", task_.pull, token), task_.pull, refspecs, 3);
   // No file of the change is checked out on this side of the sandbox.
   os::write_file(scratch_ / "clone/.git/HEAD", task_.pull.head + "\n");
 }
@@ -234,12 +254,12 @@ os::Command SealedRun::boxed_command(const Site& site) const {
   append(argv, {"--out", task_.out, "--root", inside / "root", "--public-sources"});
   for (const auto& [repository, pulls] : task_.with) {
     const fs::path source = inside / source_folder(repository, pulls);
-    if (!repository.empty()) {
+    if (repository.empty()) {
+      for (const forge::Pull& other : pulls) append(argv, {"--with", other.head});
+    } else {
       argv.insert(argv.begin(), {"/bin/bash", "-ec", kMergeSource, source});
       append(argv, {"--source", site.settings.ci.repositories.at(repository) + "=" + source.string()});
     }
-    for (const forge::Pull& other : repository.empty() ? pulls : std::vector<forge::Pull>())
-      append(argv, {"--with", other.head});
   }
   if (!task_.url.empty()) append(argv, {"--url", task_.url});
   const std::string& arch = task_.arch.empty() ? site.options.arch : task_.arch;

@@ -2,8 +2,8 @@
 
 #include "app/installation.hpp"
 #include "config/config.hpp"
+#include "fetch/git.hpp"
 #include "forge/forge.hpp"
-#include "os/process.hpp"
 
 namespace bld::bot {
 
@@ -18,6 +18,10 @@ struct Site {
 // A change can read the system's folders, and the shared ones that the settings name.
 bool is_in_system(const fs::path& path);
 std::vector<fs::path> shared_folders(const Site& site);
+
+// A new repository that may fetch from the base repository of `pull`, and push to it.
+fetch::Git new_clone(const fs::path& folder, const forge::Pull& pull, const std::string& token);
+void fetch_refs(const fetch::Git& clone, const forge::Pull& pull, const Strings& refspecs, int attempts);
 
 struct Task {
   forge::Pull pull;
@@ -51,5 +55,13 @@ class SealedRun {
   size_t logged_ = 0;
   std::optional<os::Process> process_;
 };
+
+// The folder `ci.results` has NUMBER/REQUEST/ for each test, and the bot's own files in .bld.
+
+// Plain files only: a link would be followed by us, or by the web server, outside the sandbox.
+void copy_plain_files(const fs::path& from, const fs::path& to, const std::string& left_out);
+
+// Deletes each test that is older, and then the oldest until the rest fit. It spares the latest and the running ones.
+void delete_old_results(const fs::path& folder, std::chrono::hours most_age, std::uint64_t most_bytes);
 
 }  // namespace bld::bot

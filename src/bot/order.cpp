@@ -1,4 +1,4 @@
-#include "bot/order.hpp"
+#include "bot/state.hpp"
 
 namespace bld::bot {
 namespace {

@@ -1,4 +1,4 @@
-#include "bot/results_folder.hpp"
+#include "bot/job.hpp"
 
 #include <fmt/format.h>
 
@@ -6,14 +6,13 @@
 #include <map>
 
 #include "os/lock.hpp"
-#include "store/store.hpp"
 
 namespace bld::bot {
 
 void copy_plain_files(const fs::path& from, const fs::path& to, const std::string& left_out) {
   for (const auto& name : os::regular_files(from)) {
     if (name == left_out) continue;
-    const bool executable = (fs::status(from / name).permissions() & fs::perms::owner_exec) != fs::perms::none;
+    const bool executable = (os::mode_of(from / name) & 0100U) != 0;
     os::write_file(to / name, os::MappedFile(from / name).bytes(), executable ? 0755 : 0644);
   }
 }
@@ -25,8 +24,8 @@ void delete_old_results(const fs::path& folder, std::chrono::hours most_age, std
            fs::is_directory(fs::symlink_status(path));
   };
   std::multimap<fs::file_time_type, fs::path, std::greater<>> tests;
-  for (const fs::path& pull : store::entries_of(folder)) {
-    for (const fs::path& test : is_numbered(pull) ? store::entries_of(pull) : std::vector<fs::path>()) {
+  for (const fs::path& pull : os::entries_of(folder)) {
+    for (const fs::path& test : is_numbered(pull) ? os::entries_of(pull) : std::vector<fs::path>()) {
       if (is_numbered(test) && fs::exists(test / "log.txt")) tests.emplace(fs::last_write_time(test), test);
     }
   }

@@ -5,56 +5,51 @@
 #include <nlohmann/json.hpp>
 
 #include "bot/comment.hpp"
-#include "bot/results_folder.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::bot {
-namespace {
 
-// The message of what `work` throws, or nothing. Only an interrupt gets through.
-std::string trouble_in(const std::function<void()>& work) {
+Service::Service(Site site, Duty duty, const forge::Say& say)
+    : site_(std::move(site)), duty_(std::move(duty)), say_(say), forge_(duty_.access, say) {
+  rules_ = {ci_, duty_.login.empty() ? forge_.login() : to_lower(duty_.login), to_lower(duty_.access.repository),
+            [this](const std::string& login) { return forge_.can_write(login); }};
+}
+
+// The message of what `work` throws, without the token, or nothing. Only an interrupt gets through.
+std::string Service::trouble_in(const std::function<void()>& work) const {
   try {
     work();
     return "";
   } catch (const os::Interrupted&) {
     throw;
   } catch (const Error& error) {
-    return std::string(trim(error.render()));
+    return forge_.without_token(trim(error.render()));
   } catch (const std::exception& error) {
-    return fmt::format("error: {}", error.what());
+    return forge_.without_token(fmt::format("error: {}", error.what()));
   }
 }
 
-}  // namespace
-
-Service::Service(Site site, Duty duty, const forge::Say& say)
-    : site_(std::move(site)), duty_(std::move(duty)), say_(say), forge_(duty_.access, say) {
-  rules_ = {site_.settings.ci, duty_.login.empty() ? forge_.login() : to_lower(duty_.login),
-            to_lower(duty_.access.repository), [this](const std::string& login) { return forge_.can_write(login); }};
-}
-
 fs::path Service::run_file(Id number, const TestRequest& request, const char* ending) const {
-  return site_.settings.ci.results / fmt::format(".bld/{}-{}.{}", number, request.name, ending);
+  return ci_.results / fmt::format(".bld/{}-{}.{}", number, request.name, ending);
 }
 
 fs::path Service::out_folder(Id number, const TestRequest& request) const {
-  return site_.settings.ci.results / fmt::format("{}/{}", number, request.name);
+  return ci_.results / fmt::format("{}/{}", number, request.name);
 }
 
 std::string Service::out_url(Id number, const TestRequest& request) const {
-  const std::string& url = site_.settings.ci.url;
-  return url.empty() ? "" : fmt::format("{}{}{}/{}", url, url.ends_with('/') ? "" : "/", number, request.name);
+  return ci_.url.empty() ? ""
+                         : fmt::format("{}{}{}/{}", ci_.url, ci_.url.ends_with('/') ? "" : "/", number, request.name);
 }
 
 std::vector<Id> Service::numbers() { return duty_.pull != 0 ? std::vector{duty_.pull} : forge_.open_pulls(); }
 
 std::vector<Standing> Service::round() {
   std::vector<Standing> all;
-  const CiSettings& ci = site_.settings.ci;
-  const auto bytes = static_cast<std::uint64_t>(ci.keep_gigabytes) * 1'000'000'000;
+  const auto bytes = static_cast<std::uint64_t>(ci_.keep_gigabytes) * 1'000'000'000;
   // Another bot may be at the same work.
   const std::string trouble =
-      trouble_in([&] { delete_old_results(ci.results, std::chrono::days(ci.keep_days), bytes); });
+      trouble_in([&] { delete_old_results(ci_.results, std::chrono::days(ci_.keep_days), bytes); });
   if (!trouble.empty()) say_(trouble);
   for (const Id number : numbers()) all.push_back(serve(number));
   // A pull request that a workflow's token has opened starts no workflow.
@@ -68,25 +63,24 @@ std::vector<Id> Service::serve_backports(std::vector<Standing>& troubles) {
   for (const forge::Pull& pull : duty_.pull != 0 ? std::vector{forge_.pull(duty_.pull)} : forge_.lately_merged()) {
     if (pull.merge_commit.empty() || (!pull.activity.empty() && backported_[pull.number] == pull.activity)) continue;
     const std::string trouble = trouble_in([&] {
-      const os::FileLock lock(site_.settings.ci.results / fmt::format(".bld/{}.lock", pull.number));
+      const os::FileLock lock(ci_.results / fmt::format(".bld/{}.lock", pull.number));
       append(opened, backport(forge_, pull, rules_.login));
       backported_[pull.number] = pull.activity;
     });
-    if (!trouble.empty())
-      troubles.push_back({.number = pull.number, .head = pull.head, .error = forge_.without_token(trouble)});
+    if (!trouble.empty()) troubles.push_back({.number = pull.number, .head = pull.head, .error = trouble});
   }
   return opened;
 }
 
 Standing Service::serve(Id number) {
   Standing standing{number};
-  standing.error = forge_.without_token(trouble_in([&] {
+  standing.error = trouble_in([&] {
     Look seen = look(number, true);
     // The look after a test publishes its verdict, and finds a request that came meanwhile.
     for (; !running_.empty(); seen = look(number, true)) run_tests(number);
     standing.head = seen.pull.head;
     if (seen.pull.open) standing.labels = seen.state.labels();
-  }));
+  });
   running_.clear();
   return standing;
 }
@@ -100,7 +94,7 @@ std::vector<forge::Status> Service::own_statuses(const std::string& commit) {
 }
 
 Service::Look Service::look(Id number, bool may_claim) {
-  const os::FileLock lock(site_.settings.ci.results / fmt::format(".bld/{}.lock", number));
+  const os::FileLock lock(ci_.results / fmt::format(".bld/{}.lock", number));
   Look seen{forge_.pull(number)};
   std::vector<forge::Comment> comments;
   std::vector<forge::Push> pushes;
@@ -226,8 +220,7 @@ bool Service::has_ended(Run& run) {
     if (run.clock.seconds() >= duty_.timeout) throw Error::failure("it took over " + format_seconds(duty_.timeout));
     is_over = false;
   });
-  if (!trouble.empty())
-    save_verdict(run, Tests::kError, describe_trouble(run.pull.head, forge_.without_token(trouble)));
+  if (!trouble.empty()) save_verdict(run, Tests::kError, describe_trouble(run.pull.head, trouble));
   return is_over;
 }
 
@@ -249,7 +242,7 @@ void Service::run_tests(Id number) {
       const bool has_verdict = running_.remove_if([&](Run& run) { return has_ended(run); }) > 0;
       if (running_.empty() || (!has_verdict && clock.seconds() < duty_.interval)) continue;
       // The forge may be down for a while, and that is no reason to lose a test.
-      if (const std::string trouble = trouble_in(follow_forge); !trouble.empty()) say_(forge_.without_token(trouble));
+      if (const std::string trouble = trouble_in(follow_forge); !trouble.empty()) say_(trouble);
       clock = {};
     }
   } catch (const os::Interrupted&) {

@@ -53,6 +53,7 @@ class Service {
     os::Stopwatch clock;
   };
 
+  std::string trouble_in(const std::function<void()>& work) const;
   std::vector<Id> numbers();
   // Returns the pull requests that it has opened.
   std::vector<Id> serve_backports(std::vector<Standing>& troubles);
@@ -75,6 +76,7 @@ class Service {
   std::string out_url(Id number, const TestRequest& request) const;
 
   Site site_;
+  const CiSettings& ci_ = site_.settings.ci;
   Duty duty_;
   forge::Say say_;
   forge::Forge forge_;

@@ -32,10 +32,8 @@ std::string read_token_file(const std::string& file, const Site& site) {
       .hint("keep it in the bot's home folder, or below /run");
 }
 
-std::string read_token(const Given& given, const Site& site) {
-  std::string text =
-      given.token_file.empty() ? os::get_env("BLD_FORGE_TOKEN") : read_token_file(given.token_file, site);
-  std::string token(trim(text));
+std::string read_token(const std::string& file, const Site& site) {
+  std::string token(trim(file.empty() ? os::get_env("BLD_FORGE_TOKEN") : read_token_file(file, site)));
   if (token.empty()) throw Error::usage("the bot has no token").hint("set BLD_FORGE_TOKEN, or give --token-file");
   if (std::ranges::any_of(token, [](char c) { return c <= ' ' || c > '~'; })) {
     throw Error::usage("the token must be one word of ASCII characters");
@@ -60,7 +58,7 @@ forge::Access read_access(const Given& given, const Site& site) {
     throw Error::usage(fmt::format("--forge takes 'github' or 'gitea', not '{}'", given.forge));
   }
   access.gitea = given.forge.empty() ? access.api.ends_with("/api/v1") : given.forge == "gitea";
-  access.token = read_token(given, site);
+  access.token = read_token(given.token_file, site);
   if (fs::is_regular_file(given.token_file)) access.token_file = os::absolute_path(given.token_file);
   return access;
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/hash.hpp"
-
 namespace bld::bot {
 namespace {
 

@@ -37,12 +37,10 @@ std::string apt_problem(const os::Result& result) {
 }
 
 // Debian adds to the version of an archive from which it took files out.
-std::string without_repack_mark(const std::string& version) {
-  size_t end = version.size();
-  for (const char* mark : {"+dfsg", ".dfsg", "~dfsg", "+ds", "~ds", ".ds", "+repack"}) {
-    end = std::min(end, version.find(mark));
-  }
-  return version.substr(0, end);
+std::string without_repack_mark(std::string version) {
+  for (const char* mark : {"+dfsg", ".dfsg", "~dfsg", "+ds", "~ds", ".ds", "+repack"})
+    version.resize(std::min(version.size(), version.find(mark)));
+  return version;
 }
 
 // Lower is better; nothing if it is another release. Revisions of one upstream version share their archive.
@@ -77,12 +75,7 @@ std::string upstream_version(std::string_view version) {
 class Apt::Search {
  public:
   Search(Apt& apt, const AptRepository& repository, const Request& request, std::string name, std::string version)
-      : apt_(apt),
-        repository_(repository),
-        request_(request),
-        name_(std::move(name)),
-        version_(std::move(version)),
-        state_(apt.folder_ / sha256(repository.sources).substr(0, 16)) {}
+      : apt_(apt), repository_(repository), request_(request), name_(std::move(name)), version_(std::move(version)) {}
 
   std::optional<fs::path> run() {
     if (auto file = from_index()) return file;
@@ -105,13 +98,9 @@ class Apt::Search {
   }
 
   os::Result run_apt(const std::string& program, const Strings& arguments) const {
-    Strings argv{program, "-q", "-c", state_ / "apt.conf"};
-    for (const auto& [key, value] : std::map<std::string, fs::path>{{"Dir::Etc::sourcelist", "/dev/null"},
-                                                                    {"Dir::Etc::sourceparts", state_ / "sources"},
-                                                                    {"Dir::State::lists", state_ / "lists"},
-                                                                    {"Dir::Cache", state_ / "cache"}}) {
-      append(argv, {"-o", key + "=" + value.string()});
-    }
+    Strings argv{program, "-q", "-c", state_ / "apt.conf", "-o", "Dir::Etc::sourcelist=/dev/null"};
+    for (const char* folder : {"Dir::Etc::sourceparts=@/sources", "Dir::State::lists=@/lists", "Dir::Cache=@/cache"})
+      append(argv, {"-o", replace_all(folder, "@", state_.native())});
     os::Environment env = os::current_environment();
     if (const std::string& guard = request_.transfer.guard; !guard.empty()) {
       use_proxy(env, guard);
@@ -124,12 +113,9 @@ class Apt::Search {
 
   void update() {
     const os::FileLock lock(state_ / "lock");
-    {
-      const std::lock_guard guard(apt_.mutex_);
-      if (const auto done = apt_.updated_.find(state_); done != apt_.updated_.end()) {
-        problem_ = done->second;
-        return;
-      }
+    if (const std::lock_guard guard(apt_.mutex_); apt_.updated_.contains(state_)) {
+      problem_ = apt_.updated_.at(state_);
+      return;
     }
     apt_.say_("reading the source packages of " + without_credentials(repository_.uri));
     fs::create_directories(state_ / "lists/partial");
@@ -142,11 +128,8 @@ class Apt::Search {
   }
 
   std::optional<fs::path> from_index() {
-    {
-      // Waits for an update that is under way.
-      const os::FileLock lock(state_ / "lock");
-      if (!fs::exists(state_ / "sources/bld.sources")) return std::nullopt;
-    }
+    // The lock waits for an update that is under way.
+    if (const os::FileLock lock(state_ / "lock"); !fs::exists(state_ / "sources/bld.sources")) return std::nullopt;
     std::optional<std::pair<int, Stanza>> best;
     offered_.clear();
     for (auto& package : parse_stanzas(run_apt("apt-cache", {"showsrc", "--only-source", "--", name_}).out)) {
@@ -190,7 +173,7 @@ class Apt::Search {
   const Request& request_;
   std::string name_;
   std::string version_;
-  fs::path state_;
+  fs::path state_ = apt_.folder_ / sha256(repository_.sources).substr(0, 16);
   Strings offered_;
   // In the pool. The index has no entry for a package that only another release has.
   std::string directory_ = fmt::format("pool/main/{}/{}", name_.substr(0, name_.starts_with("lib") ? 4 : 1), name_);

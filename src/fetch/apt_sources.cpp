@@ -96,9 +96,8 @@ std::vector<AptRepository> source_repositories(const std::vector<Stanza>& entrie
       if (!ranks.contains(uri)) repositories.push_back({uri, ""});
       ranks[uri] = std::max(ranks[uri], likeness(entry, codename));
       const std::string stanza = source_stanza(entry, uri);
-      for (auto& repository : repositories) {
-        if (repository.uri == uri && !has_text(repository.sources, stanza)) repository.sources += stanza;
-      }
+      std::string& sources = std::ranges::find(repositories, uri, &AptRepository::uri)->sources;
+      if (!has_text(sources, stanza)) sources += stanza;
     }
   }
   std::ranges::stable_sort(repositories,
@@ -108,15 +107,11 @@ std::vector<AptRepository> source_repositories(const std::vector<Stanza>& entrie
 
 std::vector<AptRepository> machine_repositories() {
   // A file that this user may not read is one that apt, run by this user, could not use either.
-  const auto text_of = [](const fs::path& file) {
-    return ::access(file.c_str(), R_OK) == 0 && fs::is_regular_file(file) ? os::read_file(file) : "";
-  };
+  const auto text_of = [](const fs::path& file) { return os::is_readable_file(file) ? os::read_file(file) : ""; };
   std::vector<Stanza> entries = parse_source_lines(text_of(apt_path("Dir::Etc::sourcelist/f")));
-  const fs::path parts = apt_path("Dir::Etc::sourceparts/d");
-  for (const auto& name : fs::is_directory(parts) ? os::list_tree(parts) : Strings{}) {
-    if (has_text(name, "/")) continue;
-    if (name.ends_with(".list")) append(entries, parse_source_lines(text_of(parts / name)));
-    if (name.ends_with(".sources")) append(entries, parse_stanzas(text_of(parts / name)));
+  for (const fs::path& file : os::entries_of(apt_path("Dir::Etc::sourceparts/d"))) {
+    if (file.extension() == ".list") append(entries, parse_source_lines(text_of(file)));
+    if (file.extension() == ".sources") append(entries, parse_stanzas(text_of(file)));
   }
   return source_repositories(entries, distribution_codename());
 }

@@ -13,13 +13,12 @@ std::string url_key(const std::string& url) { return sha256(public_url(url)).sub
 }  // namespace
 
 std::optional<fs::path> DownloadCache::find(const std::string& digest, const std::string& name) const {
-  const fs::path folder = folder_ / "files" / digest;
-  if (!is_sha256(digest) || !fs::is_directory(folder)) return std::nullopt;
-  for (const auto& entry : os::list_tree(folder)) {
-    if (!name.empty() && entry != name) continue;
-    if (fs::is_regular_file(folder / entry) && has_digest(folder / entry, digest)) return folder / entry;
+  if (!is_sha256(digest)) return std::nullopt;
+  for (const fs::path& file : os::entries_of(folder_ / "files" / digest)) {
+    if (!name.empty() && file.filename() != name) continue;
+    if (fs::is_regular_file(file) && has_digest(file, digest)) return file;
     std::error_code read_only;
-    fs::remove(folder / entry, read_only);
+    fs::remove(file, read_only);
   }
   return std::nullopt;
 }
@@ -37,11 +36,9 @@ bool DownloadCache::has_origin(const std::string& digest, const std::string& url
 
 Strings DownloadCache::releases_with(const std::string& digest) const {
   Strings releases;
-  std::error_code none;
   if (!is_sha256(digest)) return releases;
-  for (const auto& origin : fs::directory_iterator(folder_ / "origins" / digest, none)) {
+  for (const auto& origin : os::entries_of(folder_ / "origins" / digest))
     releases.push_back(os::read_if_exists(origin).value_or(""));
-  }
   return releases;
 }
 

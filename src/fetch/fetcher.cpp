@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <unistd.h>
-#include <set>
 
 #include "fetch/apt.hpp"
 #include "fetch/download_cache.hpp"
@@ -54,6 +53,29 @@ bool names_version(const std::string& url, const std::string& version) {
 }
 
 }  // namespace
+
+Strings places_for(const std::vector<Mirror>& mirrors, const std::string& url, const std::string& name) {
+  // A mirror of https://host/ also serves the git repositories there.
+  std::string repository;
+  if (url.starts_with("git+")) repository = url.substr(4);
+  if (url.starts_with("git://")) repository = "https" + url.substr(3);
+
+  Strings places;
+  for (const auto& mirror : mirrors) {
+    const std::string& served = url.starts_with(mirror.prefix) ? url : repository;
+    for (const auto& replacement : mirror.replacements) {
+      const std::string base = replacement.starts_with('/') ? "file://" + percent_encode(replacement) : replacement;
+      if (mirror.prefix.empty()) {
+        if (!name.empty()) add_unique(places, base + (base.ends_with('/') ? "" : "/") + percent_encode(name));
+      } else if (served.starts_with(mirror.prefix)) {
+        const bool needs_mark = !repository.empty() && !Url(base).is_git();
+        add_unique(places, (needs_mark ? "git+" : "") + base + served.substr(mirror.prefix.size()));
+      }
+    }
+  }
+  add_unique(places, url);
+  return places;
+}
 
 struct Fetcher::Shared {
   Shared(const Settings& given, std::function<void(const std::string&)> tell, Impatience limits)
@@ -286,9 +308,8 @@ Fetcher::~Fetcher() = default;
 Fetched Fetcher::fetch(const Source& source) { return Job(*shared_, source).run(); }
 
 std::optional<std::string> Fetcher::pinned_digest(const Source& source) const {
-  Edition edition = shared_->edition(source.url, source.sha256, false);
-  if (edition.pinned_in.empty()) return std::nullopt;
-  return std::move(edition.sha256);
+  const Edition edition = shared_->edition(source.url, source.sha256, false);
+  return edition.pinned_in.empty() ? std::nullopt : std::optional(edition.sha256);
 }
 
 }  // namespace bld::fetch

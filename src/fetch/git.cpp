@@ -1,3 +1,5 @@
+#include "fetch/git.hpp"
+
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -5,7 +7,6 @@
 #include "fetch/guard.hpp"
 #include "fetch/request.hpp"
 #include "fetch/url.hpp"
-#include "os/process.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -54,60 +55,52 @@ GitSource parse_git_source(const Url& url) {
 
 class Checkout {
  public:
-  Checkout(fs::path folder, const Request& request, bool local)
-      : folder_(std::move(folder)),
-        seconds_(request.transfer.silence_seconds),
-        guarded_(!request.transfer.guard.empty()),
-        env_(os::current_environment()) {
-    fs::create_directories(folder_);
-    // Set when bld runs from a git hook; they would point git at the user's own repository.
-    for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
-                             "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"}) {
-      env_.erase(name);
-    }
-    env_["GIT_TERMINAL_PROMPT"] = "0";
-    env_["GIT_LFS_SKIP_SMUDGE"] = "1";
-    env_["GIT_ATTR_NOSYSTEM"] = "1";
+  // The user's settings may route and authenticate, but not change the files.
+  Checkout(const fs::path& folder, const Request& request, bool local)
+      : git_(folder, words("core.autocrlf=false core.eol=lf core.symlinks=true core.attributesFile=/dev/null "
+                           "core.fsmonitor=false maintenance.auto=false http.lowSpeedLimit=100 http.lowSpeedTime=120")),
+        transfer_(request.transfer) {
+    os::Environment& env = git_.env;
+    env["GIT_LFS_SKIP_SMUDGE"] = env["GIT_ATTR_NOSYSTEM"] = "1";
+    env["GIT_ALLOW_PROTOCOL"] = transfer_.guard.empty() ? "https:http:ssh:git" : "https:http";
     // A remote repository's submodules may not name folders of this machine.
-    env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:ssh:git:file" : "https:http:ssh:git";
-    if (!guarded_) return;
-    env_["GIT_ALLOW_PROTOCOL"] = local ? "https:http:file" : "https:http";
-    use_proxy(env_, request.transfer.guard);
-    env_.insert_or_assign("GIT_CONFIG_COUNT", "1");
-    env_.insert_or_assign("GIT_CONFIG_KEY_0", "http.proxy");
-    env_.insert_or_assign("GIT_CONFIG_VALUE_0", request.transfer.guard);
+    if (local) env["GIT_ALLOW_PROTOCOL"] += ":file";
+    if (transfer_.guard.empty()) return;
+    use_proxy(env, transfer_.guard);
+    env["GIT_CONFIG_COUNT"] = "1";
+    env["GIT_CONFIG_KEY_0"] = "http.proxy";
+    env["GIT_CONFIG_VALUE_0"] = transfer_.guard;
   }
 
   void check_out(const GitSource& source) {
-    must({"init", "-q", "--template="});
-    must({"remote", "add", "--", "origin", source.remote});
-    const std::string commit = fetch_commit(source);
-    must({"checkout", "-q", "--detach", commit, "--"});
+    git_.must({"init", "-q", "--template="});
+    git_.must({"remote", "add", "--", "origin", source.remote});
+    git_.must({"checkout", "-q", "--detach", fetch_commit(source), "--"});
   }
 
   void add_submodules() {
-    if (git({"submodule", "-q", "update", "--init", "--recursive", "--depth=1"}).ok()) return;
+    if (git_.run({"submodule", "-q", "update", "--init", "--recursive", "--depth=1"}).ok()) return;
     // Not every server hands out a single commit.
-    must({"submodule", "-q", "deinit", "--force", "--all"});
-    os::remove_tree(folder_ / ".git/modules");
-    must({"submodule", "-q", "update", "--init", "--recursive"});
+    git_.must({"submodule", "-q", "deinit", "--force", "--all"});
+    os::remove_tree(git_.cwd / ".git/modules");
+    git_.must({"submodule", "-q", "update", "--init", "--recursive"});
   }
 
   // A checkout has only pointers to the files that Git LFS holds.
   void add_large_files(bool submodules) const {
     Strings repositories{"."};
     if (submodules)
-      append(repositories, lines(must({"submodule", "-q", "foreach", "--recursive", "echo \"$displaypath\""})));
+      append(repositories, lines(git_.must({"submodule", "-q", "foreach", "--recursive", "echo \"$displaypath\""})));
     for (const auto& repository : repositories) {
       const Strings pointers = lfs_pointers(repository);
       if (pointers.empty()) continue;
       // It goes to the loopback address without asking a proxy.
-      if (guarded_)
+      if (!transfer_.guard.empty())
         throw Error::failure(
             fmt::format("Git LFS holds {}, and the bot takes such files only from the base's sources", pointers[0]));
-      const os::Result pull = git({"-C", repository, "-c", "filter.lfs.process=git-lfs filter-process", "-c",
-                                   "filter.lfs.clean=git-lfs clean -- %f", "-c", "lfs.fetchinclude=", "-c",
-                                   "lfs.fetchexclude=", "lfs", "pull"});
+      const os::Result pull = git_.run({"-C", repository, "-c", "filter.lfs.process=git-lfs filter-process", "-c",
+                                        "filter.lfs.clean=git-lfs clean -- %f", "-c", "lfs.fetchinclude=", "-c",
+                                        "lfs.fetchexclude=", "lfs", "pull"});
       const Strings left = lfs_pointers(repository);
       if (left.empty()) continue;
       throw Error::failure(fmt::format("Git LFS holds {}{}, and {}", left[0], left.size() > 1 ? " and other files" : "",
@@ -118,30 +111,12 @@ class Checkout {
   }
 
  private:
-  os::Result git(const Strings& arguments, double timeout = 0) const {
-    // The user's settings may route and authenticate, but not change the files.
-    Strings argv{"git"};
-    for (const char* setting : {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.hooksPath=/dev/null",
-                                "core.attributesFile=/dev/null", "core.fsmonitor=false", "gc.auto=0",
-                                "maintenance.auto=false", "http.lowSpeedLimit=100", "http.lowSpeedTime=120"}) {
-      append(argv, {"-c", setting});
-    }
-    append(argv, arguments);
-    return os::run({.argv = argv, .env = env_, .cwd = folder_, .timeout_seconds = timeout});
-  }
-
-  std::string must(const Strings& arguments, double timeout = 0) const {
-    const os::Result result = git(arguments, timeout);
-    if (result.timed_out) throw TimedOut(fmt::format("no answer for {} s", timeout));
-    if (!result.ok()) throw Error::failure(fmt::format("git {} failed: {}", arguments[0], trim(result.err)));
-    return result.out;
-  }
-
   // A file that merely looks like a pointer has no such attribute.
   Strings lfs_pointers(const fs::path& repository) const {
     Strings pointers;
-    for (const auto& name : words(must({"-C", repository, "ls-files", "-z", "--", ":(attr:filter=lfs)"}), {"\0", 1})) {
-      const fs::path file = folder_ / repository / name;
+    for (const auto& name :
+         words(git_.must({"-C", repository, "ls-files", "-z", "--", ":(attr:filter=lfs)"}), {"\0", 1})) {
+      const fs::path file = git_.cwd / repository / name;
       if (fs::is_regular_file(fs::symlink_status(file)) &&
           os::MappedFile(file).bytes().starts_with("version https://git-lfs")) {
         pointers.push_back((repository / name).lexically_normal());
@@ -151,7 +126,7 @@ class Checkout {
   }
 
   std::string commit_of(const std::string& revision) const {
-    return std::string(trim(git({"rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}"}).out));
+    return std::string(trim(git_.run({"rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}"}).out));
   }
 
   std::string fetch_commit(const GitSource& source) const {
@@ -159,7 +134,8 @@ class Checkout {
     Strings names{"refs/tags/" + source.ref};
     if (source.ref == "HEAD") names = {branch, source.branch.empty() ? "HEAD" : "refs/tags/" + source.branch};
     // git has no timeout for connecting, so this short question is the one with a limit.
-    const Strings offered = words(must({"ls-remote", "--", "origin", branch, names.back()}, seconds_));
+    const Strings offered =
+        words(git_.must({"ls-remote", "--", "origin", branch, names.back()}, transfer_.silence_seconds));
     const auto found = std::find_first_of(names.begin(), names.end(), offered.begin(), offered.end());
     if (found == names.end() && source.ref == "HEAD") {
       throw Error::failure(fmt::format("the repository has no branch or tag '{}'", branch.substr(11)));
@@ -167,15 +143,13 @@ class Checkout {
     const std::string wanted = found != names.end() ? *found : source.ref;
     const bool whole_id =
         source.ref.size() == 40 && source.ref.find_first_not_of("0123456789abcdef") == std::string::npos;
-    if ((found != names.end() || whole_id) && git({"fetch", "-q", "--depth=1", "--", "origin", wanted}).ok()) {
-      return commit_of("FETCH_HEAD");
-    }
-    if (found != names.end()) {
-      must({"fetch", "-q", "--", "origin", wanted});
-      return commit_of("FETCH_HEAD");
-    }
+    const bool is_named = found != names.end();
+    const bool shallow = (is_named || whole_id) && git_.run({"fetch", "-q", "--depth=1", "--", "origin", wanted}).ok();
+    if (is_named && !shallow) git_.must({"fetch", "-q", "--", "origin", wanted});
+    if (is_named || shallow) return commit_of("FETCH_HEAD");
     // An abbreviated commit can only be looked for in the history.
-    must({"fetch", "-q", "--tags", "--", "origin", contains(offered, branch) ? branch : "refs/heads/*:refs/all/*"});
+    git_.must(
+        {"fetch", "-q", "--tags", "--", "origin", contains(offered, branch) ? branch : "refs/heads/*:refs/all/*"});
     std::string commit = commit_of(source.ref);
     if (commit.empty()) {
       throw Error::failure(fmt::format("there is no tag '{}', nor such a commit on '{}'", source.ref, source.branch));
@@ -183,10 +157,8 @@ class Checkout {
     return commit;
   }
 
-  fs::path folder_;
-  double seconds_;
-  bool guarded_;
-  os::Environment env_;
+  Git git_;
+  const TransferOptions& transfer_;
 };
 
 // The pattern is that of `find -path`: "./src/*".
@@ -201,6 +173,28 @@ void keep_only(const fs::path& folder, const std::string& pattern) {
 }
 
 }  // namespace
+
+Git::Git(const fs::path& folder, const Strings& settings) : cwd(folder) {
+  for (const auto& setting : settings) append(argv, {"-c", setting});
+  // These are set when bld runs from a git hook, and would point git at the user's own repository.
+  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+                           "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"})
+    env.erase(name);
+  env["GIT_TERMINAL_PROMPT"] = "0";
+}
+
+os::Result Git::run(const Strings& arguments, double timeout) const {
+  Strings all = argv;
+  append(all, arguments);
+  return os::run({.argv = all, .env = env, .cwd = cwd, .timeout_seconds = timeout > 0 ? timeout : usual_timeout});
+}
+
+std::string Git::must(const Strings& arguments, double timeout) const {
+  const os::Result result = run(arguments, timeout);
+  if (result.timed_out) throw TimedOut(fmt::format("no answer for {} s", timeout > 0 ? timeout : usual_timeout));
+  if (!result.ok()) throw Error::failure(fmt::format("git {} failed: {}", arguments[0], trim(result.err)));
+  return result.out;
+}
 
 fs::path fetch_git(const Request& request) {
   const Url url(request.url);

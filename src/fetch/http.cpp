@@ -16,14 +16,39 @@ namespace bld::fetch {
 namespace {
 
 using Outcome = Transfer::Outcome;
-using Curl = std::unique_ptr<CURL, void (*)(CURL*)>;
 
-// A handle with what every request of ours has in common. libcurl reads the proxy variables itself.
-Curl make_curl(const std::string& url, const TransferOptions& options) {
+int stop_if_interrupted(void* /*data*/, curl_off_t /*total*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
+                        curl_off_t /*sent*/) {
+  return os::interrupt_signal();
+}
+
+size_t keep_text(char* bytes, size_t /*one*/, size_t count, void* text) {
+  constexpr size_t kLargestAnswer = size_t{64} << 20U;
+  return static_cast<std::string*>(text)->append(bytes, count).size() > kLargestAnswer ? 0 : count;
+}
+
+// One request. Unless its maker sets other callbacks, it keeps the answer in memory. libcurl reads the proxy variables
+// itself, and holds pointers into this object.
+struct Call {
+  Call(const std::string& url, const TransferOptions& options);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { curl_easy_cleanup(curl); }
+
+  void perform(const Strings& headers);
+  std::string problem() const { return without_credentials(detail[0] != 0 ? detail.data() : curl_easy_strerror(code)); }
+
+  CURL* curl = nullptr;
+  CURLcode code = CURLE_OK;
+  Answer answer;
+  std::string head;
+  std::array<char, CURL_ERROR_SIZE> detail{};
+};
+
+Call::Call(const std::string& url, const TransferOptions& options) {
   // Before libcurl 7.84, its first use is not safe between threads.
   [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  Curl handle(curl_easy_init(), curl_easy_cleanup);
-  CURL* curl = handle.get();
+  curl = curl_easy_init();
   if (curl == nullptr) throw Error::failure("cannot start libcurl");
   curl_easy_setopt(curl, CURLOPT_URL, replace_all(url, " ", "%20").c_str());
 #if LIBCURL_VERSION_NUM >= 0x075700
@@ -36,12 +61,12 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS, kRemote | CURLPROTO_FILE);
   curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS, kRemote);
 #endif
-  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
   // Some servers redirect until their cookie comes back. The empty name keeps cookies in this handle, and reads no
   // file.
   curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
-  curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  // The body of S3's error tells its cause.
+  curl_easy_setopt(curl, CURLOPT_FAILONERROR, options.s3.throttle ? 0L : 1L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "bld");
@@ -64,18 +89,28 @@ Curl make_curl(const std::string& url, const TransferOptions& options) {
     curl_easy_setopt(curl, CURLOPT_PASSWORD, options.s3.secret.c_str());
     curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
   }
-  if (options.s3.throttle) {
-    // A session token would go along, and the body of an error tells its cause.
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
-    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 0L);
-  }
-  return handle;
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, keep_text);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &head);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_text);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
-std::unique_ptr<curl_slist, void (*)(curl_slist*)> header_list(const Strings& headers) {
+void Call::perform(const Strings& headers) {
   curl_slist* list = nullptr;
   for (const auto& header : headers) list = curl_slist_append(list, header.c_str());
-  return {list, curl_slist_free_all};
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
+  code = curl_easy_perform(curl);
+  curl_slist_free_all(list);
+  os::throw_if_interrupted();
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
+  for (const auto& line : lines(head)) {
+    // The headers of a redirect or of a proxy are not the answer's.
+    if (line.starts_with("HTTP/")) answer.headers.clear();
+    answer.headers[to_lower(line.substr(0, line.find(':')))] = trim(line.substr(line.find(':') + 1));
+  }
 }
 
 bool is_passing_trouble(CURLcode code, long status) {
@@ -83,40 +118,6 @@ bool is_passing_trouble(CURLcode code, long status) {
   return contains(std::array{CURLE_PARTIAL_FILE, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING, CURLE_HTTP2,
                              CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR},
                   code);
-}
-
-int stop_if_interrupted(void* /*data*/, curl_off_t /*total*/, curl_off_t /*received*/, curl_off_t /*to_send*/,
-                        curl_off_t /*sent*/) {
-  return os::interrupt_signal();
-}
-
-size_t keep_text(char* bytes, size_t /*one*/, size_t count, void* text) {
-  constexpr size_t kLargestAnswer = size_t{64} << 20U;
-  return static_cast<std::string*>(text)->append(bytes, count).size() > kLargestAnswer ? 0 : count;
-}
-
-// For a request whose answer is small.
-std::pair<CURLcode, Answer> perform(CURL* curl, const Strings& header_lines) {
-  const auto headers = header_list(header_lines);
-  std::array<char, CURL_ERROR_SIZE> detail{};
-  Answer answer;
-  std::string head;
-  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 0L);
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_text);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer.body);
-  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &head);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  const CURLcode code = curl_easy_perform(curl);
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
-  os::throw_if_interrupted();
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
-  if (code != CURLE_OK) answer.body = without_credentials(detail[0] != '\0' ? detail.data() : curl_easy_strerror(code));
-  for (const auto& line : lines(head))
-    answer.headers[to_lower(line.substr(0, line.find(':')))] = trim(line.substr(line.find(':') + 1));
-  return {code, std::move(answer)};
 }
 
 constexpr int kMostSlowDowns = 12;
@@ -149,97 +150,93 @@ class Download {
     std::uint64_t furthest = 0;
     for (int failures = 0, slow_downs = 0, requests = 1;; ++requests) {
       const bool resuming = size_ > 0;
-      Transfer result = request();
-      if (has_slowed_down(options_, refusal_, slow_downs)) continue;
-      if (resuming && (code_ == CURLE_RANGE_ERROR || code_ == CURLE_FTP_COULDNT_USE_REST || status_ == 416)) {
+      Call call(url_, options_);
+      Transfer result = request(call);
+      const long status = call.answer.status;
+      if (has_slowed_down(options_, call.answer, slow_downs)) continue;
+      if (resuming && (call.code == CURLE_RANGE_ERROR || call.code == CURLE_FTP_COULDNT_USE_REST || status == 416)) {
         if (::ftruncate(fd_.get(), 0) != 0) throw Error::system("cannot write " + file_.string());
         size_ = 0;
         continue;
       }
-      if (result.ok() || !may_pass()) return result;
+      const bool may_pass =
+          result.outcome == Outcome::kTimedOut ? size_ > start_ && !drips() : is_passing_trouble(call.code, status);
+      if (result.ok() || !may_pass) return result;
       if (size_ <= furthest) ++failures;
       furthest = std::max(furthest, size_);
       if (failures >= options_.attempts || requests >= kMaxRequests) return result;
-      os::pause_for(std::max(0.3 * failures * failures, std::min(retry_after_, options_.silence_seconds)));
+      curl_off_t asked = 0;
+      curl_easy_getinfo(call.curl, CURLINFO_RETRY_AFTER, &asked);
+      os::pause_for(
+          std::max(0.3 * failures * failures, std::min(static_cast<double>(asked), options_.silence_seconds)));
     }
   }
 
  private:
-  Transfer request() {
-    const Curl handle = make_curl(url_, options_);
-    CURL* curl = handle.get();
-    std::array<char, CURL_ERROR_SIZE> detail{};
+  Transfer request(Call& call) {
+    CURL* curl = call.curl;
     // With If-Range, a file that changed meanwhile comes whole, and two versions are never spliced.
-    Strings header_lines = options_.headers;
-    if (size_ > 0 && !version_.empty()) header_lines.push_back("If-Range: " + version_);
-    const auto headers = header_list(header_lines);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
-    if (!options_.s3.throttle)
+    Strings headers = options_.headers;
+    if (size_ > 0 && !version_.empty()) headers.push_back("If-Range: " + version_);
+    // S3's session token would go along with a redirect, and its errors have a body of their own size.
+    if (!options_.s3.throttle) {
+      curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
       curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options_.max_bytes));
+    }
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(size_));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
-    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
-    curl_easy_setopt(curl, CURLOPT_HEADERDATA, this);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     start_ = mark_ = size_;
-    refusal_ = {};
+    call_ = &call;
     throttled(options_, [&] {
       silence_ = {};
-      code_ = curl_easy_perform(curl);
+      call.perform(headers);
     });
-    os::throw_if_interrupted();
     if (write_error_) std::rethrow_exception(write_error_);
 
-    char* final_url = nullptr;
-    curl_off_t retry_after = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status_);
+    Answer& answer = call.answer;
+    if (start_ == 0) version_ = answer.header(answer.header("etag").starts_with('"') ? "etag" : "last-modified");
     // A proxy's refusal comes before any answer of the server.
     if (long refusal = 0; curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &refusal) == CURLE_OK && refusal >= 400)
-      status_ = refusal;
-    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-    retry_after_ = static_cast<double>(retry_after);
-    if (refusal_.status != 0) {
-      code_ = CURLE_HTTP_RETURNED_ERROR;
-      return s3_failure(refusal_, true);
+      answer.status = refusal;
+    if (options_.s3.throttle && answer.status >= 300) {
+      call.code = CURLE_HTTP_RETURNED_ERROR;
+      return s3_failure(answer, true);
     }
-    return {outcome(), problem(detail.data()), final_url != nullptr ? final_url : url_};
+    char* final_url = nullptr;
+    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
+    return {outcome(call.code, answer.status), problem(call.code, answer.status),
+            final_url != nullptr ? final_url : url_};
   }
 
-  bool too_large() const { return code_ == CURLE_FILESIZE_EXCEEDED || size_ > options_.max_bytes; }
-
-  Outcome outcome() const {
-    if (code_ == CURLE_OK) return Outcome::kDone;
-    if (code_ == CURLE_OPERATION_TIMEDOUT || code_ == CURLE_ABORTED_BY_CALLBACK) return Outcome::kTimedOut;
-    const bool has_no_file = code_ == CURLE_REMOTE_FILE_NOT_FOUND || code_ == CURLE_FILE_COULDNT_READ_FILE;
-    return has_no_file || status_ == 404 || status_ == 410 ? Outcome::kMissing : Outcome::kFailed;
+  static Outcome outcome(CURLcode code, long status) {
+    if (code == CURLE_OK) return Outcome::kDone;
+    if (code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK) return Outcome::kTimedOut;
+    const bool has_no_file = code == CURLE_REMOTE_FILE_NOT_FOUND || code == CURLE_FILE_COULDNT_READ_FILE;
+    return has_no_file || status == 404 || status == 410 ? Outcome::kMissing : Outcome::kFailed;
   }
 
-  std::string problem(const std::string& detail) const {
-    if (code_ == CURLE_OK) return "";
-    if (too_large()) return too_large_problem(options_);
-    if (code_ == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered HTTP {}", status_);
-    if (code_ == CURLE_ABORTED_BY_CALLBACK && drips())
+  std::string problem(CURLcode code, long status) const {
+    if (code == CURLE_OK) return "";
+    if (code == CURLE_FILESIZE_EXCEEDED || size_ > options_.max_bytes) return too_large_problem(options_);
+    if (code == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered HTTP {}", status);
+    if (code == CURLE_ABORTED_BY_CALLBACK && drips())
       return fmt::format("the server sent less than 1 kB a second for {} s", options_.silence_seconds);
-    if (code_ == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
-    if (code_ == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
-    if (code_ == CURLE_UNSUPPORTED_PROTOCOL && status_ / 100 == 3) return "it redirects to a scheme that is refused";
-    return without_credentials(detail.empty() ? curl_easy_strerror(code_) : detail);
+    if (code == CURLE_ABORTED_BY_CALLBACK) return fmt::format("no answer for {} s", options_.silence_seconds);
+    if (code == CURLE_PARTIAL_FILE) return "it was cut short after " + format_bytes(size_);
+    if (code == CURLE_UNSUPPORTED_PROTOCOL && status / 100 == 3) return "it redirects to a scheme that is refused";
+    return call_->problem();
   }
 
   bool drips() const { return size_ > mark_ && last_byte_.seconds() < options_.silence_seconds / 2; }
 
-  bool may_pass() const {
-    return outcome() == Outcome::kTimedOut ? size_ > start_ && !drips() : is_passing_trouble(code_, status_);
-  }
-
   static size_t on_body(char* bytes, size_t /*one*/, size_t count, void* data) {
     auto& self = *static_cast<Download*>(data);
-    if (self.refusal_.status != 0) return keep_text(bytes, 1, count, &self.refusal_.body);
+    long status = 0;
+    curl_easy_getinfo(self.call_->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (self.options_.s3.throttle && status >= 300) return keep_text(bytes, 1, count, &self.call_->answer.body);
     self.last_byte_ = {};
     self.size_ += count;
     if (static_cast<double>(self.size_ - self.mark_) >= kLeastBytesPerSecond * self.options_.silence_seconds) {
@@ -252,24 +249,6 @@ class Download {
     } catch (const Error&) {
       self.write_error_ = std::current_exception();
       return 0;
-    }
-    return count;
-  }
-
-  static size_t on_header(char* bytes, size_t /*one*/, size_t count, void* data) {
-    auto& self = *static_cast<Download*>(data);
-    const std::string_view line(bytes, count);
-    const std::string name = to_lower(line.substr(0, line.find(':')));
-    const std::string_view value = trim(line.substr(line.find(':') + 1));
-    if (self.options_.s3.throttle && line.starts_with("HTTP/")) {
-      const long status = std::strtol(std::string(line.substr(std::min(line.find(' '), count))).c_str(), nullptr, 10);
-      self.refusal_ = {status >= 300 ? status : 0};
-    }
-    if (self.refusal_.status != 0) self.refusal_.headers[name] = value;
-    if (self.size_ > 0) return count;
-    if (line.starts_with("HTTP/")) self.version_.clear();
-    if ((name == "etag" && value.starts_with('"')) || (name == "last-modified" && self.version_.empty())) {
-      self.version_ = value;
     }
     return count;
   }
@@ -291,11 +270,8 @@ class Download {
   std::uint64_t size_ = 0;
   std::uint64_t start_ = 0;  // size_ when this request began
   std::string version_;      // ETag or Last-Modified of what we have
-  CURLcode code_ = CURLE_OK;
-  long status_ = 0;
-  Answer refusal_;  // of S3
-  double retry_after_ = 0;
-  os::Stopwatch silence_;  // since size_ was mark_
+  Call* call_ = nullptr;     // the request under way
+  os::Stopwatch silence_;    // since size_ was mark_
   std::uint64_t mark_ = 0;
   os::Stopwatch last_byte_;
   os::Stopwatch last_report_;
@@ -336,39 +312,38 @@ Transfer upload(const std::string& url, const fs::path& file, const TransferOpti
   for (int attempt = 1, slow_downs = 0;; ++attempt) {
     const std::unique_ptr<FILE, int (*)(FILE*)> input(std::fopen(file.c_str(), "rbe"), std::fclose);
     if (!input) throw Error::system("cannot open " + file.string());
-    const Curl handle = make_curl(url, options);
-    CURL* curl = handle.get();
+    Call call(url, options);
+    CURL* curl = call.curl;
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_READDATA, input.get());
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(fs::file_size(file)));
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, kLeastBytesPerSecond);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(options.silence_seconds));
-    CURLcode code = CURLE_OK;
-    Answer answer;
-    throttled(options, [&] { std::tie(code, answer) = perform(curl, options.headers); });
-    if (code == CURLE_OK && answer.status / 100 == 2) return {Outcome::kDone, "", url};
+    throttled(options, [&] { call.perform(options.headers); });
+    const Answer& answer = call.answer;
+    if (call.code == CURLE_OK && answer.ok()) return {Outcome::kDone, "", url};
     if (has_slowed_down(options, answer, slow_downs)) continue;
+    const bool refused = answer.status >= 300;
     if (attempt >= options.attempts ||
-        !is_passing_trouble(answer.status >= 300 ? CURLE_HTTP_RETURNED_ERROR : code, answer.status)) {
-      if (options.s3.throttle && answer.status >= 300) return s3_failure(answer, false);
-      return {Outcome::kFailed,
-              answer.status >= 300 ? fmt::format("the server answered HTTP {}", answer.status) : answer.body, url};
+        !is_passing_trouble(refused ? CURLE_HTTP_RETURNED_ERROR : call.code, answer.status)) {
+      if (options.s3.throttle && refused) return s3_failure(answer, false);
+      return {Outcome::kFailed, refused ? fmt::format("the server answered HTTP {}", answer.status) : call.problem(),
+              url};
     }
     os::pause_for(0.3 * attempt * attempt);
   }
 }
 
 Answer exchange(const std::string& method, const std::string& url, const Strings& headers, const std::string& body) {
-  const Curl handle = make_curl(url, {});
-  CURL* curl = handle.get();
+  Call call(url, {});
+  CURL* curl = call.curl;
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method.c_str());
   if (!body.empty()) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 0L);
   curl_easy_setopt(curl, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_IGNORED));
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
-  auto [code, answer] = perform(curl, headers);
-  if (code != CURLE_OK) answer.status = 0;
-  return answer;
+  call.perform(headers);
+  return call.code == CURLE_OK ? call.answer : Answer{0, call.problem()};
 }
 
 std::string resolve_link(const std::string& base, const std::string& link) {

@@ -48,6 +48,10 @@ struct Answer {
   long status = 0;  // 0: none came, and the body says why
   std::string body;
   std::map<std::string, std::string> headers;  // names in lower case
+
+  bool ok() const { return status / 100 == 2; }
+  // Empty if absent.
+  std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
 
 // One request to an API. It follows no redirect, and sends no credentials but those in `headers`.

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/hash.hpp"
 #include "fetch/url.hpp"
 #include "model/json.hpp"
 #include "os/lock.hpp"

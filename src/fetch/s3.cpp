@@ -25,8 +25,8 @@ Transfer s3_failure(const Answer& answer, bool reading) {
   std::string text = fmt::format("the server answered HTTP {}{}", answer.status, code.empty() ? "" : " (" + code + ")");
   // Who may not list a bucket is not told that a key is missing.
   if (reading && (answer.status == 404 || code == "AccessDenied")) return {Transfer::Outcome::kMissing, text};
-  const auto header = answer.headers.find("x-amz-bucket-region");
-  const std::string region = header != answer.headers.end() ? header->second : element_of(answer, "Region");
+  std::string region = answer.header("x-amz-bucket-region");
+  if (region.empty()) region = element_of(answer, "Region");
   const std::string endpoint = element_of(answer, "Endpoint");
   if ((answer.status / 100 == 3 || code == "AuthorizationHeaderMalformed") && !(region + endpoint).empty()) {
     text += region.empty()

@@ -22,11 +22,7 @@ using Times = std::array<timespec, 2>;
 class Unpacker {
  public:
   Unpacker(const fs::path& archive, fs::path folder, const UnpackLimits& limits, bool layer)
-      : archive_(archive),
-        reader_(archive, ArchiveReader::Mode::kMembers),
-        top_(std::move(folder)),
-        tally_(limits),
-        layer_(layer) {}
+      : archive_(archive), top_(std::move(folder)), tally_(limits), layer_(layer) {}
 
   void run() {
     bool looked_ahead = false;
@@ -195,7 +191,7 @@ class Unpacker {
   }
 
   const fs::path& archive_;
-  ArchiveReader reader_;
+  ArchiveReader reader_{archive_, ArchiveReader::Mode::kMembers};
   fs::path top_;
   Tally tally_;
   bool layer_;

@@ -1,7 +1,5 @@
 #include "fetch/url.hpp"
 
-#include <cctype>
-
 #include <curl/curl.h>
 #include <memory>
 

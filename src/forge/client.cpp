@@ -39,31 +39,10 @@ double limit_seconds(const Reply& reply, int earlier_limits) {
 
 }  // namespace
 
-std::string Reply::header(const std::string& name) const {
-  const auto found = headers.find(name);
-  return found == headers.end() ? "" : found->second;
-}
-
-std::string Reply::next_query() const {
-  for (const auto& link : split(header("link"), '<')) {
-    const size_t start = link.find('?');
-    const size_t end = link.find('>');
-    if (start < end && has_text(link, "rel=\"next\"")) return link.substr(start, end - start);
-  }
-  return "";
-}
-
 double seconds_before_write(const std::vector<double>& ages) {
   const auto nth_latest = [&](size_t number) { return number <= ages.size() ? ages[ages.size() - number] : kHour; };
   return std::max({0.0, nth_latest(kWritesInABurst) < 60 ? 1 - nth_latest(1) : 0, kHour - nth_latest(kWritesInAnHour)});
 }
-
-Client::Client(std::string api, std::string token, fs::path token_file, bool paced, Say say)
-    : api_(std::move(api)),
-      tokens_{std::move(token)},
-      token_file_(std::move(token_file)),
-      paced_(paced),
-      say_(std::move(say)) {}
 
 std::string Client::without_token(std::string_view text) const {
   std::string clean(text);
@@ -73,18 +52,9 @@ std::string Client::without_token(std::string_view text) const {
 
 const std::string& Client::token() {
   // The file may be empty or gone while it is being replaced.
-  const Strings found = words(token_file_.empty() ? "" : os::read_if_exists(token_file_).value_or(""));
+  const Strings found = words(access_.token_file.empty() ? "" : os::read_if_exists(access_.token_file).value_or(""));
   if (found.size() == 1 && found[0] != tokens_.back()) tokens_.push_back(found[0]);
   return tokens_.back();
-}
-
-Reply Client::exchange(const std::string& method, const std::string& url, const std::string& body) const {
-  Strings lines{"Authorization: Bearer " + tokens_.back(), "Accept: application/vnd.github+json, application/json",
-                "Content-Type: application/json", kApiVersion, "Expect:"};
-  if (const auto old = known_.find(url); method == "GET" && old != known_.end()) {
-    lines.push_back("If-None-Match: " + old->second.header("etag"));
-  }
-  return {fetch::exchange(method, url, lines, body)};
 }
 
 void Client::pace() {
@@ -98,11 +68,14 @@ void Client::pace() {
 }
 
 Reply Client::send(const std::string& method, const std::string& path, const std::string& body) {
-  std::string url = api_ + path;
-  if (paced_ && method != "GET") pace();
+  std::string url = access_.api + path;
+  // Only GitHub limits writes.
+  if (!access_.gitea && method != "GET") pace();
   for (int requests = 1, failures = 0, limits = 0;; ++requests) {
-    token();
-    Reply reply = exchange(method, url, body);
+    Strings headers{"Authorization: Bearer " + token(), "Accept: application/vnd.github+json, application/json",
+                    "Content-Type: application/json", kApiVersion, "Expect:"};
+    if (method == "GET" && known_.contains(url)) headers.push_back("If-None-Match: " + known_.at(url).header("etag"));
+    Reply reply = fetch::exchange(method, url, headers, body);
     if (reply.status == 304 && known_.contains(url)) return known_.at(url);
     if (method == "GET" && reply.ok() && !reply.header("etag").empty()) {
       if (known_.size() >= kRepliesKept) known_.clear();
@@ -121,7 +94,7 @@ Reply Client::send(const std::string& method, const std::string& path, const std
     if (requests == kMostRequests) return reply;
     if (reply.status / 100 == 3) {
       url = fetch::resolve_link(url, reply.header("location"));
-      if (url.starts_with(api_ + "/")) continue;
+      if (url.starts_with(access_.api + "/")) continue;
       throw Error::failure(
           without_token(fmt::format("{} {} is redirected to '{}', which is outside the API", method, path, url)))
           .hint("if the forge has moved, change --api");

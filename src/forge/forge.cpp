@@ -62,6 +62,16 @@ std::string object_text(const std::map<std::string, std::string>& fields) {
   return dump_json(std::move(object), -1);
 }
 
+// The query of the Link header's next page, from its "?" on. Empty on the last page.
+std::string next_query(const Reply& reply) {
+  for (const auto& link : split(reply.header("link"), '<')) {
+    const size_t start = link.find('?');
+    const size_t end = link.find('>');
+    if (start < end && has_text(link, "rel=\"next\"")) return link.substr(start, end - start);
+  }
+  return "";
+}
+
 bool is_hidden(const Reply& reply) { return reply.status == 403 || reply.status == 404; }
 
 }  // namespace
@@ -75,12 +85,6 @@ Id number_at(const Json& value, const char* pointer) {
   const Json& found = value_at(value, pointer);
   return found.is_number_integer() ? found.get<Id>() : 0;
 }
-
-Forge::Forge(Access access, const Say& say)
-    : access_(std::move(access)),
-      repo_("/repos/" + access_.repository),
-      say_(say),
-      client_(access_.api, access_.token, access_.token_file, !access_.gitea, say) {}
 
 Json Forge::accepted(const Reply& reply, const std::string& request) const {
   if (reply.ok()) return reply.body.empty() ? Json() : parse_json(without_token(reply.body), request);
@@ -100,7 +104,12 @@ Json Forge::accepted(const Reply& reply, const std::string& request) const {
 }
 
 Json Forge::call(const std::string& method, const std::string& path, const std::string& body) {
-  return accepted(client_.send(method, path, body), method + " " + path);
+  return accepted(client_.send(method, repo_ + path, body), method + " " + repo_ + path);
+}
+
+void Forge::remove(const std::string& path) {
+  const Reply reply = client_.send("DELETE", repo_ + path);
+  if (reply.status != 404) accepted(reply, "DELETE " + repo_ + path);
 }
 
 // GitHub links to the next page. Some lists of Gitea do not, and some ignore the page: there we ask until nothing is
@@ -111,14 +120,14 @@ std::map<Id, Json> Forge::list(const std::string& path) {
   std::string query = fmt::format("?per_page={}", kPageSize);
   for (int page = 1; !query.empty(); ++page) {
     if (access_.gitea) query = fmt::format("?limit=50&page={}", page);
-    const Reply reply = client_.send("GET", path + query);
-    const Json more = accepted(reply, "GET " + path);
-    if (!more.is_array() && !more.is_null()) throw Error::failure(fmt::format("GET {}: the answer is no list", path));
+    const Reply reply = client_.send("GET", repo_ + path + query);
+    const Json more = accepted(reply, "GET " + repo_ + path);
+    if (!more.is_array() && !more.is_null()) throw Error::failure("GET " + repo_ + path + ": the answer is no list");
     const size_t before = items.size();
     for (const Json& item : more) items[id_of(item)] = item;
     if (items.size() == before) break;
     if (access_.gitea) continue;
-    query = reply.next_query();
+    query = next_query(reply);
     // A full page stays the same when the next one appears, so its remembered links do not tell.
     if (query.empty() && more.size() == kPageSize) query = fmt::format("?per_page={}&page={}", kPageSize, page + 1);
   }
@@ -134,14 +143,14 @@ std::string Forge::login() {
 
 std::vector<Id> Forge::open_pulls() {
   std::vector<Id> numbers;
-  for (const auto& item : list(repo_ + "/pulls")) {
+  for (const auto& item : list("/pulls")) {
     if (text_at(item.second, "/state") == "open") numbers.push_back(number_at(item.second, "/number"));
   }
   return numbers;
 }
 
 Pull Forge::pull(Id number) {
-  Pull pull = read_pull(call("GET", fmt::format("{}/pulls/{}", repo_, number)));
+  Pull pull = read_pull(call("GET", fmt::format("/pulls/{}", number)));
   pull.number = number;
   if (!is_commit(pull.head)) throw Error::failure(fmt::format("the forge names no commit for pull request {}", number));
   return pull;
@@ -150,7 +159,7 @@ Pull Forge::pull(Id number) {
 std::vector<Pull> Forge::lately_merged() {
   const char* order = access_.gitea ? "sort=recentupdate&limit=30" : "sort=updated&direction=desc&per_page=30";
   std::vector<Pull> pulls;
-  for (const Json& item : call("GET", fmt::format("{}/pulls?state=closed&{}", repo_, order))) {
+  for (const Json& item : call("GET", fmt::format("/pulls?state=closed&{}", order))) {
     if (Pull pull = read_pull(item); !pull.merge_commit.empty()) pulls.push_back(std::move(pull));
   }
   return pulls;
@@ -160,7 +169,7 @@ Id Forge::pull_from(const std::string& branch) {
   const std::string query = access_.gitea
                                 ? "sort=newest&limit=50"
                                 : "head=" + split(access_.repository, '/')[0] + ":" + fetch::percent_encode(branch);
-  for (const Json& item : call("GET", fmt::format("{}/pulls?state=all&{}", repo_, query))) {
+  for (const Json& item : call("GET", fmt::format("/pulls?state=all&{}", query))) {
     const Pull pull = read_pull(item);
     if (pull.head_branch == branch && to_lower(pull.head_repository) == to_lower(access_.repository))
       return pull.number;
@@ -171,21 +180,20 @@ Id Forge::pull_from(const std::string& branch) {
 Id Forge::open_pull(const std::string& branch, const std::string& base, const std::string& title,
                     const std::string& body) {
   return number_at(
-      call("POST", repo_ + "/pulls", object_text({{"head", branch}, {"base", base}, {"title", title}, {"body", body}})),
+      call("POST", "/pulls", object_text({{"head", branch}, {"base", base}, {"title", title}, {"body", body}})),
       "/number");
 }
 
 Strings Forge::subjects(Id number) {
   Strings all;
-  for (const auto& item : list(fmt::format("{}/pulls/{}/commits", repo_, number)))
+  for (const auto& item : list(fmt::format("/pulls/{}/commits", number)))
     all.push_back(split(text_at(item.second, "/commit/message"), '\n')[0]);
   return all;
 }
 
 std::string Forge::labeller(Id number, const std::string& label) {
   std::string login;
-  for (const auto& [id, item] :
-       list(fmt::format("{}/issues/{}/{}", repo_, number, access_.gitea ? "timeline" : "events"))) {
+  for (const auto& [id, item] : list(fmt::format("/issues/{}/{}", number, access_.gitea ? "timeline" : "events"))) {
     const bool adds = access_.gitea ? text_at(item, "/type") == "label" && text_at(item, "/body") == "1"
                                     : text_at(item, "/event") == "labeled";
     if (adds && text_at(item, "/label/name") == label)
@@ -196,15 +204,13 @@ std::string Forge::labeller(Id number, const std::string& label) {
 
 std::vector<Comment> Forge::comments(Id number) {
   std::vector<Comment> all;
-  for (const auto& item : list(fmt::format("{}/issues/{}/comments", repo_, number))) {
-    all.push_back(read_comment(item.second));
-  }
+  for (const auto& item : list(fmt::format("/issues/{}/comments", number))) all.push_back(read_comment(item.second));
   return all;
 }
 
 std::vector<Status> Forge::statuses(const std::string& commit) {
   std::vector<Status> all;
-  for (const auto& [id, item] : list(fmt::format("{}/commits/{}/statuses", repo_, commit))) {
+  for (const auto& [id, item] : list(fmt::format("/commits/{}/statuses", commit))) {
     all.push_back({id, to_lower(text_at(item, "/creator/login")), text_at(item, access_.gitea ? "/status" : "/state"),
                    text_at(item, "/context"), text_at(item, "/description")});
   }
@@ -214,7 +220,7 @@ std::vector<Status> Forge::statuses(const std::string& commit) {
 std::vector<Push> Forge::pushes(const Pull& pull) {
   std::vector<Push> all;
   if (access_.gitea) {
-    for (const auto& [id, item] : list(fmt::format("{}/issues/{}/timeline", repo_, pull.number))) {
+    for (const auto& [id, item] : list(fmt::format("/issues/{}/timeline", pull.number))) {
       if (text_at(item, "/type") != "pull_push") continue;
       const Json push = Json::parse(text_at(item, "/body"), nullptr, false);
       const Json& commits = value_at(push, "/commit_ids");
@@ -255,18 +261,13 @@ Id Forge::add_status(const std::string& commit, const Status& status) {
                                         {"context", status.context},
                                         {"description", status.description},
                                         {"target_url", status.url}});
-  return number_at(call("POST", fmt::format("{}/statuses/{}", repo_, commit), body), "/id");
+  return number_at(call("POST", fmt::format("/statuses/{}", commit), body), "/id");
 }
 
 Comment Forge::save_comment(Id number, Id id, const std::string& body) {
   const std::string text = object_text({{"body", without_token(body)}});
-  return read_comment(id == 0 ? call("POST", fmt::format("{}/issues/{}/comments", repo_, number), text)
-                              : call("PATCH", fmt::format("{}/issues/comments/{}", repo_, id), text));
-}
-
-void Forge::delete_comment(Id id) {
-  const std::string path = fmt::format("{}/issues/comments/{}", repo_, id);
-  if (const Reply reply = client_.send("DELETE", path); reply.status != 404) accepted(reply, "DELETE " + path);
+  return read_comment(id == 0 ? call("POST", fmt::format("/issues/{}/comments", number), text)
+                              : call("PATCH", fmt::format("/issues/comments/{}", id), text));
 }
 
 void Forge::add_label(Id number, const std::string& name, const std::string& colour) {
@@ -274,21 +275,18 @@ void Forge::add_label(Id number, const std::string& name, const std::string& col
   // GitHub makes a label that it lacks. Gitea drops it without a word.
   if (access_.gitea) {
     Id id = 0;
-    for (const auto& known : list(repo_ + "/labels")) {
+    for (const auto& known : list("/labels")) {
       if (id == 0 && text_at(known.second, "/name") == name) id = known.first;
     }
-    if (id == 0)
-      id = number_at(call("POST", repo_ + "/labels", object_text({{"name", name}, {"color", colour}})), "/id");
+    if (id == 0) id = number_at(call("POST", "/labels", object_text({{"name", name}, {"color", colour}})), "/id");
     label = id;
   }
-  call("POST", fmt::format("{}/issues/{}/labels", repo_, number), fmt::format(R"({{"labels": [{}]}})", label.dump()));
+  call("POST", fmt::format("/issues/{}/labels", number), fmt::format(R"({{"labels": [{}]}})", label.dump()));
 }
 
 void Forge::remove_label(const Pull& pull, const std::string& name) {
-  const std::string path =
-      fmt::format("{}/issues/{}/labels/{}", repo_, pull.number,
-                  access_.gitea ? std::to_string(pull.labels.at(name)) : fetch::percent_encode(name));
-  if (const Reply reply = client_.send("DELETE", path); reply.status != 404) accepted(reply, "DELETE " + path);
+  const std::string label = access_.gitea ? std::to_string(pull.labels.at(name)) : fetch::percent_encode(name);
+  remove(fmt::format("/issues/{}/labels/{}", pull.number, label));
 }
 
 }  // namespace bld::forge

@@ -7,14 +7,6 @@ namespace bld::forge {
 
 using Id = std::int64_t;
 
-struct Access {
-  bool gitea = false;
-  std::string api;         // without a slash at the end
-  std::string repository;  // OWNER/NAME
-  std::string token;
-  fs::path token_file;  // is read again before each request, if there is one
-};
-
 struct Pull {
   Id number = 0;
   bool open = false;
@@ -59,7 +51,7 @@ struct Push {
 // One repository on GitHub or Gitea. Lists come whole and oldest first, and logins in lower case. A refusal throws.
 class Forge {
  public:
-  Forge(Access access, const Say& say);
+  Forge(const Access& access, const Say& say) : access_(access), say_(say), client_(access, say) {}
 
   // Whose token it is.
   std::string login();
@@ -84,7 +76,7 @@ class Forge {
   Id add_status(const std::string& commit, const Status& status);
   // With id 0, a new comment.
   Comment save_comment(Id number, Id id, const std::string& body);
-  void delete_comment(Id id);
+  void delete_comment(Id id) { remove("/issues/comments/" + std::to_string(id)); }
   void add_label(Id number, const std::string& name, const std::string& colour);
   void remove_label(const Pull& pull, const std::string& name);
 
@@ -92,12 +84,15 @@ class Forge {
   std::string without_token(std::string_view text) const { return client_.without_token(text); }
 
  private:
+  // The paths of these three are below the repository's route.
   Json call(const std::string& method, const std::string& path, const std::string& body = {});
-  Json accepted(const Reply& reply, const std::string& request) const;
   std::map<Id, Json> list(const std::string& path);
+  // What is gone already counts as deleted.
+  void remove(const std::string& path);
+  Json accepted(const Reply& reply, const std::string& request) const;
 
   Access access_;
-  std::string repo_;  // the start of its routes
+  std::string repo_ = "/repos/" + access_.repository;  // the start of its routes
   Say say_;
   Client client_;
 };

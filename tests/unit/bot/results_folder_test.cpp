@@ -1,4 +1,4 @@
-#include "bot/results_folder.hpp"
+#include "bot/job.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
