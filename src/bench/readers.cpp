@@ -108,12 +108,8 @@ struct GoogleCase {
     const size_t slash = name.find('/');
     const std::string arguments = slash == std::string::npos ? "" : name.substr(slash + 1);
     const std::optional<double> seconds = times.empty() ? mean : mean_of(times);
-    std::optional<double> noise;
-    if (seconds > 0 && times.size() > 1) {
-      noise = deviation_of(times) / seconds.value_or(1);
-    } else if (seconds > 0 && deviation) {
-      noise = *deviation / seconds.value_or(1);
-    }
+    const std::optional<double> spread = times.size() > 1 ? deviation_of(times) : deviation;
+    const auto noise = seconds > 0 && spread ? std::optional(*spread / seconds.value_or(1)) : std::nullopt;
     return make_measurement(name.substr(0, slash), arguments, seconds, noise);
   }
 };

@@ -30,9 +30,8 @@ Json names_json(const std::vector<Measurement>& rows) {
 std::string doubt_text(const Comparison& comparison) {
   const Row* worst = nullptr;
   for (const Row& row : comparison.rows) {
-    if (row.status != Status::kSame || row.diff <= comparison.gate.threshold || !comparison.gate.covers(row.ref))
-      continue;
-    if (worst == nullptr || row.diff > worst->diff) worst = &row;
+    const double least = worst != nullptr ? worst->diff : comparison.gate.threshold;
+    if (row.status == Status::kSame && row.diff > least && comparison.gate.covers(row.ref)) worst = &row;
   }
   if (worst == nullptr) return "";
   return report::printable(fmt::format("; but '{}' is at {:+.2f}%, within a noise of {}", worst->ref.name(),

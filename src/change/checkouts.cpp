@@ -1,4 +1,4 @@
-#include "change/checkouts.hpp"
+#include "change/side.hpp"
 
 #include <fmt/format.h>
 

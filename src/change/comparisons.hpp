@@ -3,7 +3,7 @@
 #include "change/outcome.hpp"
 #include "change/side.hpp"
 
-// The ways in which the change is held against the base. Each has a source file of its own.
+// The ways in which the change is held against the base.
 namespace bld::change {
 
 // The packages that differ between the two plans, dependencies first.

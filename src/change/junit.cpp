@@ -25,11 +25,8 @@ std::string failure_element(const Failure& failure) {
 
 std::string write_junit(const Outcome& outcome) {
   std::string cases;
-  int tests = 0;
-  int failed = 0;
   int skipped = 0;
   const auto add = [&](const std::string& group, const std::string& name, double seconds, const std::string& body) {
-    ++tests;
     cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n", xml_text(group),
                          xml_text(name), seconds, body);
   };
@@ -42,7 +39,6 @@ std::string write_junit(const Outcome& outcome) {
     if (own != left.end()) {
       body = failure_element(*own);
       left.erase(own);
-      ++failed;
     } else if (job.result != "passed") {
       body = fmt::format(R"(<skipped message="{}"/>)", job.result == "skipped"
                                                            ? "an earlier step failed"
@@ -55,13 +51,12 @@ std::string write_junit(const Outcome& outcome) {
     add(failure.package.empty() ? "change" : failure.package,
         describe_place(std::string(trim(failure.level + " " + failure.phase)), failure.presets), 0,
         failure_element(failure));
-    ++failed;
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"bld\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}  </testsuite>\n"
       "</testsuites>\n",
-      tests, failed, skipped, cases);
+      outcome.jobs.size() + left.size(), outcome.failures.size(), skipped, cases);
 }
 
 }  // namespace bld::change

@@ -53,19 +53,17 @@ config::Config settings_of_side(const Checkouts& checkouts, const std::string& s
 
 void Side::plan_all(const Strings& targets) {
   if (targets.empty()) return;
+  Strings good;
   try {
     plan_ = project_.planner().plan(targets);
-    return;
   } catch (const Error&) {
-    // The loop below finds out whose it is.
-  }
-  Strings good;
-  for (const auto& target : targets) {
-    try {
-      project_.planner().plan({target});
-      good.push_back(target);
-    } catch (const Error& error) {
-      errors_[target] = error.render();
+    for (const auto& target : targets) {
+      try {
+        project_.planner().plan({target});
+        good.push_back(target);
+      } catch (const Error& error) {
+        errors_[target] = error.render();
+      }
     }
   }
   if (!good.empty()) plan_ = project_.planner().plan(good);
@@ -110,11 +108,6 @@ void Side::build(Strings targets, const std::function<void(const Event&)>& show,
     if (package == nullptr) continue;
     if (auto manifest = store().find(plan_.directory(*package))) installed_[package->name] = std::move(*manifest);
   }
-}
-
-const Manifest* Side::installed(const std::string& name) const {
-  const auto found = installed_.find(name);
-  return found == installed_.end() ? nullptr : &found->second;
 }
 
 }  // namespace bld::change

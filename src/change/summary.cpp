@@ -188,11 +188,10 @@ std::string matrix_part(std::vector<Job> jobs, const std::vector<CiSettings::Axi
                        axis_part(jobs, "package", &Job::package), axis_part(jobs, "level", &Job::level),
                        axis_part(jobs, "CUDA", &Job::cuda));
   }
-  return text + grades_part(jobs) + cutoff_part(jobs) +
-         (untested.empty()
-              ? ""
-              : "Not tested, since the build needs a machine of that level: " + some_spans(untested) + "\n\n") +
-         (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
+  text += grades_part(jobs) + cutoff_part(jobs);
+  if (!untested.empty())
+    text += "Not tested, since the build needs a machine of that level: " + some_spans(untested) + "\n\n";
+  return text + (skipped.empty() ? "" : "Not built, after a failure: " + some_spans(skipped) + "\n\n");
 }
 
 std::string failures_part(const std::vector<Failure>& failures) {

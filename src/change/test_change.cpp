@@ -6,14 +6,13 @@ namespace bld::change {
 namespace {
 
 CiSettings ci_settings_of_base(const Checkouts& checkouts, const config::Options& options, const std::string& commit) {
-  Settings settings;
+  const auto in_copy = [&](const fs::path& folder) { return checkouts.real(kBase, folder) != folder; };
   try {
-    settings = settings_of_side(checkouts, kBase, options);
+    const config::Config settings = settings_of_side(checkouts, kBase, options);
+    if (in_copy(settings.file) || std::ranges::any_of(settings.specs, in_copy)) return settings.ci;
   } catch (const Error& error) {
     throw error.note("while loading a copy of the base, " + commit);
   }
-  const auto in_copy = [&](const fs::path& folder) { return checkouts.real(kBase, folder) != folder; };
-  if (in_copy(settings.file) || std::ranges::any_of(settings.specs, in_copy)) return settings.ci;
   throw Error::usage("the base has no build.yaml, and no folder of specs lies in this repository")
       .hint("commit a build.yaml, or name the folder with --specs");
 }

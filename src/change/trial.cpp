@@ -46,12 +46,10 @@ Outcome Trial::run() {
 }
 
 // The scratch folder's name would make one mistake look like two.
-std::string Trial::in_own_words(const std::string& text) const {
-  std::string result = text;
-  for (const char* side : {kBase, kChange}) {
-    result = replace_all(result, checkouts_.in_copy(side, checkouts_.repository()).string() + "/", "");
-  }
-  return result;
+std::string Trial::in_own_words(std::string text) const {
+  for (const char* side : {kBase, kChange})
+    text = replace_all(text, checkouts_.in_copy(side, checkouts_.repository()).string() + "/", "");
+  return text;
 }
 
 bool Trial::attempt(const std::string& phase, const std::function<void()>& work) {

@@ -22,7 +22,7 @@ class Trial {
   Side* change() { return change_.get(); }
 
  private:
-  std::string in_own_words(const std::string& text) const;
+  std::string in_own_words(std::string text) const;
   bool attempt(const std::string& phase, const std::function<void()>& work);
   std::unique_ptr<Side> make_side(config::Config settings) const;
   void plan(Side& side) const;

@@ -5,7 +5,6 @@
 #include "builder/job_build.hpp"
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
-#include "engine/assemble.hpp"
 #include "os/interrupt.hpp"
 #include "store/lease.hpp"
 #include "store/swap.hpp"
@@ -16,12 +15,7 @@ namespace {
 class NodeRun {
  public:
   NodeRun(const builder::Job& job, const std::string& level, builder::Machine& machine)
-      : job_(job),
-        package_(job.package()),
-        level_(level),
-        machine_(machine),
-        store_(machine.store),
-        lease_(store_, job.plan.directories()) {}
+      : job_(job), level_(level), machine_(machine) {}
 
   bool run() {
     builder::Phases phases(machine_.events, package_.name, level_);
@@ -86,11 +80,11 @@ class NodeRun {
   }
 
   const builder::Job& job_;
-  const Package& package_;
+  const Package& package_ = job_.package();
   const std::string& level_;
   builder::Machine& machine_;
-  const store::Store& store_;
-  store::Lease lease_;
+  const store::Store& store_ = machine_.store;
+  store::Lease lease_{store_, job_.plan.directories()};
 };
 
 }  // namespace

@@ -36,11 +36,11 @@ class Queue : public engine::Executor {
     }
     try {
       cancel(open);
-      if (!open.empty()) machine_.events.emit(event::Note{.text = "cancelled the Slurm jobs " + join(open, " ")});
+      if (!open.empty()) say(false, "cancelled the Slurm jobs " + join(open, " "));
       for (const auto& entry : orders_) entry.second.remove_inputs();
     } catch (const std::exception& error) {
       const std::string next = open.empty() ? "bld gc" : "scancel " + join(open, " ");
-      machine_.events.emit(event::Note{.warning = true, .text = fmt::format("{}; run '{}'", error.what(), next)});
+      say(true, fmt::format("{}; run '{}'", error.what(), next));
     }
   }
 
@@ -61,17 +61,13 @@ class Queue : public engine::Executor {
 
     const std::lock_guard lock(mutex_);
     // Also through a dependency that needs no job itself.
-    std::set<std::string> awaited;
-    const auto await_those_of = [&](const Package& package) {
-      for (const auto& dependency : package.direct_dependencies()) awaited.insert(dependency);
-    };
-    await_those_of(job.package());
+    std::set<std::string> awaited{name};
     std::vector<const Watch*> after;
     for (auto next = job.plan.packages().rbegin(); next != job.plan.packages().rend(); ++next) {
       const Package& package = *next;
       if (!awaited.contains(package.name)) continue;
-      if (!jobs_.contains(package.name)) {
-        await_those_of(package);
+      if (package.name == name || !jobs_.contains(package.name)) {
+        for (const auto& dependency : package.direct_dependencies()) awaited.insert(dependency);
         continue;
       }
       for (const Watch& earlier : jobs_.at(package.name)) {
@@ -100,6 +96,7 @@ class Queue : public engine::Executor {
     std::vector<const Watch*> after;
   };
 
+  void say(bool warning, const std::string& text) const { machine_.events.emit(event::Note{"", "", warning, text}); }
   double query_gap() const { return std::clamp(since_change_.seconds() / 5, kShortestQueryGap, kLongestQueryGap); }
 
   Strings levels_to_submit(const builder::Job& job, const MayKeep& may_keep) const {
@@ -123,10 +120,7 @@ class Queue : public engine::Executor {
     if (!features_) features_ = node_features(settings_);
     const std::string& found = settings_.constraints[level] = constraint_for(level, baseline, *features_);
     if (found.empty() && !baseline) {
-      machine_.events.emit(event::Note{
-          .warning = true,
-          .text =
-              fmt::format("no node has the feature {}, so its jobs go to any node; see 'slurm: constraints'", level)});
+      say(true, fmt::format("no node has the feature {}, so its jobs go to any node; see 'slurm: constraints'", level));
     }
     return found;
   }
@@ -162,9 +156,7 @@ class Queue : public engine::Executor {
       try {
         const std::optional<std::string> id = submit(settings_, submission);
         if (!id) {
-          if (!since_refusal_)
-            machine_.events.emit(
-                event::Note{.text = "Slurm takes no more jobs for now; the rest follow as room comes free"});
+          if (!since_refusal_) say(false, "Slurm takes no more jobs for now; the rest follow as room comes free");
           since_refusal_.emplace();
           return;
         }
@@ -190,7 +182,7 @@ class Queue : public engine::Executor {
       // Jobs go on while the controller restarts, and their events still arrive.
       if (!since_silence_) {
         since_silence_.emplace();
-        machine_.events.emit(event::Note{.warning = true, .text = fmt::format("{}; asking again", error.what())});
+        say(true, fmt::format("{}; asking again", error.what()));
       }
     }
     since_query_ = {};
@@ -260,9 +252,8 @@ class Queue : public engine::Executor {
 
 }  // namespace
 
-engine::MakeExecutor queue(config::SlurmSettings settings, Strings command, bool keep_going) {
-  return [settings = std::move(settings), command = std::move(command), keep_going](const BuildSettings&,
-                                                                                    builder::Machine& machine) {
+engine::MakeExecutor queue(const config::SlurmSettings& settings, const Strings& command, bool keep_going) {
+  return [=](const BuildSettings&, builder::Machine& machine) {
     require_available();
     return std::make_unique<Queue>(settings, command, keep_going, machine);
   };

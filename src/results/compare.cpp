@@ -40,9 +40,7 @@ class LineReader {
 
  private:
   char at(size_t index) const { return index < line_.size() ? line_[index] : '\0'; }
-  bool has(size_t index, std::string_view letters) const {
-    return index < line_.size() && letters.find(line_[index]) != std::string_view::npos;
-  }
+  bool has(size_t index, std::string_view letters) const { return contains(letters, at(index)); }
   size_t after_digits(size_t index) const {
     while (is_digit(at(index))) ++index;
     return index;
