@@ -37,15 +37,16 @@ EOF
 
 %build
 case $BLD_BUILD_LEVEL in
-  x86-64-v3 | haswell | x86-64-v4 | skylake-avx512) vectors=avx2 ;;
-  sandybridge) vectors=avx ;;
-  *) vectors=sse2 ;;
+  x86-64-v3 | haswell | x86-64-v4 | skylake-avx512) vectors='--enable-sse2 --enable-avx2' ;;
+  sandybridge) vectors='--enable-sse2 --enable-avx' ;;
+  armv8-a | neoverse-* | a64fx) vectors=--enable-neon ;;
+  *) vectors=--enable-sse2 ;;
 esac
 # Each precision is a build of its own.
 for precision in double float; do
   mkdir $precision
   (cd $precision && ../configure --prefix=%{i} --enable-shared --disable-static --disable-dependency-tracking --disable-doc \
-    --enable-{threads,openmp,sse2,$vectors} --enable-mpi=%[%{fftw_mpi} ? "yes" : "no"] \
+    --enable-{threads,openmp} $vectors --enable-mpi=%[%{fftw_mpi} ? "yes" : "no"] \
     $([ $precision = double ] || echo --enable-float))
   make -C $precision %{makeprocesses}
 done

@@ -43,6 +43,8 @@ case $BLD_BUILD_LEVEL in
   sandybridge) simd=AVX_256 ;;
   x86-64-v3 | haswell) simd=AVX2_256 ;;
   x86-64-v4 | skylake-avx512) simd=AVX_512 ;;
+  # GROMACS's code for SVE is for one length of vector, and no level promises a length.
+  armv8-a | neoverse-* | a64fx) simd=ARM_NEON_ASIMD ;;
   *) simd=SSE4.1 ;;
 esac
 # No level promises the instruction rdtscp. Only the analysis tools use BLAS and LAPACK, so its own copies do.

@@ -47,6 +47,8 @@ case $BLD_BUILD_LEVEL in
   sandybridge) target=SANDYBRIDGE ;;
   x86-64-v3 | haswell) target=HASWELL ;;
   x86-64-v4 | skylake-avx512) target=SKYLAKEX ;;
+  neoverse-*) target=NEOVERSEN1 ;;
+  armv8-a | a64fx) target=ARMV8 ;;
   *) target=NEHALEM ;;
 esac
 # By default the file's name would hold the target, and the most threads would be this machine's cores.
