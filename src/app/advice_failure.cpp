@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <array>
+
 #include "app/advice.hpp"
 #include "base/secrets.hpp"
 #include "builder/workspace.hpp"
@@ -37,6 +39,28 @@ Strings places_of_cuda_arch(const fs::path& folder, const std::string& arch) {
   return places;
 }
 
+// A hint for a log whose end has one of the phrases, which '|' parts. A phase, if one is named, is the one that failed.
+struct Symptom {
+  std::string_view phase;
+  std::string_view phrases;
+  std::string_view hint;
+};
+
+constexpr std::array<Symptom, 5> kSymptoms{{
+    {"prep", "can't find file to patch", "%patch takes -p0 by default, and a patch from git needs -p1"},
+    {"prep", "FAILED -- saving rejects",
+     "a patch must fit exactly: make it anew for this version, or allow fuzz with -F2"},
+    {"build", "./configure: No such file",
+     "the sources have no configure script, which is what a spec without %build runs; call cmake, meson or autoreconf "
+     "there"},
+    {"", "Compatibility with CMake < 3.5 has been removed",
+     "CMake 4 refuses a project whose minimum is below 3.5; add -DCMAKE_POLICY_VERSION_MINIMUM=3.5 to its options, or "
+     "take a newer release of the package"},
+    {"", "Line truncated|Unterminated character constant|line-truncation",
+     "the prefix is padded to over 128 characters, which may take a Fortran line past its last column; add "
+     "-ffixed-line-length-none to FFLAGS, or -ffree-line-length-none after the build's own limit"},
+}};
+
 class Adviser {
  public:
   Adviser(Project& project, const Plan& plan, const event::Failed& failed)
@@ -57,31 +81,30 @@ class Adviser {
     }
   }
 
-  void check_prep() {
-    if (failed_.phase != "prep") return;
+  void check_top_folder() {
     const Strings& tail = failed_.tail;
-    if (tail.size() >= 3 && tail[tail.size() - 3].starts_with("+ bld_unpack") && has_text(tail.back(), ": cd: ")) {
-      name_top_folder();
-    }
-    if (says({"can't find file to patch"})) {
-      hints.emplace_back("%patch takes -p0 by default, and a patch from git needs -p1");
-    }
-    if (says({"FAILED -- saving rejects"})) {
-      hints.emplace_back("a patch must fit exactly: make it anew for this version, or allow fuzz with -F2");
+    if (failed_.phase != "prep" || tail.size() < 3 || !tail[tail.size() - 3].starts_with("+ bld_unpack") ||
+        !has_text(tail.back(), ": cd: "))
+      return;
+    if (const fs::path folder = fetch::top_folder_of(build_); folder != build_) {
+      const std::string top = folder.filename();
+      hints.push_back(fmt::format(
+          "the archive's top folder is {}; write '%setup -n {}' in %prep", top,
+          shell_quote(top) == top ? replace_all(top, package_.version, "%{realversion}") : "\"" + top + "\""));
+    } else if (package_.sources.size() == 1) {
+      hints.emplace_back("the archive has no single top folder; '%setup -c' makes one");
     }
   }
 
+  void check_phrases() {
+    for (const auto& [phase, phrases, hint] : kSymptoms) {
+      if ((phase.empty() || phase == failed_.phase) && says(phrases)) hints.emplace_back(hint);
+    }
+    if (says("sun_path|AF_UNIX|sockaddr_un") || (says("sock|Sock|bind") && says("too long|too large")))
+      hints.emplace_back(kSocketAdvice);
+  }
+
   void check_tools() {
-    if (failed_.phase == "build" && says({"./configure: No such file"})) {
-      hints.emplace_back(
-          "the sources have no configure script, which is what a spec without %build runs; "
-          "call cmake, meson or autoreconf there");
-    }
-    if (says({"Compatibility with CMake < 3.5 has been removed"})) {
-      hints.emplace_back(
-          "CMake 4 refuses a project whose minimum is below 3.5; add -DCMAKE_POLICY_VERSION_MINIMUM=3.5 to its "
-          "options, or take a newer release of the package");
-    }
     constexpr std::string_view kNotFound = ": command not found";
     if (failed_.tail.empty() || !failed_.tail.back().ends_with(kNotFound)) return;
     const std::string& line = failed_.tail.back();
@@ -98,48 +121,35 @@ class Adviser {
 
   void check_sandbox() {
     if (!project_.settings().sandbox) return;
-    if (says({"Read-only file system"})) {
+    if (says("Read-only file system")) {
       hints.emplace_back(failed_.phase == "check"
                              ? "%check can write only in the build folder and $TMPDIR; the package is read-only"
                              : "a build can write only in its own folder and in %{i}; make that the prefix, as with "
                                "--prefix=%{i}, PREFIX=%{i} or -DCMAKE_INSTALL_PREFIX=%{i}");
     }
     for (const Source& download : package_.downloads) {
-      const fs::path build = builder::build_folder(project_.store().work_folder(package_.name), failed_.level);
-      if (!says({download.url}) || fs::exists(build.parent_path() / "sources" / download.file_name)) continue;
+      if (!has_text(log_, download.url) || fs::exists(build_.parent_path() / "sources" / download.file_name)) continue;
       hints.push_back(
           fmt::format("bld could not fetch {} ahead of this script; run '{} fetch {}' without --offline, or put a file "
-                      "of that name "
-                      "into a folder that 'mirrors' in build.yaml names",
+                      "of that name into a folder that 'mirrors' in build.yaml names",
                       without_credentials(download.url), project_.command(), package_.name));
       return;
     }
-    if (says({"resolve host", "failure in name resolution", "Network is unreachable", "is the internet available"})) {
+    if (says("resolve host|failure in name resolution|Network is unreachable|is the internet available")) {
       hints.emplace_back(
           "a build has no network; make the download a Source or a package in Requires, or add '## NETWORK'");
     }
   }
 
-  void check_long_prefix() {
-    if (says({"Line truncated", "Unterminated character constant", "line-truncation"})) {
-      hints.emplace_back(
-          "the prefix is padded to over 128 characters, which may take a Fortran line past its last column; add "
-          "-ffixed-line-length-none to FFLAGS, or -ffree-line-length-none after the build's own limit");
-    }
-    if (says({"sun_path", "AF_UNIX", "sockaddr_un"}) ||
-        (says({"sock", "Sock", "bind"}) && says({"too long", "too large"})))
-      hints.emplace_back(kSocketAdvice);
-  }
-
   void check_dependencies() {
-    const bool by_pkg_config = says({"tried pkgconfig", "pkg-config search path", "No package '", "', not found"});
-    if (!by_pkg_config && !says({"Could NOT find", "Could not find a package configuration file", "cannot find -l",
-                                 ".h: No such file", ".hpp: No such file"})) {
+    const bool by_pkg_config = says("tried pkgconfig|pkg-config search path|No package '|', not found");
+    if (!by_pkg_config && !says("Could NOT find|Could not find a package configuration file|cannot find -l|.h: No such "
+                                "file|.hpp: No such file")) {
       return;
     }
     const size_t before = hints.size();
     for (const auto& name : by_pkg_config ? package_.run_requires : Strings{}) {
-      const auto dependency = installed(name);
+      const auto dependency = project_.find(plan_, plan_.at(name));
       if (dependency && hints.size() < before + kMostOfAKind) check_pc_files(*dependency);
     }
     hints.emplace_back("something was not found, and a build sees only the packages in Requires and BuildRequires");
@@ -147,7 +157,7 @@ class Adviser {
 
   void check_links() {
     for (const auto& name : failed_.phase == "audit" ? package_.build_requires : Strings{}) {
-      const auto tool = installed(name);
+      const auto tool = project_.find(plan_, plan_.at(name));
       if (!tool || contains(package_.run_requires, name)) continue;
       const auto is_needed = [&](const FileEntry& file) {
         return has_text(failed_.message, fmt::format(": needs {}, ", fs::path(file.path).filename().string()));
@@ -160,40 +170,19 @@ class Adviser {
 
   void check_cuda_archs() {
     constexpr std::string_view kRefusal = "Unsupported gpu architecture '";
-    const std::string text = join(failed_.tail, "\n");
-    const size_t at = text.find(kRefusal);
+    const size_t at = log_.find(kRefusal);
     if (at == std::string::npos) return;
-    const Strings name = words(text.substr(at + kRefusal.size()), "_'\n");
+    const Strings name = words(log_.substr(at + kRefusal.size()), "_'\n");
     if (name.size() < 2) return;
-    const fs::path work = project_.store().work_folder(package_.name);
-    Strings places = places_of_cuda_arch(builder::build_folder(work, failed_.level), name[1]);
+    Strings places = places_of_cuda_arch(build_, name[1]);
     places.resize(std::min(places.size(), kMostOfAKind));
     hints.push_back(fmt::format("this nvcc lacks architecture {}{}; take it out with '## SED', and pass $NVCCFLAGS",
                                 name[1], places.empty() ? "" : ", which is named in " + join(places, ", ")));
   }
 
  private:
-  bool says(std::initializer_list<std::string_view> phrases) const {
-    const std::string text = join(failed_.tail, "\n");
-    return std::ranges::any_of(phrases, [&](auto phrase) { return has_text(text, phrase); });
-  }
-
-  std::optional<Manifest> installed(const std::string& name) const {
-    const Package& package = plan_.at(name);
-    return package.system ? std::nullopt : project_.store().find(plan_.directory(package));
-  }
-
-  void name_top_folder() {
-    const fs::path work = project_.store().work_folder(package_.name);
-    const fs::path unpacked = builder::build_folder(work, failed_.level);
-    if (const fs::path folder = fetch::top_folder_of(unpacked); folder != unpacked) {
-      const std::string top = folder.filename();
-      hints.push_back(fmt::format(
-          "the archive's top folder is {}; write '%setup -n {}' in %prep", top,
-          shell_quote(top) == top ? replace_all(top, package_.version, "%{realversion}") : "\"" + top + "\""));
-    } else if (package_.sources.size() == 1) {
-      hints.emplace_back("the archive has no single top folder; '%setup -c' makes one");
-    }
+  bool says(std::string_view phrases) const {
+    return std::ranges::any_of(split(phrases, '|'), [&](const std::string& phrase) { return has_text(log_, phrase); });
   }
 
   void check_pc_files(const Manifest& dependency) {
@@ -213,6 +202,8 @@ class Adviser {
   const Plan& plan_;
   const Package& package_;
   const event::Failed& failed_;
+  const std::string log_ = join(failed_.tail, "\n");
+  const fs::path build_ = builder::build_folder(project_.store().work_folder(package_.name), failed_.level);
 };
 
 }  // namespace
@@ -238,10 +229,10 @@ Strings failure_hints(Project& project, const Strings& targets, const event::Fai
         std::ranges::find_if(targets, [&](const auto& target) { return target.starts_with(failed.package + "@"); });
     Adviser adviser(project, plan, failed);
     adviser.check_spec(versioned != targets.end() ? *versioned : failed.package);
-    adviser.check_prep();
+    adviser.check_top_folder();
+    adviser.check_phrases();
     adviser.check_tools();
     adviser.check_sandbox();
-    adviser.check_long_prefix();
     adviser.check_dependencies();
     adviser.check_links();
     adviser.check_cuda_archs();

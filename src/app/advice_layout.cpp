@@ -28,7 +28,7 @@ Strings layout_warnings(const Manifest& manifest) {
         "all its files are below usr/, where no search path leads; make %{i} the prefix, not DESTDIR");
   }
   for (const auto& folder : artifact.library_dirs) {
-    if (!folder.starts_with("lib/x86_64-") || fs::path(folder).parent_path() != "lib") continue;
+    if (!has_text(folder, "-linux-") || fs::path(folder).parent_path() != "lib") continue;
     warnings.push_back(fmt::format(
         "its libraries are in {}, where no search path leads; pass --libdir=lib or -DCMAKE_INSTALL_LIBDIR=lib",
         folder));

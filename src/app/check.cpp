@@ -78,18 +78,15 @@ std::string missed_file(const std::vector<os::Access>& accesses, const BuildPath
 CheckResult check_installed(Project& project, const Plan& plan, const Manifest& manifest, const Artifact& artifact) {
   const Package& package = plan.at(manifest.name);
   const Variant& variant = package.variant_for(artifact.level);
-  CheckResult result{package.name, artifact.level, "not run"};
-  if (variant.level != artifact.level)
-    return {package.name, artifact.level, "not run", "", "that level is not among 'levels'"};
-  if (artifact.mixing.needs_machine)
-    return {package.name, artifact.level, "not run", "", "its build needs another machine"};
-  if (artifact.is_withheld()) return {package.name, artifact.level, "not run", "", "the baseline serves at that level"};
+  if (variant.level != artifact.level) return {"not run", "", "that level is not among 'levels'"};
+  if (artifact.mixing.needs_machine) return {"not run", "", "its build needs another machine"};
+  if (artifact.is_withheld()) return {"not run", "", "the baseline serves at that level"};
 
   const os::TempDir scratch;
   const fs::path work = fs::canonical(scratch.path());
   const BuildPaths paths = builder::paths_below(work, {}, {});
   const Recipe recipe = project.expand(plan, package, variant, work);
-  if (recipe.check.empty()) return {package.name, artifact.level, "not run", "", "the spec has no %check"};
+  if (recipe.check.empty()) return {"not run", "", "the spec has no %check"};
 
   const fs::path start = (paths.build / recipe.source_folder).lexically_normal();
   for (const fs::path& folder : {start, paths.sources, paths.tmp}) fs::create_directories(folder);
@@ -98,9 +95,7 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   box.network = recipe.network && !project.settings().offline;
   box.cwd = start;
   const builder::OldCpu cpu(project.settings(), variant.level, box, work / "cpu", work / "cpu");
-  result.message = cpu.obstacle();
-  if (!result.message.empty()) return result;
-  result.cpu = cpu.name();
+  if (!cpu.obstacle().empty()) return {"not run", "", cpu.obstacle()};
 
   os::write_file(work / "check.sh",
                  fmt::format("set -e\n{}\n{}\n{}", os::read_file(project.settings().libexec / "prelude.sh"),
@@ -134,18 +129,16 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   for (const Finding& crash : cpu.crashes(on_host)) message.push_back(describe(crash));
   if (const std::string missed = missed_file(accesses, paths, start, artifact, !ended.ok());
       message.empty() && !missed.empty()) {
-    result.message = fmt::format("%check needs the build folder ({}), so it runs only in the build", missed);
-    return result;
+    return {"not run", cpu.name(),
+            fmt::format("%check needs the build folder ({}), so it runs only in the build", missed)};
   }
   if (message.empty() && !ended.ok()) {
-    constexpr size_t kLinesShown = 20;
     message.push_back(ended.timed_out ? "%check was ended at its time limit"
                                       : fmt::format("%check ended with status {}", ended.status));
+    constexpr size_t kLinesShown = 20;
     for (const auto& line : os::tail(work / "log", kLinesShown)) message.push_back("  | " + line);
   }
-  result.result = message.empty() ? "passed" : "failed";
-  result.message = without_secrets(join(message, "\n"));
-  return result;
+  return {message.empty() ? "passed" : "failed", cpu.name(), without_secrets(join(message, "\n"))};
 }
 
 }  // namespace bld::app

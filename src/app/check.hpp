@@ -5,8 +5,6 @@
 namespace bld::app {
 
 struct CheckResult {
-  std::string package;
-  std::string level;
   std::string result;  // "passed", "failed" or "not run"
   std::string cpu;
   std::string message;  // why it failed or was not run

@@ -1,9 +1,9 @@
-#include "app/new_spec.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 #include <regex>
+
+#include "app/spec_edits.hpp"
 #include "base/secrets.hpp"
 #include "config/file.hpp"
 #include "fetch/archive.hpp"

@@ -1,11 +1,10 @@
 #include "app/project.hpp"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 #include <grp.h>
 
 #include <utility>
 
-#include "app/event_log.hpp"
 #include "app/source_listing.hpp"
 #include "builder/workspace.hpp"
 #include "env/modules.hpp"
@@ -27,6 +26,24 @@ config::Config load(config::Options options) {
   options.installed_config = Installation::find().config;
   options.libexec = Installation::find().libexec;
   return config::load_settings(options);
+}
+
+// A listener that saves a run's events as JSON lines, in a file named by its start. A run with nothing to do leaves
+// none.
+std::function<void(const Event&)> event_log(const fs::path& folder) {
+  const fs::path file = folder / fmt::format("{:%Y%m%dT%H%M%SZ}-{}.jsonl", fmt::gmtime(std::time(nullptr)), ::getpid());
+  return [file, held = std::vector<Event>(), has_work = false](const Event& event) mutable {
+    held.push_back(event);
+    has_work = has_work || event.as<event::PhaseStarted>() != nullptr;
+    if (!has_work) return;
+    std::string text;
+    for (const Event& next : std::exchange(held, {})) text += write_event(next);
+    try {
+      os::append_file(file, text);
+    } catch (const std::exception&) {
+      // On a full disk, the build's own failure is the one to report.
+    }
+  };
 }
 
 }  // namespace
@@ -59,15 +76,16 @@ os::Sysroot Project::system_of(const Manifest& manifest) {
   return {fetch::find_image(settings_, manifest.image()).value_or(Image()).folder, roots};
 }
 
-reuse::Decisions Project::decide(const Plan& plan) {
+reuse::Decisions Project::decide(const Plan& plan, EventStream* events) {
   reuse::Witness witness(settings_, plan, planner().platform());
-  return reuse::Resolver(plan, store_, witness, nullptr, {}).forecast();
+  std::optional<reuse::Offers> offers;
+  return reuse::Resolver(plan, store_, witness, events ? &offers.emplace(settings_, store_, *events) : nullptr, {})
+      .forecast();
 }
 
-reuse::Decisions Project::decide_with_caches(const Plan& plan, EventStream& events) {
-  reuse::Witness witness(settings_, plan, planner().platform());
-  reuse::Offers offers(settings_, store_, events);
-  return reuse::Resolver(plan, store_, witness, &offers, {}).forecast();
+std::optional<Manifest> Project::find(const Plan& plan, const Package& package) const {
+  auto found = package.system ? std::nullopt : store_.find(plan.directory(package));
+  return found && found->hash == package.hash ? std::move(found) : std::nullopt;
 }
 
 void Project::apply_readers(const std::string& package) const {
@@ -89,7 +107,7 @@ bool Project::build(engine::Request request, EventStream& events, std::vector<st
   const auto installed = std::make_shared<std::set<std::string>>();
   for (const Package& package : plan->packages()) apply_readers(package.name);
 
-  events.listen([log = std::make_shared<EventLog>(store_.run_folder())](const Event& event) { log->add(event); });
+  events.listen(event_log(store_.run_folder()));
   events.listen([store = store_, plan, installed](const Event& event) {
     if (const auto* done = event.as<event::Installed>()) installed->insert(done->prefix);
     const auto* started = event.as<event::PhaseStarted>();
@@ -153,7 +171,6 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   const os::TempDir specs;
   if (package.sees_specs) {
     plan::SpecView::of(settings_, package).copy_to(specs.path());
-
     box.mounts.push_back({sandbox::Mount::Kind::kWritable, specs.path(), package.spec_folder});
   }
   for (const Package* dependency : plan.build_closure(package)) {
@@ -171,20 +188,16 @@ Recipe Project::expand(const Plan& plan, const Package& package, const Variant& 
   return recipe;
 }
 
-std::vector<Manifest> Project::with_dependencies(Manifest manifest) const {
-  return app::with_dependencies(store_, std::move(manifest));
+Manifest find_needed(const store::Store& store, const Manifest& manifest, const std::string& directory) {
+  if (auto found = store.find(directory)) return std::move(*found);
+  throw Error::failure(fmt::format("{} needs {}, which is gone from the root", manifest.name, directory))
+      .hint(fmt::format("run 'bld build {}'", manifest.name));
 }
 
 std::vector<Manifest> with_dependencies(const store::Store& store, Manifest manifest) {
   std::vector<Manifest> all;
   for (const Dependency& dependency : manifest.dependencies) {
-    if (dependency.directory.empty()) continue;
-    auto found = store.find(dependency.directory);
-    if (!found) {
-      throw Error::failure(fmt::format("{} needs {}, which is gone from the root", manifest.name, dependency.directory))
-          .hint(fmt::format("run 'bld build {}'", manifest.name));
-    }
-    all.push_back(std::move(*found));
+    if (!dependency.directory.empty()) all.push_back(find_needed(store, manifest, dependency.directory));
   }
   all.push_back(std::move(manifest));
   return all;

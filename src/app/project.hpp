@@ -27,10 +27,10 @@ class Project {
   // Where the system that a package was built on lies here: in its image, or else on the host.
   os::Sysroot system_of(const Manifest& manifest);
 
-  // What a build would do with the plan, by the root alone.
-  reuse::Decisions decide(const Plan& plan);
-  // The same with the caches' manifests. What is wrong with them goes to `events`, as notes.
-  reuse::Decisions decide_with_caches(const Plan& plan, EventStream& events);
+  // What a build would do with the plan. With `events` the caches are asked too, and their faults go there as notes.
+  reuse::Decisions decide(const Plan& plan, EventStream* events = nullptr);
+  // The build with the planned hash, if the root has it.
+  std::optional<Manifest> find(const Plan& plan, const Package& package) const;
   // Plans and builds, here unless the request names an executor.
   // The events of a run that has work to do are saved in the root. Returns whether all went well.
   // With `later`, the users' defaults stay as they are, and the caller records those builds once the rest has gone
@@ -49,8 +49,6 @@ class Project {
   // The same for running them. Where this machine lacks the specs or the tools to plan, or has other tools by now, they
   // are the builds that users get.
   std::vector<Manifest> usable(const Strings& targets);
-  // Its installed run-time dependencies, dependencies first, and itself last.
-  std::vector<Manifest> with_dependencies(Manifest manifest) const;
 
  private:
   bool run_around_releases(Plan& plan, const engine::Request& request, EventStream& events);
@@ -67,7 +65,9 @@ class Project {
   std::optional<plan::Planner> planner_;
 };
 
-// As Project::with_dependencies, in any root.
+// The package in that directory, which `manifest` needs. Throws if it is gone.
+Manifest find_needed(const store::Store& store, const Manifest& manifest, const std::string& directory);
+// Its installed run-time dependencies, dependencies first, and itself last.
 std::vector<Manifest> with_dependencies(const store::Store& store, Manifest manifest);
 
 }  // namespace bld::app

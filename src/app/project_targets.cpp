@@ -64,8 +64,7 @@ Manifest Project::installed_as_planned(const Plan& plan, const std::string& targ
     throw Error::failure(
         fmt::format("{} is a system package: the host has it in {}", package.name, package.system->prefix.string()));
   }
-  auto manifest = store_.find(plan.directory(package));
-  if (manifest && manifest->hash == package.hash) return std::move(*manifest);
+  if (auto manifest = find(plan, package)) return std::move(*manifest);
   const std::vector<Manifest> others = store_.list(package.name);
   throw not_installed(
       fmt::format("{} {} is not installed with the planned hash {}", package.name, package.version, package.hash),

@@ -1,9 +1,9 @@
-#include "app/releasing.hpp"
-
 #include <fmt/format.h>
 
+#include "app/sharing.hpp"
 #include "cache/reader.hpp"
 #include "relocate/relocate.hpp"
+#include "report/console.hpp"
 #include "sched/graph.hpp"
 #include "store/host_needs.hpp"
 #include "store/verify.hpp"
@@ -108,7 +108,10 @@ void install_release(Project& project, const std::string& name, bool force_reloc
   }
   project.store().create();
   for (const store::Entry& entry : index.entries) project.apply_readers(entry.manifest.name);
-  const auto get = [&cache = *found.first](const store::Entry& entry, const fs::path& scratch) {
+  // The count includes what the root may have already, so it can end early.
+  report::Console console(index.entries.size());
+  const auto get = [&console, &cache = *found.first](const store::Entry& entry, const fs::path& scratch) {
+    const report::Console::Step step(console, {entry.manifest.name, entry.artifact().level, "download"});
     const auto transfer = cache.get(cache::archive_path(entry), scratch, entry.size);
     if (!transfer.ok())
       throw Error::failure(fmt::format("cannot download {}: {}", entry.archive_name(), transfer.problem));

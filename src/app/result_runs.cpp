@@ -17,7 +17,9 @@
 namespace bld::app {
 
 ResultRunner::ResultRunner(Project& project, const Manifest& manifest)
-    : project_(project), packages_(project.with_dependencies(manifest)), box_(project.planner().platform().box()) {
+    : project_(project),
+      packages_(with_dependencies(project.store(), manifest)),
+      box_(project.planner().platform().box()) {
   if (box_.enabled) sandbox::require_available();
   for (const Dependency& dependency : manifest.dependencies) {
     if (dependency.directory.empty()) project.planner().platform().show_prefix(box_, dependency.system_prefix);

@@ -4,7 +4,6 @@
 
 #include "app/result_runs.hpp"
 #include "isa/fused.hpp"
-#include "isa/level.hpp"
 #include "results/causes.hpp"
 #include "store/install.hpp"
 

@@ -2,7 +2,6 @@
 
 #include "app/environment.hpp"
 #include "builder/describe.hpp"
-#include "release/release.hpp"
 #include "store/readers.hpp"
 
 namespace bld::app {
@@ -14,18 +13,12 @@ void add_with_dependencies(const Project& project, const Manifest& manifest, std
   };
   Manifest rest = manifest;
   std::erase_if(rest.dependencies, [&](const Dependency& dependency) { return is_known(dependency.hash); });
-  std::vector<Manifest> closure = project.with_dependencies(std::move(rest));
+  std::vector<Manifest> closure = with_dependencies(project.store(), std::move(rest));
   closure.back() = manifest;
   for (Manifest& next : closure) {
     if (is_known(next.hash)) continue;
-    for (const auto& directory : next.kept()) {
-      const std::optional<Manifest> kept = project.store().find(directory);
-      if (!kept) {
-        throw Error::failure(fmt::format("{} needs {}, which is gone from the root", next.name, directory))
-            .hint(fmt::format("run 'bld build {}'", next.name));
-      }
-      add_with_dependencies(project, *kept, packages);
-    }
+    for (const auto& directory : next.kept())
+      add_with_dependencies(project, find_needed(project.store(), next, directory), packages);
     packages.push_back(std::move(next));
   }
 }
@@ -36,9 +29,7 @@ void add_companions(Project& project, const std::string& target, std::vector<Man
   for (size_t i = 0; i < packages.size(); ++i) {
     const Package* package = plan.find(packages[i].name);
     for (const auto& name : package != nullptr ? package->companions : Strings{}) {
-      const Package& companion = plan.at(name);
-      const auto found = companion.system ? std::nullopt : project.store().find(plan.directory(companion));
-      if (found && found->hash == companion.hash) add_with_dependencies(project, *found, packages);
+      if (const auto found = project.find(plan, plan.at(name))) add_with_dependencies(project, *found, packages);
     }
   }
 }
@@ -92,8 +83,7 @@ Gathered gather(Project& project, const Goods& goods, bool for_cache) {
   if (goods.all) {
     const Plan plan = project.planner().plan(goods.targets);
     for (const Package& package : plan.packages()) {
-      const auto found = package.system ? std::nullopt : project.store().find(plan.directory(package));
-      if (found && found->hash == package.hash) add_with_dependencies(project, *found, gathered.packages);
+      if (const auto found = project.find(plan, package)) add_with_dependencies(project, *found, gathered.packages);
     }
     return gathered;
   }

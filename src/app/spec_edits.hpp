@@ -1,6 +1,6 @@
 #pragma once
 
-// Changes the digests and the version in a spec's files, and no other byte.
+// Writes a new spec, or changes the digests and the version in a spec's files and no other byte.
 // A spec is written only once all its sources have been fetched.
 
 #include "app/project.hpp"
@@ -14,6 +14,9 @@ struct SpecEdit {
   std::string text;  // what was done
 };
 
+// For the release archive at `url`. It also writes the include for its build system, if that is missing. `version` may
+// be empty, and is then taken from the archive's name.
+std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, std::string url, std::string version);
 std::vector<SpecEdit> write_checksums(Project& project, const Strings& packages);
 std::vector<SpecEdit> bump_version(Project& project, const std::string& package, const std::string& version);
 

@@ -1,24 +1,11 @@
 #include "audit/audit.hpp"
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "audit/installed.hpp"
 #include "cli/command.hpp"
 #include "gpu/arch.hpp"
-#include "isa/cpu.hpp"
-#include "isa/level.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct AuditArguments {
-  std::string target;
-  std::string level;
-  Strings dispatches;
-};
 
 // In the order of Finding::Severity.
 constexpr std::array<std::string_view, 3> kSeverityLabels{"error", "warning", "note"};
@@ -87,39 +74,36 @@ int print_audits(const Cli& cli, Json subject, const std::vector<AuditedLevel>& 
   return ok ? 0 : 1;
 }
 
-int audit_given_path(const Cli& cli, const AuditArguments& arguments) {
-  const fs::path path = os::absolute_path(arguments.target);
-  if (!fs::exists(path)) throw Error::usage(fmt::format("{} does not exist", arguments.target));
+int audit_given_path(const Cli& cli, const std::string& target) {
+  const fs::path path = os::absolute_path(target);
+  if (!fs::exists(path)) throw Error::usage(fmt::format("{} does not exist", target));
   if (!fs::is_directory(path) && !fs::is_regular_file(path)) {
-    throw Error::usage(fmt::format("{} is neither a file nor a folder", arguments.target));
+    throw Error::usage(fmt::format("{} is neither a file nor a folder", target));
   }
-  if (arguments.level.empty()) {
+  if (cli.level().empty()) {
     throw Error::usage("a path has no level of its own")
-        .hint(fmt::format("name the oldest CPU that must run it: bld audit {} --level x86-64-v2",
-                          shell_quote(arguments.target)));
+        .hint(fmt::format("name the oldest CPU that must run it: bld audit {} --level LEVEL", shell_quote(target)));
   }
-  const std::string level = isa::chosen_level(arguments.level, {});
+  const std::string level = isa::chosen_level(cli.level(), {});
   const Strings archs = gpu::parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
   const int jobs = cli.options().jobs > 0 ? cli.options().jobs : os::available_cpus();
   return print_audits(cli, {{"path", path}},
-                      {{level, audit::audit_path(path, {level, archs, arguments.dispatches, jobs})}});
+                      {{level, audit::audit_path(path, {level, archs, cli.list("--dispatches"), jobs})}});
 }
 
-int audit_package(Cli& cli, const AuditArguments& arguments) {
-  if (!arguments.dispatches.empty()) {
+int audit_package(Cli& cli, const std::string& target) {
+  if (cli.has("--dispatches")) {
     throw Error::usage("--dispatches is for a path").hint("for a package, write '## DISPATCHES' in its spec");
   }
-  isa::chosen_level(arguments.level, {});
+  const std::string level = cli.level();
   app::Project& project = cli.project();
-  std::vector<Manifest> dependencies = project.with_dependencies(project.installed(arguments.target));
+  std::vector<Manifest> dependencies = app::with_dependencies(project.store(), project.installed(target));
   const Manifest manifest = std::move(dependencies.back());
   dependencies.pop_back();
-  const std::string only = isa::chosen_level(arguments.level, manifest.levels());
+  const std::string only = isa::chosen_level(level, manifest.levels());
 
   std::vector<AuditedLevel> audits;
-  Strings levels;
   for (const Artifact& artifact : manifest.variants) {
-    levels.push_back(artifact.level);
     if (!only.empty() && artifact.level != only) continue;
     audits.push_back({artifact.level,
                       audit::audit_installed(project.store().root(), manifest, artifact, dependencies,
@@ -128,33 +112,30 @@ int audit_package(Cli& cli, const AuditArguments& arguments) {
   }
   if (audits.empty()) {
     throw Error::failure(fmt::format("{} is not installed for {}", manifest.name, only))
-        .hint("its levels are " + join(levels, ", "));
+        .hint("its levels are " + join(manifest.levels(), ", "));
   }
   return print_audits(cli, {{"package", manifest.name}, {"path", project.store().prefix(manifest)}}, audits);
 }
 
 // A folder that happens to have a package's name does not hide the package. PKG/HASH has a slash too.
-bool names_a_path(const AuditArguments& arguments) {
-  const std::string& target = arguments.target;
+bool names_a_path(const std::string& target, bool has_level) {
   if (target.starts_with('/') || target.starts_with('.')) return true;
   const size_t slash = target.find('/');
-  if (slash == std::string::npos)
-    return fs::is_regular_file(target) || (fs::exists(target) && !arguments.level.empty());
+  if (slash == std::string::npos) return fs::is_regular_file(target) || (fs::exists(target) && has_level);
   return fs::exists(target) || target.find_first_not_of("0123456789abcdef", slash + 1) != std::string::npos;
 }
 
-}  // namespace
-
-void add_audit(Cli& cli) {
-  const auto arguments = std::make_shared<AuditArguments>();
-  cli.command("audit", "Show the proof for an installed package, or check any file or folder",
-              "bld audit ucx && bld audit /usr/bin/make --level x86-64-v2",
-              [&cli, arguments] {
-                return names_a_path(*arguments) ? audit_given_path(cli, *arguments) : audit_package(cli, *arguments);
-              })
-      .word("target", arguments->target, "PKG, PKG@VERSION, PKG/HASH or a path")
-      .option("--level", arguments->level, "L", "The level that a path must fit; for a package, only this variant")
-      .repeated("--dispatches", arguments->dispatches, "GLOB", "Files below the path to let through; repeatable");
+int show_audit(Cli& cli) {
+  const std::string target = cli.text("target");
+  return names_a_path(target, cli.has("--level")) ? audit_given_path(cli, target) : audit_package(cli, target);
 }
 
+const Registered kAudit("audit", "Show the proof for an installed package, or check any file or folder",
+                        "bld audit ucx && bld audit /usr/bin/make --level best", show_audit,
+                        {arg::word("target", "PKG, PKG@VERSION, PKG/HASH or a path"),
+                         arg::option("--level", "L",
+                                     "The level that a path must fit; for a package, only this variant"),
+                         arg::repeated("--dispatches", "GLOB", "Files below the path to let through; repeatable")});
+
+}  // namespace
 }  // namespace bld::cli

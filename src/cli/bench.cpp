@@ -2,21 +2,10 @@
 #include "bench/benefit.hpp"
 #include "cli/command.hpp"
 #include "cli/gate.hpp"
-#include "isa/cpu.hpp"
 #include "isa/level.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct BenchArguments {
-  std::string target;
-  std::string against;
-  Strings levels;
-  std::string out;
-  app::BenchOptions options;
-  GateArguments gate;
-};
 
 void say_of_bench(const std::string& line) { fmt::print(stderr, "{}\n", report::printable(line)); }
 
@@ -26,9 +15,9 @@ Manifest with_benchmarks(Cli& cli, const std::string& target) {
   throw Error::usage(fmt::format("{} has no benchmark", target)).hint("add a line '## BENCH COMMAND' to its spec");
 }
 
-Strings levels_to_time(Cli& cli, const BenchArguments& arguments, const Manifest& manifest) {
+Strings levels_to_time(Cli& cli, const Manifest& manifest) {
   Strings levels;
-  for (const auto& text : words(join(arguments.levels, ","), ","))
+  for (const auto& text : words(join(cli.list("--level"), ","), ","))
     levels.push_back(isa::chosen_level(text, manifest.levels()));
   if (!levels.empty()) return parse_levels(levels);
   for (const Artifact& artifact : manifest.variants) {
@@ -80,22 +69,25 @@ Json tell_problems(const std::vector<app::BenchProblem>& problems) {
   return all;
 }
 
-int run_bench(Cli& cli, BenchArguments& arguments) {
-  const bench::Gate gate = arguments.gate.gate();
-  const bool gated = !arguments.against.empty();
-  const Manifest manifest = with_benchmarks(cli, arguments.target);
-  const Strings levels = levels_to_time(cli, arguments, manifest);
-  const store::Store& store = cli.project().store();
+int run_bench(Cli& cli) {
+  const bench::Gate gate = read_gate(cli);
+  const std::string target = cli.text("package");
+  const std::string against = cli.text("--against");
+  const bool gated = !against.empty();
+  const Manifest manifest = with_benchmarks(cli, target);
+  const Strings levels = levels_to_time(cli, manifest);
   std::vector<app::Contender> contenders;
-  for (const auto& level : levels)
-    contenders.push_back({arguments.target + " " + level, manifest, store, level, cli.project().system_of(manifest)});
-  if (gated) {
-    const Manifest other = with_benchmarks(cli, arguments.against);
+  const auto enter = [&](const std::string& name, const Manifest& package) {
     for (const auto& level : levels)
-      contenders.push_back({arguments.against + " " + level, other, store, level, cli.project().system_of(other)});
-  }
-  arguments.options.progress = say_of_bench;
-  const app::BenchOutcome outcome = app::run_benchmarks(contenders, arguments.options);
+      contenders.push_back(
+          {name + " " + level, package, cli.project().store(), level, cli.project().system_of(package)});
+  };
+  enter(target, manifest);
+  if (gated) enter(against, with_benchmarks(cli, against));
+  const app::BenchOptions usual;
+  const app::BenchOutcome outcome = app::run_benchmarks(
+      contenders, {cli.has("--isolate"), cli.number("--rounds", usual.rounds), cli.number("--seconds", usual.seconds),
+                   cli.number("--timeout", usual.timeout), say_of_bench});
 
   bench::Results measured;
   bench::Results ref;
@@ -111,50 +103,39 @@ int run_bench(Cli& cli, BenchArguments& arguments) {
   // A slow variant is advice to its maintainer, not a failure.
   for (bench::Row& row : comparison.rows) row.fails &= gated;
   const auto benefits = gated ? std::vector<bench::Benefit>{} : bench::benefits(levels, outcome.results, gate);
-  const bool ok =
-      comparison.passed() && !measured.rows.empty() &&
-      std::ranges::all_of(outcome.problems, [](const app::BenchProblem& problem) { return problem.skipped; });
+  const bool ok = comparison.passed() && !measured.rows.empty() &&
+                  std::ranges::all_of(outcome.problems, &app::BenchProblem::skipped);
 
   Json json = bench::results_json(measured);
   json.update(bench::comparison_json(comparison));
   json.update({{"ok", ok}, {"levels", benefits_json(benefits)}, {"problems", tell_problems(outcome.problems)}});
-  const std::string title =
-      fmt::format("{} against {}", arguments.target, gated ? arguments.against : "its " + levels[0]);
+  const std::string title = fmt::format("{} against {}", target, gated ? against : "its " + levels[0]);
   report::Section verdicts{"Variants"};
   std::string text = title + "\n\n" + bench::comparison_text(comparison);
   for (const bench::Benefit& benefit : benefits) {
     verdicts.rows.push_back({bench::benefit_text(benefit, gate)});
     text += verdicts.rows.back().front() + "\n";
   }
-  if (cli.json()) {
-    print_json(json);
-  } else if (!measured.rows.empty()) {
-    print(text);
-  }
+  cli.answer(json, measured.rows.empty() ? "" : text);
   if (measured.rows.empty()) throw Error::failure("no benchmark gave a result");
-  if (!arguments.out.empty()) os::write_output_file(arguments.out, dump_json(json));
-  arguments.gate.write_report(title, comparison, {verdicts});
+  if (!cli.text("--out").empty()) os::write_output_file(cli.text("--out"), dump_json(json));
+  write_ratio_plot(cli, title, comparison, {verdicts});
   if (ok) require_gated_rows(comparison);
   if (gated && !cli.json() && !comparison.rows.empty()) print(bench::gate_text(comparison));
   return ok ? 0 : 1;
 }
 
+const Registered kBench(
+    {"bench", "Time a package's variants, and say which bring no benefit", "bld bench xxhash", run_bench,
+     with_gate_options({arg::word("package", "PKG, PKG@VERSION or PKG/HASH"),
+                        arg::option("--against", "PKG", "Compare with this install, level by level; fail if slower"),
+                        arg::repeated("--level", "L", "Time only this level; repeatable"),
+                        arg::number("--seconds", "X", 0, 1e6,
+                                    "How long to repeat a command, for each level; by default 10"),
+                        arg::number("--rounds", "N", 3, 1e6, "Repeat exactly this often"),
+                        arg::number("--timeout", "X", 0, 1e6, "The seconds that one run may take; by default 600"),
+                        arg::flag("--isolate", "Run in the sandbox, with no network or GPU"),
+                        arg::option("--out", "FILE", "Write the results, for 'bld compare'")})});
+
 }  // namespace
-
-void add_bench(Cli& cli) {
-  const auto arguments = std::make_shared<BenchArguments>();
-  auto command = cli.command("bench", "Time a package's variants, and say which bring no benefit", "bld bench xxhash",
-                             [&cli, arguments] { return run_bench(cli, *arguments); });
-  command.word("package", arguments->target, "PKG, PKG@VERSION or PKG/HASH")
-      .option("--against", arguments->against, "PKG", "Compare with this install, level by level; fail if slower")
-      .repeated("--level", arguments->levels, "L", "Time only this level; repeatable")
-      .number("--seconds", arguments->options.seconds, 0, 1e6,
-              "How long to repeat a command, for each level; by default 10")
-      .number("--rounds", arguments->options.rounds, 3, 1000000, "Repeat exactly this often")
-      .number("--timeout", arguments->options.timeout, 0, 1e6, "The seconds that one run may take; by default 600")
-      .flag("--isolate", arguments->options.sandbox, "Run in the sandbox, with no network or GPU")
-      .option("--out", arguments->out, "FILE", "Write the results, for 'bld compare'");
-  arguments->gate.add_to(command);
-}
-
 }  // namespace bld::cli

@@ -4,7 +4,6 @@
 #include "report/console.hpp"
 #include "report/html.hpp"
 #include "report/summary.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
@@ -38,45 +37,44 @@ Json give_advice(app::Project& project, const Strings& targets, const std::vecto
   return advice;
 }
 
-struct PartResult {
-  report::Summary summary;
-  std::vector<Event> events;
-};
-
-PartResult build_part(app::Project& project, engine::Request request, const std::string& executor,
-                      std::vector<store::Build>* later) {
-  if (const Strings command = slurm_command(executor); !command.empty()) {
+std::vector<Event> build_part(const Cli& cli, const app::StackPart& part, std::vector<store::Build>* later) {
+  app::Project& project = *part.project;
+  engine::Request request{.targets = part.targets,
+                          .keep_going = cli.has("--keep-going"),
+                          .rebuild = cli.has("--rebuild") || cli.has("--check-reproducible"),
+                          .check_reproducible = cli.has("--check-reproducible"),
+                          .no_cutoff = cli.has("--no-cutoff"),
+                          .force_relocation = cli.has("--force-relocation")};
+  if (const Strings command = slurm_command(cli); !command.empty()) {
     if (request.check_reproducible) throw Error::usage("--check-reproducible does not work with --executor slurm");
-
     request.executor = exec::slurm::queue(project.settings().slurm, command, request.keep_going);
   }
   if (request.check_reproducible && !project.settings().sandbox) {
     throw Error::usage("--check-reproducible needs the sandbox: without it, each build has other paths");
   }
-  request.rebuild |= request.check_reproducible;
-  PartResult result;
+  std::vector<Event> all;
   report::Console console(project.command());
   EventStream events;
   events.listen([&](const Event& event) {
-    result.events.push_back(event);
-    result.summary.add(event);
+    all.push_back(event);
     const auto* failed = event.as<event::Failed>();
     console.show(failed != nullptr ? Event{.body = app::readable_failure(project, *failed)} : event);
   });
   project.build(request, events, later);
-  return result;
+  return all;
 }
 
-int build_packages(Cli& cli, engine::Request request, const std::string& executor, const fs::path& report_file) {
-  const app::SiteStack stack = cli.stack(request.targets);
+int build_packages(Cli& cli) {
+  const fs::path report_file = cli.text("--report");
+  const app::SiteStack stack = cli.stack(cli.list("packages"));
   Json all{{"packages", Json::array()}, {"failures", Json::array()}, {"advice", Json::array()}};
   int status = 0;
-  stack.build(request.keep_going, [&](const app::StackPart& part, std::vector<store::Build>* later) {
+  stack.build(cli.has("--keep-going"), [&](const app::StackPart& part, std::vector<store::Build>* later) {
     const auto number = &part - stack.parts().data() + 1;
     if (stack.parts().size() > 1)
       fmt::print(stderr, "{}Part {} of {}: {}\n", number > 1 ? "\n" : "", number, stack.parts().size(), part.title());
-    request.targets = part.targets;
-    const auto [summary, events] = build_part(*part.project, request, executor, later);
+    const std::vector<Event> events = build_part(cli, part, later);
+    const report::Summary summary(events);
     Json result = summary.json();
     result["advice"] = give_advice(*part.project, part.targets, events);
     for (Json& package : result["packages"]) package["presets"] = part.project->settings().presets;
@@ -91,30 +89,23 @@ int build_packages(Cli& cli, engine::Request request, const std::string& executo
     return summary.exit_status() == 0;
   });
   all["ok"] = status == 0;
-  if (cli.json()) print_json(std::move(all));
+  cli.answer(std::move(all), "");
   return status;
 }
 
+const Registered kBuild(
+    {"build",
+     "Build and install every variant, dependencies first",
+     "bld build ucx",
+     build_packages,
+     {arg::words("packages", "PKG or PKG@VERSION; by default the stack", Need::kOptional),
+      arg::option("--report", "FILE", "Write an HTML report, also if the build fails"),
+      arg::flag("-k,--keep-going", "After a failure, build all that does not depend on it"),
+      arg::flag("--rebuild", "Build the named packages even if they are installed"),
+      arg::flag("--no-cutoff", "Build what could be restamped from an earlier build"),
+      arg::flag("--check-reproducible", "Build the named packages twice, and name the files that differ"),
+      arg::option("--executor", "slurm", "Build each variant in a Slurm job"),
+      arg::flag("--force-relocation", "Take a cache's entry even if its built-in paths cannot all be changed")}});
+
 }  // namespace
-
-void add_build(Cli& cli) {
-  const auto request = std::make_shared<engine::Request>();
-  const auto executor = std::make_shared<std::string>("local");
-  const auto report_file = std::make_shared<std::string>();
-  auto command = cli.command(
-      "build", "Build and install every variant, dependencies first", "bld build ucx",
-      [&cli, request, executor, report_file] { return build_packages(cli, *request, *executor, *report_file); });
-  command.words("packages", request->targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
-  command.option("--report", *report_file, "FILE", "Write an HTML report, also if the build fails");
-  command.flag("-k,--keep-going", request->keep_going, "After a failure, build all that does not depend on it");
-  command.flag("--rebuild", request->rebuild, "Build the named packages even if they are installed");
-  command.flag("--no-cutoff", request->no_cutoff, "Build what could be restamped from an earlier build");
-  command.flag("--check-reproducible", request->check_reproducible,
-               "Build the named packages twice, and name the files that differ");
-  command.option("--executor", *executor, "slurm", "Build each variant in a Slurm job");
-
-  command.flag("--force-relocation", request->force_relocation,
-               "Take a cache's entry even if its built-in paths cannot all be changed");
-}
-
 }  // namespace bld::cli

@@ -1,13 +1,12 @@
 #include "app/sharing.hpp"
 #include "cache/keys.hpp"
 #include "cli/command.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
 
-int make_cache_keys(const Cli& cli, const std::string& name) {
-  const cache::KeyFiles files = cache::generate_keys(name);
+int make_cache_keys(const Cli& cli) {
+  const cache::KeyFiles files = cache::generate_keys(cli.text("name"));
   const std::string key = cache::read_public_key(files.open);
   cli.answer({{"secret_file", files.secret}, {"public_file", files.open}, {"public_key", key}},
              fmt::format("Made the key {}.\nKeep secret, for 'bld cache push --key': {}\nHand out, for '--trust':"
@@ -16,7 +15,10 @@ int make_cache_keys(const Cli& cli, const std::string& name) {
   return 0;
 }
 
-int push_packages(Cli& cli, app::Goods goods, const cache::PushRequest& request) {
+int push_packages(Cli& cli) {
+  app::Goods goods{cli.list("packages"), cli.text("--release"), cli.has("--allow-closed")};
+  goods.all = cli.has("--all");
+  const cache::PushRequest request{cli.text("--key"), cli.has("--allow-unsandboxed"), cli.has("--replace")};
   cache::PushResult result;
   // Only --all takes the stack when no package is named.
   const app::SiteStack stack = cli.stack(goods.all ? goods.targets : Strings{""});
@@ -42,31 +44,21 @@ int push_packages(Cli& cli, app::Goods goods, const cache::PushRequest& request)
   return 0;
 }
 
+const Registered kCache("cache", "Share builds through a signed binary cache", "bld cache push ucx --key site.key");
+const Registered kKeygen("cache keygen", "Write a signing key as NAME.key and NAME.pub", "bld cache keygen site",
+                         make_cache_keys, {arg::word("name", "The files' name, without the ending")});
+const Registered kPush(
+    {"cache push",
+     "Sign and upload installed packages with their run-time dependencies",
+     "bld cache push ucx --key site.key --cache site-cache",
+     push_packages,
+     {arg::words("packages", "PKG, PKG@VERSION or PKG/HASH", Need::kOptional),
+      arg::option("--release", "NAME", "Push that release, for 'bld release install'"),
+      arg::flag("--all", "Also the build dependencies, and whatever of the plan is installed after a failure"),
+      arg::flag("--allow-closed", "Also push packages that have 'readers'"),
+      arg::option("--key", "NAME.key", "The secret key", Need::kRequired),
+      arg::flag("--allow-unsandboxed", "Also push what was built with --sandbox none"),
+      arg::flag("--replace", "Upload even what the cache has from this key")}});
+
 }  // namespace
-
-void add_cache(Cli& cli) {
-  cli.group("cache", "Share builds through a signed binary cache", "bld cache push ucx --key site.key");
-  const auto name = std::make_shared<std::string>();
-  cli.command("cache keygen", "Write a signing key as NAME.key and NAME.pub", "bld cache keygen site",
-              [&cli, name] { return make_cache_keys(cli, *name); })
-      .word("name", *name, "The files' name, without the ending");
-
-  const auto goods = std::make_shared<app::Goods>();
-  const auto key = std::make_shared<std::string>();
-  const auto request = std::make_shared<cache::PushRequest>();
-  cli.command("cache push", "Sign and upload installed packages with their run-time dependencies",
-              "bld cache push ucx --key site.key --cache site-cache",
-              [&cli, goods, key, request] {
-                request->key = *key;
-                return push_packages(cli, *goods, *request);
-              })
-      .words("packages", goods->targets, "PKG, PKG@VERSION or PKG/HASH", Need::kOptional)
-      .option("--release", goods->release, "NAME", "Push that release, for 'bld release install'")
-      .flag("--all", goods->all, "Also the build dependencies, and whatever of the plan is installed after a failure")
-      .flag("--allow-closed", goods->allow_closed, "Also push packages that have 'readers'")
-      .option("--key", *key, "NAME.key", "The secret key", Need::kRequired)
-      .flag("--allow-unsandboxed", request->allow_unsandboxed, "Also push what was built with --sandbox none")
-      .flag("--replace", request->replace, "Upload even what the cache has from this key");
-}
-
 }  // namespace bld::cli

@@ -6,15 +6,21 @@
 namespace bld::cli {
 namespace {
 
-void choose_executor(const std::string& name, change::Request& request) {
-  const Strings command = slurm_command(name);
-  if (command.empty()) return;
-  request.executor = [command](const config::Config& settings) {
-    return exec::slurm::queue(settings.slurm, command, true);
-  };
-}
-
-int run_ci_test(Cli& cli, const change::Request& request) {
+int run_ci_test(Cli& cli) {
+  change::Request request{.base = cli.text("--base"),
+                          .head = cli.text("--head", "HEAD"),
+                          .with = cli.list("--with"),
+                          .packages = cli.list("packages"),
+                          .out = cli.text("--out"),
+                          .url = cli.text("--url"),
+                          .bench = cli.has("--bench"),
+                          .allow_network = cli.has("--allow-network"),
+                          .public_sources = cli.has("--public-sources"),
+                          .no_cutoff = cli.has("--no-cutoff")};
+  if (const Strings command = slurm_command(cli); !command.empty())
+    request.executor = [command](const config::Config& config) {
+      return exec::slurm::queue(config.slurm, command, true);
+    };
   change::Outcome outcome;
   {
     report::Console console(cli.invocation());
@@ -24,28 +30,22 @@ int run_ci_test(Cli& cli, const change::Request& request) {
   return outcome.passed() ? 0 : 1;
 }
 
+constexpr const char* kCiExample = "bld ci run --base origin/main --out results";
+const Registered kCi("ci", "Test a change of the specs", kCiExample);
+const Registered kCiRun("ci run", "Build a change and its base, compare them, and write reports and an install.sh",
+                        kCiExample, run_ci_test,
+                        {arg::words("packages", "What to plan; by default every spec", Need::kOptional),
+                         arg::option("--base", "REF", "The commit that the change is merged into", Need::kRequired),
+                         arg::option("--out", "DIR", "Gets the reports and install.sh", Need::kRequired),
+                         arg::option("--head", "REF", "The change; by default HEAD"),
+                         arg::repeated("--with", "REF", "Another change, merged too; repeatable"),
+                         arg::option("--url", "URL", "Where DIR will be served"),
+                         arg::option("--executor", "slurm", "Build each variant in a Slurm job"),
+                         arg::flag("--no-cutoff", "Build what could be restamped from the base"),
+                         arg::flag("--public-sources",
+                                   "Let the change fetch from no private address but the base's, as the bot does"),
+                         arg::flag("--bench", "Compare the benchmarks of the two sides too"),
+                         arg::flag("--allow-network", "Let the change build packages that have ## NETWORK")});
+
 }  // namespace
-
-void add_ci_run(Cli& cli) {
-  const auto request = std::make_shared<change::Request>();
-  const std::string example = "bld ci run --base origin/main --out results";
-  cli.group("ci", "Test a change of the specs", example);
-  cli.command("ci run", "Build a change and its base, compare them, and write reports and an install.sh", example,
-              [&cli, request] { return run_ci_test(cli, *request); })
-      .words("packages", request->packages, "What to plan; by default every spec", Need::kOptional)
-      .option("--base", request->base, "REF", "The commit that the change is merged into", Need::kRequired)
-      .option("--out", request->out, "DIR", "Gets the reports and install.sh", Need::kRequired)
-      .option("--head", request->head, "REF", "The change; by default HEAD")
-      .repeated("--with", request->with, "REF", "Another change, merged too; repeatable")
-      .option("--url", request->url, "URL", "Where DIR will be served")
-      .option(
-          "--executor", [request](const std::string& name) { choose_executor(name, *request); }, "slurm",
-          "Build each variant in a Slurm job")
-      .flag("--no-cutoff", request->no_cutoff, "Build what could be restamped from the base")
-      .flag("--public-sources", request->public_sources,
-            "Let the change fetch from no private address but the base's, as the bot does")
-      .flag("--bench", request->bench, "Compare the benchmarks of the two sides too")
-      .flag("--allow-network", request->allow_network, "Let the change build packages that have ## NETWORK");
-}
-
 }  // namespace bld::cli

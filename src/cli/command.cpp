@@ -5,11 +5,67 @@
 #include <spdlog/spdlog.h>
 
 #include "base/secrets.hpp"
-#include "cli/version.hpp"
 #include "os/process.hpp"
 
 namespace bld::cli {
 namespace {
+
+// The headings of `bld --help`, each with its commands in their order. The last one's are not for users.
+constexpr std::array<std::pair<const char*, const char*>, 9> kTasks{{
+    {"Build", "build,plan,graph,explain,fetch,lock"},
+    {"Write specs", "new,checksum,bump,expand,eval,lint"},
+    {"Find and use packages", "list,info,prefix,env,run"},
+    {"Test and measure", "audit,check,results,bench,compare,ci,ci run,ci bot"},
+    {"Look into a build", "report,log,shell"},
+    {"Publish",
+     "release,release create,release use,release list,release diff,release remove,release install,"
+     "cache,cache keygen,cache push,export,sbom"},
+    {"Look after a root", "verify,remove,gc"},
+    {"Set up this machine", "cpu,doctor,completion,manual"},
+    {"", "slurm-job"},
+}};
+
+std::map<std::string, Command>& registered_commands() {
+  static std::map<std::string, Command> commands;
+  return commands;
+}
+
+Command command_tree() {
+  Command top{"bld", "Builds packages for several CPU levels, proves each binary, and installs them as one tree.",
+              "bld build ucx"};
+  top.arguments = {
+      {Argument::Kind::kBuiltIn, "-h,--help", "", "Print this help message and exit"},
+      {Argument::Kind::kBuiltIn, "--version", "", "Display program version information and exit"},
+      arg::option("--config", "FILE", "The build.yaml; by default the nearest one upward, else the installed one"),
+      arg::repeated("--specs", "DIR", "A folder of specs, searched first; repeatable"),
+      arg::repeated("--preset", "NAME", "A preset of build.yaml, laid over it; repeatable"),
+      arg::option("--root", "DIR", "Where packages are installed"),
+      arg::repeated("--upstream", "ROOT", "A central root whose packages are used in place; repeatable"),
+      arg::option("--image", "REF", "Build in a folder, a tar archive, oci:PATH[:TAG] or docker://NAME"),
+      arg::option("--arch", "STRING", "The architecture's name, such as el9_amd64_gcc13"),
+      arg::repeated("--levels", "A,B", "The CPU levels; the lowest is the baseline"),
+      arg::repeated("--cuda-archs", "75,90a", "The CUDA architectures"),
+      arg::repeated("--define", "NAME=VALUE", "A macro for the specs; repeatable"),
+      arg::repeated("--source", "PKG=PATH",
+                    "An archive or folder in place of the first source, or of PKG:SourceN; repeatable"),
+      arg::option("--sandbox", "none", "Build without isolation"),
+      arg::repeated("--cache", "URL", "A binary cache: a folder, http(s)://, s3:// or none; repeatable"),
+      arg::repeated("--trust", "NAME.pub", "A key whose cache entries are installed; repeatable"),
+      arg::option("--time-limit", "90m", "End a section of a build that takes longer"),
+      arg::flag("--offline", "Download nothing"),
+      arg::number("-j,--jobs", "N", 1, 4096, "Jobs in all; by default one for each CPU"),
+      arg::flag("--json", "Print the result as JSON"),
+      arg::flag("-v,--verbose", "Log each program that bld starts")};
+  for (const auto& [task, names] : kTasks) {
+    for (const auto& name : split(names, ',')) {
+      const bool is_inner = has_text(name, " ");
+      Command& added = (is_inner ? top.commands.back() : top).commands.emplace_back(registered_commands().at(name));
+      added.name = words(name).back();
+      added.task = is_inner ? "Subcommands" : task;
+    }
+  }
+  return top;
+}
 
 // Without a build.yaml the starter specs apply, and would quietly stand in for a newcomer's own.
 void mention_unseen_specs(const Settings& settings) {
@@ -52,52 +108,33 @@ Error with_hint_for_spec_file(const Error& error, const Strings& argv) {
 
 }  // namespace
 
-Cli::Cli()
-    : parser_("Builds packages for several CPU levels, proves each binary, and installs them as one tree.",
-              std::string("bld ") + version(),
-              "These options also go after the command, and 'bld COMMAND --help' shows its own.\n\nExample:\n  bld "
-              "build ucx") {
-  Arguments shared = parser_.shared();
-  const auto list = [&](const std::string& name, Strings& values, const std::string& form, const std::string& help) {
-    shared.repeated(name, values, form, help);
-    project_options_.push_back(name);
-  };
-  const auto text = [&](const std::string& name, auto& value, const std::string& form, const std::string& help) {
-    const auto set = [&value](const std::string& given) { value = given; };
-    shared.option(name, set, form, help);
-    project_options_.push_back(name);
-  };
-  text("--config", options_.config, "FILE",
-       "The build.yaml; by default the nearest one upward, else the installed one");
-  list("--specs", options_.specs, "DIR", "A folder of specs, searched first; repeatable");
-  list("--preset", options_.presets, "NAME", "A preset of build.yaml, laid over it; repeatable");
-  text("--root", options_.root, "DIR", "Where packages are installed");
-  list("--upstream", options_.upstreams, "ROOT", "A central root whose packages are used in place; repeatable");
-  text("--image", options_.image, "REF", "Build in a folder, a tar archive, oci:PATH[:TAG] or docker://NAME");
-  text("--arch", options_.arch, "STRING", "The architecture's name, such as el9_amd64_gcc13");
-  list("--levels", options_.levels, "A,B", "The CPU levels; the lowest is the baseline");
-  list("--cuda-archs", options_.cuda_archs, "75,90a", "The CUDA architectures");
-  list("--define", options_.defines, "NAME=VALUE", "A macro for the specs; repeatable");
-  list("--source", options_.sources, "PKG=PATH",
-       "An archive or folder in place of the first source, or of PKG:SourceN; repeatable");
-  text("--sandbox", options_.sandbox, "none", "Build without isolation");
-  // Not among the project's options, which bld prints in its hints: a cache's URL may hold a password.
-  shared.repeated("--cache", options_.caches, "URL", "A binary cache: a folder, http(s)://, s3:// or none; repeatable")
-      .repeated("--trust", options_.trust, "NAME.pub", "A key whose cache entries are installed; repeatable");
-  text("--time-limit", options_.time_limit, "90m", "End a section of a build that takes longer");
-  shared.flag("--offline", options_.offline, "Download nothing")
-      .number("-j,--jobs", options_.jobs, 1, 4096, "Jobs in all; by default one for each CPU")
-      .flag("--json", json_, "Print the result as JSON")
-      .flag("-v,--verbose", verbose_, "Log each program that bld starts");
+Registered::Registered(const char* name, const char* summary, const char* example, std::function<int(Cli&)> run,
+                       std::vector<Argument> arguments, Trailing trailing) {
+  registered_commands()[name] = {name, summary, example, std::move(run), std::move(arguments), trailing};
 }
 
-Arguments Cli::command(const std::string& name, const std::string& summary, const std::string& example,
-                       std::function<int()> run, Trailing trailing) {
-  return parser_.command(name, summary, example, std::move(run), trailing);
+void Cli::command(const char* name, const char* summary, const char* example, const std::function<int()>& run) {
+  const Registered registered(name, summary, example, [run](Cli&) { return run(); });
 }
 
-void Cli::group(const std::string& name, const std::string& summary, const std::string& example) {
-  parser_.group(name, summary, example);
+void Cli::read_options() {
+  if (has("--config")) options_.config = text("--config");
+  if (has("--root")) options_.root = text("--root");
+  options_.specs = list("--specs");
+  options_.presets = list("--preset");
+  options_.upstreams = list("--upstream");
+  options_.image = text("--image");
+  options_.arch = text("--arch");
+  options_.levels = list("--levels");
+  options_.cuda_archs = list("--cuda-archs");
+  options_.defines = list("--define");
+  options_.sources = list("--source");
+  options_.sandbox = text("--sandbox");
+  options_.caches = list("--cache");
+  options_.trust = list("--trust");
+  options_.time_limit = text("--time-limit");
+  options_.offline = has("--offline");
+  options_.jobs = number("--jobs", 0);
 }
 
 int Cli::dispatch(const Strings& argv) {
@@ -109,14 +146,18 @@ int Cli::dispatch(const Strings& argv) {
     arguments.erase(arguments.begin());
     arguments.emplace_back("--help");
   }
-  const std::function<int()> run = parser_.parse(arguments, trailing_);
-  if (verbose_) {
+  top_ = command_tree();
+  const std::function<int(Cli&)> run = parse(top_, arguments, !trailing_.empty(), given_);
+  // The help and the version have been printed by now, and nothing was read.
+  if (given_.empty()) return run(*this);
+  read_options();
+  if (has("--verbose")) {
     os::observe_commands([log = spdlog::stderr_logger_mt("bld")](const Strings& words) {
       log->info("{}", without_secrets(shell_join(words)));
     });
   }
   try {
-    return run();
+    return run(*this);
   } catch (const Error& error) {
     throw with_hint_for_spec_file(error, arguments);
   }
@@ -129,8 +170,11 @@ app::Project& Cli::project() {
 
 std::string Cli::invocation() const {
   Strings words{program_};
-  for (const auto& name : project_options_) {
-    for (const auto& value : parser_.shared().given(name)) {
+  for (const Argument& argument : top_.arguments) {
+    const std::string& name = argument.name;
+    const bool is_text = argument.kind == Argument::Kind::kText || argument.kind == Argument::Kind::kList;
+    if (!is_text || name == "--cache" || name == "--trust") continue;
+    for (const auto& value : given_.at(name)) {
       // The project may not be loaded yet.
       if (const size_t equals = value.find('='); equals != std::string::npos && name == "--define") {
         learn_secret_define(value.substr(0, equals), value.substr(equals + 1));
@@ -141,16 +185,20 @@ std::string Cli::invocation() const {
   return shell_join(words);
 }
 
-void Cli::answer(Json value, std::string_view text) const { json_ ? print_json(std::move(value)) : print(text); }
+std::string Cli::level() const {
+  isa::chosen_level(text("--level"), {});
+  return text("--level");
+}
 
-std::string format_time(std::int64_t seconds) { return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds)); }
-
-void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the output"); }
-
-void print_json(Json value) {
+void Cli::answer(Json value, std::string_view plain) const {
+  if (!json()) return print(plain);
   if (knows_secrets()) hide_secrets(value);
   value["format"] = 1;
   print(dump_json(std::move(value)));
 }
+
+std::string format_time(std::int64_t seconds) { return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds)); }
+
+void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "the output"); }
 
 }  // namespace bld::cli

@@ -6,21 +6,36 @@
 
 #include "app/stack.hpp"
 #include "cli/parser.hpp"
+#include "isa/cpu.hpp"
+#include "report/table.hpp"
 
 namespace bld::cli {
 
-// What every command gets: the options that all share, and the project that they describe.
+// Each command's file defines one of these. The name is that of the table of tasks in command.cpp, as "cache push".
+struct Registered {
+  Registered(const char* name, const char* summary, const char* example, std::function<int(Cli&)> run = {},
+             std::vector<Argument> arguments = {}, Trailing trailing = Trailing::kRefused);
+};
+
+// What every command gets: its arguments, the options that all share, and the project that those describe.
 class Cli {
  public:
-  Cli();
-
-  // Adds a command. `run` returns the exit status; `example` is a whole command line.
-  Arguments command(const std::string& name, const std::string& summary, const std::string& example,
-                    std::function<int()> run, Trailing trailing = Trailing::kRefused);
-  // Adds the first word of commands such as "cache push".
-  void group(const std::string& name, const std::string& summary, const std::string& example);
-  CommandHelp help() const { return parser_.help(); }
+  // Registers a command that has no arguments, before dispatch().
+  static void command(const char* name, const char* summary, const char* example, const std::function<int()>& run);
   int dispatch(const Strings& argv);
+  // All commands, as a tree below `bld` itself.
+  const Command& top() const { return top_; }
+
+  // These take the last name of an argument that the command has declared. `usual` stands in if it is not given.
+  const Strings& list(const char* name) const { return given_.at(name); }
+  bool has(const char* name) const { return !list(name).empty(); }
+  std::string text(const char* name, const char* usual = "") const { return has(name) ? list(name).back() : usual; }
+  template <class Number>
+  Number number(const char* name, Number usual) const {
+    return has(name) ? static_cast<Number>(std::stod(text(name))) : usual;
+  }
+  // The text of --level. A misspelt level is bad usage, whatever is installed, so this throws for one.
+  std::string level() const;
 
   // Loaded at the first call, so that a command that needs none works beside a broken build.yaml.
   app::Project& project();
@@ -28,73 +43,34 @@ class Cli {
   app::SiteStack stack(const Strings& targets = {}) { return {project(), options_, targets}; }
   // As given, without build.yaml.
   const config::Options& options() const { return options_; }
-  bool json() const { return json_; }
-  // Prints the one that was asked for.
-  void answer(Json value, std::string_view text) const;
+  bool json() const { return has("--json"); }
+  // Prints the one that was asked for. The JSON gains "format".
+  void answer(Json value, std::string_view plain) const;
   // The words after "--".
   const Strings& trailing() const { return trailing_; }
   // The start of a command line that gives this same project again, without the caches: their URLs may hold passwords.
   std::string invocation() const;
 
  private:
-  Parser parser_;
-  Strings project_options_;
+  void read_options();
+
+  Command top_;
+  Given given_;
   config::Options options_;
   std::optional<app::Project> project_;
   std::string program_;
   Strings trailing_;
-  bool json_ = false;
-  bool verbose_ = false;
 };
 
-// What a node runs for that value of --executor. Empty for the local one.
-Strings slurm_command(const std::string& executor);
+// What a node runs for the value of --executor. Empty for the local one.
+Strings slurm_command(const Cli& cli);
 
 // In UTC, as 2027-01-31T12:00:00Z.
 std::string format_time(std::int64_t seconds);
 constexpr size_t kDateLength = 10;
 
 void print(std::string_view text);
-// Adds "format".
-void print_json(Json value);
 
-// One file each, in the order of the help.
-void add_build(Cli& cli);
-void add_plan(Cli& cli);
-void add_graph(Cli& cli);
-void add_explain(Cli& cli);
-void add_fetch(Cli& cli);
-void add_lock(Cli& cli);
-void add_spec_edits(Cli& cli);
-void add_expand(Cli& cli);
-void add_eval(Cli& cli);
-void add_lint(Cli& cli);
-void add_list(Cli& cli);
-void add_info(Cli& cli);
-void add_prefix(Cli& cli);
-void add_env(Cli& cli);
-void add_run(Cli& cli);
-void add_audit(Cli& cli);
-void add_check(Cli& cli);
-void add_results(Cli& cli);
-void add_bench(Cli& cli);
-void add_compare(Cli& cli);
-void add_report(Cli& cli);
-void add_log(Cli& cli);
-void add_shell(Cli& cli);
-void add_release(Cli& cli);
-void add_cache(Cli& cli);
-void add_export(Cli& cli);
 void add_cpu(Cli& cli);
-void add_verify(Cli& cli);
-void add_remove(Cli& cli);
-void add_gc(Cli& cli);
-void add_sbom(Cli& cli);
-void add_ci_run(Cli& cli);
-void add_ci_bot(Cli& cli);
-void add_doctor(Cli& cli);
-void add_completion(Cli& cli);
-void add_manual(Cli& cli);
-void add_slurm_job(Cli& cli);
 
 }  // namespace bld::cli

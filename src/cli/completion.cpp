@@ -29,42 +29,40 @@ complete -c bld -n 'count (__bld_words) >/dev/null' -f -a '(__bld_words)'
 
 // What the words before the cursor say.
 struct Typed {
-  CommandHelp command;
-  std::vector<OptionHelp> options;
-  std::optional<OptionHelp> awaiting;  // the option whose value comes next
+  const Command* command;
+  std::vector<Argument> options;
+  std::optional<Argument> awaiting;  // the option whose value comes next
   config::Options project;
 };
 
 Typed read_typed(const Cli& cli, const Strings& words) {
-  Typed typed{cli.help(), cli.help().options, {}, cli.options()};
+  Typed typed{&cli.top(), cli.top().arguments, {}, cli.options()};
   for (const auto& word : words) {
     // bash makes three words of NAME=VALUE.
     if (word == "=") {
-      if (!typed.awaiting) typed.awaiting = OptionHelp{{word}};
+      if (!typed.awaiting) typed.awaiting = arg::flag("=", "");
       continue;
     }
     if (const auto option = std::exchange(typed.awaiting, std::nullopt)) {
-      if (option->names.back() == "--config") typed.project.config = word;
-      if (option->names.back() == "--specs") typed.project.specs.push_back(word);
+      if (option->name == "--config") typed.project.config = word;
+      if (option->name == "--specs") typed.project.specs.push_back(word);
       continue;
     }
-    for (const OptionHelp& option : typed.options) {
-      if (contains(option.names, word) && !option.form.empty()) typed.awaiting = option;
+    for (const Argument& option : typed.options) {
+      if (contains(option.names(), word) && !option.form.empty()) typed.awaiting = option;
     }
-    const auto& inner = typed.command.commands;
-    const auto next = std::ranges::find_if(inner, [&](const auto& sub) { return sub.name == word; });
-    if (next == inner.end()) continue;
-    typed.command = CommandHelp(*next);
-    append(typed.options, typed.command.options);
+    const auto next = std::ranges::find(typed.command->commands, word, &Command::name);
+    if (next == typed.command->commands.end()) continue;
+    typed.command = &*next;
+    append(typed.options, next->arguments);
   }
   return typed;
 }
 
 // Of an option or a positional argument.
-Strings known_values(const OptionHelp& option, const config::Options& project) {
-  const std::string& name = option.names.back();
-  if (option.form == "PKG" || (!name.starts_with('-') && option.help.starts_with("PKG")) ||
-      name.starts_with("package")) {
+Strings known_values(const Argument& option, const config::Options& project) {
+  const std::string& name = option.name;
+  if (option.form == "PKG" || (!option.is_option() && option.help.starts_with("PKG")) || name.starts_with("package")) {
     return app::Project(project).planner().spec_names();
   }
   if (name == "--level" || name == "--levels") {
@@ -92,19 +90,21 @@ Strings completions(const Cli& cli, Strings before) {
   if (typed.awaiting) {
     found = known_values(*typed.awaiting, typed.project);
   } else {
-    for (const CommandHelp& sub : typed.command.commands) found.push_back(sub.name);
-    for (const OptionHelp& option : typed.options) {
-      const bool positional = !option.names.front().starts_with('-');
-      if (positional == last.starts_with('-')) continue;
-      append(found, positional ? known_values(option, typed.project) : option.names);
+    for (const Command& inner : typed.command->commands) {
+      if (!inner.task.empty()) found.push_back(inner.name);
+    }
+    for (const Argument& option : typed.options) {
+      if (option.is_option() != last.starts_with('-')) continue;
+      append(found, option.is_option() ? option.names() : known_values(option, typed.project));
     }
   }
   std::erase_if(found, [&](const std::string& word) { return !word.starts_with(last); });
   return found;
 }
 
-int print_completion(Cli& cli, const std::string& shell, bool words_only) {
-  if (words_only) {
+int print_completion(Cli& cli) {
+  const std::string shell = cli.text("shell");
+  if (cli.has("--words")) {
     for (const auto& word : completions(cli, cli.trailing())) print(word + "\n");
   } else if (shell == "bash" || shell == "zsh" || shell == "fish") {
     print(shell == "bash" ? kBashCompletion : shell == "zsh" ? kZshCompletion : kFishCompletion);
@@ -116,16 +116,11 @@ int print_completion(Cli& cli, const std::string& shell, bool words_only) {
   return 0;
 }
 
+const Registered kCompletion("completion", "Print a script that completes commands, options and packages",
+                             "source <(bld completion bash)", print_completion,
+                             {arg::word("shell", "bash, zsh or fish", Need::kOptional),
+                              arg::flag("--words", "Print what completes the words after --, as the scripts ask")},
+                             Trailing::kTaken);
+
 }  // namespace
-
-void add_completion(Cli& cli) {
-  const auto shell = std::make_shared<std::string>();
-  const auto words_only = std::make_shared<bool>();
-  cli.command(
-         "completion", "Print a script that completes commands, options and packages", "source <(bld completion bash)",
-         [&cli, shell, words_only] { return print_completion(cli, *shell, *words_only); }, Trailing::kTaken)
-      .word("shell", *shell, "bash, zsh or fish", Need::kOptional)
-      .flag("--words", *words_only, "Print what completes the words after --, as the scripts ask");
-}
-
 }  // namespace bld::cli

@@ -1,13 +1,16 @@
 #include "app/doctor.hpp"
 
 #include "cli/command.hpp"
-#include "report/table.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace bld::cli {
 namespace {
 
 int show_checkups(Cli& cli) {
+  if (cli.has("--sandbox-only")) {
+    sandbox::require_available();
+    return 0;
+  }
   std::vector<Strings> rows;
   Json checks = Json::array();
   bool healthy = true;
@@ -22,16 +25,8 @@ int show_checkups(Cli& cli) {
   return healthy ? 0 : 1;
 }
 
+const Registered kDoctor("doctor", "Check that this machine can build", "bld doctor", show_checkups,
+                         {arg::flag("--sandbox-only", "Only check the sandbox, and print nothing if it works")});
+
 }  // namespace
-
-void add_doctor(Cli& cli) {
-  const auto sandbox_only = std::make_shared<bool>(false);
-  auto command = cli.command("doctor", "Check that this machine can build", "bld doctor", [&cli, sandbox_only] {
-    if (!*sandbox_only) return show_checkups(cli);
-    sandbox::require_available();
-    return 0;
-  });
-  command.flag("--sandbox-only", *sandbox_only, "Only check the sandbox, and print nothing if it works");
-}
-
 }  // namespace bld::cli

@@ -1,28 +1,23 @@
+// `expand` and `eval`, which show what macros become.
+
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
-#include "isa/cpu.hpp"
-#include "isa/level.hpp"
 
 namespace bld::cli {
 namespace {
 
-struct ExpandArguments {
-  std::string target;
-  std::string level;
-};
-
-int show_expansion(Cli& cli, const ExpandArguments& arguments) {
+int show_expansion(Cli& cli) {
   app::Project& project = cli.project();
-  const Plan plan = project.planner().plan({arguments.target});
+  const Plan plan = project.planner().plan({cli.text("package")});
   const Package& package = plan.at(plan.targets.front());
   if (package.system) throw Error::usage(fmt::format("{} is a system package, and has no spec", package.name));
   Strings levels;
   for (const Variant& variant : package.variants) levels.push_back(variant.level);
-  const std::string level = arguments.level.empty() ? levels[0] : isa::chosen_level(arguments.level, levels);
+  const std::string level = cli.level().empty() ? levels[0] : isa::chosen_level(cli.level(), levels);
   const Variant& variant = package.variant_for(level);
   if (variant.level != level) {
     throw Error::usage(fmt::format("{} is not built for {}", package.name, level))
-        .hint(fmt::format("'bld plan {}' shows its levels", arguments.target));
+        .hint(fmt::format("'bld plan {}' shows its levels", cli.text("package")));
   }
   const Recipe recipe = project.expand(plan, package, variant);
 
@@ -47,15 +42,21 @@ int show_expansion(Cli& cli, const ExpandArguments& arguments) {
   return 0;
 }
 
-}  // namespace
-
-void add_expand(Cli& cli) {
-  const auto arguments = std::make_shared<ExpandArguments>();
-  auto command =
-      cli.command("expand", "Print a package's scripts with their macros expanded", "bld expand ucx --level x86-64-v3",
-                  [&cli, arguments] { return show_expansion(cli, *arguments); });
-  command.word("package", arguments->target, "PKG or PKG@VERSION");
-  command.option("--level", arguments->level, "L", "The variant; by default the baseline");
+int evaluate_text(Cli& cli) {
+  const std::string value = cli.project().planner().evaluate(cli.text("text"), cli.text("--package"));
+  if (!cli.has("--package") && has_text(value, "%{") && !has_text(cli.text("text"), "%%"))
+    std::fputs("note: a macro is not defined; those of a package need --package PKG\n", stderr);
+  cli.answer({{"value", value}}, value + "\n");
+  return 0;
 }
 
+const Registered kExpand("expand", "Print a package's scripts with their macros expanded",
+                         "bld expand ucx --level best", show_expansion,
+                         {arg::word("package", "PKG or PKG@VERSION"),
+                          arg::option("--level", "L", "The variant; by default the baseline")});
+const Registered kEval("eval", "Expand the macros in a text", "bld eval '%{realversion}' --package ucx", evaluate_text,
+                       {arg::word("text", "The text"),
+                        arg::option("-p,--package", "PKG", "With the macros of this package's spec")});
+
+}  // namespace
 }  // namespace bld::cli

@@ -2,7 +2,6 @@
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
 #include "plan/changes.hpp"
-#include "report/table.hpp"
 #include "reuse/resolver.hpp"
 
 namespace bld::cli {
@@ -129,7 +128,10 @@ std::string change_text(const plan::Change& change, const std::vector<plan::Chan
   return text;
 }
 
-Json change_json(const plan::Change& change, const std::vector<plan::Change>& files) {
+// Adds it to both forms of the answer.
+void describe_change(const plan::Change& change, const std::vector<plan::Change>& files, std::string& text,
+                     Json& list) {
+  text += change_text(change, files);
   Json paths = Json::array();
   for (const plan::Change& file : files) paths.push_back({{"path", file.label}, {"kind", file.kind}});
   Json added = Json::array();
@@ -137,8 +139,9 @@ Json change_json(const plan::Change& change, const std::vector<plan::Change>& fi
   for (const plan::ChangedLine& line : change.lines) {
     (line.added ? added : removed).push_back({{"line", line.number}, {"text", line.text}});
   }
-  return {{"input", change.label}, {"kind", change.kind}, {"level", change.level},
-          {"removed", removed},    {"added", added},      {"files", paths}};
+  Json entry{{"input", change.label}, {"kind", change.kind}, {"level", change.level},
+             {"removed", removed},    {"added", added},      {"files", paths}};
+  list.push_back(std::move(entry));
 }
 
 // From the manifests alone: the two, and then each pair of dependencies that differ and are still installed.
@@ -153,8 +156,7 @@ int show_two_builds(Cli& cli, const Strings& targets) {
     text += fmt::format("{} {}: hash {:.8}, and {:.8} before\n", after.name, after.version, after.hash, before.hash);
     Json changes = Json::array();
     for (const plan::Change& change : plan::compare_inputs(before.inputs, after.inputs)) {
-      text += change_text(change, {});
-      changes.push_back(change_json(change, {}));
+      describe_change(change, {}, text, changes);
       if (change.dependency().empty() || !seen.insert(change.dependency()).second) continue;
       const std::vector<Manifest> builds = project.store().list(change.dependency());
       const auto first = std::ranges::find(builds, before.input(change.label), &Manifest::hash);
@@ -166,9 +168,7 @@ int show_two_builds(Cli& cli, const Strings& targets) {
       const auto now = after.variants[0].reads.find(key);
       if (key.starts_with("files ") || now == after.variants[0].reads.end() || states_agree(state, now->second))
         continue;
-      const plan::Change change = as_change({key, state, now->second});
-      text += change_text(change, {});
-      changes.push_back(change_json(change, {}));
+      describe_change(as_change({key, state, now->second}), {}, text, changes);
     }
     packages.push_back({{"name", after.name},
                         {"version", after.version},
@@ -180,7 +180,9 @@ int show_two_builds(Cli& cli, const Strings& targets) {
   return 0;
 }
 
-int show_explanation(Cli& cli, const std::string& target) {
+int show_explanation(Cli& cli) {
+  const std::string target = cli.text("package");
+  if (cli.has("other")) return show_two_builds(cli, {target, cli.text("other")});
   app::Project& project = cli.project();
   const std::optional<Manifest> named = has_text(target, "/") ? std::optional(project.installed(target)) : std::nullopt;
   const Plan plan = project.planner().plan({named ? named->name : target});
@@ -204,8 +206,7 @@ int show_explanation(Cli& cli, const std::string& target) {
     Json changes = Json::array();
     for (const plan::Change& change : entry.changes) {
       const auto files = app::changed_source_files(project.store(), package, change.label, entry.previous);
-      text += change_text(change, files);
-      changes.push_back(change_json(change, files));
+      describe_change(change, files, text, changes);
     }
     packages.push_back({{"name", package.name},
                         {"version", package.version},
@@ -220,17 +221,10 @@ int show_explanation(Cli& cli, const std::string& target) {
   return 0;
 }
 
+const Registered kExplain("explain", "Show which input has changed since a package's last build", "bld explain ucx",
+                          show_explanation,
+                          {arg::word("package", "PKG or PKG@VERSION; or PKG/HASH, the build to hold the plan against"),
+                           arg::word("other", "A second installed build, to compare with the first", Need::kOptional)});
+
 }  // namespace
-
-void add_explain(Cli& cli) {
-  const auto target = std::make_shared<std::string>();
-  const auto other = std::make_shared<std::string>();
-  cli.command("explain", "Show which input has changed since a package's last build", "bld explain ucx",
-              [&cli, target, other] {
-                return other->empty() ? show_explanation(cli, *target) : show_two_builds(cli, {*target, *other});
-              })
-      .word("package", *target, "PKG or PKG@VERSION; or PKG/HASH, the build to hold the plan against")
-      .word("other", *other, "A second installed build, to compare with the first", Need::kOptional);
-}
-
 }  // namespace bld::cli

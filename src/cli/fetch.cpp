@@ -4,7 +4,7 @@
 #include "cli/command.hpp"
 #include "fetch/image.hpp"
 #include "fetch/lock_file.hpp"
-#include "report/table.hpp"
+#include "report/console.hpp"
 
 namespace bld::cli {
 namespace {
@@ -28,57 +28,49 @@ void fetch_part(app::Project& project, const Strings& targets, bool lock, Fetche
   const std::optional<UsedSource> image = lock ? fetch::pin_for_image(project.settings()) : std::nullopt;
   if (image) fetch::write_lock_file(project.settings(), {*image});
   const Plan plan = project.planner().plan(targets);
-  fetch::Fetcher fetcher(project.settings(), [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
-  std::vector<UsedSource> pins;
-  if (image) done.add("", pins.emplace_back(*image), project.settings().image.folder);
+  std::vector<std::pair<std::string, Source>> sources;  // each with its package
   for (const Package& package : plan.packages()) {
     for (const Source* source : builder::remote_sources(package)) {
-      if (lock && !source->sha256.empty()) continue;
-      try {
-        Source wanted = *source;
-        // An alternate's digest says nothing about the source's own archive.
-        if (lock) wanted.alternates.clear();
-        const fetch::Fetched fetched = fetcher.fetch(wanted);
-        if (!fetched.file.empty()) done.add(package.name, pins.emplace_back(fetched.used), fetched.file);
-      } catch (const Error& error) {
-        std::fputs(error.render().c_str(), stderr);
-        done.status = std::max(done.status, static_cast<int>(error.kind()));
-      }
+      if (!lock || source->sha256.empty()) sources.emplace_back(package.name, *source);
+    }
+  }
+  report::Console console(sources.size());
+  fetch::Fetcher fetcher(project.settings(),
+                         [&](const std::string& text) { console.show({.body = event::Note{.text = text}}); });
+  std::vector<UsedSource> pins;
+  if (image) done.add("", pins.emplace_back(*image), project.settings().image.folder);
+  for (auto& [package, source] : sources) {
+    // An alternate's digest says nothing about the source's own archive.
+    if (lock) source.alternates.clear();
+    try {
+      const report::Console::Step step(console, {package, "", "fetch"});
+      const fetch::Fetched fetched = fetcher.fetch(source);
+      if (!fetched.file.empty()) done.add(package, pins.emplace_back(fetched.used), fetched.file);
+    } catch (const Error& error) {
+      std::fputs(error.render().c_str(), stderr);
+      done.status = std::max(done.status, static_cast<int>(error.kind()));
     }
   }
   if (lock && !pins.empty()) fetch::write_lock_file(project.settings(), pins);
 }
 
-int fetch_sources(Cli& cli, const Strings& targets, bool lock) {
-  const app::SiteStack stack = cli.stack(targets);
+int fetch_sources(Cli& cli, bool lock) {
+  const app::SiteStack stack = cli.stack(cli.list("packages"));
   Fetches done;
   for (const app::StackPart& part : stack.parts()) fetch_part(*part.project, part.targets, lock, done);
-  auto& [rows, sources, status] = done;
-  if (cli.json()) {
-    print_json({{"sources", std::move(sources)}});
-  } else if (!sources.empty()) {
-    print(report::format_table(rows) + (lock ? "Pinned in " + cli.project().settings().lock_file.string() + "\n" : ""));
-  } else if (status == 0) {
-    print(lock ? "Every source has a digest in its spec.\n" : "Nothing to download.\n");
-  }
-  return status;
+  std::string text = report::format_table(done.rows);
+  if (lock) text += "Pinned in " + cli.project().settings().lock_file.string() + "\n";
+  const char* const nothing = lock ? "Every source has a digest in its spec.\n" : "Nothing to download.\n";
+  cli.answer({{"sources", done.sources}}, !done.sources.empty() ? text : done.status == 0 ? nothing : "");
+  return done.status;
 }
+
+const Argument kFetchedPackages = arg::words("packages", "PKG or PKG@VERSION; by default the stack", Need::kOptional);
+const Registered kFetch("fetch", "Download the sources of packages and their dependencies",
+                        "bld fetch ucx && bld build ucx --offline", [](Cli& cli) { return fetch_sources(cli, false); },
+                        {kFetchedPackages});
+const Registered kLock("lock", "Pin the digests of sources that have none in bld.lock", "bld lock ucx",
+                       [](Cli& cli) { return fetch_sources(cli, true); }, {kFetchedPackages});
 
 }  // namespace
-
-void add_fetch(Cli& cli) {
-  const auto targets = std::make_shared<Strings>();
-  cli.command("fetch", "Download the sources of packages and their dependencies",
-              "bld fetch ucx && bld build ucx --offline",
-              [&cli, targets] { return fetch_sources(cli, *targets, false); })
-      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
-}
-
-void add_lock(Cli& cli) {
-  const auto targets = std::make_shared<Strings>();
-  cli.command("lock", "Pin the digests of sources that have none in bld.lock", "bld lock ucx",
-              [&cli, targets] { return fetch_sources(cli, *targets, true); })
-      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
-}
-
 }  // namespace bld::cli

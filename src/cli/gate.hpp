@@ -1,24 +1,17 @@
 #pragma once
 
 #include "bench/compare.hpp"
-#include "cli/parser.hpp"
+#include "cli/command.hpp"
 
+// What `bench` shares with `compare`, in whose file it is defined.
 namespace bld::cli {
 
-// The options that `compare` and `bench` share.
-struct GateArguments {
-  std::string threshold = "2";
-  Strings patterns;
-  std::string report;
-
-  void add_to(Arguments& command);
-  // Throws if the threshold is no percentage.
-  bench::Gate gate() const;
-  // Writes the page, if one was asked for.
-  void write_report(const std::string& title, const bench::Comparison& comparison,
-                    std::vector<report::Section> sections = {}) const;
-};
-
+std::vector<Argument> with_gate_options(std::vector<Argument> arguments);
+// Throws if the threshold is no percentage.
+bench::Gate read_gate(const Cli& cli);
+// Writes the page, if one was asked for.
+void write_ratio_plot(const Cli& cli, const std::string& title, const bench::Comparison& comparison,
+                      std::vector<report::Section> sections = {});
 // A gate that sees no row could never fail, so that is a usage error.
 void require_gated_rows(const bench::Comparison& comparison);
 

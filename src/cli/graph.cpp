@@ -5,12 +5,6 @@
 namespace bld::cli {
 namespace {
 
-struct GraphArguments {
-  Strings targets;
-  bool dot = false;
-  bool dependents = false;
-};
-
 struct GraphEdge {
   std::string to;
   std::string kind;  // "run", "build" or "companion"
@@ -118,24 +112,19 @@ Plan plan_of_dependents(plan::Planner& planner, const Strings& targets) {
   return plan;
 }
 
-int show_graph(Cli& cli, const GraphArguments& arguments) {
-  if (arguments.dot && cli.json()) throw Error::usage("--dot and --json exclude each other");
+int show_graph(Cli& cli) {
+  if (cli.has("--dot") && cli.json()) throw Error::usage("--dot and --json exclude each other");
   plan::Planner& planner = cli.project().planner();
-  const Plan plan =
-      arguments.dependents ? plan_of_dependents(planner, arguments.targets) : planner.plan(arguments.targets);
-  cli.answer(graph_as_json(plan), arguments.dot ? graph_as_dot(plan) : graph_as_tree(plan, arguments.dependents));
+  const bool upward = cli.has("--dependents");
+  const Plan plan = upward ? plan_of_dependents(planner, cli.list("packages")) : planner.plan(cli.list("packages"));
+  cli.answer(graph_as_json(plan), cli.has("--dot") ? graph_as_dot(plan) : graph_as_tree(plan, upward));
   return 0;
 }
 
+const Registered kGraph("graph", "Show what packages need", "bld graph ucx --dot > ucx.dot", show_graph,
+                        {arg::words("packages", "PKG or PKG@VERSION"),
+                         arg::flag("--dependents", "Show the specs that need them instead"),
+                         arg::flag("--dot", "Print it for Graphviz")});
+
 }  // namespace
-
-void add_graph(Cli& cli) {
-  const auto arguments = std::make_shared<GraphArguments>();
-  cli.command("graph", "Show what packages need", "bld graph ucx --dot > ucx.dot",
-              [&cli, arguments] { return show_graph(cli, *arguments); })
-      .words("packages", arguments->targets, "PKG or PKG@VERSION")
-      .flag("--dependents", arguments->dependents, "Show the specs that need them instead")
-      .flag("--dot", arguments->dot, "Print it for Graphviz");
-}
-
 }  // namespace bld::cli

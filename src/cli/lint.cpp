@@ -2,15 +2,9 @@
 #include "cli/command.hpp"
 #include "fetch/lock_file.hpp"
 #include "fetch/url.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct LintArguments {
-  Strings targets;
-  Strings ignored;
-};
 
 Strings ignored_rules(const Strings& given) {
   Strings rules = words(join(given, ","), ", ");
@@ -40,39 +34,32 @@ Json problem_json(const lint::Problem& problem) {
           {"text", problem_text(problem)}};
 }
 
-int lint_specs(Cli& cli, const LintArguments& arguments) {
-  const Strings ignored = ignored_rules(arguments.ignored);
+int lint_specs(Cli& cli) {
+  const Strings ignored = ignored_rules(cli.list("--ignore"));
   app::Project& project = cli.project();
   // The pin of a first download does not count: it holds on this machine only.
   const fetch::Pins pins = fetch::read_pins(project.settings().lock_file);
   std::vector<lint::Problem> problems =
-      lint::find_problems(project.planner(), arguments.targets,
+      lint::find_problems(project.planner(), cli.list("packages"),
                           [&](const Source& source) { return pins.contains(fetch::public_url(source.url)); });
   std::erase_if(problems, [&](const lint::Problem& problem) { return contains(ignored, problem.rule); });
   const auto errors = std::ranges::count_if(problems, std::mem_fn(&lint::Problem::is_error));
   const auto warnings = std::ssize(problems) - errors;
 
-  if (cli.json()) {
-    Json list = Json::array();
-    for (const lint::Problem& problem : problems) list.push_back(problem_json(problem));
-    print_json({{"ok", problems.empty()}, {"problems", std::move(list)}});
-  } else {
-    std::string text;
-    for (const lint::Problem& problem : problems) text += problem_text(problem) + "\n";
-    print(text + fmt::format("{} error{}, {} warning{}\n", errors, errors == 1 ? "" : "s", warnings,
-                             warnings == 1 ? "" : "s"));
+  Json list = Json::array();
+  std::string text;
+  for (const lint::Problem& problem : problems) {
+    list.push_back(problem_json(problem));
+    text += problem_text(problem) + "\n";
   }
+  text += fmt::format("{} error{}, {} warning{}\n", errors, errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+  cli.answer({{"ok", problems.empty()}, {"problems", std::move(list)}}, text);
   return errors > 0 ? 2 : warnings > 0 ? 1 : 0;
 }
 
+const Registered kLint("lint", "Show all problems of the specs", "bld lint ucx --ignore bare-sed", lint_specs,
+                       {arg::words("packages", "PKG or PKG@VERSION; by default every spec", Need::kOptional),
+                        arg::repeated("--ignore", "RULE", "Leave out the warnings of this rule; repeatable")});
+
 }  // namespace
-
-void add_lint(Cli& cli) {
-  const auto arguments = std::make_shared<LintArguments>();
-  cli.command("lint", "Show all problems of the specs", "bld lint ucx --ignore bare-sed",
-              [&cli, arguments] { return lint_specs(cli, *arguments); })
-      .words("packages", arguments->targets, "PKG or PKG@VERSION; by default every spec", Need::kOptional)
-      .repeated("--ignore", arguments->ignored, "RULE", "Leave out the warnings of this rule; repeatable");
-}
-
 }  // namespace bld::cli

@@ -3,7 +3,6 @@
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
 #include "plan/spec_reader.hpp"
-#include "report/table.hpp"
 #include "store/frozen.hpp"
 
 namespace bld::cli {
@@ -101,7 +100,8 @@ std::pair<Package, About> look_up(app::Project& project, const std::string& targ
   return {project.planner().plan({target}).at(name), {.summary = "a system package"}};
 }
 
-int show_info(Cli& cli, const std::string& target) {
+int show_info(Cli& cli) {
+  const std::string target = cli.text("package");
   const auto [package, about] = look_up(cli.project(), target);
   const auto [builds, table] = describe_installed(cli.project().store(), target);
   const std::string spec = package.spec.empty() ? "" : package.spec[0].path;
@@ -136,22 +136,16 @@ int show_info(Cli& cli, const std::string& target) {
   return 0;
 }
 
+int list_packages(Cli& cli) {
+  return (cli.has("--available") ? list_available : list_installed)(cli, cli.text("package"));
+}
+
+const Registered kList("list", "List what is installed, or what has a spec", "bld list", list_packages,
+                       {arg::word("package", "Only this package; with --available, a word to search for",
+                                  Need::kOptional),
+                        arg::flag("--available", "List the specs, with their summaries")});
+const Registered kInfo("info", "Show a package's summary, options and builds", "bld info ucx", show_info,
+                       {arg::word("package", "PKG or PKG@VERSION")});
+
 }  // namespace
-
-void add_list(Cli& cli) {
-  const auto name = std::make_shared<std::string>();
-  const auto available = std::make_shared<bool>(false);
-  cli.command("list", "List what is installed, or what has a spec", "bld list",
-              [&cli, name, available] { return (*available ? list_available : list_installed)(cli, *name); })
-      .word("package", *name, "Only this package; with --available, a word to search for", Need::kOptional)
-      .flag("--available", *available, "List the specs, with their summaries");
-}
-
-void add_info(Cli& cli) {
-  const auto target = std::make_shared<std::string>();
-  cli.command("info", "Show a package's summary, options and builds", "bld info ucx",
-              [&cli, target] { return show_info(cli, *target); })
-      .word("package", *target, "PKG or PKG@VERSION");
-}
-
 }  // namespace bld::cli

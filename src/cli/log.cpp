@@ -1,16 +1,14 @@
+#include <fcntl.h>
+
+#include <array>
+
 #include "builder/phases.hpp"
 #include "cli/command.hpp"
-#include "isa/cpu.hpp"
-#include "isa/level.hpp"
+#include "os/interrupt.hpp"
+#include "os/lock.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct LogArguments {
-  std::string target;
-  std::string level;
-  bool path_only = false;
-};
 
 // A log starts with "bld: NAME VERSION for LEVEL".
 bool is_log_of(const fs::path& log, const std::string& name, const std::string& version) {
@@ -25,14 +23,13 @@ Error no_log(Cli& cli, const std::string& name, const std::string& what) {
       .hint(guess.empty() ? "a build starts one when it has its sources; a package from a cache has none" : guess);
 }
 
-// It plans nothing, since the spec has often been edited since the build whose log is wanted.
-int show_log(Cli& cli, const LogArguments& arguments) {
-  const std::string name = arguments.target.substr(0, arguments.target.find_first_of("/@"));
-  const std::string rest = arguments.target.substr(name.size());
+// Empty if there is none. It plans nothing, since the spec has often been edited since the build whose log is wanted.
+fs::path choose_log(Cli& cli, const std::string& name) {
+  const std::string rest = cli.text("package").substr(name.size());
   const std::string hash = rest.starts_with('/') ? rest.substr(1) : "";
   const std::string version = rest.starts_with('@') ? rest.substr(1) : "";
-  const bool best = to_lower(arguments.level) == "best";
-  const std::string level = best ? "" : isa::chosen_level(arguments.level, {});
+  const bool best = to_lower(cli.level()) == "best";
+  const std::string level = best ? "" : isa::chosen_level(cli.level(), {});
   const fs::path folder = cli.project().store().log_folder(name);
 
   std::vector<fs::path> logs;
@@ -41,7 +38,7 @@ int show_log(Cli& cli, const LogArguments& arguments) {
     if (log.extension() != ".log" || !entry.starts_with(hash) || (!level.empty() && log.stem() != level)) continue;
     if (is_log_of(log, name, version)) logs.push_back(log);
   }
-  if (logs.empty()) throw no_log(cli, name, arguments.target + (level.empty() ? "" : " for " + level));
+  if (logs.empty()) return {};
   const auto older = [](const fs::path& a, const fs::path& b) {
     return fs::last_write_time(a) < fs::last_write_time(b);
   };
@@ -49,27 +46,51 @@ int show_log(Cli& cli, const LogArguments& arguments) {
   std::erase_if(logs, [&](const fs::path& log) { return log.parent_path() != latest_build; });
   Strings levels;
   for (const fs::path& next : logs) levels.push_back(next.stem());
-  if (best) logs = {latest_build / (isa::chosen_level(arguments.level, levels) + ".log")};
+  if (best) logs = {latest_build / (isa::chosen_level(cli.level(), levels) + ".log")};
   const auto failed = std::ranges::find_if(logs, [](const fs::path& log) { return builder::log_shows_failure(log); });
-  const fs::path log = failed != logs.end() ? *failed : logs.front();
+  return failed != logs.end() ? *failed : logs.front();
+}
 
-  if (cli.json()) {
-    print_json({{"log", log}, {"level", log.stem()}, {"text", os::read_file(log)}});
-  } else {
-    print(arguments.path_only ? log.string() + "\n" : os::read_file(log));
+// Prints the log as it grows, for as long as a run or a Slurm job holds the package's lock. The log is chosen anew each
+// time, since a build starts its own a moment after it has taken the lock. Returns whether there was any.
+bool follow_log(Cli& cli, const std::string& name) {
+  const store::Store& store = cli.project().store();
+  os::Fd file;
+  for (bool is_running = true; is_running; os::pause_for(is_running ? 0.1 : 0)) {
+    // This is asked before reading, so that the last lines of a build that ends meanwhile are not lost.
+    is_running = os::is_locked(store.lock_file(name));
+    const fs::path latest = choose_log(cli, name);
+    if (latest.empty()) continue;
+    is_running = is_running || os::is_locked(store.lock_file(name + "@" + latest.stem().string()));
+    std::error_code not_open;
+    if (!fs::equivalent(latest, fmt::format("/proc/self/fd/{}", file.get()), not_open))
+      file = os::open_file(latest, O_RDONLY);
+    std::array<char, 65536> block;
+    for (ssize_t count = 0; (count = ::read(file.get(), block.data(), block.size())) > 0;)
+      print({block.data(), static_cast<size_t>(count)});
   }
+  return static_cast<bool>(file);
+}
+
+int show_log(Cli& cli) {
+  const std::string target = cli.text("package");
+  const std::string name = target.substr(0, target.find_first_of("/@"));
+  if (cli.has("--follow") && (cli.json() || cli.has("--path")))
+    throw Error::usage("--follow goes with neither --json nor --path");
+  if (cli.has("--follow") && follow_log(cli, name)) return 0;
+  const fs::path log = choose_log(cli, name);
+  const std::string level = to_lower(cli.level()) == "best" ? "" : isa::chosen_level(cli.level(), {});
+  if (log.empty()) throw no_log(cli, name, target + (level.empty() ? "" : " for " + level));
+  const std::string text = cli.has("--path") && !cli.json() ? log.string() + "\n" : os::read_file(log);
+  cli.answer({{"log", log}, {"level", log.stem()}, {"text", text}}, text);
   return 0;
 }
 
+const Registered kLog("log", "Print the log of a package's latest build", "bld log ucx --follow", show_log,
+                      {arg::word("package", "PKG; PKG@VERSION or PKG/HASH for an earlier build"),
+                       arg::option("--level", "L", "The variant; by default one that failed, else the first"),
+                       arg::flag("-f,--follow", "Go on printing while the package is being built"),
+                       arg::flag("--path", "Print only where the log is")});
+
 }  // namespace
-
-void add_log(Cli& cli) {
-  const auto arguments = std::make_shared<LogArguments>();
-  auto command = cli.command("log", "Print the log of a package's latest build", "bld log ucx --level x86-64-v3",
-                             [&cli, arguments] { return show_log(cli, *arguments); });
-  command.word("package", arguments->target, "PKG; PKG@VERSION or PKG/HASH for an earlier build");
-  command.option("--level", arguments->level, "L", "The variant; by default one that failed, else the first");
-  command.flag("--path", arguments->path_only, "Print only where the log is");
-}
-
 }  // namespace bld::cli

@@ -8,11 +8,11 @@ std::string roff(const std::string& text) {
   return "\\&" + replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "'", "\\(aq");
 }
 
-std::string roff_options(const CommandHelp& command) {
+std::string roff_options(const Command& command) {
   std::string text;
-  for (const OptionHelp& option : command.options) {
-    const std::string names = roff(join(option.names, ", "));
-    text += option.names.front().starts_with('-')
+  for (const Argument& option : command.arguments) {
+    const std::string names = roff(join(option.names(), ", "));
+    text += option.is_option()
                 ? fmt::format(".TP\n\\fB{}\\fR{}\n", names, option.form.empty() ? "" : " " + roff(option.form))
                 : fmt::format(".TP\n\\fI{}\\fR\n", names);
     text += roff(option.help) + "\n";
@@ -20,9 +20,10 @@ std::string roff_options(const CommandHelp& command) {
   return text;
 }
 
-std::string roff_commands(const CommandHelp& parent, const std::string& path) {
+std::string roff_commands(const Command& parent, const std::string& path) {
   std::string text;
-  for (const CommandHelp& command : parent.commands) {
+  for (const Command& command : parent.commands) {
+    if (command.task.empty()) continue;
     const std::string name = path + " " + command.name;
     text += !command.commands.empty()
                 ? roff_commands(command, name)
@@ -32,12 +33,9 @@ std::string roff_commands(const CommandHelp& parent, const std::string& path) {
   return text;
 }
 
-}  // namespace
-
-void add_manual(Cli& cli) {
-  cli.command("manual", "Print the manual page", "bld manual | man -l -", [&cli] {
-    const CommandHelp top = cli.help();
-    print(fmt::format(R"(.TH BLD 1 "" "bld {}"
+int print_manual(Cli& cli) {
+  const Command& top = cli.top();
+  print(fmt::format(R"(.TH BLD 1 "" "bld {}"
 .nh
 .ad l
 .SH NAME
@@ -65,9 +63,11 @@ Downloads and the compile cache. Without the variable it is below ~/.cache.
 .SH SEE ALSO
 The full manual is in share/doc/bld of the installation. Start with docs/getting\-started.md.
 )",
-                      version(), roff(top.summary), roff_options(top), roff_commands(top, "bld")));
-    return 0;
-  });
+                    version(), roff(top.summary), roff_options(top), roff_commands(top, "bld")));
+  return 0;
 }
 
+const Registered kManual("manual", "Print the manual page", "bld manual | man -l -", print_manual);
+
+}  // namespace
 }  // namespace bld::cli

@@ -3,41 +3,52 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.hpp"
+#include "cli/version.hpp"
 
 namespace bld::cli {
 namespace {
 
-CLI::App& add_subcommand(CLI::App& parent, const std::string& name, const std::string& summary,
-                         const std::string& example) {
-  return *parent.add_subcommand(name, summary)
-              ->footer("'bld --help' lists the options that all commands share.\n\nExample:\n  " + example);
+// CLI11 takes an option's type from a variable. The values are read from the option itself, so all can share these.
+struct Variables {
+  std::string text;
+  Strings list;
+};
+
+void declare(CLI::App& app, const Argument& argument, Variables& variables) {
+  using Kind = Argument::Kind;
+  if (argument.kind == Kind::kFlag) app.add_flag(argument.name, argument.help);
+  if (argument.kind == Kind::kFlag || argument.kind == Kind::kBuiltIn) return;
+  CLI::Option* option = argument.kind == Kind::kList ? app.add_option(argument.name, variables.list, argument.help)
+                                                     : app.add_option(argument.name, variables.text, argument.help);
+  option->type_name(argument.form)->required(argument.need == Need::kRequired);
+  if (argument.kind == Kind::kText && argument.is_option()) option->take_last();
+  // One value each time, so that a package's name after it is not taken for another.
+  if (argument.kind == Kind::kList && argument.is_option()) option->allow_extra_args(false);
+  if (argument.kind != Kind::kNumber) return;
+  const CLI::Range whole(static_cast<int>(argument.least), static_cast<int>(argument.most));
+  option->check((argument.form == "N" ? whole : CLI::Range(argument.least, argument.most)).description(""));
+}
+
+void declare(CLI::App& app, const Command& command, Variables& variables) {
+  app.footer(std::string(app.get_parent() == nullptr
+                             ? "These options also go after the command, and 'bld COMMAND --help' shows its own."
+                             : "'bld --help' lists the options that all commands share.") +
+             "\n\nExample:\n  " + command.example);
+  for (const Argument& argument : command.arguments) declare(app, argument, variables);
+  if (!command.commands.empty()) app.require_subcommand(0, 1);
+  for (const Command& inner : command.commands)
+    declare(*app.add_subcommand(inner.name, inner.summary)->group(inner.task), inner, variables);
 }
 
 // The command that the words name, as far as they name one.
-CLI::App& innermost(CLI::App& app) {
-  return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands()[0]);
+std::pair<const CLI::App&, const Command&> innermost(const CLI::App& app, const Command& command) {
+  if (app.get_subcommands().empty()) return {app, command};
+  const CLI::App& inner = *app.get_subcommands()[0];
+  return innermost(inner, *std::ranges::find(command.commands, inner.get_name(), &Command::name));
 }
 
 std::string full_name(const CLI::App& app) {
   return app.get_parent() == nullptr ? app.get_name() : full_name(*app.get_parent()) + " " + app.get_name();
-}
-
-CommandHelp help_of(const CLI::App& app) {
-  const Strings footer = lines(app.get_footer());
-  CommandHelp help{app.get_name(), app.get_description(), std::string(trim(footer.back()))};
-  for (const CLI::Option* option : app.get_options()) {
-    if (option->get_group().empty() || (option == app.get_help_ptr() && app.get_parent() != nullptr)) continue;
-    Strings names;
-    for (const auto& name : option->get_snames()) names.push_back("-" + name);
-    for (const auto& name : option->get_lnames()) names.push_back("--" + name);
-    if (names.empty()) names.push_back(option->get_name());
-    help.options.push_back(
-        {names, option->get_expected_max() == 0 ? "" : option->get_type_name(), option->get_description()});
-  }
-  for (const CLI::App* sub : app.get_subcommands([](const CLI::App* next) { return !next->get_group().empty(); })) {
-    help.commands.push_back(help_of(*sub));
-  }
-  return help;
 }
 
 Strings long_options(const CLI::App& command) {
@@ -48,15 +59,14 @@ Strings long_options(const CLI::App& command) {
   return names;
 }
 
-Error usage_error(CLI::App& app, const CLI::ParseError& error, bool takes_trailing) {
-  CLI::App& command = innermost(app);
+Error usage_error(const CLI::App& app, const Command& top, const CLI::ParseError& error) {
+  const auto [command, declared] = innermost(app, top);
+  const bool takes_trailing = declared.trailing == Trailing::kTaken;
   const std::string see_help = "see '" + full_name(command) + " --help'";
   Strings names;
-  for (const CLI::App* sub : command.get_subcommands([](const CLI::App*) { return true; })) {
-    names.push_back(sub->get_name());
-  }
+  for (const Command& inner : declared.commands) names.push_back(inner.name);
   const Strings unknown = app.remaining(true);
-  if (unknown.empty()) return Error::usage(error.what()).note("example: " + help_of(command).example).hint(see_help);
+  if (unknown.empty()) return Error::usage(error.what()).note("example: " + declared.example).hint(see_help);
   if (unknown[0].starts_with('-')) {
     const std::string option = split(unknown[0], '=')[0];
     const std::string guess = option.starts_with("--") ? did_you_mean(option, long_options(command)) : "";
@@ -80,105 +90,38 @@ Error usage_error(CLI::App& app, const CLI::ParseError& error, bool takes_traili
   return Error::usage("unknown command '" + unknown[0] + "'").hint(guess.empty() ? see_help : guess);
 }
 
+void read_values(const CLI::App& app, const Command& command, Given& given) {
+  for (const Argument& argument : command.arguments) {
+    const CLI::Option& option = *app.get_option(argument.names().back());
+    // A flag may be written as --json=false.
+    const bool is_off = argument.kind == Argument::Kind::kFlag && option.count() > 0 && !option.as<bool>();
+    given[argument.names().back()] = is_off ? Strings() : option.results();
+  }
+}
+
 }  // namespace
 
-Arguments& Arguments::word(const std::string& name, std::string& value, const std::string& help, Need need) {
-  app_->add_option(name, value, help)->type_name("")->required(need == Need::kRequired);
-  return *this;
-}
-
-Arguments& Arguments::words(const std::string& name, Strings& values, const std::string& help, Need need) {
-  app_->add_option(name, values, help)->type_name("")->required(need == Need::kRequired);
-  return *this;
-}
-
-Arguments& Arguments::flag(const std::string& name, bool& value, const std::string& help) {
-  app_->add_flag(name, value, help);
-  return *this;
-}
-
-Arguments& Arguments::option(const std::string& name, std::string& value, const std::string& form,
-                             const std::string& help, Need need) {
-  app_->add_option(name, value, help)->type_name(form)->take_last()->required(need == Need::kRequired);
-  return *this;
-}
-
-Arguments& Arguments::option(const std::string& name, const std::function<void(const std::string&)>& set,
-                             const std::string& form, const std::string& help) {
-  app_->add_option_function<std::string>(name, set, help)->type_name(form)->take_last();
-  return *this;
-}
-
-Arguments& Arguments::repeated(const std::string& name, Strings& values, const std::string& form,
-                               const std::string& help) {
-  // One value each time, so that a package's name after it is not taken for another.
-  app_->add_option(name, values, help)->type_name(form)->allow_extra_args(false);
-  return *this;
-}
-
-Arguments& Arguments::number(const std::string& name, int& value, int least, int most, const std::string& help) {
-  app_->add_option(name, value, help)->check(CLI::Range(least, most).description(""))->type_name("N");
-  return *this;
-}
-
-Arguments& Arguments::number(const std::string& name, double& value, double least, double most,
-                             const std::string& help) {
-  app_->add_option(name, value, help)->check(CLI::Range(least, most).description(""))->type_name("X");
-  return *this;
-}
-
-Strings Arguments::given(const std::string& name) const { return app_->get_option(name)->results(); }
-
-Parser::Parser(const std::string& summary, const std::string& version, const std::string& footer)
-    : app_(std::make_unique<CLI::App>(summary, "bld")) {
-  app_->set_version_flag("--version", version);
-  app_->footer(footer);
-  app_->fallthrough();
-  app_->require_subcommand(0, 1);
-}
-
-Parser::~Parser() = default;
-
-Arguments Parser::shared() const { return Arguments(*app_); }
-
-Arguments Parser::command(const std::string& name, const std::string& summary, const std::string& example,
-                          std::function<int()> run, Trailing trailing) {
-  const Strings words = split(name, ' ');
-  CLI::App& parent = words.size() == 1 ? *app_ : *app_->get_subcommand(words.front());
-  CLI::App& command = add_subcommand(parent, words.back(), summary, example);
-  if (summary.empty()) command.group("");
-  commands_[&command] = {std::move(run), trailing};
-  return Arguments(command);
-}
-
-void Parser::group(const std::string& name, const std::string& summary, const std::string& example) {
-  add_subcommand(*app_, name, summary, example).require_subcommand(0, 1);
-}
-
-CommandHelp Parser::help() const { return help_of(*app_); }
-
-bool Parser::takes_trailing() const {
-  const auto chosen = commands_.find(&innermost(*app_));
-  return chosen != commands_.end() && chosen->second.trailing == Trailing::kTaken;
-}
-
-std::function<int()> Parser::parse(const Strings& arguments, const Strings& trailing) {
+std::function<int(Cli&)> parse(const Command& top, const Strings& words, bool has_trailing, Given& given) {
+  Variables variables;
+  CLI::App app(top.summary, top.name);
+  app.set_version_flag("--version", std::string("bld ") + version());
+  app.fallthrough();
+  declare(app, top, variables);
   try {
-    app_->parse(Strings(arguments.rbegin(), arguments.rend()));
+    app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::Success& done) {
-    return [status = app_->exit(done)] { return status; };
+    return [status = app.exit(done)](Cli&) { return status; };
   } catch (const CLI::ParseError& error) {
-    throw usage_error(*app_, error, takes_trailing());
+    throw usage_error(app, top, error);
   }
-  if (!trailing.empty() && !takes_trailing()) {
-    throw Error::usage("'" + full_name(innermost(*app_)) + "' takes nothing after '--'").hint("leave out the '--'");
-  }
-  const auto chosen = commands_.find(&innermost(*app_));
-  if (chosen != commands_.end()) return chosen->second.run;
-  return [help = app_->help()] {
-    std::fputs(help.c_str(), stderr);
-    return static_cast<int>(Error::Kind::kUsage);
-  };
+  const auto [chosen, command] = innermost(app, top);
+  if (has_trailing && command.trailing == Trailing::kRefused)
+    throw Error::usage("'" + full_name(chosen) + "' takes nothing after '--'").hint("leave out the '--'");
+  read_values(app, top, given);
+  read_values(chosen, command, given);
+  if (command.run) return command.run;
+  std::fputs(app.help().c_str(), stderr);
+  return [](Cli&) { return static_cast<int>(Error::Kind::kUsage); };
 }
 
 }  // namespace bld::cli

@@ -2,85 +2,71 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 
 #include "base/text.hpp"
 
+// A command is plain data, from which the parser, the help, the manual page and the completions are all made.
 // Only parser.cpp includes CLI11, which takes longer to compile than all the commands together.
-namespace CLI {
-class App;
-}
-
 namespace bld::cli {
+
+class Cli;
 
 enum class Need { kOptional, kRequired };
 // Whether a command takes words after "--".
 enum class Trailing { kRefused, kTaken };
 
-// The arguments of one command. Each is bound to a variable, which must outlive the parse.
-// A name that starts with a dash is an option, and any other is positional. `form` stands for the value in the help.
-class Arguments {
- public:
-  explicit Arguments(CLI::App& app) : app_(&app) {}
+struct Argument {
+  enum class Kind { kFlag, kText, kList, kNumber, kBuiltIn };
 
-  Arguments& word(const std::string& name, std::string& value, const std::string& help, Need need = Need::kRequired);
-  Arguments& words(const std::string& name, Strings& values, const std::string& help, Need need = Need::kRequired);
-  Arguments& flag(const std::string& name, bool& value, const std::string& help);
-  Arguments& option(const std::string& name, std::string& value, const std::string& form, const std::string& help,
-                    Need need = Need::kOptional);
-  Arguments& option(const std::string& name, const std::function<void(const std::string&)>& set,
-                    const std::string& form, const std::string& help);
-  Arguments& repeated(const std::string& name, Strings& values, const std::string& form, const std::string& help);
-  Arguments& number(const std::string& name, int& value, int least, int most, const std::string& help);
-  Arguments& number(const std::string& name, double& value, double least, double most, const std::string& help);
-
-  // What was given for an option, after the parse.
-  Strings given(const std::string& name) const;
-
- private:
-  CLI::App* app_;
-};
-
-struct OptionHelp {
-  Strings names;     // without a dash for a positional one
-  std::string form;  // empty for a flag
+  Kind kind;
+  std::string name;  // "-k,--keep-going"; without a dash it is positional
+  std::string form;  // stands for the value in the help; a number's is "N" if it must be whole, or else "X"
   std::string help;
+  Need need = Need::kOptional;
+  double least = 0;
+  double most = 0;
+
+  Strings names() const { return split(name, ','); }
+  bool is_option() const { return name.starts_with('-'); }
 };
 
-struct CommandHelp {
+namespace arg {
+
+inline Argument word(const char* name, const char* help, Need need = Need::kRequired) {
+  return {Argument::Kind::kText, name, "", help, need};
+}
+inline Argument words(const char* name, const char* help, Need need = Need::kRequired) {
+  return {Argument::Kind::kList, name, "", help, need};
+}
+inline Argument flag(const char* name, const char* help) { return {Argument::Kind::kFlag, name, "", help}; }
+inline Argument option(const char* name, const char* form, const char* help, Need need = Need::kOptional) {
+  return {Argument::Kind::kText, name, form, help, need};
+}
+inline Argument repeated(const char* name, const char* form, const char* help) {
+  return {Argument::Kind::kList, name, form, help};
+}
+inline Argument number(const char* name, const char* form, double least, double most, const char* help) {
+  return {Argument::Kind::kNumber, name, form, help, Need::kOptional, least, most};
+}
+
+}  // namespace arg
+
+struct Command {
   std::string name;
   std::string summary;
-  std::string example;
-  std::vector<OptionHelp> options;
-  std::vector<CommandHelp> commands;
+  std::string example;           // a whole command line
+  std::function<int(Cli&)> run;  // returns the exit status; a command that only holds others has none
+  std::vector<Argument> arguments;
+  Trailing trailing = Trailing::kRefused;
+  std::string task;  // its heading in the help, which leaves out a command that has none
+  std::vector<Command> commands;
 };
 
-class Parser {
- public:
-  Parser(const std::string& summary, const std::string& version, const std::string& footer);
-  ~Parser();
+// What the command line has given to each argument, by the argument's last name.
+using Given = std::map<std::string, Strings>;
 
-  // Accepted before and after any command.
-  Arguments shared() const;
-  // A name of two words, as "cache push", belongs to the group of the first.
-  // Without a summary, the help leaves it out.
-  Arguments command(const std::string& name, const std::string& summary, const std::string& example,
-                    std::function<int()> run, Trailing trailing);
-  void group(const std::string& name, const std::string& summary, const std::string& example);
-  CommandHelp help() const;
-  // Returns the chosen command, or one that prints the help. Bad usage throws.
-  std::function<int()> parse(const Strings& arguments, const Strings& trailing);
-
- private:
-  struct Command {
-    std::function<int()> run;
-    Trailing trailing = Trailing::kRefused;
-  };
-
-  bool takes_trailing() const;
-
-  std::unique_ptr<CLI::App> app_;
-  std::map<const CLI::App*, Command> commands_;
-};
+// Returns what to run: the chosen command, or one that prints the help. The arguments of `top` are accepted before and
+// after any command. Bad usage throws.
+std::function<int(Cli&)> parse(const Command& top, const Strings& words, bool has_trailing, Given& given);
 
 }  // namespace bld::cli

@@ -1,6 +1,5 @@
 #include "cli/command.hpp"
 #include "report/console.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
@@ -55,8 +54,8 @@ Strings planned_row(const Package& package, const reuse::Decision& decision) {
           skipped ? "no build needs it" : reason};
 }
 
-int show_plan(Cli& cli, const Strings& targets) {
-  const app::SiteStack stack = cli.stack(targets);
+int show_plan(Cli& cli) {
+  const app::SiteStack stack = cli.stack(cli.list("packages"));
   Json json{{"packages", Json::array()}};
   std::string text;
   for (const app::StackPart& part : stack.parts()) {
@@ -66,7 +65,7 @@ int show_plan(Cli& cli, const Strings& targets) {
     EventStream events;
     events.listen([&](const Event& event) { console.show(event); });
     for (const auto& warning : plan.warnings) events.emit(event::Note{"", "", true, warning});
-    const reuse::Decisions decisions = project.decide_with_caches(plan, events);
+    const reuse::Decisions decisions = project.decide(plan, &events);
     json.emplace("arch", plan.arch);
     std::vector<Strings> rows{{"Package", "Version", "Hash", "Action", "Levels", "Reason"}};
     for (const Package& package : plan.packages()) {
@@ -88,13 +87,9 @@ int show_plan(Cli& cli, const Strings& targets) {
   return 0;
 }
 
+const Registered kPlan("plan", "Show what a build would do; asks no server but the caches", "bld plan ucx --json",
+                       show_plan,
+                       {arg::words("packages", "PKG or PKG@VERSION; by default the stack", Need::kOptional)});
+
 }  // namespace
-
-void add_plan(Cli& cli) {
-  const auto targets = std::make_shared<Strings>();
-  cli.command("plan", "Show what a build would do; asks no server but the caches", "bld plan ucx --json",
-              [&cli, targets] { return show_plan(cli, *targets); })
-      .words("packages", *targets, "PKG or PKG@VERSION; by default the stack", Need::kOptional);
-}
-
 }  // namespace bld::cli

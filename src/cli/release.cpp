@@ -1,7 +1,5 @@
-#include "release/release.hpp"
-#include "app/releasing.hpp"
+#include "app/sharing.hpp"
 #include "cli/command.hpp"
-#include "report/table.hpp"
 #include "store/frozen.hpp"
 
 namespace bld::cli {
@@ -34,7 +32,22 @@ int show_new_release(Cli& cli, const release::Release& made) {
   return 0;
 }
 
-int use_release(Cli& cli, const std::string& name) {
+int create_release(Cli& cli) { return show_new_release(cli, app::create_release(cli.stack(), cli.text("name"))); }
+
+int install_release(Cli& cli) {
+  app::install_release(cli.project(), cli.text("name"), cli.has("--force-relocation"));
+  return show_new_release(cli, release::read(cli.project().store(), cli.text("name")));
+}
+
+int remove_release(Cli& cli) {
+  const std::string name = cli.text("name");
+  release::remove(cli.project().store(), name);
+  cli.answer({{"removed", name}}, fmt::format("Removed the release {}. 'gc --keep 1' frees its packages.\n", name));
+  return 0;
+}
+
+int use_release(Cli& cli) {
+  const std::string name = cli.text("name");
   const store::Store& store = cli.project().store();
   const std::string before = release::current_name(store);
   release::use(store, name);
@@ -65,9 +78,9 @@ int list_releases(Cli& cli) {
   return 0;
 }
 
-int show_differences(Cli& cli, const std::string& first, const std::string& second) {
-  const release::Release before = release::read(cli.project().store(), first);
-  const release::Release after = release::read(cli.project().store(), second);
+int show_differences(Cli& cli) {
+  const release::Release before = release::read(cli.project().store(), cli.text("from"));
+  const release::Release after = release::read(cli.project().store(), cli.text("to"));
   const auto version = [](const release::Member* member) { return member != nullptr ? member->version : ""; };
   const auto shown = [](const std::string& value) { return value.empty() ? "-" : report::printable(value); };
   std::vector<Strings> rows{{"Package", "Presets", before.name, after.name, "Change"}};
@@ -100,40 +113,23 @@ int show_differences(Cli& cli, const std::string& first, const std::string& seco
   return 0;
 }
 
+const Registered kRelease("release", "Freeze the stack, publish it, and roll back", "bld release create 2027.1");
+const Registered kReleaseCreate("release create", "Freeze the built stack, with its modules",
+                                "bld release create 2027.1", create_release,
+                                {arg::word("name", "A name that no release has")});
+const Registered kReleaseUse("release use", "Point ROOT/releases/current at a release", "bld release use 2027.1",
+                             use_release, {arg::word("name", "The release; an earlier one rolls back")});
+const Registered kReleaseList("release list", "List the releases", "bld release list", list_releases);
+const Registered kReleaseDiff("release diff", "Show what has changed between two releases",
+                              "bld release diff current 2027.2", show_differences,
+                              {arg::word("from", "A release, or 'current'"), arg::word("to", "Another")});
+const Registered kReleaseRemove("release remove", "Remove a release, and leave its packages to 'gc'",
+                                "bld release remove 2026.4", remove_release,
+                                {arg::word("name", "A release that is not in use")});
+const Registered kReleaseInstall("release install", "Install a release from a binary cache, with no specs",
+                                 "bld release install 2027.1 --cache site-cache --trust site.pub", install_release,
+                                 {arg::word("name", "The release"),
+                                  arg::flag("--force-relocation", "Take even what has paths that cannot be changed")});
+
 }  // namespace
-
-void add_release(Cli& cli) {
-  cli.group("release", "Freeze the stack, publish it, and roll back", "bld release create 2027.1");
-  const auto name = std::make_shared<std::string>();
-  const auto other = std::make_shared<std::string>();
-  const auto force = std::make_shared<bool>(false);
-  cli.command("release create", "Freeze the built stack, with its modules", "bld release create 2027.1",
-              [&cli, name] { return show_new_release(cli, app::create_release(cli.stack(), *name)); })
-      .word("name", *name, "A name that no release has");
-  cli.command("release use", "Point ROOT/releases/current at a release", "bld release use 2027.1",
-              [&cli, name] { return use_release(cli, *name); })
-      .word("name", *name, "The release; an earlier one rolls back");
-  cli.command("release list", "List the releases", "bld release list", [&cli] { return list_releases(cli); });
-  cli.command("release diff", "Show what has changed between two releases", "bld release diff current 2027.2",
-              [&cli, name, other] { return show_differences(cli, *name, *other); })
-      .word("from", *name, "A release, or 'current'")
-      .word("to", *other, "Another");
-  cli.command("release remove", "Remove a release, and leave its packages to 'gc'", "bld release remove 2026.4",
-              [&cli, name] {
-                release::remove(cli.project().store(), *name);
-                cli.answer({{"removed", *name}},
-                           fmt::format("Removed the release {}. 'gc --keep 1' frees its packages.\n", *name));
-                return 0;
-              })
-      .word("name", *name, "A release that is not in use");
-  cli.command("release install", "Install a release from a binary cache, with no specs",
-              "bld release install 2027.1 --cache site-cache --trust site.pub",
-              [&cli, name, force] {
-                app::install_release(cli.project(), *name, *force);
-                return show_new_release(cli, release::read(cli.project().store(), *name));
-              })
-      .word("name", *name, "The release")
-      .flag("--force-relocation", *force, "Take even what has paths that cannot be changed");
-}
-
 }  // namespace bld::cli

@@ -2,17 +2,15 @@
 
 #include "builder/workspace.hpp"
 #include "cli/command.hpp"
-#include "report/table.hpp"
 #include "store/upkeep.hpp"
 
 namespace bld::cli {
 namespace {
 
-int clear_out(Cli& cli, bool dry_run, const std::function<std::vector<store::Litter>(const store::Upkeep&)>& choose) {
+int clear_out(Cli& cli, const std::function<std::vector<store::Litter>(const store::Upkeep&)>& choose) {
   const store::Store& store = cli.project().store();
-  store::Upkeep upkeep(store, [](const std::string& holder) {
-    fmt::print(stderr, "waiting for {}, which is removing packages\n", holder);
-  });
+  const bool dry_run = cli.has("--dry-run");
+  store::Upkeep upkeep(store);
   const std::vector<store::Litter> litter = choose(upkeep);
   if (!dry_run)
     upkeep.remove(litter, builder::discard_work_folder,
@@ -26,30 +24,20 @@ int clear_out(Cli& cli, bool dry_run, const std::function<std::vector<store::Lit
     items.push_back({{"kind", kind}, {"name", name}, {"path", store.root() / path}, {"bytes", bytes}});
     total += bytes;
   }
-  if (cli.json()) {
-    print_json({{"dry_run", dry_run}, {"removed", std::move(items)}, {"bytes", total}});
-  } else if (litter.empty()) {
-    print("There is nothing to remove.\n");
-  } else {
-    print(fmt::format("{}\n{} {} from {}\n", report::format_table(rows), dry_run ? "Would remove" : "Removed",
-                      format_bytes(total), store.root().string()));
-  }
+  cli.answer({{"dry_run", dry_run}, {"removed", std::move(items)}, {"bytes", total}},
+             litter.empty()
+                 ? "There is nothing to remove.\n"
+                 : fmt::format("{}\n{} {} from {}\n", report::format_table(rows), dry_run ? "Would remove" : "Removed",
+                               format_bytes(total), store.root().string()));
   return 0;
 }
 
-struct RemoveArguments {
-  Strings targets;
-  bool all = false;
-  bool dependents = false;
-  bool dry_run = false;
-};
-
-int remove_packages(Cli& cli, const RemoveArguments& arguments) {
+int remove_packages(Cli& cli) {
   app::Project& project = cli.project();
   std::vector<fs::path> directories;
-  for (const Manifest& manifest : project.installed(arguments.all ? Strings() : arguments.targets))
+  for (const Manifest& manifest : project.installed(cli.has("--all") ? Strings() : cli.list("packages")))
     directories.push_back(manifest.directory());
-  for (const auto& target : arguments.all ? arguments.targets : Strings()) {
+  for (const auto& target : cli.has("--all") ? cli.list("packages") : Strings()) {
     if (target.empty() || target.find_first_of("/@") != std::string::npos) {
       throw Error::usage("--all takes a package's name alone, not '" + target + "'");
     }
@@ -57,35 +45,27 @@ int remove_packages(Cli& cli, const RemoveArguments& arguments) {
     if (builds.empty()) throw Error::failure(target + " is not installed").hint("see 'bld list'");
     append(directories, builds);
   }
-  return clear_out(cli, arguments.dry_run,
-                   [&](const store::Upkeep& upkeep) { return upkeep.choose(directories, arguments.dependents); });
+  return clear_out(cli,
+                   [&](const store::Upkeep& upkeep) { return upkeep.choose(directories, cli.has("--dependents")); });
 }
+
+int collect_garbage(Cli& cli) {
+  const size_t keep = cli.number("--keep", SIZE_MAX);
+  return clear_out(
+      cli, [&](const store::Upkeep& upkeep) { return upkeep.garbage(cli.has("--keep-build-dependencies"), keep); });
+}
+
+const Argument kDryRun = arg::flag("-n,--dry-run", "Only list what would go");
+const Registered kRemove("remove", "Remove installed packages that nothing else needs", "bld remove ucx",
+                         remove_packages,
+                         {arg::words("packages", "PKG, PKG@VERSION or PKG/HASH"),
+                          arg::flag("--all", "Every build of that name, not only the planned one"),
+                          arg::flag("--dependents", "Also the packages that need them"), kDryRun});
+const Registered kGc("gc", "Remove all but the releases and what was asked for by name, with their dependencies",
+                     "bld gc --dry-run", collect_garbage,
+                     {kDryRun,
+                      arg::number("--keep", "N", 0, 1e6, "Also remove all but the N latest builds of each package"),
+                      arg::flag("--keep-build-dependencies", "Also keep what it took to build those packages")});
 
 }  // namespace
-
-void add_remove(Cli& cli) {
-  const auto arguments = std::make_shared<RemoveArguments>();
-  cli.command("remove", "Remove installed packages that nothing else needs", "bld remove ucx",
-              [&cli, arguments] { return remove_packages(cli, *arguments); })
-      .words("packages", arguments->targets, "PKG, PKG@VERSION or PKG/HASH")
-      .flag("--all", arguments->all, "Every build of that name, not only the planned one")
-      .flag("--dependents", arguments->dependents, "Also the packages that need them")
-      .flag("-n,--dry-run", arguments->dry_run, "Only list what would go");
-}
-
-void add_gc(Cli& cli) {
-  const auto dry_run = std::make_shared<bool>(false);
-  const auto keep_tools = std::make_shared<bool>(false);
-  const auto keep = std::make_shared<int>(-1);
-  const auto run = [&cli, dry_run, keep_tools, keep] {
-    const auto count = *keep < 0 ? std::nullopt : std::optional(static_cast<size_t>(*keep));
-    return clear_out(cli, *dry_run, [&](const store::Upkeep& upkeep) { return upkeep.garbage(*keep_tools, count); });
-  };
-  cli.command("gc", "Remove all but the releases and what was asked for by name, with their dependencies",
-              "bld gc --dry-run", run)
-      .flag("-n,--dry-run", *dry_run, "Only list what would go")
-      .number("--keep", *keep, 0, 1000000, "Also remove all but the N latest builds of each package")
-      .flag("--keep-build-dependencies", *keep_tools, "Also keep what it took to build those packages");
-}
-
 }  // namespace bld::cli

@@ -4,11 +4,6 @@
 namespace bld::cli {
 namespace {
 
-struct ReportArguments {
-  std::string events;
-  std::string out = "report.html";
-};
-
 fs::path latest_run(const store::Store& store) {
   std::pair<fs::file_time_type, fs::path> latest{fs::file_time_type::min(), {}};
   for (const auto& name : fs::is_directory(store.run_folder()) ? os::list_tree(store.run_folder()) : Strings{}) {
@@ -32,22 +27,18 @@ std::vector<Event> load_events(const fs::path& file) {
   throw Error::usage("cannot read the events: " + problem).at({file}).hint("runs are saved in <root>/.bld/runs");
 }
 
-int write_report(Cli& cli, const ReportArguments& arguments) {
-  const fs::path file = arguments.events.empty() ? latest_run(cli.project().store()) : fs::path(arguments.events);
-  const fs::path out = os::absolute_path(arguments.out);
+int write_report(Cli& cli) {
+  const fs::path file = cli.text("events").empty() ? latest_run(cli.project().store()) : fs::path(cli.text("events"));
+  const fs::path out = os::absolute_path(cli.text("--out", "report.html"));
   os::write_output_file(out, report::build_html(load_events(file)));
   cli.answer({{"report", out}, {"events", file}}, out.string() + "\n");
   return 0;
 }
 
+const Registered kReport("report", "Write a build's HTML report from its saved events", "bld report --out ucx.html",
+                         write_report,
+                         {arg::word("events", "A file of <root>/.bld/runs; by default the latest", Need::kOptional),
+                          arg::option("--out", "FILE", "The page; by default report.html")});
+
 }  // namespace
-
-void add_report(Cli& cli) {
-  const auto arguments = std::make_shared<ReportArguments>();
-  auto command = cli.command("report", "Write a build's HTML report from its saved events", "bld report --out ucx.html",
-                             [&cli, arguments] { return write_report(cli, *arguments); });
-  command.word("events", arguments->events, "A file of <root>/.bld/runs; by default the latest", Need::kOptional);
-  command.option("--out", arguments->out, "FILE", "The page; by default report.html");
-}
-
 }  // namespace bld::cli

@@ -1,17 +1,12 @@
 #include "app/results.hpp"
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
 #include "cli/command.hpp"
-#include "report/table.hpp"
 
 namespace bld::cli {
 namespace {
 
-int show_results(Cli& cli, const std::string& target) {
-  const Manifest manifest = cli.project().installed(target);
+int show_results(Cli& cli) {
+  const Manifest manifest = cli.project().installed(cli.text("package"));
   bool ok = true;
   std::vector<Strings> rows{{"Level", "Result", "Values", "Differences", "Worst", "Causes"}};
   std::string text;
@@ -49,13 +44,8 @@ int show_results(Cli& cli, const std::string& target) {
   return ok ? 0 : 1;
 }
 
+const Registered kResults("results", "Run ## RESULTS at each level, compare with the baseline, and name the causes",
+                          "bld results fftw", show_results, {arg::word("package", "PKG, PKG@VERSION or PKG/HASH")});
+
 }  // namespace
-
-void add_results(Cli& cli) {
-  const auto target = std::make_shared<std::string>();
-  cli.command("results", "Run ## RESULTS at each level, compare with the baseline, and name the causes",
-              "bld results fftw", [&cli, target] { return show_results(cli, *target); })
-      .word("package", *target, "PKG, PKG@VERSION or PKG/HASH");
-}
-
 }  // namespace bld::cli

@@ -1,17 +1,11 @@
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
 #include "cli/command.hpp"
-#include "isa/cpu.hpp"
-#include "isa/level.hpp"
+#include "isa/level_table.hpp"
 #include "os/process.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct ShellArguments {
-  std::string name;
-  std::string level;
-};
 
 std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& level) {
   const fs::path scripts = builder::script_folder(work, level);
@@ -24,14 +18,14 @@ std::string how_to_repeat(Cli& cli, const fs::path& work, const std::string& lev
   return "";
 }
 
-int enter_workspace(Cli& cli, const ShellArguments& arguments) {
-  const std::string name = arguments.name.substr(0, arguments.name.find_first_of("/@"));
+int enter_workspace(Cli& cli) {
+  const std::string name = cli.text("package").substr(0, cli.text("package").find_first_of("/@"));
   const fs::path work = cli.project().store().work_folder(name);
   Strings levels;
   for (const fs::path& entry : store::entries_of(work)) {
     if (find_level(entry.filename().native()) != nullptr) levels.push_back(entry.filename());
   }
-  const std::string wanted = isa::chosen_level(arguments.level, levels);
+  const std::string wanted = isa::chosen_level(cli.level(), levels);
   std::optional<std::string> chosen;
   for (const Level& level : kLevels) {
     const std::string next(level.name);
@@ -54,16 +48,11 @@ int enter_workspace(Cli& cli, const ShellArguments& arguments) {
   os::replace_process(argv, os::current_environment());
 }
 
+const Registered kShell("shell", "Open a shell inside a failed build, or run the command after '--' there",
+                        "bld shell ucx", enter_workspace,
+                        {arg::word("package", "The package"),
+                         arg::option("--level", "L", "The variant; by default one that failed")},
+                        Trailing::kTaken);
+
 }  // namespace
-
-void add_shell(Cli& cli) {
-  const auto arguments = std::make_shared<ShellArguments>();
-  auto command = cli.command(
-      "shell", "Open a shell inside a failed build, or run the command after '--' there",
-      "bld shell ucx --level x86-64-v3", [&cli, arguments] { return enter_workspace(cli, *arguments); },
-      Trailing::kTaken);
-  command.word("package", arguments->name, "The package");
-  command.option("--level", arguments->level, "L", "The variant; by default one that failed");
-}
-
 }  // namespace bld::cli

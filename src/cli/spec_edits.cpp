@@ -1,20 +1,10 @@
 // `new`, `checksum` and `bump`, which write specs.
-#include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "app/new_spec.hpp"
+#include "app/spec_edits.hpp"
 #include "cli/command.hpp"
 
 namespace bld::cli {
 namespace {
-
-struct EditArguments {
-  Strings packages;
-  std::string package;
-  std::string url;
-  std::string version;
-};
 
 int show_edits(const Cli& cli, const std::vector<app::SpecEdit>& edits, const std::string& next = {}) {
   std::string text = edits.empty() ? "Every digest is right.\n" : "";
@@ -28,28 +18,26 @@ int show_edits(const Cli& cli, const std::vector<app::SpecEdit>& edits, const st
   return 0;
 }
 
-}  // namespace
-
-void add_spec_edits(Cli& cli) {
-  const auto given = std::make_shared<EditArguments>();
-  cli.command("new", "Write a first spec for a release archive", "bld new hello https://example.org/hello-2.12.tar.gz",
-              [&cli, given] {
-                return show_edits(cli, app::write_new_spec(cli.project(), given->package, given->url, given->version),
-                                  given->package);
-              })
-      .word("name", given->package, "The package's name")
-      .word("url", given->url, "The archive, as a URL or a file")
-      .option("--release", given->version, "VERSION", "The version, if the archive's name does not tell it");
-  cli.command("checksum", "Download sources, and write their digests into the specs", "bld checksum hello",
-              [&cli, given] { return show_edits(cli, app::write_checksums(cli.project(), given->packages)); })
-      .words("packages", given->packages, "PKG");
-  cli.command("bump", "Change a spec's version and digests", "bld bump hello 2.13",
-              [&cli, given] {
-                return show_edits(cli, app::bump_version(cli.project(), given->package, given->version),
-                                  given->package);
-              })
-      .word("package", given->package, "PKG")
-      .word("version", given->version, "The new version");
+int write_new_spec(Cli& cli) {
+  const std::string name = cli.text("name");
+  return show_edits(cli, app::write_new_spec(cli.project(), name, cli.text("url"), cli.text("--release")), name);
 }
 
+int write_checksums(Cli& cli) { return show_edits(cli, app::write_checksums(cli.project(), cli.list("packages"))); }
+
+int bump_version(Cli& cli) {
+  const std::string name = cli.text("package");
+  return show_edits(cli, app::bump_version(cli.project(), name, cli.text("version")), name);
+}
+
+const Registered kNew("new", "Write a first spec for a release archive",
+                      "bld new hello https://example.org/hello-2.12.tar.gz", write_new_spec,
+                      {arg::word("name", "The package's name"), arg::word("url", "The archive, as a URL or a file"),
+                       arg::option("--release", "VERSION", "The version, if the archive's name does not tell it")});
+const Registered kChecksum("checksum", "Download sources, and write their digests into the specs", "bld checksum hello",
+                           write_checksums, {arg::words("packages", "PKG")});
+const Registered kBump("bump", "Change a spec's version and digests", "bld bump hello 2.13", bump_version,
+                       {arg::word("package", "PKG"), arg::word("version", "The new version")});
+
+}  // namespace
 }  // namespace bld::cli

@@ -2,7 +2,7 @@
 
 #include "builder/earlier_mixing.hpp"
 #include "cli/command.hpp"
-#include "report/table.hpp"
+#include "report/console.hpp"
 
 namespace bld::cli {
 namespace {
@@ -29,21 +29,25 @@ std::set<fs::path> prefixes_to_verify(app::Project& project, const Strings& targ
   return chosen;
 }
 
-int verify_packages(Cli& cli, const Strings& targets) {
-  const store::Store& store = cli.project().store();
+std::vector<store::Problem> problems_of(app::Project& project, const fs::path& directory, report::Console& console) {
+  const report::Console::Step step(console, {store::package_of(directory), "", "verify"});
+  const store::Store& store = project.store();
+  if (std::vector<store::Problem> found = store::verify(store, directory); !found.empty()) return found;
+  const std::string reason = builder::wrong_mixing(store, project.planner().platform(), store.find(directory).value());
+  if (reason.empty()) return {};
+  return {{layout::kVariants, "mixes", reason}};
+}
+
+int verify_packages(Cli& cli) {
+  const std::set<fs::path> directories = prefixes_to_verify(cli.project(), cli.list("packages"));
+  report::Console console(directories.size());
   Json packages = Json::array();
   size_t damaged = 0;
-  for (const auto& directory : prefixes_to_verify(cli.project(), targets)) {
-    const fs::path prefix = store.root() / directory;
+  for (const auto& directory : directories) {
+    const fs::path prefix = cli.project().store().root() / directory;
     Json problems = Json::array();
     std::vector<Strings> rows;
-    std::vector<store::Problem> found = store::verify(store, directory);
-    if (found.empty()) {
-      const std::string reason =
-          builder::wrong_mixing(store, cli.project().planner().platform(), store.find(directory).value());
-      if (!reason.empty()) found.push_back({layout::kVariants, "mixes", reason});
-    }
-    for (const auto& [path, kind, detail] : found) {
+    for (const auto& [path, kind, detail] : problems_of(cli.project(), directory, console)) {
       problems.push_back({{"path", path}, {"kind", kind}, {"detail", detail}});
       rows.push_back({"", kind, report::printable(path), report::printable(detail)});
     }
@@ -51,22 +55,16 @@ int verify_packages(Cli& cli, const Strings& targets) {
     if (!rows.empty() && !cli.json()) print(prefix.string() + "\n" + report::format_table(rows));
     packages.push_back({{"name", directory.parent_path().filename()}, {"prefix", prefix}, {"problems", problems}});
   }
-  if (cli.json()) {
-    print_json({{"ok", damaged == 0}, {"packages", std::move(packages)}});
-  } else {
-    print(fmt::format("{} of {} packages are intact.\n", packages.size() - damaged, packages.size()));
-    if (damaged > 0) fmt::print(stderr, "hint: '{} build --rebuild PKG' replaces a package\n", cli.invocation());
-  }
+  cli.answer({{"ok", damaged == 0}, {"packages", std::move(packages)}},
+             fmt::format("{} of {} packages are intact.\n", directories.size() - damaged, directories.size()));
+  if (damaged > 0 && !cli.json())
+    fmt::print(stderr, "hint: '{} build --rebuild PKG' replaces a package\n", cli.invocation());
   return damaged == 0 ? 0 : 1;
 }
 
+const Registered kVerify("verify", "Check installed files against their manifests", "bld verify ucx", verify_packages,
+                         {arg::words("packages", "PKG or PKG/HASH, with its dependencies; by default all",
+                                     Need::kOptional)});
+
 }  // namespace
-
-void add_verify(Cli& cli) {
-  const auto targets = std::make_shared<Strings>();
-  cli.command("verify", "Check installed files against their manifests", "bld verify ucx",
-              [&cli, targets] { return verify_packages(cli, *targets); })
-      .words("packages", *targets, "PKG or PKG/HASH, with its dependencies; by default all", Need::kOptional);
-}
-
 }  // namespace bld::cli

@@ -12,7 +12,6 @@
 #include "builder/verdict.hpp"
 #include "isa/level_table.hpp"
 #include "os/files.hpp"
-#include "store/artifact.hpp"
 
 namespace bld::engine {
 namespace {

@@ -9,7 +9,6 @@
 #include "builder/history.hpp"
 #include "builder/phases.hpp"
 #include "engine/assemble.hpp"
-#include "engine/take.hpp"
 #include "plan/driver_macros.hpp"
 #include "relocate/padding.hpp"
 #include "sched/graph.hpp"
@@ -155,8 +154,7 @@ class Round {
     for (const Package& package : plan_.packages()) {
       const bool has_step = steps_.contains(package.name);
       // An executor keeps its jobs in order, so they need not wait. What may be taken from elsewhere does.
-      const auto is_built = [](const reuse::VariantDecision& variant) { return variant.action == Action::kBuild; };
-      const bool only_jobs = !has_step || (std::ranges::all_of(forecast_.at(package.name).variants, is_built) &&
+      const bool only_jobs = !has_step || (forecast_.at(package.name).builds_all() &&
                                            (!may_restamp(package) || !run_.resolver.has_earlier_builds(package)));
       sched::Task first{[] { return true; }, {}, kBuildLane, 0};
       sched::Task last{first.run, {}, kWaitLane, 0};
@@ -239,7 +237,7 @@ class Round {
     std::optional<std::vector<builder::Arrival>> taken;
     while (!taken) {
       decision = run_.resolver.resolve(package, expectation);
-      taken = take({plan_, run_.store, run_.resolver, run_.offers, scratch / "taken"}, package, decision);
+      taken = take(run_, package, decision, scratch / "taken");
     }
     if (has_work(run_, package, decision)) store::require_unfrozen(run_.store, {plan_.directory(package)});
     if (decision.action == Action::kBuild && !step.sources) return step.is_put_off = true;

@@ -33,4 +33,14 @@ struct Run {
 // its dependents, for the next round. Returns whether any waits.
 bool run_round(Run& run, const reuse::Decisions& forecast);
 
+// Lays out the variants that the decision takes from a cache or an earlier build, lowest first. If one of those sources
+// fails, there is nothing, and the resolver will not offer that source again. `scratch` is in the root, and not made
+// yet.
+std::optional<std::vector<builder::Arrival>> take(Run& run, const Package& package, const reuse::Decision& decision,
+                                                  const fs::path& scratch);
+
+// --check-reproducible: runs the targets' jobs once more, with another job count and no compile cache. It installs
+// nothing, and reports each variant whose files differ as a failure.
+bool check_reproducible(Run& run);
+
 }  // namespace bld::engine

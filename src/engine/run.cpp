@@ -1,8 +1,9 @@
 #include "engine/run.hpp"
 
+#include <fmt/format.h>
+
 #include "builder/earlier_mixing.hpp"
 #include "engine/round.hpp"
-#include "engine/second_build.hpp"
 #include "relocate/padding.hpp"
 #include "sched/graph.hpp"
 
@@ -30,13 +31,27 @@ void take_snapshot(Run& run, const reuse::Decisions& forecast) {
 bool download(Run& run, const reuse::Decisions& forecast) {
   constexpr int kParallelArchives = 8;
   std::vector<sched::Task> tasks;
+  size_t ended = 0;
+  std::uint64_t left = 0;
+  // A note at each tenth keeps a log short, whatever the size of the stack.
+  const auto count = [&](std::uint64_t size) {
+    const std::lock_guard lock(run.mutex);
+    left -= size;
+    if (++ended == tasks.size() || 10 * ended / tasks.size() == 10 * (ended - 1) / tasks.size()) return;
+    run.events.emit(event::Note{
+        .text = fmt::format("[{}/{}] archives from the caches; {} left", ended, tasks.size(), format_bytes(left))});
+  };
   for (const auto& [name, decision] : forecast) {
     for (const reuse::VariantDecision& variant : decision.variants) {
       if (!decision.needed || variant.offer.empty()) continue;
-      tasks.push_back({[&run, &key = variant.offer] { return run.offers.fetch(key).has_value(); },
-                       {},
-                       0,
-                       static_cast<double>(run.offers.entry(variant.offer).size)});
+      const std::uint64_t size = run.offers.entry(variant.offer).size;
+      left += size;
+      const auto fetch = [&, &key = variant.offer, size] {
+        const bool has_come = run.offers.fetch(key).has_value();
+        count(size);
+        return has_come;
+      };
+      tasks.push_back({.run = fetch, .cost = static_cast<double>(size)});
     }
   }
   return sched::run_tasks(tasks, {kParallelArchives}, true);
@@ -65,17 +80,6 @@ bool take_back_wrong_mixing(Run& run, const reuse::Decisions& forecast) {
   }
   for (const auto& name : wrong) run.finished.erase(name);
   return !wrong.empty();
-}
-
-bool check_reproducible(Run& run) {
-  builder::Machine machine(run.store, run.platform, run.events, run.settings.jobs);
-  bool same = true;
-  for (const auto& name : run.plan.targets) {
-    if (!run.jobs.contains(name)) continue;
-    const Manifest first = run.store.find(run.plan.directory(run.plan.at(name))).value();
-    same = builds_the_same_again(run.jobs.at(name), machine, first, run.request.keep_going) && same;
-  }
-  return same;
 }
 
 }  // namespace

@@ -1,14 +1,12 @@
-#include "engine/second_build.hpp"
-
 #include <fmt/format.h>
 
 #include "builder/job_build.hpp"
 #include "builder/mixing.hpp"
 #include "builder/phases.hpp"
 #include "builder/workspace.hpp"
+#include "engine/round.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
-#include "store/artifact.hpp"
 #include "store/first_lines.hpp"
 #include "store/verify.hpp"
 
@@ -41,8 +39,6 @@ void require_same_files(const Artifact& first, const fs::path& first_tree, const
       .hint(fmt::format("compare {} with {}", first_tree.string(), second.tree().string()));
 }
 
-}  // namespace
-
 bool builds_the_same_again(builder::Job job, builder::Machine& machine, const Manifest& first, bool keep_going) {
   job.settings.compile_cache = false;
   // The scripts see this number. The slots stay the same, and keep the user's limit.
@@ -71,6 +67,19 @@ bool builds_the_same_again(builder::Job job, builder::Machine& machine, const Ma
     same = comparison.run("reproduce", compare).ok() && same;
   }
   if (same) builder::discard_work_folder(machine.store.work_folder(first.name));
+  return same;
+}
+
+}  // namespace
+
+bool check_reproducible(Run& run) {
+  builder::Machine machine(run.store, run.platform, run.events, run.settings.jobs);
+  bool same = true;
+  for (const auto& name : run.plan.targets) {
+    if (!run.jobs.contains(name)) continue;
+    const Manifest first = run.store.find(run.plan.directory(run.plan.at(name))).value();
+    same = builds_the_same_again(run.jobs.at(name), machine, first, run.request.keep_going) && same;
+  }
   return same;
 }
 

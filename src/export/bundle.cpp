@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/secrets.hpp"
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
-#include "fetch/url.hpp"
 #include "relocate/relocate.hpp"
+#include "report/console.hpp"
 #include "store/upstream.hpp"
 
 namespace bld::exports {
@@ -96,8 +97,10 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
   index.entries.resize(cache::count_variants(carried));
   // An earlier bundle stays usable until all is packed.
   const Scratch scratch(folder);
+  report::Console console(index.entries.size());
   cache::for_each_variant(
       carried, request.jobs, [&](size_t number, const Manifest& manifest, const Artifact& artifact) {
+        const report::Console::Step step(console, {manifest.name, artifact.level, "pack"});
         index.entries[number] =
             cache::pack_for_others(store, manifest, artifact, packages, scratch / std::to_string(number));
       });

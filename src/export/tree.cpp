@@ -11,6 +11,7 @@
 #include "fetch/packer.hpp"
 #include "release/release.hpp"
 #include "relocate/relocate.hpp"
+#include "report/console.hpp"
 #include "store/current.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
@@ -104,7 +105,9 @@ Strings stage_root(const store::Store& store, const std::vector<Manifest>& packa
   if (!request.over.empty()) mirror(request.over, folder);
   staged.create();
   std::vector<store::Build> builds;
+  report::Console console(packages.size());
   for (const Manifest& manifest : packages) {
+    const report::Console::Step step(console, {manifest.name, "", "stage"});
     if (!is_deployed(manifest, request)) {
       fs::remove(staged.prefix(manifest));
       stage_package(store, manifest, staged, request);
@@ -137,7 +140,11 @@ Published write_tar(const store::Store& store, const std::vector<Manifest>& pack
   const bool compressed = contains(words(".gz .tgz .xz .bz2 .zst"), request.out.extension().string());
   fetch::Packer packer(scratch / "archive", compressed ? request.out : "plain.tar");
   store::HardLinks links = store::hard_links_within_folders(packages);
+  report::Console console(
+      static_cast<size_t>(std::ranges::count_if(names, [&](auto& name) { return prefixes.contains(name); })));
+  std::optional<report::Console::Step> step;
   for (const auto& name : names) {
+    if (prefixes.contains(name)) step.emplace(console, event::PhaseStarted{store::package_of(name), "", "pack"});
     packer.add(scratch / "root" / name, name, {.same_as = links[name], .keeps_file_mode = true});
     if (prefixes.contains(name) && !os::is_present(scratch / "root" / name / layout::kCatalog))
       packer.add(scratch / "empty", name + "/" + layout::kCatalog, {});

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <cctype>
 #include <memory>
 
 #include "base/error.hpp"

@@ -15,10 +15,11 @@ constexpr size_t kMostStatusLines = 10;
 
 }  // namespace
 
-Console::Console(std::string invocation)
+Console::Console(std::string invocation, size_t steps)
     : invocation_(std::move(invocation)),
       live_(::isatty(STDERR_FILENO) == 1 && os::get_env("TERM") != "dumb"),
-      colour_(live_ && os::get_env("NO_COLOR").empty()) {
+      colour_(live_ && os::get_env("NO_COLOR").empty()),
+      steps_(steps) {
   if (!live_) return;
   ticker_ = std::jthread([this](const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
@@ -39,16 +40,26 @@ void Console::show(const Event& event) {
   print(update(event));
 }
 
+Console::Step::Step(Console& console, const event::PhaseStarted& phase) : console_(console) {
+  const std::lock_guard lock(console.mutex_);
+  id_ = ++console.steps_begun_;
+  const std::string line = console.update({.id = id_, .body = phase});
+  console.print(line.empty() ? "" : fmt::format("[{}/{}] {}", id_, console.steps_, line));
+}
+
+Console::Step::~Step() {
+  const std::lock_guard lock(console_.mutex_);
+  console_.running_.erase(id_);
+  ++console_.done_;
+  console_.print("");
+}
+
 // Takes the event in, and returns the lines that stay on the screen for it.
 std::string Console::update(const Event& event) {
   if (const auto* decided = event.as<event::Decided>()) {
-    if (decided->action == "download") building_.insert(decided->package);
-    if (decided->action != "build") {
-      total_ -= pending_.erase({decided->package, decided->level});
-    } else if (pending_.emplace(decided->package, decided->level).second) {
-      ++total_;
-      building_.insert(decided->package);
-    }
+    if (decided->action == "download" || decided->action == "build") building_.insert(decided->package);
+    pending_.erase({decided->package, decided->level});
+    if (decided->action == "build") pending_.emplace(decided->package, decided->level);
   } else if (const auto* started = event.as<event::PhaseStarted>()) {
     running_.emplace(event.id, Running{*started});
     if (!live_) return fmt::format("{}: {}\n", variant_name(*started), started->phase);
@@ -61,10 +72,11 @@ std::string Console::update(const Event& event) {
   } else if (const auto* failed = event.as<event::Failed>()) {
     return describe_failure(*failed);
   } else if (const auto* ready = event.as<event::VariantReady>()) {
-    if (ready->audit.passed() && pending_.erase({ready->package, ready->level}) > 0 && !ready->needs_machine()) {
+    if (!ready->audit.passed() || pending_.erase({ready->package, ready->level}) == 0) return "";
+    ++done_;
+    if (!ready->needs_machine())
       return fmt::format("{}: {} in {}\n", variant_name(*ready), coloured("32", "built"),
                          format_seconds(ready->seconds));
-    }
   } else if (const auto* installed = event.as<event::Installed>()) {
     if (building_.contains(installed->package)) return installed->package + ": installed\n";
   }
@@ -100,7 +112,10 @@ std::string Console::status() const {
     rows.push_back({"", task.phase.package, task.phase.level, task.phase.phase, format_seconds(task.clock.seconds())});
   }
   std::string text;
-  const std::string heading = fmt::format("[{}/{}] {} running\n", total_ - pending_.size(), total_, running_.size());
+  // A run knows what it must build only after its downloads.
+  const size_t total = steps_ > 0 ? steps_ : done_ + pending_.size();
+  const std::string heading =
+      fmt::format("{}{} running\n", total > 0 ? fmt::format("[{}/{}] ", done_, total) : "", running_.size());
   for (const auto& line : lines(heading + format_table(rows))) text += line.substr(0, width) + "\n";
   return text;
 }

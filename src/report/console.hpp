@@ -14,10 +14,25 @@ namespace bld::report {
 class Console {
  public:
   // `invocation` is how this user starts bld, for the commands that we suggest.
-  explicit Console(std::string invocation);
+  explicit Console(std::string invocation, size_t steps = 0);
+  // For work that is no build, and has that many steps.
+  explicit Console(size_t steps) : Console("bld", steps) {}
   ~Console();
 
   void show(const Event& event);
+
+  // One of those steps, which is shown as running while this object lives. Threads may take steps side by side.
+  class Step {
+   public:
+    Step(Console& console, const event::PhaseStarted& phase);
+    Step(const Step&) = delete;
+    Step& operator=(const Step&) = delete;
+    ~Step();
+
+   private:
+    Console& console_;
+    int id_ = 0;
+  };
 
  private:
   struct Running {
@@ -39,7 +54,9 @@ class Console {
   std::map<int, Running> running_;
   std::set<std::pair<std::string, std::string>> pending_;  // package and level
   std::set<std::string> building_;
-  size_t total_ = 0;
+  size_t done_ = 0;  // variants that are built, and steps that have ended
+  size_t steps_;
+  int steps_begun_ = 0;
   long status_lines_ = 0;
   std::jthread ticker_;
 };

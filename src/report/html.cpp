@@ -99,7 +99,7 @@ std::string html(const std::string& title, const std::vector<Event>& events, con
   return fmt::format(
       "{0}<title>{1}</title>\n<style>{2}</style>\n</head>\n<body>\n<header>\n<h1>{1}</h1>\n{3}\n"
       "</header>\n<nav>{4}</nav>\n<main>\n{5}</main>\n</body>\n</html>\n",
-      replace_all(kPageStart, "DIGEST", base64(from_hex(sha256(kFilter)))), markup::text(title), markup::style_sheet(),
+      replace_all(kPageStart, "DIGEST", base64(from_hex(sha256(kFilter)))), markup::text(title), markup::kStyleSheet,
       markup::overview(events), links, parts);
 }
 

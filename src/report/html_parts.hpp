@@ -15,7 +15,7 @@ std::string table(const Strings& columns, const std::vector<Strings>& rows, std:
 // A coloured word. `tone` is "good", "bad", "warn" or "plain".
 std::string pill(std::string_view tone, std::string_view word);
 
-std::string_view style_sheet();
+extern const std::string_view kStyleSheet;
 std::string overview(const std::vector<Event>& events);
 std::string matrix(const std::vector<Event>& events);
 std::string failures(const std::vector<Event>& events);

@@ -1,4 +1,5 @@
-// What a run did: the overview, the matrix, failures, findings and notes.
+// What a run did: the overview, the matrix, failures, findings and notes. The first two are made from the same
+// view as `bld build --json`, so that they cannot disagree with it.
 
 #include <fmt/format.h>
 
@@ -15,13 +16,6 @@ namespace bld::report::markup {
 namespace {
 
 using Severity = Finding::Severity;
-
-// The same view as `bld build --json`, so that the two cannot disagree.
-Json summarise(const std::vector<Event>& events) {
-  Summary summary;
-  for (const Event& event : events) summary.add(event);
-  return summary.json();
-}
 
 std::string utc(double time) {
   const auto whole = static_cast<std::time_t>(time);
@@ -88,7 +82,7 @@ std::string overview(const std::vector<Event>& events) {
   std::map<std::string, int> results;
   int hits = 0;
   int compiles = 0;
-  const Json summary = summarise(events);
+  const Json summary = Summary(events).json();
   for (const Json& package : summary["packages"]) {
     for (const Json& variant : package["variants"]) {
       if (variant["result"] != "system") ++results[variant["result"].get<std::string>()];
@@ -117,7 +111,7 @@ std::string matrix(const std::vector<Event>& events) {
 
   std::vector<Strings> shown;
   std::vector<Strings> rest;
-  const Json summary = summarise(events);
+  const Json summary = Summary(events).json();
   for (const Json& package : summary["packages"]) {
     const std::string name = package["name"];
     Strings row(std::max<size_t>(columns.size(), 2));

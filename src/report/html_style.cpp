@@ -2,8 +2,7 @@
 
 namespace bld::report::markup {
 
-std::string_view style_sheet() {
-  return R"css(
+const std::string_view kStyleSheet = R"css(
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --ink: #1c2330; --dim: #5d6675; --line: #e1e4ea;
   --link: #1f5fbf; --good: #16703c; --bad: #bf2130; --warn: #8a5a00 }
 @media (prefers-color-scheme: dark) {
@@ -79,6 +78,5 @@ pre { margin: .4rem 0; white-space: pre-wrap; overflow-wrap: anywhere }
   .plot .lane { grid-template-columns: 1fr; padding: .3rem 1rem }
   .axis span:nth-child(even) { display: none } }
 )css";
-}
 
 }  // namespace bld::report::markup

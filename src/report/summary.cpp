@@ -19,6 +19,10 @@ std::string verdict(const AuditReport& audit) {
 
 }  // namespace
 
+Summary::Summary(const std::vector<Event>& events) {
+  for (const Event& event : events) add(event);
+}
+
 Summary::VariantRow& Summary::row(const std::string& package, const std::string& level) {
   if (!packages_.contains(package)) order_.push_back(package);
   auto& variants = packages_[package].variants;

@@ -10,7 +10,7 @@ namespace bld::report {
 // How a run ended, from its events alone, so that it can be made again from the saved ones.
 class Summary {
  public:
-  void add(const Event& event);
+  explicit Summary(const std::vector<Event>& events);
 
   // The closing table, and what to try next. `invocation` is how this user starts bld.
   std::string text(const std::string& invocation) const;
@@ -29,9 +29,9 @@ class Summary {
     std::optional<event::Installed> installed;
   };
 
+  void add(const Event& event);
   VariantRow& row(const std::string& package, const std::string& level);
   static std::string result(const PackageRows& package, const VariantRow& variant);
-
   std::string cutoff_text() const;
 
   Strings targets_;

@@ -7,10 +7,6 @@ std::string action_name(Action action) {
   return kNames.at(static_cast<size_t>(action));
 }
 
-bool Decision::has(Action wanted) const {
-  return std::ranges::any_of(variants, [&](const auto& variant) { return variant.action == wanted; });
-}
-
 void Decision::sum_up() {
   action = Action::kReuse;
   for (const VariantDecision& variant : variants) action = std::max(action, variant.action);

@@ -26,7 +26,10 @@ struct Decision {
   std::vector<builder::Expectation> expected;  // as Package::variants
   std::string not_restamped;                   // why a build is needed although there is an earlier one
 
-  bool has(Action wanted) const;
+  bool has(Action wanted) const { return std::ranges::count(variants, wanted, &VariantDecision::action) > 0; }
+  bool builds_all() const {
+    return std::ranges::count(variants, Action::kBuild, &VariantDecision::action) == std::ssize(variants);
+  }
   // Sets `action` by those of the variants.
   void sum_up();
 };
@@ -34,6 +37,10 @@ using Decisions = std::map<std::string, Decision>;
 
 // Levels that a package no longer has must go, or the launcher would still choose them.
 bool has_retired_levels(const Manifest& installed, const Package& package);
+
+// The record of an earlier build's variant as one of `package`. Its files stay as they are, so the record gains the
+// names that they hold.
+Artifact restamped(Artifact earlier, const Plan& plan, const Package& package, const builder::Expectation& expected);
 
 // Sets Decision::needed from the packages' actions.
 void mark_needed(const Plan& plan, Decisions& decisions);

@@ -97,14 +97,14 @@ const cache::Search& Resolver::search_caches(const Package& package, const Varia
 // Whether a level that has needed another machine can be had here, by a build or from a cache.
 bool Resolver::is_within_reach(const Package& package, const Variant& variant) {
   if (isa::can_run(variant.level)) return true;
-  if (offers_ == nullptr || !offers_->has_caches()) return false;
+  if (offers_ == nullptr) return false;
   const cache::Search& search = search_caches(package, variant);
   return search.hit && !search.hit->artifact().mixing.needs_machine;
 }
 
 // A level is downloaded only beside a baseline that is installed or downloaded, and of the same archives.
 void Resolver::add_downloads(const Package& package, Decision& decision) {
-  if (offers_ == nullptr || !offers_->has_caches() || is_rebuilt(package)) return;
+  if (offers_ == nullptr || is_rebuilt(package)) return;
   std::vector<VariantDecision> variants = decision.variants;
   const Artifact* baseline = variants[0].action == Action::kReuse ? decision.installed->variants.data() : nullptr;
   Macros states = decision.installed ? decision.installed->files_states() : Macros();
@@ -137,14 +137,10 @@ void Resolver::add_downloads(const Package& package, Decision& decision) {
   decision.sum_up();
 }
 
-Decision Resolver::find_installed(const Package& package) { return from_root(package, false, false); }
-
 Decision Resolver::resolve(const Package& package, const Expect& expect) {
   Decision decision = from_root(package, is_rebuilt(package));
   if (decision.action == Action::kBuild) add_downloads(package, decision);
-  const auto is_built = [](const VariantDecision& variant) { return variant.action == Action::kBuild; };
-  if (expect && !is_rebuilt(package) && std::ranges::all_of(decision.variants, is_built))
-    try_restamp(package, expect, decision);
+  if (expect && !is_rebuilt(package) && decision.builds_all()) try_restamp(package, expect, decision);
   return decision;
 }
 
@@ -172,8 +168,7 @@ Decisions Resolver::forecast(const std::set<std::string>& finished) {
       decision = from_root(package, is_rebuilt(package));
     }
     tell_witness(package, decision);
-    if (decision.action != Action::kBuild || offers_ == nullptr || !offers_->has_caches() || is_rebuilt(package))
-      continue;
+    if (decision.action != Action::kBuild || offers_ == nullptr || is_rebuilt(package)) continue;
     open[package.name] = decision;
     // Hoping for a hit leaves out its build dependencies, until a miss calls for them.
     decision.action = Action::kDownload;

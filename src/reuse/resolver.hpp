@@ -20,13 +20,17 @@ class Resolver {
 
   // All the arguments outlive it. Without `offers`, no cache is asked.
   Resolver(const Plan& plan, const store::Store& store, Witness& witness, Offers* offers, Options options)
-      : plan_(plan), store_(store), witness_(witness), offers_(offers), options_(options) {}
+      : plan_(plan),
+        store_(store),
+        witness_(witness),
+        offers_(offers != nullptr && offers->has_caches() ? offers : nullptr),
+        options_(options) {}
 
   // The decision that counts is made under the package's lock, once its dependencies are installed. Without `expect`,
   // nothing is restamped.
   Decision resolve(const Package& package, const Expect& expect = {});
   // What the root alone can give, whatever the options say.
-  Decision find_installed(const Package& package);
+  Decision find_installed(const Package& package) { return from_root(package, false, false); }
 
   // The same for the whole plan, ahead of the work, so that a run knows what to fetch. It takes a dependency that is
   // yet to be built to come out as its dependents knew it. The `finished` packages are this run's own, and stay.
@@ -55,7 +59,7 @@ class Resolver {
   const Plan& plan_;
   const store::Store& store_;
   Witness& witness_;
-  Offers* offers_;
+  Offers* offers_;  // null if there is no cache to ask
   Options options_;
   std::mutex mutex_;
   std::map<fs::path, std::string> refused_;  // by prefix

@@ -1,5 +1,4 @@
 // The search for an earlier build that was told the same as the planned one, but for the hashes.
-#include "reuse/restamp.hpp"
 
 #include <fmt/format.h>
 
@@ -145,8 +144,7 @@ std::string Resolver::restamp_from_caches(const Package& package, Decision& deci
 
 void Resolver::try_restamp(const Package& package, const Expect& expect, Decision& decision) {
   const std::vector<fs::path> files = earlier_builds(store_, plan_, package);
-  const bool has_caches = offers_ != nullptr && offers_->has_caches();
-  if ((files.empty() && !has_caches) || (decision.expected = expect()).empty()) return;
+  if ((files.empty() && offers_ == nullptr) || (decision.expected = expect()).empty()) return;
   const std::string wanted = decision.expected[0].lineage.key();
   for (const fs::path& file : files) {
     Manifest earlier;
@@ -169,7 +167,7 @@ void Resolver::try_restamp(const Package& package, const Expect& expect, Decisio
     if (decision.not_restamped.empty() || earlier.variants[0].lineage.key() == wanted)
       decision.not_restamped = obstacle;
   }
-  if (!decision.earlier && has_caches && !decision.expected[0].lineage.recipe.empty()) {
+  if (!decision.earlier && offers_ != nullptr && !decision.expected[0].lineage.recipe.empty()) {
     if (const std::string reason = restamp_from_caches(package, decision); !reason.empty())
       decision.not_restamped = reason;
   }

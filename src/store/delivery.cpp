@@ -65,13 +65,12 @@ size_t unpack_missing(std::vector<Part>& parts, const GetArchive& get, const Sto
     part.artifacts.resize(part.missing.size());
     for (size_t i = 0; i < part.missing.size(); ++i) {
       tasks.push_back({[&get, &store, &incoming, &entry = *part.missing[i], &artifact = part.artifacts[i]] {
-        const std::string name = entry.archive_name();
         const fs::path scratch = incoming / (entry.artifact().key + ".archive");
         const fs::path archive = get(entry, scratch);
         try {
           artifact = unpack_artifact(entry, archive, incoming / entry.artifact().key, store.root());
         } catch (const Error& error) {
-          throw error.note("while unpacking " + name);
+          throw error.note("while unpacking " + entry.archive_name());
         }
         fs::remove(scratch);
         return true;

@@ -106,9 +106,7 @@ void rehearse_install(Manifest manifest, const fs::path& tree, const fs::path& p
 
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn, const os::Sysroot& system) {
-  std::ranges::sort(artifacts, [](const StagedArtifact& a, const StagedArtifact& b) {
-    return find_level(a.artifact.level) < find_level(b.artifact.level);
-  });
+  std::ranges::sort(artifacts, {}, [](const StagedArtifact& staged) { return find_level(staged.artifact.level); });
   manifest.variants.clear();
   const os::TempDir scratch(store.work_folder(manifest.name));
   const fs::path staged = scratch / "prefix";

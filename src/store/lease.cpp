@@ -64,9 +64,4 @@ Leases::Leases(const Store& store) : gate_(lock_gate(store)) {
   }
 }
 
-std::string Leases::holder(const fs::path& directory) const {
-  const auto found = holders_.find(directory);
-  return found == holders_.end() ? "" : found->second;
-}
-
 }  // namespace bld::store

@@ -39,7 +39,9 @@ class Leases {
   explicit Leases(const Store& store);
 
   // "process N on HOST", or nothing.
-  std::string holder(const fs::path& directory) const;
+  std::string holder(const fs::path& directory) const {
+    return holders_.contains(directory) ? holders_.at(directory) : "";
+  }
   bool empty() const { return names_.empty(); }
   bool covers_name(const std::string& name) const { return names_.contains(name); }
 

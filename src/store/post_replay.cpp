@@ -1,7 +1,6 @@
-#include "store/post_replay.hpp"
-
 #include "sandbox/sandbox.hpp"
 #include "store/artifact.hpp"
+#include "store/root_files.hpp"
 
 namespace bld::store {
 namespace {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "store/artifact.hpp"
-#include "store/post_replay.hpp"
 
 namespace bld::store {
 namespace {
@@ -53,9 +52,8 @@ class Writers {
 
   // Dependencies first.
   std::vector<Share> shares_in(const std::string& path) {
-    if (!packages_) load();
     std::vector<Share> shares;
-    for (const Manifest& manifest : *packages_) {
+    for (const Manifest& manifest : packages()) {
       for (const FileEntry& entry : manifest.variants.front().root_files) {
         auto share = entry.path == path ? share_of(manifest, store_.prefix(manifest), entry) : std::nullopt;
         if (share) shares.push_back(std::move(*share));
@@ -66,9 +64,8 @@ class Writers {
 
   // What the root has now of all their files.
   RootFiles present() {
-    if (!packages_) load();
     RootFiles files;
-    for (const Manifest& manifest : *packages_) {
+    for (const Manifest& manifest : packages()) {
       for (const FileEntry& entry : manifest.variants.front().root_files)
         files[entry.path] = RootFile::read(store_.root() / entry.path);
     }
@@ -76,7 +73,8 @@ class Writers {
   }
 
  private:
-  void load() {
+  const std::vector<Manifest>& packages() {
+    if (packages_) return *packages_;
     packages_.emplace();
     for (const fs::path& directory : store_.directories()) {
       try {
@@ -86,9 +84,8 @@ class Writers {
         // What a damaged package wrote then counts as the user's, and stays.
       }
     }
-    std::stable_sort(packages_->begin(), packages_->end(), [](const Manifest& a, const Manifest& b) {
-      return a.dependencies.size() < b.dependencies.size();
-    });
+    std::ranges::stable_sort(*packages_, {}, [](const Manifest& package) { return package.dependencies.size(); });
+    return *packages_;
   }
 
   const Store& store_;

@@ -23,6 +23,9 @@ struct RootFile {
   bool operator==(const RootFile& other) const { return bytes == other.bytes && link == other.link; }
 };
 
+// By path: what a file of the root becomes. Nothing means that it is absent.
+using RootFiles = std::map<std::string, std::optional<RootFile>>;
+
 // A copy of what the variant wrote, so that the prefix holds each artifact whole.
 fs::path kept_root_files(const fs::path& prefix, const std::string& level);
 
@@ -36,6 +39,13 @@ void install_root_files(const Store& store, const Manifest& manifest, const fs::
                         const os::Sysroot& system);
 constexpr const char* kMergedFiles = ".bld/merged";
 constexpr const char* kRootFilesLock = ".root-files";
+
+// A build hides the root's shared files from %post, whereas under rpm that script may look at them, and leave a newer
+// package's in place. So this runs it once more in a sandbox, on a copy of `present`, and returns what it leaves at the
+// paths of `own`. A path counts only if the same run in an empty root gives `own` there, as the build did.
+// `staged` is the prefix that is about to be installed. Throws if there is no sandbox.
+RootFiles replay_post(const Store& store, const Manifest& manifest, const fs::path& staged, const RootFiles& own,
+                      const RootFiles& present, const os::Sysroot& system);
 
 // Takes out what the package wrote, whose prefix has been moved to `prefix`. What was edited since stays.
 void withdraw_root_files(const Store& store, const Manifest& gone, const fs::path& prefix);

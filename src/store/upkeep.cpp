@@ -7,9 +7,8 @@
 #include "store/earlier_names.hpp"
 #include "store/frozen.hpp"
 #include "store/incoming.hpp"
-#include "store/install.hpp"
 #include "store/rescue.hpp"
-#include "store/verify.hpp"
+#include "store/swap.hpp"
 
 namespace bld::store {
 namespace {
@@ -27,11 +26,11 @@ std::uint64_t bytes_below(const fs::path& path) {
 
 }  // namespace
 
-Upkeep::Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait) : store_(store) {
+Upkeep::Upkeep(const Store& store) : store_(store) {
   if (!os::is_present(store.own_folder())) return;
   if (!store.is_writable()) throw Error::failure(fmt::format("you cannot write to the root {}", store.root().string()));
   store.release_reserve();
-  alone_.emplace(store.lock_file(kUpkeepLock), on_wait);
+  alone_.emplace(store.lock_file(kUpkeepLock), say_waiting("removing packages"));
   recover_all(store, leases_.emplace(store));
   // A release that is being made has a lease, until it is on this list.
   frozen_ = frozen_prefixes(store);
@@ -86,7 +85,7 @@ std::vector<Litter> Upkeep::as_litter(const Directories& leaving) const {
   const auto depth = [&](const Litter& item) {
     return installed_.contains(item.path) ? installed_.at(item.path).dependencies.size() : SIZE_MAX;
   };
-  std::ranges::stable_sort(litter, [&](const Litter& a, const Litter& b) { return depth(a) > depth(b); });
+  std::ranges::stable_sort(litter, std::greater<>(), depth);
   return litter;
 }
 
@@ -143,12 +142,12 @@ Upkeep::Directories Upkeep::latest_builds(size_t count) const {
   return latest;
 }
 
-std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies, std::optional<size_t> keep) const {
+std::vector<Litter> Upkeep::garbage(bool keep_build_dependencies, size_t keep) const {
   if (!leases_) return {};
   require_readable({});
   Directories leaving;
   std::vector<fs::path> open;
-  const Directories latest = latest_builds(keep.value_or(SIZE_MAX));
+  const Directories latest = latest_builds(keep);
   const Strings unfinished = store_.kept_for_targets();
   for (const auto& [directory, manifest] : installed_) {
     leaving.insert(directory);

@@ -17,16 +17,15 @@ struct Litter {
 // one that starts now waits until the choice is carried out. A link to an upstream package is never followed.
 class Upkeep {
  public:
-  Upkeep(const Store& store, const std::function<void(const std::string&)>& on_wait);
+  explicit Upkeep(const Store& store);
   Upkeep(const Upkeep&) = delete;
   Upkeep& operator=(const Upkeep&) = delete;
   ~Upkeep();
 
   // These prefixes, and with `dependents` all that need them. Throws if anything that stays needs one.
   std::vector<Litter> choose(const std::vector<fs::path>& directories, bool dependents) const;
-  // All that no release and no requested package needs. With `keep`, a request counts only for that many of a
-  // package's latest builds.
-  std::vector<Litter> garbage(bool keep_build_dependencies, std::optional<size_t> keep = {}) const;
+  // All that no release and no requested package needs. A request counts only for a package's `keep` latest builds.
+  std::vector<Litter> garbage(bool keep_build_dependencies, size_t keep) const;
   // Each prefix vanishes whole, and before its dependencies. Ends the use of this object.
   // One that a package which stays has among its earlier names becomes a link.
   // `discard_work` removes a build's work folder, whose layout the store does not know.

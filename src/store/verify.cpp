@@ -172,7 +172,9 @@ void check_providers(const Store& store, const Manifest& manifest, std::vector<P
   }
 }
 
-std::vector<Problem> verify_prefix(const Store& store, const fs::path& directory, bool own_files_only) {
+}  // namespace
+
+std::vector<Problem> verify(const Store& store, const fs::path& directory, bool own_files_only) {
   const fs::path prefix = store.root() / directory;
   std::optional<Manifest> manifest;
   std::map<std::string, FileEntry> expected;
@@ -192,8 +194,6 @@ std::vector<Problem> verify_prefix(const Store& store, const fs::path& directory
   return problems;
 }
 
-}  // namespace
-
 std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const std::vector<FileEntry>& found) {
   std::vector<Problem> problems;
   for (auto a = expected.begin(), b = found.begin(); a != expected.end() || b != found.end();) {
@@ -208,14 +208,6 @@ std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const
     }
   }
   return problems;
-}
-
-std::vector<Problem> verify(const Store& store, const fs::path& directory) {
-  return verify_prefix(store, directory, false);
-}
-
-std::vector<Problem> verify_own_files(const Store& store, const fs::path& directory) {
-  return verify_prefix(store, directory, true);
 }
 
 void require_intact(const Store& store, const fs::path& directory) {

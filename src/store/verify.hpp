@@ -15,13 +15,12 @@ std::vector<Problem> compare_files(const std::vector<FileEntry>& expected, const
 
 // Holds an installed prefix against its manifest: the artifacts, the derived files, and what it needs of the root.
 // Paths are relative to the prefix, and absolute if they lie outside it.
-std::vector<Problem> verify(const Store& store, const fs::path& directory);
+// With `own_files_only` it looks at the prefix alone, and is quick: a file that nothing has touched since the install
+// is not read, and of a mode only the executable bit counts.
+std::vector<Problem> verify(const Store& store, const fs::path& directory, bool own_files_only = false);
+inline auto verify_own_files(const Store& store, const fs::path& directory) { return verify(store, directory, true); }
 
-// The same for the prefix alone, and quick: a file that nothing has touched since the install is not read. Of a mode,
-// only the executable bit counts.
-std::vector<Problem> verify_own_files(const Store& store, const fs::path& directory);
-
-// Throws if that finds a problem. Whatever is built against a damaged package would be wrong for good.
+// Throws if verify_own_files() finds a problem. Whatever is built against a damaged package would be wrong for good.
 void require_intact(const Store& store, const fs::path& directory);
 
 }  // namespace bld::store

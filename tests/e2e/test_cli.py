@@ -9,11 +9,34 @@ from harness import BLD, CHECKOUT, V2, V3, output
 
 
 def test_every_command_has_help_with_an_example(project):
-    commands = re.findall(r"^  ([a-z]+)  ", project.bld("--help").stdout.split("Subcommands:")[1], re.M)
+    commands = re.findall(r"^  ([a-z]+)  ", project.bld("--help").stdout, re.M)
     assert {"build", "plan", "prefix", "list", "log", "shell", "env", "run", "cpu", "fetch", "expand", "eval",
             "doctor"} <= set(commands)
     for command in commands:
         assert re.search(rf"Example:\n.*bld {command}", project.bld(command, "--help").stdout)
+
+
+def test_the_help_groups_the_commands_by_task(project):
+    text = project.bld("--help").stdout
+    sections = re.findall(r"^(.*):\n((?:  .*\n)+)", text, re.M)
+    tasks = {task: re.findall(r"^  (\w+)", body, re.M) for task, body in sections}
+    assert tasks["Build"][0] == "build" and "lint" in tasks["Write specs"] and "export" in tasks["Publish"]
+    assert "Subcommands" not in tasks and "slurm-job" not in text
+
+
+def test_each_command_is_listed_and_reads_only_the_arguments_that_it_declares():
+    """The compiler cannot see a slip in these names."""
+    texts = {file.name: file.read_text() for file in (CHECKOUT / "src/cli").glob("*.cpp")}
+    tasks = re.search(r"kTasks\{\{(.*?)\}\};", texts["command.cpp"], re.S)[1]
+    for file, text in texts.items():
+        for name in re.findall(r'Registered \w+\(\s*"(.*?)"', text):
+            assert re.search(f'[",]{name}[",]', tasks), name
+        shared = texts["command.cpp"] + (texts["compare.cpp"] if "with_gate_options" in text else "")
+        declared = re.findall(r'arg::\w+\(\s*"(?:-\w,)?(.*?)"', text + shared)
+        # These two are read for the commands that declare them.
+        declared += {"command.cpp": ["--level"], "slurm_job.cpp": ["--executor"]}.get(file, [])
+        read = re.findall(r'\b(?:text|list|has|number)\("(?!-\w,)(.*?)"', text.replace("level()", 'text("--level")'))
+        assert set(read) <= set(declared), file
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -1,5 +1,4 @@
 #include "reuse/resolver.hpp"
-#include "reuse/restamp.hpp"
 #include "support/stack.hpp"
 
 namespace bld::reuse {
