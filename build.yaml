@@ -1,7 +1,7 @@
 # The starter stack. docs/configuration.md has every key.
 specs: [specs]
 toolfiles: [toolfiles]
-levels: [x86-64-v2, x86-64-v3, x86-64-v4]
+levels: [x86-64-v2, x86-64-v3, x86-64-v4, armv8-a, neoverse-n1, neoverse-v1]
 cuda_archs: [75, 80, 86, 89, 90]
 optional_cuda_archs: [100, 110, 120]
 

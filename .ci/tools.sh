@@ -5,6 +5,7 @@ apt-get update -qq || true
 DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
   git clang-format clang-tidy shellcheck python3-flake8 python3-mypy python3-jsonschema \
   faketime slurmctld slurmd slurm-client munge iproute2 \
+  g++-aarch64-linux-gnu hipcc clang-19 lld-19 clang-tools-19 \
   chromium chromium-driver python3-selenium fonts-dejavu-core >/dev/null
 
 # Only the schemas in this package are used.

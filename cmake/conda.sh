@@ -3,8 +3,10 @@
 
 # That of Enterprise Linux 8. bld then runs wherever glibc is no older.
 oldest_glibc=${BLD_CONDA_GLIBC:-2.28}
+machine=$(uname -m)
+conda_platform=linux-${machine#x86_}
 conda_packages=(
-  gxx_linux-64=15 "sysroot_linux-64=$oldest_glibc" cmake ninja pkg-config
+  "gxx_$conda_platform=15" "sysroot_$conda_platform=$oldest_glibc" cmake ninja pkg-config
   libcurl libarchive yaml-cpp fmt 'spdlog>=1.15' cli11 nlohmann_json openssl elfutils zstd zlib bzip2 xxhash
   zstd-static liblzma-static libopenssl-static
   bubblewrap patchelf skopeo
@@ -12,9 +14,13 @@ conda_packages=(
 spare_programs=(bwrap patchelf skopeo)
 
 # Each is a list of ADDRESS SHA256. An address that starts with pool/ is Debian's archive of the same commit.
+declare -A micromamba_digests=(
+  [linux-64]=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+  [linux-aarch64]=9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7
+)
 micromamba_release=(
-  https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64
-  366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+  "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-$conda_platform"
+  "${micromamba_digests[$conda_platform]:-}"
 )
 zydis_release=(
   https://github.com/zyantific/zydis/archive/refs/tags/v4.1.1.tar.gz
@@ -32,8 +38,8 @@ zycore_release=(
 check_conda_platform() {
   local libc
   libc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || libc="no glibc"
-  [ "$(uname -m)" = x86_64 ] && [[ $libc == glibc* ]] && ! is_older "${libc#glibc }" "$oldest_glibc" && return
-  stop "bld needs x86_64 and glibc $oldest_glibc or newer, and this machine has $(uname -m) and $libc"
+  [[ $machine =~ ^(x86_64|aarch64)$ && $libc == glibc* ]] && ! is_older "${libc#glibc }" "$oldest_glibc" && return
+  stop "bld needs x86_64 or aarch64, and glibc $oldest_glibc or newer. This machine has $machine and $libc"
 }
 
 # packages_for_conda PREFIX: prints the host's packages that use_conda would miss.
@@ -91,8 +97,8 @@ unpack_zydis() {
 add_zydis() (
   cp -r "$2"/include/Zydis "$2"/dependencies/zycore/include/Zycore "$1/include/"
   mkdir -p "$1/zydis" && cd "$1/zydis" || exit
-  "$1/bin/x86_64-conda-linux-gnu-gcc" -O2 -fPIC -DZYDIS_STATIC_BUILD -I"$1/include" -I"$2/src" -c "$2"/src/*.c
-  "$1/bin/x86_64-conda-linux-gnu-ar" rcsD "$1/lib/libZydis.a" ./*.o
+  "$1/bin/$machine-conda-linux-gnu-gcc" -O2 -fPIC -DZYDIS_STATIC_BUILD -I"$1/include" -I"$2/src" -c "$2"/src/*.c
+  "$1/bin/$machine-conda-linux-gnu-ar" rcsD "$1/lib/libZydis.a" ./*.o
 )
 
 # create_conda_prefix PREFIX: the small downloads come first, so that a failed one wastes no large one.
@@ -123,7 +129,7 @@ use_conda() {
   cmake=$1/bin/cmake
   # shellcheck disable=SC2034 # for ./bootstrap
   toolchain=(
-    -G Ninja -DCMAKE_MAKE_PROGRAM="$1/bin/ninja" -DCMAKE_CXX_COMPILER="$1/bin/x86_64-conda-linux-gnu-g++"
+    -G Ninja -DCMAKE_MAKE_PROGRAM="$1/bin/ninja" -DCMAKE_CXX_COMPILER="$1/bin/$machine-conda-linux-gnu-g++"
     -DCMAKE_PREFIX_PATH="$1" -DCMAKE_IGNORE_PREFIX_PATH="/usr;/usr/local;/" -DCMAKE_INSTALL_LIBDIR=lib -DBLD_PORTABLE=ON
     # The libraries need the newest libstdc++, which is there at run time. The compiler links with its own.
     '-DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined'
@@ -151,7 +157,7 @@ pack_portable() (
       case $(realpath "$library") in "$(realpath "$1")"/*) cp -L "$library" "$own/lib/" ;; esac
     done
   done
-  "$1/bin/x86_64-conda-linux-gnu-strip" --strip-debug "$own"/lib/*
+  "$1/bin/$machine-conda-linux-gnu-strip" --strip-debug "$own"/lib/*
   # The second is where the bot puts its copy. An RPATH wins over LD_LIBRARY_PATH, which a loaded package sets.
   # shellcheck disable=SC2016
   {
@@ -162,6 +168,6 @@ pack_portable() (
   }
   # Whoever passes the archive on needs their licences.
   sed -n 's/^ *"\(fn\|license\)": "\(.*\)",*$/\2/p' "$1"/conda-meta/*.json | paste - - >"$top/share/doc/bld/conda-forge-packages.txt"
-  tar -C "$2" --sort=name --owner=0 --group=0 --mode=go-w,a+rX -czf "$3/$name-linux-x86_64.tar.gz" "$name"
-  say "wrote $3/$name-linux-x86_64.tar.gz"
+  tar -C "$2" --sort=name --owner=0 --group=0 --mode=go-w,a+rX -czf "$3/$name-linux-$machine.tar.gz" "$name"
+  say "wrote $3/$name-linux-$machine.tar.gz"
 )

@@ -7,7 +7,7 @@
 #include "builder/workspace.hpp"
 #include "fetch/archive.hpp"
 #include "lint/lint.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 
 namespace bld::app {
 namespace {

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "app/environment.hpp"
-#include "bench/samples.hpp"
 #include "isa/cpu.hpp"
 #include "os/stopwatch.hpp"
 #include "sandbox/sandbox.hpp"

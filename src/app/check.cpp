@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/secrets.hpp"
-#include "builder/describe.hpp"
-#include "builder/old_cpu.hpp"
+#include "builder/check.hpp"
+#include "builder/lineage.hpp"
 #include "builder/sections.hpp"
 #include "env/script.hpp"
 #include "plan/spec_view.hpp"

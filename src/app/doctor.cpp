@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <curl/curl.h>
-#include "builder/old_cpu.hpp"
+#include "builder/check.hpp"
 #include "isa/cpu.hpp"
 #include "os/lock.hpp"
 #include "platform/platform.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "sandbox/sandbox.hpp"
 
 namespace bld::app {
@@ -116,7 +116,7 @@ std::vector<Checkup> examine(Project& project) {
   for_bld("git", false, "for git sources");
   for_bld("skopeo", false, "for images from a registry");
   check("qemu", false, [&] {
-    if (!os::find_program("qemu-x86_64-static") && !os::find_program("qemu-x86_64")) {
+    if (!sandbox::find_qemu(probe.sysroot().machine())) {
       throw Error::failure("not found; it is needed to test on older CPUs")
           .hint(install_hint("qemu-user-static", "qemu-user-static"));
     }
@@ -125,7 +125,8 @@ std::vector<Checkup> examine(Project& project) {
     sandbox::Box box = probe.box();
     box.enabled = sandboxed;
     box.mounts.push_back({sandbox::Mount::Kind::kWritable, folder, folder});
-    const builder::OldCpu cpu(settings, "x86-64-v2", box, folder / "cpu", folder / "cpu");
+    const builder::OldCpu cpu(settings, words(probe.sysroot().machine().levels).at(0), box, folder / "cpu",
+                              folder / "cpu");
     if (!cpu.obstacle().empty())
       throw Error::failure(cpu.obstacle()).hint("without it, no variant gets the grade 'tested'");
     return "it runs programs on a " + cpu.name();
@@ -134,12 +135,15 @@ std::vector<Checkup> examine(Project& project) {
     sandbox::require_nesting();
     return "it works; only the bot needs it";
   });
-  check("cuda", false, [&] {
-    const auto& toolkit = probe.cuda();
-    if (!toolkit) throw Error::failure("no toolkit; only packages with '## CUDA' need one");
-    probe.check_cuda_archs(settings.cuda_archs);
-    return fmt::format("{} in {}", toolkit->version, toolkit->prefix.string());
-  });
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    check(kind->key, false, [&] {
+      const auto& toolkit = probe.toolkit(*kind).found();
+      if (!toolkit)
+        throw Error::failure(fmt::format("no toolkit; only packages with '## {}' need one", variable_stem(kind->key)));
+      probe.toolkit(*kind).check(settings.gpu_archs);
+      return fmt::format("{} in {}", toolkit->version, toolkit->prefix.string());
+    });
+  }
   for (const auto& entry : settings.system) {
     check("system " + entry.first, true, [&] { return probe.system(entry.first, entry.second).version; });
   }

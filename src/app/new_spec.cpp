@@ -8,7 +8,7 @@
 #include "config/file.hpp"
 #include "fetch/archive.hpp"
 #include "fetch/url.hpp"
-#include "fetch/versions.hpp"
+#include "fetch/verify.hpp"
 #include "rpmspec/tree.hpp"
 #include "store/store.hpp"
 

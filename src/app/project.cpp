@@ -10,7 +10,7 @@
 #include "env/modules.hpp"
 #include "exec/local.hpp"
 #include "fetch/image.hpp"
-#include "gpu/arch.hpp"
+#include "gpu/kind.hpp"
 #include "os/interrupt.hpp"
 #include "plan/reading.hpp"
 #include "plan/spec_view.hpp"
@@ -63,8 +63,13 @@ plan::Planner& Project::planner() {
     settings_.image = fetch::open_image(settings_, [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
   }
   platform::Platform& platform = planner_.emplace(settings_).platform();
-  append(settings_.cuda_archs, platform.usable_cuda_archs(settings_.optional_cuda_archs));
-  settings_.cuda_archs = gpu::parse_cuda_archs(settings_.cuda_archs);
+  config::choose_levels(settings_, platform.sysroot().machine());
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    if (kind->own(settings_.optional_gpu_archs).empty()) continue;
+    Strings archs = platform.toolkit(*kind).usable(settings_.optional_gpu_archs);
+    append(archs, kind->own(settings_.gpu_archs));
+    settings_.gpu_archs = gpu::overlaid(settings_.gpu_archs, kind->parse_archs(archs));
+  }
   return *planner_;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/installation.hpp"
-#include "builder/stage.hpp"
+#include "builder/workspace.hpp"
 #include "config/config.hpp"
 #include "engine/run.hpp"
 #include "plan/planner.hpp"
@@ -22,7 +22,7 @@ class Project {
   std::string command() const { return command_ ? command_() : "bld"; }
   const Installation& installation() const { return installation_; }
   const store::Store& store() const { return store_; }
-  // The first call opens the image, and asks the CUDA toolkit what it offers.
+  // The first call opens the image, and asks the GPUs' toolkits what they offer.
   plan::Planner& planner();
   // Where the system that a package was built on lies here: in its image, or else on the host.
   os::Sysroot system_of(const Manifest& manifest);

@@ -4,7 +4,7 @@
 
 #include "app/project.hpp"
 #include "base/secrets.hpp"
-#include "plan/changes.hpp"
+#include "plan/identity.hpp"
 
 namespace bld::app {
 namespace {

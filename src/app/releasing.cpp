@@ -5,7 +5,7 @@
 #include "relocate/relocate.hpp"
 #include "report/console.hpp"
 #include "sched/graph.hpp"
-#include "store/host_needs.hpp"
+#include "store/entry.hpp"
 #include "store/verify.hpp"
 
 namespace bld::app {

@@ -5,14 +5,13 @@
 #include <list>
 #include "base/layout.hpp"
 #include "base/secrets.hpp"
-#include "builder/old_cpu.hpp"
-#include "builder/result_check.hpp"
+#include "builder/check.hpp"
 #include "env/script.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "results/output.hpp"
-#include "store/upstream.hpp"
+#include "store/store.hpp"
 
 namespace bld::app {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "app/result_runs.hpp"
-#include "isa/fused.hpp"
-#include "results/causes.hpp"
+#include "isa/instruction_set.hpp"
+#include "isa/level.hpp"
 #include "store/install.hpp"
 
 namespace bld::app {
@@ -36,7 +36,8 @@ size_t fused_instructions(const store::Store& store, const Manifest& package, co
   size_t count = 0;
   for (const FileEntry& file : artifact.files) {
     if (file.type == FileEntry::Type::kProgram || file.type == FileEntry::Type::kLibrary)
-      count += isa::count_fused_instructions(store::installed_file(store, package, artifact, file));
+      count += isa::count_fused_instructions(store::installed_file(store, package, artifact, file),
+                                             parse_level(artifact.level));
   }
   return count;
 }

@@ -1,7 +1,7 @@
 #include "app/sharing.hpp"
 
 #include "app/environment.hpp"
-#include "builder/describe.hpp"
+#include "builder/lineage.hpp"
 #include "store/readers.hpp"
 
 namespace bld::app {

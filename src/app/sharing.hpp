@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/stack.hpp"
-#include "cache/push.hpp"
+#include "cache/publish.hpp"
 #include "export/bundle.hpp"
 #include "export/tree.hpp"
 #include "release/release.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/plan.hpp"
-#include "plan/changes.hpp"
+#include "plan/identity.hpp"
 #include "store/store.hpp"
 
 // A hash holds one digest for a whole source folder. A listing beside the build's logs tells which file changed.

@@ -6,7 +6,6 @@
 #include "fetch/download_cache.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
-#include "fetch/versions.hpp"
 #include "rpmspec/tree.hpp"
 
 namespace bld::app {

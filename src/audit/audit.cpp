@@ -98,7 +98,7 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
     if (origin.units.empty() && !only_links_libraries(origin) && !file.packed &&
         matching_glob(input.dispatches, file.name) == nullptr)
       unexplained.push_back(file.name);
-    if (const Call* call = unoptimised_call(origin)) {
+    if (const Call* call = unoptimised_call(level, origin)) {
       unoptimised.push_back(file.name);
       if (unoptimised_example == nullptr) unoptimised_example = call;
     }
@@ -131,7 +131,7 @@ void audit_built_code(const VariantInput& input, const std::vector<Call>& calls,
 
   std::set<std::string> flags;
   for (const Call* call : used) {
-    for (const std::string& flag : CallFlags(*call).in_effect()) flags.insert(flag);
+    for (const std::string& flag : CallFlags(*call, level).in_effect()) flags.insert(flag);
   }
   report.flags.assign(flags.begin(), flags.end());
 }
@@ -160,15 +160,9 @@ AuditReport audit_variant(const VariantInput& input) {
     report.other_misses += call.cache == "other miss" ? 1 : 0;
   }
   audit_built_code(input, calls, report);
-  const bool has_compiled = std::ranges::any_of(calls, [](const Call& call) {
-    return platform::compiler_family(call.compiler) == shim_format::Family::kNvcc ||
-           std::ranges::any_of(call.sources, [](const std::string& source) { return source.ends_with(".cu"); });
-  });
-  const DeviceClaim claim = input.declares_cuda ? DeviceClaim::kDeclared
-                            : has_compiled      ? DeviceClaim::kCompiled
-                                                : DeviceClaim::kNone;
   append(report.findings,
-         audit_device_code(input.tree, os::regular_files(input.tree), input.cuda_archs, input.dispatches, claim));
+         audit_device_code(input.tree, os::regular_files(input.tree),
+                           {input.level, input.gpu_archs, input.dispatches, 1, input.declared_archs}, calls));
   append(report.findings, audit_links(input));
   append(report.findings, audit_build_paths(input));
   append(report.findings, audit_relocation(input));
@@ -190,8 +184,10 @@ AuditReport audit_files(const fs::path& folder, const Strings& names, const Code
   if (installed != nullptr) append(report.findings, audit_loaded_code(*installed, files));
   append(report.findings, audit_hwcaps(folder, readable, level));
   apply_dispatches(report.findings, request.dispatches);
-  append(report.findings, audit_device_code(folder, readable, request.cuda_archs, request.dispatches,
-                                            request.declares_cuda ? DeviceClaim::kDeclared : DeviceClaim::kNone));
+  // A file of device code alone holds no code of the host.
+  Strings of_devices = names;
+  std::erase_if(of_devices, [&](const std::string& name) { return !os::is_readable_file(folder / name); });
+  append(report.findings, audit_device_code(folder, of_devices, request, {}));
   report.settle_grade();
   return report;
 }
@@ -202,7 +198,8 @@ AuditReport audit_path(const fs::path& path, const CodeRequest& request) {
   if (report.code_files == 0 && report.passed()) {
     report.findings.push_back(
         {Finding::Severity::kWarning, "instructions", "",
-         "no x86-64 program, library, object or archive is there; links in a folder do not count"});
+         fmt::format("no {} program, library, object or archive is there; links in a folder do not count",
+                     parse_level(request.level).machine.title)});
   }
   return report;
 }

@@ -27,10 +27,10 @@ struct Provider {
 struct VariantInput {
   std::string level;
   bool reads_level = false;  // its spec names a macro of the level, so it means to pass that on
-  Strings cuda_archs;
-  bool declares_cuda = true;
-  fs::path tree;        // where the files are now
-  fs::path final_tree;  // where they will be installed: $ORIGIN is resolved from there
+  Strings gpu_archs;
+  Strings declared_archs;  // those of the kinds whose directives it has
+  fs::path tree;           // where the files are now
+  fs::path final_tree;     // where they will be installed: $ORIGIN is resolved from there
   fs::path root;
   std::string padding;  // <root>/<padding> is the alias that it was built for
   std::vector<fs::path> upstreams;
@@ -52,10 +52,10 @@ AuditReport audit_variant(const VariantInput& input);
 
 struct CodeRequest {
   std::string level;
-  Strings cuda_archs;
+  Strings gpu_archs;
   Strings dispatches;
   int jobs = 1;
-  bool declares_cuda = true;
+  Strings declared_archs = gpu_archs;
 };
 
 // The instructions and the device code of files whose build we did not see. With `installed`, also what they load.

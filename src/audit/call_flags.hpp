@@ -1,7 +1,7 @@
 #pragma once
 
 #include "audit/calls.hpp"
-#include "isa/level_table.hpp"
+#include "isa/instruction_set.hpp"
 
 namespace bld::audit {
 
@@ -9,7 +9,8 @@ namespace bld::audit {
 // single extension overrides it wherever it stands.
 class CallFlags {
  public:
-  explicit CallFlags(const Call& call);
+  // The level tells the machine.
+  CallFlags(const Call& call, const Level& level);
 
   // All of them for -march=native and for a CPU that we do not know.
   Features features() const { return (by_march_ | turned_on_) & ~turned_off_; }
@@ -24,6 +25,7 @@ class CallFlags {
   Strings in_effect() const;
 
  private:
+  const isa::InstructionSet& instructions_;
   std::string march_;
   std::string optimisation_;
   Strings others_;

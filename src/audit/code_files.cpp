@@ -10,7 +10,9 @@
 #include "audit/packed_files.hpp"
 #include "audit/tree_files.hpp"
 #include "elf/info.hpp"
-#include "isa/extensions.hpp"
+#include "elf/layout.hpp"
+#include "gpu/kind.hpp"
+#include "isa/instruction_set.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::audit {
@@ -67,24 +69,31 @@ std::string demangled(const std::string& symbol) {
   return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }
 
-CodeFile read_code_file(const fs::path& path, const std::string& name, const Level& level, isa::Decoder& decoder,
+CodeFile read_code_file(const fs::path& path, const std::string& name, const Level& level,
                         const isa::HighSymbols& imports) {
   const Level* hwcaps = hwcaps_level_of(name);
-  CodeFile file{.name = name, .allowed = isa::allowed_at(level) | (hwcaps != nullptr ? hwcaps->features : 0)};
+  const isa::InstructionSet& instructions = isa::instructions_of(level);
+  CodeFile file{.name = name, .allowed = instructions.allowed_at(level)};
+  if (hwcaps != nullptr && hwcaps->machine == level.machine) file.allowed |= hwcaps->features;
   try {
-    const auto code = isa::load_code(path);
+    const auto code = isa::load_code(path, level.machine);
     const auto info = elf::inspect(path);
-    if (!code && info && !info->x86_64) file.skipped = "it is a cubin, or an ELF file for another machine";
-    if (path.extension() == ".ptx") file.skipped = "it is PTX outside a fat binary";
+    if (!code && info && info->machine != level.machine.elf_type)
+      file.skipped = "it is a cubin, or an ELF file for another machine";
+    for (const gpu::Kind* kind : gpu::kinds()) {
+      if (const std::string reason = kind->why_unread(path); !reason.empty()) file.skipped = reason;
+    }
     if (!code) return file;
     file.program = info && info->kind == elf::Info::Kind::kProgram;
     file.linked = file.program || (info && info->kind == elf::Info::Kind::kLibrary);
-    if (!code->foreign.empty()) file.skipped = "these members are no x86-64 objects: " + some_of(code->foreign);
+    if (!code->foreign.empty())
+      file.skipped = fmt::format("these members are no {} objects: {}", level.machine.title, some_of(code->foreign));
+    if (file.linked && level.machine.largest_page > 4096) file.largest_page = elf::largest_page_of(code->file->bytes());
     const auto is_code = [](const auto& region) { return region.kind == isa::Code::Region::Kind::kCode; };
     file.unread = code->unread;
     file.is_code = !file.unread.empty() || std::ranges::any_of(code->regions, is_code);
     if (code->marked_level != nullptr && !code->marked_level->runs_on(file.allowed)) file.marked = code->marked_level;
-    isa::Scan scan = isa::scan_code(*code, file.allowed, decoder, other_means(*code, file, info), imports);
+    isa::Scan scan = instructions.scan(*code, file.allowed, other_means(*code, file, info), imports);
     file.exports = std::move(scan.exports);
     for (const isa::Excess& excess : scan.excesses) file.excesses.push_back(with_names(*code, excess));
     for (const isa::Excess& excess : scan.counting) file.counting.push_back(with_names(*code, excess));
@@ -98,13 +107,12 @@ std::vector<CodeFile> read_code_files(const fs::path& folder, const Strings& nam
   std::vector<std::vector<CodeFile>> found(names.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    isa::Decoder decoder;
     for (size_t i = 0; (i = next++) < names.size();) {
       os::throw_if_interrupted();
-      found[i] = {read_code_file(folder / names[i], names[i], level, decoder)};
+      found[i] = {read_code_file(folder / names[i], names[i], level)};
       if (!found[i][0].problem.empty()) continue;
       const auto read_member = [&](const fs::path& copy, const std::string& member) {
-        found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level, decoder)).packed = true;
+        found[i].emplace_back(read_code_file(copy, names[i] + "/" + member, level)).packed = true;
       };
       const std::string problem = visit_packed_files(folder / names[i], {.code = read_member});
       if (!problem.empty()) found[i][0].skipped = problem;

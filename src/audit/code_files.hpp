@@ -25,7 +25,8 @@ struct CodeFile {
   std::string problem;  // why it cannot be read
   Strings unread;       // parts that hold no machine code yet
   Features allowed = 0;
-  const Level* marked = nullptr;  // a level beyond that, on which a note makes the loader insist
+  size_t largest_page = ~size_t{0};  // with which it loads, where a machine's kernels differ in that
+  const Level* marked = nullptr;     // a level beyond that, on which a note makes the loader insist
   std::vector<NamedExcess> excesses;
   std::vector<NamedExcess> counting;  // see isa::Scan
   isa::HighSymbols exports;
@@ -34,7 +35,7 @@ struct CodeFile {
 // And cut to a length that fits a message.
 std::string demangled(const std::string& symbol);
 
-CodeFile read_code_file(const fs::path& path, const std::string& name, const Level& level, isa::Decoder& decoder,
+CodeFile read_code_file(const fs::path& path, const std::string& name, const Level& level,
                         const isa::HighSymbols& imports = {});
 
 // Reads the named files below `folder` on up to `jobs` threads, and returns those that hold code or cannot be read,

@@ -1,17 +1,14 @@
 #pragma once
 
-#include "model/audit.hpp"
-#include "os/files.hpp"
+#include "audit/audit.hpp"
+#include "audit/calls.hpp"
 
 namespace bld::audit {
 
-// Whether the package has ## CUDA, or else has compiled device code, or else at most holds some of others.
-enum class DeviceClaim { kDeclared, kCompiled, kNone };
-
-// Each file with device code must have machine code for every one of `archs`, and PTX for the newest.
-// Without ## CUDA, only the lack of machine code that the build compiled is an error. With no `archs`, device code is
-// only pointed out.
-std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& names, const Strings& archs,
-                                       const Strings& dispatches, DeviceClaim claim);
+// Each file with device code must have machine code for every architecture of its kind, and portable code if the kind
+// has any. Without the kind's directive, only the lack of machine code that `calls` have compiled is an error. With no
+// architectures, device code is only pointed out.
+std::vector<Finding> audit_device_code(const fs::path& folder, const Strings& names, const CodeRequest& request,
+                                       const std::vector<Call>& calls);
 
 }  // namespace bld::audit

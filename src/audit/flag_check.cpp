@@ -3,13 +3,9 @@
 #include <fmt/format.h>
 
 #include "audit/call_flags.hpp"
-#include "isa/extensions.hpp"
 
 namespace bld::audit {
 namespace {
-
-// Without one of these a variant is not worth its name. Turning off another, as with -mno-fma, is a choice.
-constexpr Features kVectorSteps = feature::kSSE4_2 | feature::kAVX | feature::kAVX2 | feature::kAVX512F;
 
 // The calls of an origin that compile, and those of them for which a test holds.
 struct Tally {
@@ -17,11 +13,11 @@ struct Tally {
   std::vector<const Call*> found;
 
   template <class Test>
-  Tally(const Origin& origin, Test&& test) {
+  Tally(const Level& level, const Origin& origin, Test&& test) {
     for (const Call* call : origin.units) {
       if (only_assembles(*call)) continue;
       ++all;
-      if (test(CallFlags(*call))) found.push_back(call);
+      if (test(CallFlags(*call, level))) found.push_back(call);
     }
   }
 
@@ -43,9 +39,9 @@ Finding flag_finding(bool fails, const CodeFile& file, const Tally& tally, const
 
 }  // namespace
 
-Features enabled_throughout(const Origin& origin) {
-  Features common = isa::emitted_unasked();
-  const Tally tally(origin, [&](const CallFlags& flags) {
+Features enabled_throughout(const Level& level, const Origin& origin) {
+  Features common = isa::instructions_of(level).emitted_unasked();
+  const Tally tally(level, origin, [&](const CallFlags& flags) {
     common &= flags.features();
     return true;
   });
@@ -53,32 +49,32 @@ Features enabled_throughout(const Origin& origin) {
 }
 
 std::vector<Finding> check_flags_below(const CodeFile& file, const Level& level, const Origin& origin) {
-  const Tally lower(origin, [&](const CallFlags& flags) { return !flags.disabler_of(level.features).empty(); });
+  const Tally lower(level, origin, [&](const CallFlags& flags) { return !flags.disabler_of(level.features).empty(); });
   if (lower.found.empty()) return {};
-  const Tally forced(origin, [&](const CallFlags& flags) {
-    return flags.disabler_of(level.features).starts_with("-march=") ||
-           !flags.disabler_of(level.features & kVectorSteps).empty();
+  const Tally forced(level, origin, [&](const CallFlags& flags) {
+    return (!flags.march().empty() && flags.disabler_of(level.features) == flags.march()) ||
+           !flags.disabler_of(level.features & isa::instructions_of(level).vector_steps()).empty();
   });
   // A few such calls may hold the code that checks the CPU, or a fallback.
   const Tally& tally = forced.found.empty() ? lower : forced;
-  const CallFlags flags(*tally.found.front());
+  const CallFlags flags(*tally.found.front(), level);
   return {flag_finding(forced.is_most(), file, tally, flags.disabler_of(level.features),
                        fmt::format("which is below {}: it lacks {}", level.name,
-                                   isa::extension_names(level.features & ~flags.features())))};
+                                   isa::extension_names(level, level.features & ~flags.features())))};
 }
 
 std::vector<Finding> check_native(const CodeFile& file, const Level& level, const Origin& origin) {
-  const Tally native(origin, [](const CallFlags& flags) { return flags.march() == "-march=native"; });
+  const Tally native(level, origin, [](const CallFlags& flags) { return flags.march().ends_with("=native"); });
   if (native.found.empty()) return {};
-  return {flag_finding(true, file, native, "-march=native",
+  return {flag_finding(true, file, native, CallFlags(*native.found[0], level).march(),
                        fmt::format("so its level is that of the machine that builds, and not {}", level.name))};
 }
 
 std::vector<Finding> check_flags_above(const CodeFile& file, const Level& level, const Origin& origin) {
-  const Features above = enabled_throughout(origin) & ~file.allowed;
+  const Features above = enabled_throughout(level, origin) & ~file.allowed;
   if (above == 0) return {};
-  const Tally all(origin, [](const CallFlags&) { return true; });
-  const CallFlags flags(*all.found.front());
+  const Tally all(level, origin, [](const CallFlags&) { return true; });
+  const CallFlags flags(*all.found.front(), level);
   const bool unread = !file.unread.empty();
   return {flag_finding(unread && flags.knows_march(), file, all, flags.enabler_of(above),
                        fmt::format("which {} above {}; {}", flags.knows_march() ? "is" : "may be", level.name,
@@ -98,8 +94,8 @@ std::vector<Finding> tell_supplied_level(const std::set<const Call*>& calls, boo
            {{"reason", "supplied"}, {"flag", first.supplied_march}, {"call", first.command()}}}};
 }
 
-const Call* unoptimised_call(const Origin& origin) {
-  const Tally plain(origin, [](const CallFlags& flags) { return !flags.is_optimised(); });
+const Call* unoptimised_call(const Level& level, const Origin& origin) {
+  const Tally plain(level, origin, [](const CallFlags& flags) { return !flags.is_optimised(); });
   return plain.is_most() ? plain.found.front() : nullptr;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "audit/tree_files.hpp"
+#include "gpu/kind.hpp"
 #include "platform/compilers.hpp"
 
 namespace bld::audit {
@@ -11,13 +12,13 @@ namespace {
 // glibc's, and what compilers link of their own accord. The rest of a compiler's own lie in its folder.
 constexpr std::string_view kRuntimeArchives =
     "libc.a libc_nonshared.a libm.a libm-*.a libmvec.a libmvec_nonshared.a libdl.a libpthread.a libpthread_nonshared.a "
-    "librt.a libutil.a libresolv.a libanl.a libg.a libmcheck.a libBrokenLocale.a libc++*.a libclang_rt.* "
-    "libcudart_static.a libcudadevrt.a libculibos.a";
+    "librt.a libutil.a libresolv.a libanl.a libg.a libmcheck.a libBrokenLocale.a libc++*.a libclang_rt.*";
 
 }  // namespace
 
 HostInputs::HostInputs(const VariantInput& input) : input_(input), allowed_(words(kRuntimeArchives)) {
   append(allowed_, input.host_libraries);
+  for (const gpu::Kind* kind : gpu::kinds()) append(allowed_, kind->runtime);
 }
 
 bool HostInputs::is_declared(const fs::path& archive) const {

@@ -41,7 +41,7 @@ std::vector<Finding> audit_hwcaps(const fs::path& folder, const Strings& names, 
     const fs::path baseline = place.parent_path().parent_path() / soname;
     const bool is_there =
         os::is_readable_file(folder / baseline) && !fs::equivalent(folder / baseline, folder / name, missing);
-    if (is_there || own->runs_on(level.features)) {
+    if (is_there || own->runs_on(level)) {
       append(findings, check_stand_in(folder / baseline, folder / name, name));
     } else {
       findings.push_back({Finding::Severity::kError, "hwcaps", name,

@@ -7,7 +7,7 @@
 #include "audit/links.hpp"
 #include "audit/tree_files.hpp"
 #include "model/plan.hpp"
-#include "store/level_choice.hpp"
+#include "store/derived.hpp"
 
 namespace bld::audit {
 namespace {
@@ -33,8 +33,8 @@ AuditReport audit_installed(const fs::path& root, const Manifest& manifest, cons
   if (artifact.is_withheld()) return artifact.audit;
   const fs::path tree = manifest.tree(root / manifest.directory(), artifact.level);
   const bool is_baseline = artifact.level == manifest.variants.front().level;
-  CodeRequest request{artifact.level, manifest.cuda_archs, manifest.dispatches, jobs, !manifest.cuda_archs.empty()};
-  if (!request.declares_cuda) request.cuda_archs = words(manifest.input(kCheckedArchs));
+  CodeRequest request{artifact.level, manifest.gpu_archs, manifest.dispatches, jobs};
+  for (const gpu::Kind* kind : gpu::kinds()) append(request.gpu_archs, words(manifest.input(archs_label(*kind, true))));
   std::set<std::string> set_aside;
   for (const std::string& name : is_baseline ? manifest.launchers : Strings()) {
     const std::string real = *set_aside.insert(store::baseline_file(tree, name)).first;

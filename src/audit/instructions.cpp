@@ -7,7 +7,6 @@
 #include "audit/call_flags.hpp"
 #include "audit/flag_check.hpp"
 #include "elf/host_libraries.hpp"
-#include "isa/extensions.hpp"
 
 namespace bld::audit {
 namespace {
@@ -24,6 +23,8 @@ Reason reason_of(isa::Verdict verdict) {
       {Verdict::kWrongCheck, {"wrong-check", "a check of the CPU leads there, but it does not test for that"}},
       {Verdict::kMaybeData, {"maybe-data", "probably data: it has no symbol or unwind entry, and nothing calls it"}},
       {Verdict::kRareCpu, {"rare-cpu", "it would crash on a rare CPU of the level"}},
+      {Verdict::kNeverAsks, {"never-asks", "nothing in the file asks what the CPU has"}},
+      {Verdict::kOutlineAtomic, {"outline-atomics", "the compiler's helpers for atomics ask the kernel first"}},
       {Verdict::kUndecided,
        {"undecided", "bld cannot tell whether a check of the CPU, here or in a caller, guards the way there"}},
       {Verdict::kUnused, {"unreferenced", "bld does not see every way that leads there"}},
@@ -39,7 +40,7 @@ Reason reason_of(isa::Verdict verdict) {
 // What the note in the host's C library demands.
 Features host_mark() {
   for (const fs::path& libc : elf::host_library_paths("libc.so.6")) {
-    const auto code = fs::exists(libc) ? isa::load_code(libc) : std::nullopt;
+    const auto code = fs::exists(libc) ? isa::load_code(libc, kThisMachine) : std::nullopt;
     if (code) return code->marked_level != nullptr ? code->marked_level->features : 0;
   }
   return 0;
@@ -77,6 +78,13 @@ class InstructionJudge {
       add(Finding::Severity::kWarning, "not audited: " + file_.skipped).details = {{"reason", "not-audited"},
                                                                                    {"grade", grade::kAssumed}};
     }
+    if (file_.largest_page < level_.machine.largest_page) {
+      add(Finding::Severity::kError,
+          fmt::format("its segments are aligned to {} bytes, so it does not load where pages have {}\n  hint: link it "
+                      "without '-z max-page-size', or with that size",
+                      file_.largest_page, level_.machine.largest_page))
+          .details["reason"] = "page-size";
+    }
     if (file_.marked != nullptr) report_mark(*file_.marked);
     std::vector<NamedExcess> all = file_.excesses;
     // Only a compiler that was given BMI1 leaves out the test for zero.
@@ -84,11 +92,11 @@ class InstructionJudge {
                             [&](auto* call) { return (flags_of(*call).features() & feature::kBMI1) != 0; }))
       std::ranges::copy_if(file_.counting, std::back_inserter(all),
                            [&](auto& excess) { return !cause_of(excess).flag.empty(); });
-    if (!all.empty()) everywhere_ = enabled_throughout(origin_);
+    if (!all.empty()) everywhere_ = enabled_throughout(level_, origin_);
     std::map<std::string, ExcessGroup> refused;
     std::map<std::pair<isa::Verdict, bool>, std::vector<const NamedExcess*>> passed;
     for (const NamedExcess& excess : all) {
-      if (!excess.fails() && (excess.needs & everywhere_) == 0 && lower_copy_of(excess) == nullptr) {
+      if (!is_refused(excess)) {
         passed[{excess.verdict, excess.proved}].push_back(&excess);
         continue;
       }
@@ -110,21 +118,28 @@ class InstructionJudge {
     return findings_.emplace_back(Finding{severity, "instructions", file_.name, std::move(message)});
   }
 
+  bool is_refused(const NamedExcess& excess) {
+    // The compiler's own library is in every program, and was not compiled with its flags.
+    if (excess.verdict == isa::Verdict::kOutlineAtomic) return false;
+    if (excess.verdict == isa::Verdict::kNeverAsks && !cause_of(excess).flag.empty()) return true;
+    return excess.fails() || (excess.needs & everywhere_) != 0 || lower_copy_of(excess) != nullptr;
+  }
+
   void report_mark(const Level& marked) {
     const bool unavoidable = marked.runs_on(host_mark());
-    Finding& finding = add(
-        unavoidable ? Finding::Severity::kWarning : Finding::Severity::kError,
-        fmt::format("a note in it demands {}, so it does not start at {}\n  {}", marked.name, level_.name,
-                    unavoidable
-                        ? "this host's C library demands as much, and marks every program"
-                        : fmt::format("hint: build it without -mneeded, '-z {}' or a higher GOAMD64", marked.name)));
+    Finding& finding =
+        add(unavoidable ? Finding::Severity::kWarning : Finding::Severity::kError,
+            fmt::format("a note in it demands {}, so it does not start at {}\n  {}", marked.name, level_.name,
+                        unavoidable ? "this host's C library demands as much, and marks every program"
+                                    : fmt::format("hint: build it without -mneeded, '-z {}' or a higher level for Go",
+                                                  marked.name)));
     finding.details = {{"reason", "marked"}, {"needs", std::string(marked.name)}};
   }
 
   bool is_better_example(const NamedExcess& a, const NamedExcess& b) {
     const auto merit = [&](const NamedExcess& excess) {
       return std::tuple(excess.fails(), lower_copy_of(excess) != nullptr, excess.always, !excess.symbol.empty(),
-                        isa::level_rank(excess.example_needs));
+                        isa::level_rank(level_, excess.example_needs));
     };
     return merit(a) > merit(b);
   }
@@ -165,7 +180,7 @@ class InstructionJudge {
     if (worst) findings_.push_back(*worst);
   }
 
-  const CallFlags& flags_of(const Call& call) { return flags_.try_emplace(&call, call).first->second; }
+  const CallFlags& flags_of(const Call& call) { return flags_.try_emplace(&call, call, level_).first->second; }
 
   Cause cause_of(const NamedExcess& excess) {
     if (origins_ == nullptr) return {};
@@ -197,9 +212,12 @@ class InstructionJudge {
                                        example.member.empty() || example.symbol.empty() ? "" : " in " + example.member,
                                        example.example);
     std::string message = fmt::format("{}, which needs {} ({}), above {}", subject, needs,
-                                      isa::extension_names(example.example_needs), level_.name);
+                                      isa::extension_names(level_, example.example_needs), level_.name);
     if (group.excesses.size() > 1) message += "\n  also too high: " + names_of(std::span(group.excesses).subspan(1));
-    if (!example.fails() && lower == nullptr) {
+    const bool is_whole = !example.fails() && (example.needs & everywhere_) != 0;
+    if (example.verdict == isa::Verdict::kNeverAsks && lower == nullptr) {
+      message += fmt::format("\n  {}", reason_of(example.verdict).text);
+    } else if (is_whole && lower == nullptr) {
       message += "\n  all of the file was compiled that way, so its check of the CPU protects nothing";
     } else if (example.verdict == isa::Verdict::kWrongCheck) {
       message += fmt::format("\n  {}", reason_of(example.verdict).text);
@@ -224,7 +242,7 @@ class InstructionJudge {
 
     auto& details = add(Finding::Severity::kError, message).details;
     describe_example(example, group.excesses.size(), details);
-    details["reason"] = example.fails() ? reason_of(example.verdict).key : "whole-file";
+    details["reason"] = is_whole ? "whole-file" : reason_of(example.verdict).key;
     if (lower != nullptr) details["reason"] = "merged";
     if (!excusable)
       details["certain"] = lower != nullptr ? "the linker merges the copies, whatever the program chooses"
@@ -237,7 +255,7 @@ class InstructionJudge {
     Features needs = 0;
     for (const NamedExcess* excess : excesses) needs |= excess->needs;
     const Reason reason = reason_of(verdict);
-    const std::string what = verdict == isa::Verdict::kData ? "" : isa::extension_names(needs) + " in ";
+    const std::string what = verdict == isa::Verdict::kData ? "" : isa::extension_names(level_, needs) + " in ";
     Finding& finding =
         add(Finding::Severity::kAllowed, fmt::format("let through {}{}: {}", what, names_of(excesses), reason.text));
     if (verdict != isa::Verdict::kData) describe_example(*excesses.front(), excesses.size(), finding.details);
@@ -277,11 +295,11 @@ class InstructionJudge {
     return fmt::format("if it runs only on CPUs that have it, add '## DISPATCHES {}'", glob);
   }
 
-  static void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) {
+  void describe_example(const NamedExcess& example, size_t count, std::map<std::string, std::string>& details) const {
     details = {{"function", example.name},
                {"instruction", example.example},
                {"needs", level_name(example.example_needs)},
-               {"extensions", isa::extension_names(example.example_needs)},
+               {"extensions", isa::extension_names(level_, example.example_needs)},
                {"functions", std::to_string(count)}};
     if (!example.member.empty()) details["member"] = example.member;
     if (!example.via_name.empty()) details["via"] = example.via_name;
@@ -293,8 +311,8 @@ class InstructionJudge {
     return some_of(names);
   }
 
-  static std::string level_name(Features features) {
-    const Level* level = isa::level_needed(features);
+  std::string level_name(Features features) const {
+    const Level* level = isa::level_needed(level_, features);
     return level != nullptr ? std::string(level->name) : "more than any level";
   }
 

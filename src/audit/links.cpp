@@ -25,7 +25,7 @@ std::pair<Finding::Severity, std::string> judge_needed(const VariantInput& input
                                                        const std::string& soname,
                                                        const std::optional<fs::path>& found) {
   const auto holds_it = [&](const Provider& provider) {
-    // A system prefix may be a farm of links, as /usr/local/cuda often is.
+    // A system prefix may be a farm of links, as a toolkit's often is.
     return provider.has_own_prefix() && (os::is_within(*found, fs::weakly_canonical(provider.prefix)) ||
                                          (provider.system && library_in(loader, provider, found->filename()) == found));
   };
@@ -57,7 +57,7 @@ std::pair<Finding::Severity, std::string> judge_needed(const VariantInput& input
 std::vector<Finding> audit_links(const VariantInput& input) {
   const LoaderView loader(input);
   std::vector<Finding> findings;
-  for (const auto& [file, info] : elf::dynamic_files(input.tree)) {
+  for (const auto& [file, info] : elf::dynamic_files(input.tree, input.system.machine())) {
     const fs::path origin = (loader.own_tree() / file).parent_path();
     for (const auto& entry : info.runpath) {
       if (elf::with_origin(entry, origin).starts_with('/')) continue;

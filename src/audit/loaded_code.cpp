@@ -11,7 +11,7 @@
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
-#include "isa/extensions.hpp"
+#include "isa/instruction_set.hpp"
 #include "isa/level.hpp"
 
 namespace bld::audit {
@@ -66,7 +66,7 @@ class LoadAudit {
 
  private:
   bool is_higher(const Provider& provider) const {
-    return provider.artifact != nullptr && !parse_level(provider.artifact->level).runs_on(level_.features);
+    return provider.artifact != nullptr && !parse_level(provider.artifact->level).runs_on(level_);
   }
 
   // What the dependency's own audit let through in the file of that name, or in any. The one with a call is best.
@@ -143,13 +143,13 @@ class LoadAudit {
         return finding.details.contains("grade") && fs::path(finding.file).filename() == path.filename();
       };
       if (is_higher(*owner) || finding_about(*owner, path.filename()) != nullptr)
-        loaded.code = read_code_file(path, path.filename(), level_, decoder_);
+        loaded.code = read_code_file(path, path.filename(), level_);
       if (std::ranges::any_of(owner->artifact->audit.findings, is_open) || !is_proved(loaded.code))
         loaded.open = "is not proved";
     } else if (const std::string soname = info.soname.empty() ? path.filename().string() : info.soname;
                is_runtime_library(soname)) {
       // Each machine has a C library that runs on it, but a site's compiler was built for one of them.
-      if (owner != nullptr && !is_proved(read_code_file(loader_.on_disk(path), path.filename(), level_, decoder_)))
+      if (owner != nullptr && !is_proved(read_code_file(loader_.on_disk(path), path.filename(), level_)))
         loaded.open = "is not proved";
     } else if (!elf::is_driver_library(soname)) {
       loaded.open = "bld has not built, and does not read";
@@ -184,7 +184,7 @@ class LoadAudit {
       check_copies(file, order, path);
     }
     if (imports.empty()) return;
-    CodeFile calls = read_code_file(input_.tree / file.name, file.name, level_, decoder_, imports);
+    CodeFile calls = read_code_file(input_.tree / file.name, file.name, level_, imports);
     std::erase_if(calls.excesses, [](const NamedExcess& excess) { return !excess.imported; });
     append(findings_, judge_instructions({.name = calls.name, .program = calls.program, .excesses = calls.excesses},
                                          level_, {}, nullptr));
@@ -223,7 +223,7 @@ class LoadAudit {
             file.name,
             fmt::format("{} and {} both define {}, and the loader gives all callers the first one's copy, which needs "
                         "{}, above {}",
-                        high.name, load(other).name, demangled(symbol), isa::extension_names(needs.possible),
+                        high.name, load(other).name, demangled(symbol), isa::extension_names(level_, needs.possible),
                         level_.name),
             {{"reason", "merged"},
              {"function", demangled(symbol)},
@@ -242,7 +242,6 @@ class LoadAudit {
   const Level& level_;
   const std::vector<CodeFile>& files_;
   LoaderView loader_;
-  isa::Decoder decoder_;
   std::map<fs::path, Loaded> loaded_;
   std::map<std::string, Strings> open_;  // the files of the package, by what they do
   std::set<std::string> refused_;

@@ -9,9 +9,9 @@
 namespace bld::audit {
 
 LoaderView::LoaderView(const VariantInput& input) : input_(input), own_tree_(fs::weakly_canonical(input.final_tree)) {
-  const Features features = parse_level(input.level).features;
   for (auto level = kLevels.rbegin(); level != kLevels.rend(); ++level) {
-    if (level->hwcaps && level->runs_on(features)) subfolders_.push_back("glibc-hwcaps/" + std::string(level->name));
+    if (level->hwcaps && level->runs_on(parse_level(input.level)))
+      subfolders_.push_back("glibc-hwcaps/" + std::string(level->name));
   }
   subfolders_.emplace_back(".");
   std::vector<fs::path> roots = input.upstreams;
@@ -61,7 +61,7 @@ std::optional<fs::path> LoaderView::resolve(const fs::path& path) const {
 
 std::optional<fs::path> LoaderView::library_at(const fs::path& path) const {
   auto real = resolve(path);
-  return real && elf::is_loadable(on_disk(*real)) ? real : std::nullopt;
+  return real && elf::is_loadable(on_disk(*real), input_.system.machine()) ? real : std::nullopt;
 }
 
 std::optional<fs::path> LoaderView::find_library(const std::string& needed, const Strings& runpath,

@@ -149,7 +149,7 @@ const std::set<std::string, std::less<>>& Origins::functions_of(const Call& call
   for (const fs::path& path : output_paths(call)) {
     if (!os::is_readable_file(on_host(path))) continue;
     try {
-      const auto code = isa::load_code(on_host(path));
+      const auto code = isa::load_code(on_host(path), input_.system.machine());
       if (!code) continue;
       for (const isa::Code::Symbol& symbol : code->symbols) {
         const auto* region = code->region_at(symbol.address);

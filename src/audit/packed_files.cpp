@@ -3,13 +3,11 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 
-#include <elf.h>
-
 #include "base/error.hpp"
 #include "base/zip.hpp"
 #include "elf/layout.hpp"
-#include "fetch/archive_reader.hpp"
-#include "fetch/limits.hpp"
+#include "fetch/archive.hpp"
+#include "fetch/archive_streams.hpp"
 
 namespace bld::audit {
 namespace {
@@ -47,12 +45,11 @@ char kind_of(const fs::path& file, std::string_view head) {
 // Why a file that is no archive may carry code that it unpacks, or nothing.
 std::string payload_in(std::string_view bytes) {
   constexpr std::string_view kElf64 = "\177ELF\2\1\1";
-  constexpr size_t kMachineAt = offsetof(Elf64_Ehdr, e_machine);
   if (bytes.starts_with("!<arch>\n")) return "";
   if (!elf::payload_of(bytes).empty()) return "something is appended to it";
   for (size_t at = 0; (at = bytes.find(kElf64, at + 1)) != std::string_view::npos;) {
-    if (bytes.substr(at, kMachineAt + 2).ends_with(std::string_view(">\0", 2)))
-      return "an x86-64 file is embedded in it";
+    if (const Machine* machine = machine_of_elf(bytes.substr(at)))
+      return "an " + std::string(machine->title) + " file is embedded in it";
   }
   for (size_t at = 0; bytes.starts_with("#!") && (at = bytes.find('\n', at)) != std::string_view::npos;) {
     const std::string_view rest = bytes.substr(++at, kHeadBytes);

@@ -19,7 +19,7 @@ const std::string* matching_glob(const Strings& patterns, const std::string& fil
 
 bool is_runtime_library(const std::string& soname) {
   static const Strings patterns = words(
-      "ld-linux-x86-64.so.2 libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1 "
+      "ld-linux-*.so.[12] libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1 "
       "libresolv.so.2 libanl.so.1 libnsl.so.1 libBrokenLocale.so.1 libthread_db.so.1 "
       "libgcc_s.so.* libstdc++.so.* libgfortran.so.* libquadmath.so.* libgomp.so.* libatomic.so.* libitm.so.* "
       "libssp.so.* "

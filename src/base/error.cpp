@@ -1,7 +1,5 @@
 #include "base/error.hpp"
 
-#include <fmt/format.h>
-
 #include <cerrno>
 #include <system_error>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <exception>
 #include <string>
 #include <vector>
@@ -26,6 +28,15 @@ class Error : public std::exception {
   static Error usage(std::string message) { return {Kind::kUsage, std::move(message)}; }
   // The input was fine and the work failed.
   static Error failure(std::string message) { return {Kind::kFailure, std::move(message)}; }
+  // With further arguments, the message of either is a format.
+  template <class First, class... Rest>
+  static Error usage(fmt::format_string<const First&, const Rest&...> form, const First& first, const Rest&... rest) {
+    return usage(fmt::format(form, first, rest...));
+  }
+  template <class First, class... Rest>
+  static Error failure(fmt::format_string<const First&, const Rest&...> form, const First& first, const Rest&... rest) {
+    return failure(fmt::format(form, first, rest...));
+  }
   // A failure that ends with the text of errno.
   static Error system(const std::string& message);
 
@@ -51,5 +62,14 @@ class Error : public std::exception {
   std::vector<std::string> notes_;
   std::string hint_;
 };
+
+// For work whose failure does no harm.
+void if_possible(const auto& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    // Each caller says why.
+  }
+}
 
 }  // namespace bld

@@ -45,9 +45,7 @@ std::string base64(std::string_view bytes) {
   return text.substr(0, (bytes.size() * 4 + 2) / 3);
 }
 
-bool is_sha256(std::string_view text) {
-  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
+bool is_sha256(std::string_view text) { return text.size() == 64 && is_hex(text); }
 
 std::string url_safe(const std::string& in_base64) { return replace_all(replace_all(in_base64, "+", "-"), "/", "_"); }
 

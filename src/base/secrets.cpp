@@ -106,8 +106,7 @@ struct Address {
 };
 
 // Calls `visit` with what precedes each address, up to its "://", and the address. Returns the rest of the text.
-template <class Visit>
-std::string_view for_each_address(std::string_view text, Visit&& visit) {
+std::string_view for_each_address(std::string_view text, auto&& visit) {
   for (size_t start = 0; (start = text.find("://")) != kNotFound;) {
     const std::string_view before = text.substr(0, start + 3);
     text.remove_prefix(before.size());
@@ -197,11 +196,9 @@ HashInputs without_secrets(HashInputs inputs) {
     return known().values.contains(macro.value) ||
            (known().defines.contains(name) && std::ranges::none_of(inputs, names_it));
   };
-  HashInputs shown;
-  for (const HashInput& input : inputs) {
-    shown.push_back({input.label, is_hidden_whole(input) ? stand_in_for(input.value) : without_secrets(input.value)});
-  }
-  return shown;
+  return mapped<HashInput>(inputs, [&](const HashInput& input) {
+    return HashInput{input.label, is_hidden_whole(input) ? stand_in_for(input.value) : without_secrets(input.value)};
+  });
 }
 
 }  // namespace bld

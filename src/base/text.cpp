@@ -106,11 +106,7 @@ std::string shell_quote(std::string_view text) {
   return is_word(text, "_-+=/.,:@%") ? std::string(text) : "'" + replace_all(text, "'", "'\\''") + "'";
 }
 
-std::string shell_join(const Strings& argv) {
-  Strings quoted;
-  for (const auto& word : argv) quoted.push_back(shell_quote(word));
-  return join(quoted, " ");
-}
+std::string shell_join(const Strings& argv) { return join(mapped(argv, shell_quote), " "); }
 
 std::string xml_escape(std::string_view text) {
   std::string result(text);
@@ -162,6 +158,22 @@ std::string some_of(const Strings& names) {
   constexpr int kShown = 5;
   if (names.size() <= kShown + 1) return join(names, ", ");
   return fmt::format("{} and {} more", join({names.begin(), names.begin() + kShown}, ", "), names.size() - kShown);
+}
+
+std::string first_version(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string undotted;
+  for (size_t start = text.find_first_of(kDigits); start != std::string_view::npos;) {
+    size_t end = text.find_first_not_of(kDigits, start);
+    while (end < text.size() - 1 && text[end] == '.' && has_text(kDigits, text.substr(end + 1, 1))) {
+      end = text.find_first_not_of(kDigits, end + 1);
+    }
+    const std::string_view number = text.substr(start, end - start);
+    if (has_text(number, ".")) return std::string(number);
+    if (undotted.empty()) undotted = number;
+    start = text.find_first_of(kDigits, end);
+  }
+  return undotted;
 }
 
 }  // namespace bld

@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "bench/results.hpp"
-#include "bench/samples.hpp"
 #include "isa/level_table.hpp"
 
 namespace bld::bench {
@@ -15,16 +14,14 @@ namespace {
 
 const Json& field(const Json& object, const char* key) {
   static const Json absent;
-  if (!object.is_object()) {
-    throw Error::usage(fmt::format("expected an object with '{}', and found {}", key, object.type_name()));
-  }
+  if (!object.is_object()) throw Error::usage("expected an object with '{}', and found {}", key, object.type_name());
   const auto found = object.find(key);
   return found == object.end() ? absent : *found;
 }
 
 Error wrong_type(const char* key, const char* wanted, const Json& value) {
   const std::string found = value.is_structured() ? value.type_name() : std::string(trim(dump_json(value)));
-  return Error::usage(fmt::format("'{}' must be {}, not {}", key, wanted, found));
+  return Error::usage("'{}' must be {}, not {}", key, wanted, found);
 }
 
 bool is_set(const Json& object, const char* key) {
@@ -75,8 +72,8 @@ Measurement make_measurement(std::string_view benchmark, std::string_view case_n
                              std::optional<double> noise) {
   Measurement row{std::string(trim(benchmark)), std::string(trim(case_name)), seconds.value_or(-1), noise};
   if (row.benchmark.empty()) throw Error::usage("a benchmark has no name");
-  if (row.seconds < 0) throw Error::usage(fmt::format("'{}' has no time, or a negative one", row.name()));
-  if (noise.value_or(0) < 0) throw Error::usage(fmt::format("'{}' has a negative noise", row.name()));
+  if (row.seconds < 0) throw Error::usage("'{}' has no time, or a negative one", row.name());
+  if (noise.value_or(0) < 0) throw Error::usage("'{}' has a negative noise", row.name());
   return row;
 }
 
@@ -141,8 +138,8 @@ Results read_google_benchmark(const Json& json) {
     if (is_set(run, "error_occurred") || is_set(run, "skipped")) return;
     if (!aggregate.empty() && aggregate != "mean" && aggregate != "stddev") return;
     if (!run.contains("real_time")) {
-      throw Error::usage(
-          fmt::format("'{}' has neither nvbench's 'states' nor Google Benchmark's 'real_time'", text_at(run, "name")));
+      throw Error::usage("'{}' has neither nvbench's 'states' nor Google Benchmark's 'real_time'",
+                         text_at(run, "name"));
     }
     const auto time = number_at(run, "real_time");
     if (!time) return;
@@ -175,8 +172,7 @@ std::string with_proper_level(const std::string& case_name) {
 
 Results read_own(const Json& json) {
   if (number_at(json, "format").value_or(kResultsFormat) > kResultsFormat) {
-    throw Error::usage(
-        fmt::format("format {} is newer than this bld reads ({})", json["format"].dump(), kResultsFormat))
+    throw Error::usage("format {} is newer than this bld reads ({})", json["format"].dump(), kResultsFormat)
         .hint("use a newer bld");
   }
   Results results{text_at(json, "machine")};

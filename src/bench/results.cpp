@@ -1,9 +1,6 @@
 #include "bench/results.hpp"
-
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
-
 #include "base/error.hpp"
 
 namespace bld::bench {

@@ -1,7 +1,6 @@
-#include "bench/samples.hpp"
-
 #include <array>
 #include <cmath>
+#include "bench/results.hpp"
 
 namespace bld::bench {
 namespace {

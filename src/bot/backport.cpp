@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bot/comment.hpp"
+#include "bot/state.hpp"
 
 namespace bld::bot {
 namespace {
@@ -32,9 +32,7 @@ std::string pick(forge::Forge& forge, const forge::Pull& pull, const fetch::Git&
   fetch_refs(clone, pull, {fmt::format("refs/heads/{}:refs/target", target), pull.merge_commit + ":refs/merged"}, 1);
   clone.must({"checkout", "--quiet", "--detach", "refs/target"});
   const Strings commits = merged_commits(forge, pull, clone);
-  Strings command{"cherry-pick", "-x", "--keep-redundant-commits"};
-  append(command, commits);
-  const os::Result picked = clone.run(command);
+  const os::Result picked = clone.run(concat({"cherry-pick", "-x", "--keep-redundant-commits"}, commits));
   if (picked.ok())
     return clone.run({"diff", "--quiet", "refs/target", "HEAD"}).ok()
                ? fmt::format("There is no backport to `{}`: it has this change already.", target)

@@ -1,4 +1,4 @@
-#include "bot/comment.hpp"
+#include "bot/state.hpp"
 
 #include <fmt/format.h>
 

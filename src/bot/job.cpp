@@ -1,13 +1,11 @@
 #include "bot/job.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-
 #include <array>
-
 #include "fetch/image.hpp"
 #include "fetch/url.hpp"
+#include "gpu/kind.hpp"
 #include "os/interrupt.hpp"
 #include "sandbox/sandbox.hpp"
 
@@ -43,9 +41,7 @@ fs::path own_checkout(const Settings& settings) {
 }
 
 void give_to_nobody(const fs::path& folder) {
-  Strings names = os::list_tree(folder);
-  names.emplace_back(".");
-  for (const auto& name : names) {
+  for (const auto& name : concat(os::list_tree(folder), {"."})) {
     if (::lchown((folder / name).c_str(), kNobody, kNobody) != 0) {
       throw Error::system("cannot hand the test to the user nobody").hint("run the bot as a user other than root");
     }
@@ -56,10 +52,11 @@ os::Environment sealed_environment() {
   os::Environment env = sandbox::base_environment();
   env["XDG_CACHE_HOME"] = fs::path(kInside) / "cache";
   // HOME gives "~/" its meaning in build.yaml. The folder itself is not there.
-  for (const char* name :
-       {"HOME", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY",
-        "SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "PIP_INDEX_URL"}) {
-    const std::string value = os::get_env(name);
+  const Strings names = words(
+      "HOME http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTPS_PROXY NO_PROXY SSL_CERT_FILE "
+      "AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3 PIP_INDEX_URL");
+  for (const auto& name : concat(names, gpu::home_variables())) {
+    const std::string value = os::get_env(name.c_str());
     if (!value.empty() && !has_text(value, "@")) env[name] = value;
   }
   return env;
@@ -89,12 +86,12 @@ Strings usable_caches(const Settings& settings) {
 
 Strings shared_options(const Site& site) {
   Strings words{"--config", site.settings.file, "-j", std::to_string(site.settings.jobs)};
-  const auto each = [&](const char* name, const auto& values) {
+  const auto each = [&](const std::string& name, const auto& values) {
     for (const auto& value : values) append(words, {name, value});
   };
   each("--preset", site.options.presets);
   each("--levels", site.options.levels);
-  each("--cuda-archs", site.options.cuda_archs);
+  for (const auto& [key, archs] : site.options.gpu_archs) each(gpu::find_kind(key)->option(), archs);
   each("--define", site.options.defines);
   each("--upstream", site.settings.upstreams);
   each("--cache", usable_caches(site.settings));
@@ -120,7 +117,8 @@ static std::vector<fs::path> folders_named_in(const Settings& settings) {
   for (const auto& cache : usable_caches(settings)) folders.emplace_back(cache);
   folders.push_back(fetch::image_path(settings.image_source));
   for (const auto& entry : settings.system) folders.push_back(entry.second.prefix);
-  for (const char* name : {"SSL_CERT_FILE", "CUDA_HOME", "CUDA_PATH"}) folders.emplace_back(os::get_env(name));
+  folders.emplace_back(os::get_env("SSL_CERT_FILE"));
+  for (const auto& name : gpu::home_variables()) folders.emplace_back(os::get_env(name.c_str()));
   const fs::path checkout = own_checkout(settings);
   std::vector<fs::path> inputs = settings.specs;
   append(inputs, settings.toolfiles);
@@ -135,8 +133,7 @@ static std::vector<fs::path> folders_named_in(const Settings& settings) {
   for (fs::path& folder : folders) {
     if (is_in_system(folder)) folder = fs::canonical(folder);
   }
-  std::erase_if(folders, is_in_system);
-  return folders;
+  return without(folders, is_in_system);
 }
 
 std::vector<fs::path> shared_folders(const Site& site) {
@@ -167,8 +164,7 @@ fetch::Git new_clone(const fs::path& folder, const forge::Pull& pull, const std:
 }
 
 void fetch_refs(const fetch::Git& clone, const forge::Pull& pull, const Strings& refspecs, int attempts) {
-  Strings arguments{"fetch", "--quiet", "--no-tags", "--", pull.clone_url};
-  append(arguments, refspecs);
+  const Strings arguments = concat({"fetch", "--quiet", "--no-tags", "--", pull.clone_url}, refspecs);
   for (int attempt = 1;; os::pause_for(attempt++)) {
     const os::Result fetched = clone.run(arguments);
     if (fetched.ok()) return;
@@ -247,8 +243,7 @@ os::Command SealedRun::boxed_command(const Site& site) const {
     box.mounts.push_back({Mount::Kind::kReadOnly, copy, key});
   }
   // A folder before what is mounted inside it. The clone thus also hides a checkout within a shared folder.
-  std::ranges::stable_sort(
-      box.mounts, [](const Mount& a, const Mount& b) { return a.target.native().size() < b.target.native().size(); });
+  std::ranges::stable_sort(box.mounts, {}, [](const Mount& mount) { return mount.target.native().size(); });
 
   Strings argv{inside / "program/bld", "ci", "run", "--base", "refs/heads/base", "--head", task_.pull.head};
   append(argv, {"--out", task_.out, "--root", inside / "root", "--public-sources"});
@@ -264,9 +259,7 @@ os::Command SealedRun::boxed_command(const Site& site) const {
   if (!task_.url.empty()) append(argv, {"--url", task_.url});
   const std::string& arch = task_.arch.empty() ? site.options.arch : task_.arch;
   if (!arch.empty()) append(argv, {"--arch", arch});
-  append(argv, shared_options(site));
-  append(argv, site.packages);
-  return sandbox::wrap(box, argv);
+  return sandbox::wrap(box, concat(argv, shared_options(site), site.packages));
 }
 
 bool SealedRun::wait_for(double seconds) {
@@ -290,11 +283,10 @@ bool SealedRun::wait_for(double seconds) {
 bool SealedRun::finish() {
   const int status = process_ ? process_->wait().status : -1;
   copy_plain_files(scratch_ / "out", task_.out, kLogName);
-  const std::string summary = os::read_if_exists(task_.out / "summary.md").value_or("");
+  const std::string summary = os::read_or_empty(task_.out / "summary.md");
   if (status == 0 && summary.starts_with("+1")) return true;
   if (status == 1 && summary.starts_with("-1")) return false;
-  throw Error::failure(
-      fmt::format("'bld ci run' ended with status {}\n{}", status, join(os::tail(task_.out / kLogName, 20), "\n")));
+  throw Error::failure("'bld ci run' ended with status {}\n{}", status, join(os::tail(task_.out / kLogName, 20), "\n"));
 }
 
 }  // namespace bld::bot

@@ -1,10 +1,7 @@
-#include "bot/job.hpp"
-
 #include <fmt/format.h>
-
 #include <unistd.h>
 #include <map>
-
+#include "bot/job.hpp"
 #include "os/lock.hpp"
 
 namespace bld::bot {
@@ -20,8 +17,7 @@ void copy_plain_files(const fs::path& from, const fs::path& to, const std::strin
 void delete_old_results(const fs::path& folder, std::chrono::hours most_age, std::uint64_t most_bytes) {
   // Whatever else the folder holds is not the bot's.
   const auto is_numbered = [](const fs::path& path) {
-    return path.filename().native().find_first_not_of("0123456789-") == std::string::npos &&
-           fs::is_directory(fs::symlink_status(path));
+    return path.filename().native().find_first_not_of("0123456789-") == std::string::npos && os::is_real_folder(path);
   };
   std::multimap<fs::file_time_type, fs::path, std::greater<>> tests;
   for (const fs::path& pull : os::entries_of(folder)) {

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "bot/comment.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::bot {
@@ -86,11 +85,9 @@ Standing Service::serve(Id number) {
 }
 
 std::vector<forge::Status> Service::own_statuses(const std::string& commit) {
-  std::vector<forge::Status> statuses = forge_.statuses(commit);
-  std::erase_if(statuses, [&](const forge::Status& status) {
+  return without(forge_.statuses(commit), [&](const forge::Status& status) {
     return status.author != rules_.login || !(status.context + "/").starts_with(kStatusContext + std::string("/"));
   });
-  return statuses;
 }
 
 Service::Look Service::look(Id number, bool may_claim) {

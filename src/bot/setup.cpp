@@ -1,6 +1,4 @@
-#include "bot/setup.hpp"
-
-#include <fmt/format.h>
+#include "bot/service.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -11,13 +9,13 @@ namespace {
 
 std::string given_or_set(const std::string& given, const char* option, const char* variable) {
   std::string value = given.empty() ? os::get_env(variable) : given;
-  if (value.empty()) throw Error::usage(fmt::format("{} is missing, and {} is not set", option, variable));
+  if (value.empty()) throw Error::usage("{} is missing, and {} is not set", option, variable);
   return value;
 }
 
 std::string read_given_file(const std::string& file, const char* what) {
   std::optional<std::string> text = os::read_if_exists(file);
-  if (!text) throw Error::usage(fmt::format("there is no {} {}", what, file));
+  if (!text) throw Error::usage("there is no {} {}", what, file);
   return std::move(*text);
 }
 
@@ -28,7 +26,7 @@ std::string read_token_file(const std::string& file, const Site& site) {
   bool visible = is_in_system(real);
   for (const fs::path& folder : shared_folders(site)) visible |= os::is_within(real, fs::canonical(folder));
   if (!visible) return text;
-  throw Error::usage(fmt::format("the token file lies in {}, which a change can read", real.parent_path().string()))
+  throw Error::usage("the token file lies in {}, which a change can read", real.parent_path().string())
       .hint("keep it in the bot's home folder, or below /run");
 }
 
@@ -52,10 +50,10 @@ forge::Access read_access(const Given& given, const Site& site) {
   const Strings parts = split(access.repository, '/');
   if (parts.size() != 2 || !is_plain_word(parts[0], "-_.") || parts[1].find_first_not_of('.') == std::string::npos ||
       !is_word(parts[1], "-_.")) {
-    throw Error::usage(fmt::format("--repo takes OWNER/NAME, not '{}'", access.repository));
+    throw Error::usage("--repo takes OWNER/NAME, not '{}'", access.repository);
   }
   if (!contains(Strings{"", "github", "gitea"}, given.forge)) {
-    throw Error::usage(fmt::format("--forge takes 'github' or 'gitea', not '{}'", given.forge));
+    throw Error::usage("--forge takes 'github' or 'gitea', not '{}'", given.forge);
   }
   access.gitea = given.forge.empty() ? access.api.ends_with("/api/v1") : given.forge == "gitea";
   access.token = read_token(given.token_file, site);
@@ -78,7 +76,7 @@ Site checked_site(Site site) {
   // With these, a workflow checks out the change, and its build.yaml would say who may sign.
   const std::string event = os::get_env("GITHUB_EVENT_NAME");
   if (event.starts_with("pull_request") && event != "pull_request_target") {
-    throw Error::usage(fmt::format("a workflow for the event '{}' is the change's own", event))
+    throw Error::usage("a workflow for the event '{}' is the change's own", event)
         .hint(
             "use the events pull_request_target and issue_comment; a public repository must allow the first under "
             "Settings > Actions > Policies");

@@ -1,5 +1,4 @@
 #include "bot/state.hpp"
-
 #include <fmt/format.h>
 
 namespace bld::bot {
@@ -7,9 +6,7 @@ namespace {
 
 constexpr size_t kRefusalsShown = 5;
 
-bool is_listed(const Strings& logins, const std::string& login) {
-  return std::ranges::any_of(logins, [&](const std::string& name) { return to_lower(name) == login; });
-}
+bool is_listed(const Strings& logins, const std::string& login) { return find_by(logins, login, to_lower) != nullptr; }
 
 class Replay {
  public:

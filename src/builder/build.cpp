@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "builder/compile_cache.hpp"
-#include "builder/describe.hpp"
+#include "builder/lineage.hpp"
+#include "builder/machine.hpp"
 #include "env/script.hpp"
 #include "isa/level_table.hpp"
 #include "os/replace.hpp"
@@ -13,7 +13,6 @@ namespace {
 
 platform::ProgramDirs program_dirs(const platform::Platform& platform, const Dependencies& visible,
                                    const fs::path& root, const fs::path& alias, const std::string& level) {
-  constexpr std::string_view kOwnTree = "${BLD_PREFIX}/";
   std::vector<std::pair<fs::path, fs::path>> folders;
   for (const auto& folder : platform.program_folders())
     folders.emplace_back(platform.sysroot().on_disk(folder), folder);
@@ -22,11 +21,7 @@ platform::ProgramDirs program_dirs(const platform::Platform& platform, const Dep
     if (system.system_prefix != "/usr") folders.emplace(folders.begin(), platform.sysroot().on_disk(bin), bin);
   }
   for (const Manifest* dependency : visible.packages) {
-    Strings names{"bin"};
-    for (const EnvStep& step : dependency->env) {
-      if (step.variable == "PATH" && step.value.starts_with(kOwnTree))
-        names.push_back(step.value.substr(kOwnTree.size()));
-    }
+    const Strings names = concat({"bin"}, dependency->own_folders_in("PATH"));
     const fs::path tree = dependency->tree(dependency->directory(), level);
     for (const auto& name : names) folders.emplace(folders.begin(), root / tree / name, alias / tree / name);
   }
@@ -278,7 +273,7 @@ Manifest manifest_with(const Workspace& workspace, const Recipe& recipe, const A
 
 bool is_chosen_by_stand_ins(const Manifest& package, const Artifact& artifact) {
   const bool is_baseline = artifact.level == package.variants.front().level;
-  return has_hwcaps_loader(package.input("host glibc")) &&
+  return package.loader_chooses() &&
          (is_baseline || (artifact.mixing.rule == Mixing::kFree && find_level(artifact.level)->hwcaps));
 }
 

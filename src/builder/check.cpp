@@ -1,8 +1,6 @@
 #include "builder/check.hpp"
-
 #include <fmt/format.h>
-
-#include "builder/verdict.hpp"
+#include "builder/phases.hpp"
 #include "isa/cpu.hpp"
 
 namespace bld::builder {
@@ -21,6 +19,11 @@ Outcome run_check(const Build& build, Attempt& attempt, const Artifact& artifact
                              {manifest_with(build, build.recipe, artifact), build.variant.level, emulator});
     if (outcome.kind != Outcome::kWantsPtrace) return outcome;
   }
+}
+
+// The oldest CPU of a level, for the tests of that build.
+OldCpu old_cpu_for(const Build& build, const std::string& level) {
+  return {build.job.settings, level, build.test_box(), build.folder / "files/cpu", build.seen_files / "cpu"};
 }
 
 // Only an illegal instruction counts against the package here: a check may fail for being emulated.
@@ -65,10 +68,6 @@ Outcome check_variant(const Build& build, Attempt& attempt, Phases& phases, Arti
   if (artifact.check == "skipped")
     phases.note(fmt::format("%check is skipped: this machine cannot run {}", build.variant.level));
   return outcome;
-}
-
-OldCpu old_cpu_for(const Build& build, const std::string& level) {
-  return {build.job.settings, level, build.test_box(), build.folder / "files/cpu", build.seen_files / "cpu"};
 }
 
 }  // namespace bld::builder

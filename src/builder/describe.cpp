@@ -1,6 +1,6 @@
-#include "builder/describe.hpp"
 #include <fmt/format.h>
 #include "base/secrets.hpp"
+#include "builder/lineage.hpp"
 
 namespace bld::builder {
 
@@ -21,14 +21,12 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
                     .hash = package.hash,
                     .arch = plan.arch,
                     .inputs = without_secrets(package.inputs),
-                    .cuda_archs = package.cuda_archs,
+                    .gpu_archs = package.gpu_archs,
                     .auto_dependencies = recipe.auto_dependencies,
                     .mixes_levels = recipe.mixes_levels,
                     .dispatches = recipe.dispatches,
                     .host_libraries = package.host_libraries};
-  for (const Package* dependency : plan.run_closure(package)) {
-    manifest.dependencies.push_back(as_dependency(plan, *dependency));
-  }
+  for (const Package* below : plan.run_closure(package)) manifest.dependencies.push_back(as_dependency(plan, *below));
   for (const EnvStep& step : recipe.env) manifest.env.push_back({step.verb, step.variable, without_paths(step.value)});
   for (const auto& command : recipe.bench) manifest.bench.push_back(without_paths(command));
   for (const auto& command : recipe.results) manifest.results.push_back(without_paths(command));
@@ -38,11 +36,9 @@ Manifest describe_package(const Plan& plan, const Package& package, const Recipe
   for (std::string* text : {&about.summary, &about.url, &about.description})
     *text = without_secrets(without_paths(*text));
   for (Option& option : about.options) option.value = without_secrets(without_paths(option.value));
-  Strings published = manifest.bench;
-  append(published, manifest.results);
-  for (const EnvStep& step : manifest.env) published.push_back(step.value);
+  const Strings published = concat(manifest.bench, manifest.results, mapped(manifest.env, &EnvStep::value));
   if (const auto found = std::ranges::find_if(published, holds_secret); found != published.end()) {
-    throw Error::usage(fmt::format("every user of {} could read the secret in '{}'", package.name, *found))
+    throw Error::usage("every user of {} could read the secret in '{}'", package.name, *found)
         .hint("keep it out of ## INITENV, ## BENCH and ## RESULTS, and let each user set it");
   }
   return manifest;

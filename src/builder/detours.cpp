@@ -1,4 +1,4 @@
-#include "builder/detours.hpp"
+#include "builder/sections.hpp"
 
 #include "audit/origins.hpp"
 #include "isa/level.hpp"
@@ -15,7 +15,8 @@ class SuppliedCalls {
                .root = build.root(),
                .padding = build.stage.padding(),
                .build_dir = build.build_folder(),
-               .seen_build_dir = build.paths.build},
+               .seen_build_dir = build.paths.build,
+               .system = build.system()},
         calls_(audit::read_calls(build.shim_folder())),
         origins_(input_, calls_) {}
 
@@ -56,9 +57,8 @@ bool Detours::add(const Build& build, const Strings& files) {
 void Detours::tell_shim(const Build& build) const {
   using shim_format::Setting;
   if (lowered.empty()) return;
-  // Every compiler knows this name, and every machine runs it.
   std::string bytes;
-  shim_format::put(bytes, Setting::kToolFlag, march_flags(std::string(kLevels.front().name)));
+  shim_format::put(bytes, Setting::kToolFlag, march_flags(std::string(lowest_level(build.system().machine()).name)));
   for (const std::string& name : lowered) shim_format::put(bytes, Setting::kTool, name);
   os::append_file(build.shim_folder() / shim_format::kSettingsFile, bytes);
 }

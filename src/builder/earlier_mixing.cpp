@@ -1,4 +1,4 @@
-#include "builder/earlier_mixing.hpp"
+#include "builder/mixing.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 
 #include "audit/levels.hpp"
 #include "builder/level_evidence.hpp"
-#include "store/upstream.hpp"
 
 namespace bld::builder {
 namespace {

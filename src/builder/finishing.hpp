@@ -1,6 +1,6 @@
 #pragma once
 
-#include "builder/observations.hpp"
+#include "builder/sections.hpp"
 
 namespace bld::builder {
 
@@ -11,5 +11,9 @@ void drop_copied_records(const Build& build);
 // a time before the build's first file.
 void finish_tree(const Build& build, const Dependencies& linked, const Observations& seen, fs::file_time_type start,
                  Artifact& artifact);
+
+// Audits a finished tree, which `artifact` describes. `linked` is the run closure.
+AuditReport audit_tree(const Build& build, const Dependencies& linked, const Observations& seen,
+                       const Artifact& artifact);
 
 }  // namespace bld::builder

@@ -1,7 +1,4 @@
-#include "builder/header_probe.hpp"
-
 #include <fmt/format.h>
-
 #include "builder/level_words.hpp"
 #include "isa/level.hpp"
 
@@ -71,8 +68,7 @@ bool preprocess(const HeaderProbe& probe, const std::string& level) {
   const fs::path missing = "missing/a/b/c";
   fs::create_directories(probe.folder / missing);
   Strings argv{probe.cxx ? "c++" : "cc", "-E", "-dD", "-w", "-x", probe.cxx ? "c++" : "c"};
-  append(argv, words(march_flags_in(probe.flags, level)));
-  append(argv, probe.options);
+  argv = concat(argv, words(march_flags_in(probe.flags, level)), probe.options);
   append(argv, {"-idirafter", probe.seen_folder / missing, probe.seen_folder / "all.h"});
   // The shim has nothing to add, and the call is none of the package's.
   os::write_file(probe.folder / "probe.sh",

@@ -35,9 +35,9 @@ namespace bld {
 BLD_TRAVELS(Place, file, line, column)
 BLD_TRAVELS(SystemEntry, prefix, probe, version, hint, place)
 BLD_TRAVELS(DirectiveSetting, name, argument, enabled, place)
-BLD_TRAVELS(PackageSettings, directives, defines, flags, cuda_archs, host_libraries, padding, source, place)
+BLD_TRAVELS(PackageSettings, directives, defines, flags, gpu_archs, host_libraries, padding, source, place)
 BLD_TRAVELS(Image, folder, digest)
-BLD_TRAVELS(BuildSettings, specs, root, upstreams, cache_dir, libexec, cuda_archs, defines, system, packages, sandbox,
+BLD_TRAVELS(BuildSettings, specs, root, upstreams, cache_dir, libexec, gpu_archs, defines, system, packages, sandbox,
             network_builds, guarded_builds, compile_cache, private_compile_cache, offline, timeout_seconds, jobs, image)
 BLD_TRAVELS(SystemPackage, version, identity, prefix)
 BLD_TRAVELS(Host, distribution, machine, glibc, binutils, compiler)
@@ -46,10 +46,10 @@ BLD_TRAVELS(Source, number, url, file_name, sha256, alternates, local, content, 
             tag)
 
 BLD_TRAVELS(SpecFile, included_as, path, text)
-BLD_TRAVELS(Variant, level, flags, nvcc_flags, inputs, key)
+BLD_TRAVELS(Variant, level, flags, inputs, key)
 BLD_TRAVELS(Package, name, group, version, full_version, revision, inputs, hash, system, spec_folder, sees_specs,
             vectorized, default_level, spec, source_checksums, run_requires, build_requires, implicit_requires,
-            implicit_build_requires, companions, sources, patches, downloads, variants, cuda_archs, host_libraries,
+            implicit_build_requires, companions, sources, patches, downloads, variants, gpu_archs, host_libraries,
             padding, compilers, cxx_flags, notes, adopted)
 
 static void to_json(Json& json, const Plan& plan) {

@@ -7,8 +7,8 @@
 #include "audit/calls.hpp"
 #include "audit/levels.hpp"
 #include "base/stamps.hpp"
-#include "builder/describe.hpp"
 #include "builder/level_words.hpp"
+#include "builder/lineage.hpp"
 #include "isa/level.hpp"
 #include "trace/watch.hpp"
 
@@ -72,8 +72,8 @@ std::optional<std::string> first_following_header(const HeaderProbe& probe, cons
   if (!place || place->empty()) return place;
   std::set<std::string> own_sources;
   for (const ReadSource& source : sources) own_sources.insert(source.name);
-  Strings read = all;
-  std::erase_if(read, [&](const std::string& header) { return !own_sources.contains(fs::path(header).filename()); });
+  const Strings read =
+      without(all, [&](const std::string& header) { return !own_sources.contains(fs::path(header).filename()); });
   if (read.size() == all.size() || !contains(read, place->substr(0, place->rfind(':')))) return place;
   place = probe.difference(read);
   return place && place->empty() ? probe.difference(all, read) : place;
@@ -94,7 +94,8 @@ void take_options(HeaderProbe& probe, const std::vector<audit::Call>& calls, con
   std::set<std::string> known;
   probe.cxx = std::ranges::any_of(calls, [](const audit::Call& call) {
     return !call.sources.empty() &&
-           (has_text(call.compiler, "++") || call.compiler == "nvcc" ||
+           (has_text(call.compiler, "++") ||
+            std::ranges::count(gpu::kinds(), call.compiler, &gpu::Kind::compiler) > 0 ||
             contains(words(".cc .cpp .cxx .C"), fs::path(call.sources[0]).extension().string()));
   });
   for (const audit::Call& call : calls) {
@@ -226,10 +227,10 @@ void add_following_places(LevelEvidence& evidence, HeaderProbe probe, const Leve
   // A dependency that has this level has had its headers judged, and more exactly than their text would tell.
   std::vector<ReadSource> open;
   for (const ReadSource& source : sources) {
-    const auto owner = std::ranges::find(dependencies, owner_of(source.name),
-                                         [](const LevelTree& tree) { return tree.package->name; });
-    if (owner != dependencies.end() && owner->package->mixes_levels) continue;
-    if (owner == dependencies.end() || owner->artifact->level != probe.level) {
+    const LevelTree* owner =
+        find_by(dependencies, owner_of(source.name), [](auto& tree) { return tree.package->name; });
+    if (owner != nullptr && owner->package->mixes_levels) continue;
+    if (owner == nullptr || owner->artifact->level != probe.level) {
       open.push_back(source);
     } else if (offers_following_headers(*owner->artifact) && audit::is_public_header(source.name)) {
       evidence.shared.push_back(source.name);

@@ -3,7 +3,7 @@
 // Gathers what a variant's sources say about its level. builder/mixing.hpp draws the conclusions.
 
 #include "builder/mixing.hpp"
-#include "builder/observations.hpp"
+#include "builder/sections.hpp"
 
 namespace bld::builder {
 

@@ -1,5 +1,4 @@
 #include "builder/level_words.hpp"
-
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -31,8 +30,7 @@ size_t blank_length(std::string_view text) {
 }
 
 // Calls visit(tokens) for each logical line that has any.
-template <class Visit>
-void for_each_line(std::string_view text, Visit&& visit) {
+void for_each_line(std::string_view text, auto&& visit) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Tokens tokens;
@@ -56,7 +54,8 @@ std::string_view directive_of(const Tokens& tokens) { return tokens.size() > 1 &
 
 // As in #include <immintrin.h>, which only declares what the compiler can do.
 bool includes_intrinsics(const Tokens& tokens) {
-  return tokens.size() == 7 && tokens[1] == "include" && tokens[2] == "<" && tokens[3].ends_with("intrin");
+  return tokens.size() == 7 && tokens[1] == "include" && tokens[2] == "<" &&
+         (tokens[3].ends_with("intrin") || tokens[3].starts_with("arm_"));
 }
 
 // Tells from the braces whether a token lies in the definition of a record, and outside all functions.

@@ -1,13 +1,10 @@
 #include "builder/lineage.hpp"
-
 #include <fmt/format.h>
-
 #include "base/path_forms.hpp"
 #include "base/stamps.hpp"
-#include "builder/describe.hpp"
 #include "os/process.hpp"
 #include "os/replace.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 
 namespace bld::builder {
 namespace {

@@ -3,6 +3,8 @@
 #include <mutex>
 
 #include "model/event.hpp"
+#include "model/plan.hpp"
+#include "model/settings.hpp"
 #include "platform/platform.hpp"
 #include "sched/jobserver.hpp"
 #include "store/store.hpp"
@@ -38,5 +40,25 @@ class Machine {
   std::mutex mutex_;
   std::map<std::string, Manifest> installed_;
 };
+
+// What one variant of a package took at its latest build on this machine. Zero means unknown.
+struct History {
+  double seconds = 0;
+  std::uint64_t memory = 0;  // the peak of the largest process, in bytes
+};
+
+// Both fail silently: the record only guides the order and the number of jobs.
+History read_history(const BuildSettings& settings, const std::string& package);
+void write_history(const BuildSettings& settings, const std::string& package, const History& history);
+
+// How many of the run's jobs fit into memory, if each is as large as that package's largest.
+int jobs_that_fit(const BuildSettings& settings, const History& history);
+
+// The folders of a package's compile cache, for platform::ShimRequest. Each package has its own, so that no build can
+// plant an entry for another.
+std::vector<fs::path> compile_caches(const BuildSettings& settings, const Package& package);
+
+// Deletes the longest unused entries until `most_bytes` are left. Looks at most once a day.
+void trim_compile_cache(const BuildSettings& settings, std::uint64_t most_bytes = 5'000'000'000);
 
 }  // namespace bld::builder

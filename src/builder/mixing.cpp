@@ -10,8 +10,8 @@
 #include "elf/layout.hpp"
 #include "elf/sections.hpp"
 #include "finish/runpath.hpp"
+#include "isa/level.hpp"
 #include "store/artifact.hpp"
-#include "store/links_and_times.hpp"
 
 namespace bld::builder {
 namespace {
@@ -62,8 +62,7 @@ std::set<std::string> merged_names(const LevelTree& tree, bool with_programs) {
 }
 
 // The first that is not the standard library's alone, whose text is among the shared headers.
-template <class Test>
-std::string first_own_name(const std::set<std::string>& symbols, Test&& counts) {
+std::string first_own_name(const std::set<std::string>& symbols, auto&& counts) {
   constexpr size_t kLongest = 120;
   for (const std::string& symbol : symbols) {
     if (!counts(symbol)) continue;
@@ -75,10 +74,9 @@ std::string first_own_name(const std::set<std::string>& symbols, Test&& counts) 
 // Whether the build of a package may have read that header.
 bool may_have_read(const LevelTree& reader, const std::string& header) {
   const std::string owner = owner_of(header);
-  const std::vector<Dependency>& below = reader.package->dependencies;
   if (!owner.empty()) {
     return owner == reader.package->name || reader.artifact->lineage.hashes.contains(owner) ||
-           std::ranges::find(below, owner, &Dependency::name) != below.end();
+           find_by(reader.package->dependencies, owner, &Dependency::name) != nullptr;
   }
   // An image is hashed as a whole, so a build in it records no reads.
   const bool is_recorded = reader.artifact->observed != Observed::kNothing && reader.package->image().empty();
@@ -143,9 +141,8 @@ class MixingJudge {
     const std::set<std::string> theirs = merged_names(other, false);
     const std::string name =
         first_own_name(merged_names(follower, true), [&](auto& one) { return theirs.contains(one); });
-    return name.empty()
-               ? ""
-               : fmt::format("defines {} as {} does, whose sources follow the level", name, follower.package->name);
+    if (name.empty()) return "";
+    return fmt::format("defines {} as {} does, whose sources follow the level", name, follower.package->name);
   }
 
   std::string reason_to_withhold() const {
@@ -211,8 +208,8 @@ class MixingJudge {
 
   // A plugin may be built later, by anyone, and the path by which it is opened leads to its baseline.
   std::string plugin_opener() const {
-    const auto is_program = [](const FileEntry& file) { return file.type == FileEntry::Type::kProgram; };
-    if (own_.package->mixes_levels || std::ranges::none_of(own_.artifact->files, is_program)) return "";
+    if (own_.package->mixes_levels || !find_by(own_.artifact->files, FileEntry::Type::kProgram, &FileEntry::type))
+      return "";
     if (opens_libraries(own_, true)) return "it";
     const auto opener = std::ranges::find_if(loaded_, [](auto* tree) { return opens_libraries(*tree, false); });
     return opener != loaded_.end() ? (*opener)->package->name : "";
@@ -286,7 +283,7 @@ void apply_mixing(Artifact& artifact, const fs::path& tree, const fs::path& root
     fs::create_directory(tree);
     artifact.has_results = false;
   }
-  artifact.files = store::scan_tree(tree, root);
+  artifact.files = store::scan_tree(tree, root, parse_level(artifact.level).machine);
   artifact.library_dirs = store::library_dirs(artifact.files);
 }
 

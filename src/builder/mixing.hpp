@@ -2,8 +2,10 @@
 
 // Decides from the evidence whether a variant may meet code of another level.
 
-#include "builder/header_probe.hpp"
+#include "builder/level_words.hpp"
 #include "model/manifest.hpp"
+#include "platform/platform.hpp"
+#include "store/store.hpp"
 
 namespace bld::builder {
 
@@ -32,5 +34,13 @@ bool is_stricter(const Mixing& mixing, const Mixing& other);
 void apply_mixing(Artifact& artifact, const fs::path& tree, const fs::path& root);
 // The audit of a variant that is withheld, which says what would gain the level back.
 AuditReport audit_of_withheld(const Artifact& artifact);
+
+// Judges the variants of earlier releases again, which let levels mix on less evidence.
+
+// Why the levels of an installed package must not mix as they do, or nothing. It remembers the answer by the variant's
+// key.
+std::string wrong_mixing(const store::Store& store, platform::Platform& platform, const Manifest& installed);
+// The same from memory alone, for a package whose files are not here.
+std::string known_wrong_mixing(platform::Platform& platform, const Manifest& manifest);
 
 }  // namespace bld::builder

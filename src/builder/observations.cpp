@@ -1,9 +1,9 @@
-#include "builder/observations.hpp"
+#include "builder/sections.hpp"
 
 #include "audit/calls.hpp"
 #include "elf/host_libraries.hpp"
 #include "plan/spec_view.hpp"
-#include "trace/host_reads.hpp"
+#include "trace/host_files.hpp"
 #include "trace/watch.hpp"
 
 namespace bld::builder {
@@ -16,8 +16,7 @@ bool is_in_a_root(const Build& build, const fs::path& path) {
   return holds(build.root()) || std::ranges::any_of(build.job.settings.upstreams, holds);
 }
 
-template <class Visit>
-void visit_accesses(const Observations& seen, Visit&& visit) {
+void visit_accesses(const Observations& seen, auto&& visit) {
   for (const auto* list : {&seen.of_compilers, &seen.of_scripts}) {
     for (const os::Access& access : *list) {
       if (access.kind != Kind::kUnknown && access.kind != Kind::kTraces) visit(access, list == &seen.of_compilers);
@@ -112,9 +111,8 @@ void add_program(const Build& build, fs::path path, Reads& reads) {
 }  // namespace
 
 Observations observations_of(const Build& build, const Attempt& attempt) {
-  Observations seen{
-      os::decode_accesses(os::read_if_exists(build.shim_folder() / shim_format::kAccessFile).value_or("")),
-      attempt.accesses};
+  Observations seen{os::decode_accesses(os::read_or_empty(build.shim_folder() / shim_format::kAccessFile)),
+                    attempt.accesses};
   seen.is_exact =
       !trace::has_kind(seen.of_compilers, Kind::kUnknown) && !trace::has_kind(seen.of_scripts, Kind::kUnknown);
   return seen;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "builder/lineage.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"
 
@@ -15,15 +16,8 @@ constexpr std::string_view kFailureMark = "bld: failed in ";
 }  // namespace
 
 Outcome Phases::run(const std::string& phase, const std::function<void()>& work) {
-  const auto step = [&] {
-    work();
-    return Outcome();
-  };
-  return attempt(phase, step, false);
-}
-
-Outcome Phases::run_logged(const std::string& phase, const std::function<Outcome()>& work) {
-  return attempt(phase, work, true);
+  return run_logged(
+      phase, [&] { return work(), Outcome(); }, false);
 }
 
 void Phases::note(const std::string& text, bool warning) { events_.emit(event::Note{package_, level_, warning, text}); }
@@ -32,7 +26,7 @@ std::function<void(const std::string&)> Phases::on_wait() {
   return [this](const std::string& holder) { note(fmt::format("waiting for {}, which is building it", holder)); };
 }
 
-Outcome Phases::attempt(const std::string& phase, const std::function<Outcome()>& work, bool show_tail) {
+Outcome Phases::run_logged(const std::string& phase, const std::function<Outcome()>& work, bool show_tail) {
   os::throw_if_interrupted();
   const int id = events_.emit(event::PhaseStarted{package_, level_, phase});
   const os::Stopwatch clock;
@@ -59,16 +53,38 @@ Outcome Phases::attempt(const std::string& phase, const std::function<Outcome()>
 }
 
 void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase) {
-  try {
-    os::append_file(log, fmt::format("\n{}{}{}\n", message, kFailureMark, phase));
-  } catch (const std::exception&) {
-    // The disk may be full, and the event has told it all.
-  }
+  // The disk may be full, and the event has told it all.
+  if_possible([&] { os::append_file(log, fmt::format("\n{}{}{}\n", message, kFailureMark, phase)); });
 }
 
 bool log_shows_failure(const fs::path& log) {
   const Strings last = os::tail(log, 1);
   return !last.empty() && last.front().starts_with(kFailureMark);
+}
+
+std::string list_findings(const AuditReport& report, Finding::Severity severity) {
+  constexpr int kFindingsShown = 10;
+  Strings shown;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == severity && std::ssize(shown) < kFindingsShown) shown.push_back(describe(finding));
+  }
+  if (report.count(severity) > kFindingsShown) {
+    shown.push_back(fmt::format("and {} more in the log", report.count(severity) - kFindingsShown));
+  }
+  return join(shown, "\n");
+}
+
+void report_variant(Phases& phases, const Artifact& artifact) {
+  std::string text;
+  for (const Finding& finding : artifact.audit.findings) text += "bld: audit: " + describe(finding) + "\n";
+  if (!phases.log().empty()) os::append_file(phases.log(), text);
+  phases.events().emit(ready_event(phases.package(), artifact));
+}
+
+void require_clean(Phases& phases, const Artifact& artifact) {
+  if (artifact.audit.passed()) return;
+  report_variant(phases, artifact);
+  throw Error::failure(list_findings(artifact.audit, Finding::Severity::kError));
 }
 
 }  // namespace bld::builder

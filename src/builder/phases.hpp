@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/event.hpp"
+#include "model/manifest.hpp"
 #include "os/files.hpp"
 
 namespace bld::builder {
@@ -25,7 +26,7 @@ class Phases {
   // An error of `work` is the phase's failure. Only os::Interrupted passes through.
   Outcome run(const std::string& phase, const std::function<void()>& work);
   // For a phase that writes to the log: its failure shows the log's end.
-  Outcome run_logged(const std::string& phase, const std::function<Outcome()>& work);
+  Outcome run_logged(const std::string& phase, const std::function<Outcome()>& work, bool show_tail = true);
   // For a package's lock: notes who holds it.
   std::function<void(const std::string&)> on_wait();
   void note(const std::string& text, bool warning = false);
@@ -38,8 +39,6 @@ class Phases {
   const std::map<std::string, double>& seconds() const { return seconds_; }
 
  private:
-  Outcome attempt(const std::string& phase, const std::function<Outcome()>& work, bool show_tail);
-
   EventStream& events_;
   std::string package_;
   std::string level_;
@@ -51,5 +50,12 @@ class Phases {
 void mark_log_as_failed(const fs::path& log, const std::string& message, const std::string& phase);
 // Whether the build that wrote this log failed.
 bool log_shows_failure(const fs::path& log);
+
+// Tells an artifact's findings to the log, if there is one, and to the events.
+void report_variant(Phases& phases, const Artifact& artifact);
+// If its audit has found an error: reports the variant, and throws.
+void require_clean(Phases& phases, const Artifact& artifact);
+// The first few of that severity, one in each line.
+std::string list_findings(const AuditReport& report, Finding::Severity severity);
 
 }  // namespace bld::builder

@@ -1,9 +1,6 @@
-#include "builder/result_check.hpp"
-
 #include <fmt/format.h>
-
 #include "builder/check.hpp"
-#include "builder/verdict.hpp"
+#include "builder/phases.hpp"
 #include "isa/cpu.hpp"
 #include "isa/level.hpp"
 #include "results/compare.hpp"
@@ -91,7 +88,7 @@ Outcome record_results(const Build& build, Attempt& attempt, Phases& phases, Art
     store::make_real_folders(tree, fs::path(layout::kResults).parent_path());
     os::write_file(tree / layout::kResults, output.value_or(""));
     artifact.has_results = output.has_value();
-    artifact.files = store::scan_tree(tree, build.root());
+    artifact.files = build.scan(tree);
     return Outcome();
   });
 }
@@ -121,7 +118,8 @@ bool needs_emulated_cpu(const std::vector<const Manifest*>& packages, const std:
     return std::ranges::count(package->artifact_for(level).audit.findings, "instructions", &Finding::check) > 0;
   };
   const bool has_more = std::ranges::any_of(kLevels, [&](const Level& other) {
-    return !other.runs_on(parse_level(level).features) && isa::can_run(other.name);
+    const Level& own = parse_level(level);
+    return other.machine == own.machine && !other.runs_on(own) && isa::can_run(other.name);
   });
   return !isa::can_run(level) || (has_more && std::ranges::any_of(packages, dispatches));
 }

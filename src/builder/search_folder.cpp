@@ -1,4 +1,4 @@
-#include "builder/search_folder.hpp"
+#include "builder/build.hpp"
 
 namespace bld::builder {
 namespace {
@@ -11,7 +11,7 @@ struct Offer {
   const Artifact* artifact = nullptr;
 
   Offer operator/(const fs::path& name) const { return {dependency, host / name, seen / name}; }
-  bool is_folder() const { return fs::is_directory(fs::symlink_status(host)); }
+  bool is_folder() const { return os::is_real_folder(host); }
 };
 using OffersByName = std::map<fs::path, std::vector<Offer>>;
 

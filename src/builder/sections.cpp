@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <csignal>
 
 #include "base/secrets.hpp"
-#include "builder/out_of_memory.hpp"
 #include "fetch/guard.hpp"
 #include "isa/cpu.hpp"
 #include "trace/watch.hpp"
@@ -31,11 +31,8 @@ class LogGuard {
   LogGuard(const LogGuard&) = delete;
   LogGuard& operator=(const LogGuard&) = delete;
   ~LogGuard() {
-    try {
-      if (knows_secrets()) os::write_file(log_, without_secrets(os::MappedFile(log_).bytes()));
-    } catch (const std::exception&) {
-      // The disk is full, and the log stays private.
-    }
+    // If the disk is full, the log stays private.
+    if (knows_secrets()) if_possible([&] { os::write_file(log_, without_secrets(os::MappedFile(log_).bytes())); });
   }
 
  private:
@@ -44,7 +41,7 @@ class LogGuard {
 
 // The build could have put anything there.
 std::string take_record(const fs::path& file) {
-  if (!fs::is_regular_file(fs::symlink_status(file))) return "";
+  if (!os::is_real_file(file)) return "";
   std::string text = os::read_file(file);
   fs::remove(file);
   return text;
@@ -60,24 +57,44 @@ void note_appends(const Build& build, const std::vector<os::Access>& accesses, A
   }
 }
 
+// By what compilers, linkers and make print after that offset. The kernel's own log is closed to ordinary users.
+bool shows_lack_of_memory(const fs::path& log, std::uintmax_t offset) {
+  constexpr std::array kSigns{
+      "Killed signal terminated program",   // gcc
+      "internal compiler error: Killed",    // older gcc
+      "unable to execute command: Killed",  // clang
+      "terminated with signal 9",           // collect2
+      "died due to signal 9",               // a compiler for GPUs
+      "] Killed",                           // make
+      "] Error 137",                        // make, through a shell
+      "FAILED: [code=137]",                 // ninja 1.13
+      "virtual memory exhausted",
+      "out of memory allocating",
+      "LLVM ERROR: out of memory",
+  };
+  const os::MappedFile file(log);
+  const std::string_view text = file.bytes().substr(std::min<size_t>(offset, file.bytes().size()));
+  return std::ranges::any_of(kSigns, [&](const char* sign) { return has_text(text, sign); });
+}
+
 Outcome judge(const Build& build, const Attempt& attempt, const std::string& name, const os::Result& result,
               std::uintmax_t log_start) {
   if (result.timed_out) {
-    throw Error::failure(
-        fmt::format("%{} was ended after {}, its time limit", name, format_seconds(build.job.settings.timeout_seconds)))
+    throw Error::failure("%{} was ended after {}, its time limit", name,
+                         format_seconds(build.job.settings.timeout_seconds))
         .hint("if it does not hang, raise --time-limit, or 'time_limit' in build.yaml");
   }
   if (fs::file_size(build.log) > kLogLimit) {
-    throw Error::failure(fmt::format("%{} was ended: its log has grown past 1 GiB", name))
+    throw Error::failure("%{} was ended: its log has grown past 1 GiB", name)
         .hint("look for a loop at the log's end, or send the noisy command's output to a file");
   }
   // A script may have passed over that compiler's failure.
   if (!os::is_present(build.shim_folder() / shim_format::kWholeMark)) {
-    throw Error::failure(fmt::format("the record of what %{} has read could not be written", name))
+    throw Error::failure("the record of what %{} has read could not be written", name)
         .hint("the disk may have been full; make room, and build again");
   }
   if (result.ok()) return {};
-  const Error error = Error::failure(fmt::format("%{} ended with status {}", name, result.status));
+  const Error error = Error::failure("%{} ended with status {}", name, result.status);
   const bool killed = result.status == 128 + SIGKILL || shows_lack_of_memory(build.log, log_start);
   if (!killed || name == "check" || name == "results") throw Error(error);
   if (attempt.most_slots == 1) throw error.hint("a program was killed or ran out of memory, with only one job running");
@@ -98,8 +115,7 @@ Outcome execute(const Build& build, Attempt& attempt, const std::string& name, c
   // The meter goes first, since it ends the section when bld is gone.
   Strings meter{box.enabled ? kSeenMeter : settings.libexec / "bld-meter", build.seen_files / "peak",
                 std::to_string(kLogLimit)};
-  Strings argv = emulator;
-  append(argv, {"/bin/bash", build.seen_scripts / (name + ".sh")});
+  const Strings argv = concat(emulator, {"/bin/bash", build.seen_scripts / (name + ".sh")});
   trace::Watch watch = trace::Watch::of_section(settings.libexec / "bld-shim", own_places(build));
   const bool lacks_level = is_recorded && !isa::can_run(build.variant.level);
   if (lacks_level) watch.end_at_illegal_instruction();

@@ -2,10 +2,29 @@
 
 #include <set>
 
-#include "builder/detours.hpp"
+#include "builder/build.hpp"
 #include "builder/phases.hpp"
+#include "os/files.hpp"
 
 namespace bld::builder {
+
+// Lets a build for a level that this machine cannot run get past the programs that it wants to run. The first attempt
+// takes no detour. Each illegal instruction adds those that would have helped, and the build starts again.
+
+struct Detours {
+  // The dependencies' programs and libraries of this level are covered by the stand-ins that choose one at run time.
+  bool covers_dependencies = false;
+  // The compiler calls to which the shim gives a level that runs here, if they name none. See shim_format::call_name.
+  std::set<std::string> lowered;
+
+  // `files` were mapped in the process that died. Returns whether there is anything new to try.
+  bool add(const Build& build, const Strings& files);
+  // Call it before the first section.
+  void tell_shim(const Build& build) const;
+  std::vector<sandbox::Mount> mounts(const Build& build) const;
+  // A file of the finished tree with code of a lowered call, which would not be of its level. Or nothing.
+  std::string lowered_file(const Build& build, const Artifact& artifact) const;
+};
 
 // How the sections of one attempt at a build are run, and what they were seen to do.
 struct Attempt {
@@ -38,5 +57,20 @@ Outcome run_on_package(const Build& build, Attempt& attempt, const std::string& 
 
 // The text of %check as it runs, in a build and in `bld check`.
 std::string check_script(const Recipe& recipe);
+
+// The uses of paths that were observed in one variant's build.
+struct Observations {
+  std::vector<os::Access> of_compilers;
+  std::vector<os::Access> of_scripts;
+  bool is_exact = true;  // if not, some program may have read anything
+};
+
+Observations observations_of(const Build& build, const Attempt& attempt);
+
+// The build's own record. Where the observations are not exact, it has a coarse stand-in for all that may have been
+// read.
+Reads reads_of(const Build& build, const Observations& seen);
+// For audit::VariantInput.
+std::map<std::string, std::string> bypassed_headers(const Build& build, const Observations& seen);
 
 }  // namespace bld::builder

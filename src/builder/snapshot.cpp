@@ -1,7 +1,5 @@
-#include "builder/snapshot.hpp"
-
 #include <fmt/format.h>
-
+#include "builder/sources.hpp"
 #include "plan/spec_view.hpp"
 #include "rpmspec/tree.hpp"
 
@@ -15,7 +13,7 @@ void copy_hashed_part(const fs::path& from, const fs::path& to, const fs::path& 
   if (fs::exists(status)) fs::create_directory(to);
   if (!fs::is_directory(status)) return;
   if (from == root) {
-    throw Error::usage(fmt::format("the root {} lies inside a source folder", root.string()))
+    throw Error::usage("the root {} lies inside a source folder", root.string())
         .hint("choose a root outside it, since each build would change the source");
   }
   for (const auto& entry : fs::directory_iterator(from)) {
@@ -43,8 +41,7 @@ void Snapshot::take(const Package& package) {
       const fs::path copy = new_place() / real.filename();
       copy_hashed_part(real, copy, fs::weakly_canonical(store_.root()));
       if (!os::is_present(copy) || rpmspec::source_content(copy) != source.content) {
-        throw Error::failure(fmt::format("{} changed while bld was reading it", source.local.string()))
-            .hint("run bld again");
+        throw Error::failure("{} changed while bld was reading it", source.local.string()).hint("run bld again");
       }
       sources_[source.local] = copy;
     }

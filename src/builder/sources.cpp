@@ -1,10 +1,8 @@
 #include "builder/sources.hpp"
-
 #include <fmt/format.h>
-
 #include "fetch/archive.hpp"
 #include "fetch/url.hpp"
-#include "finish/repeatable_files.hpp"
+#include "finish/finish.hpp"
 
 namespace bld::builder {
 namespace {
@@ -15,6 +13,11 @@ std::vector<const Source*> all_sources(const Package& package) {
     for (const Source& source : *list) all.push_back(&source);
   }
   return all;
+}
+
+// Whether it records that source. A password in the URL is left out of some records.
+bool is_use_of(const UsedSource& used, const Source& source) {
+  return fetch::recorded_url(used.declared) == fetch::recorded_url(source.url);
 }
 
 Source restricted_to(const Source& source, const Manifest* installed) {
@@ -42,14 +45,8 @@ void give_top_folder(const fs::path& unpacked, const fs::path& expected) {
 
 }  // namespace
 
-bool is_use_of(const UsedSource& used, const Source& source) {
-  return fetch::recorded_url(used.declared) == fetch::recorded_url(source.url);
-}
-
 std::vector<const Source*> remote_sources(const Package& package) {
-  std::vector<const Source*> remote = all_sources(package);
-  std::erase_if(remote, [](const Source* source) { return !source->local.empty(); });
-  return remote;
+  return without(all_sources(package), [](const Source* source) { return !source->local.empty(); });
 }
 
 std::map<std::string, const Source*> loose_sources(const Package& package) {
@@ -107,8 +104,8 @@ void Sources::copy_to(const fs::path& folder) const {
 
 void Sources::pack_into(const fs::path& folder, const std::vector<Unpacking>& unpackings) const {
   for (const File& file : files) {
-    const auto takes_it = [&](const Unpacking& unpacking) { return unpacking.source == file.source.number; };
-    if (file.source.overridden && fs::is_directory(file.path) && std::ranges::none_of(unpackings, takes_it))
+    const bool is_unpacked = find_by(unpackings, file.source.number, &Unpacking::source) != nullptr;
+    if (file.source.overridden && fs::is_directory(file.path) && !is_unpacked)
       fetch::pack(file.path, file.path.filename(), folder / file.source.file_name);
   }
   finish::settle_sources(folder, finish::Settle::kAll);
@@ -117,10 +114,9 @@ void Sources::pack_into(const fs::path& folder, const std::vector<Unpacking>& un
 void Sources::unpack(const Unpacking& unpacking, const fs::path& folder) const {
   const fs::path target = folder / std::to_string(unpacking.source);
   if (os::is_present(target)) return;
-  const auto file =
-      std::ranges::find_if(files, [&](const File& candidate) { return candidate.source.number == unpacking.source; });
-  if (file == files.end() || file->path.empty()) {
-    throw Error::usage(fmt::format("%setup unpacks Source{}, and there is none", unpacking.source))
+  const File* file = find_by(files, unpacking.source, [](const File& next) { return next.source.number; });
+  if (file == nullptr || file->path.empty()) {
+    throw Error::usage("%setup unpacks Source{}, and there is none", unpacking.source)
         .hint("add the Source line, or write an empty %prep");
   }
   fs::create_directories(target);

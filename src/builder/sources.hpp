@@ -1,14 +1,44 @@
 #pragma once
 
-#include "builder/snapshot.hpp"
+#include <mutex>
+
+#include "env/toolfiles.hpp"
 #include "fetch/fetcher.hpp"
 #include "model/manifest.hpp"
 #include "model/plan.hpp"
+#include "store/lease.hpp"
 
 namespace bld::builder {
 
-// Whether it records that source. A password in the URL is left out of some records.
-bool is_use_of(const UsedSource& used, const Source& source);
+// A run's own copy of the files that its builds take from the user's folders, so that no later edit reaches them.
+// Safe between threads.
+class Snapshot {
+ public:
+  // Both outlive it.
+  Snapshot(const Settings& settings, const store::Store& store) : settings_(settings), store_(store) {}
+
+  // Copies what the package's build needs. Throws if a source is not what was hashed any more.
+  void take(const Package& package);
+
+  // After take().
+  fs::path copy_of(const Source& source) const;
+  fs::path specs_of(const Package& package) const;
+
+  // Read at the first call.
+  const env::ToolfileTemplates& toolfiles_of(const Package& package);
+
+ private:
+  fs::path new_place();
+
+  const Settings& settings_;
+  const store::Store& store_;
+  mutable std::mutex mutex_;
+  std::optional<store::Incoming> folder_;
+  std::map<fs::path, fs::path> sources_;
+  std::map<fs::path, fs::path> specs_;
+  std::map<std::string, env::ToolfileTemplates> toolfiles_;
+};
+
 // All that must be downloaded for it.
 std::vector<const Source*> remote_sources(const Package& package);
 // The package's downloads that declare no digest, by their keys in Reads.

@@ -1,13 +1,12 @@
-#include "builder/stage.hpp"
+#include "builder/workspace.hpp"
 
 #include <random>
-#include <set>
 
 #include "os/access.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
-#include "store/level_choice.hpp"
-#include "store/upstream.hpp"
+#include "store/derived.hpp"
+#include "store/store.hpp"
 
 namespace bld::builder {
 namespace {
@@ -149,7 +148,7 @@ void Stage::harvest(const store::StagedArtifact& artifact) const {
   for (const auto& entry : earlier_names_) os::remove_tree(folder_ / entry.first);
   store::normalize_modes(folder_);
   for (const auto& path : os::list_tree(folder_)) {
-    if (fs::is_directory(fs::symlink_status(folder_ / path)) || is_unchanged(path)) continue;
+    if (os::is_real_folder(folder_ / path) || is_unchanged(path)) continue;
     const fs::path relative = path;
     if (path.starts_with('.') || lies_in_prefix(root_, relative)) {
       throw Error::failure("the build wrote '" + path + "' below the root, where it does not belong to this package")
@@ -164,7 +163,7 @@ void Stage::discard(const fs::path& folder) {
   if (!fs::is_symlink(folder)) return os::remove_tree(folder);
   // Once the package is installed its alias is a link, and must stay.
   const fs::path alias = fs::read_symlink(folder);
-  if (fs::is_directory(fs::symlink_status(alias))) os::remove_tree(alias);
+  if (os::is_real_folder(alias)) os::remove_tree(alias);
   fs::remove(folder);
 }
 

@@ -2,22 +2,40 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "audit/secrets.hpp"
-#include "builder/auditing.hpp"
 #include "builder/check.hpp"
-#include "builder/describe.hpp"
 #include "builder/finishing.hpp"
-#include "builder/history.hpp"
 #include "builder/lineage.hpp"
 #include "builder/mixing.hpp"
-#include "builder/result_check.hpp"
-#include "builder/verdict.hpp"
-#include "env/profile.hpp"
+#include "builder/phases.hpp"
+#include "builder/sections.hpp"
+#include "env/script.hpp"
 #include "relocate/relocate.hpp"
+#include "sched/graph.hpp"
 #include "store/artifact.hpp"
 
 namespace bld::builder {
 namespace {
+
+// What the variants of a package have in common that are built side by side.
+struct Siblings {
+  const Job& job;
+  Machine& machine;
+  Dependencies visible;  // the build closure
+  Dependencies linked;   // the run closure
+  bool apart = false;    // other processes may be building the other levels
+  int count = 1;
+  std::atomic<bool> abandoned = false;  // one has failed, and the others stop after their current step
+};
+
+// A variant whose sections can start.
+struct Prepared {
+  Build build;
+  Artifact artifact;                 // as far as it is known before the build
+  std::vector<os::Access> accesses;  // of the spec's shell macros
+};
 
 Artifact begin_artifact(const Workspace& workspace, const Expansion& expansion) {
   const Job& job = workspace.job;
@@ -44,9 +62,8 @@ Outcome run_post(const Build& build, Attempt& attempt, Artifact artifact) {
   const Stage& stage = build.stage;
   stage.make_tree();
   drop_copied_records(build);
-  artifact.files = store::scan_tree(stage.tree(), build.root());
-  std::map<std::string, std::string> lent =
-      env::profile_files(manifest_with(build, build.recipe, artifact), stage.alias());
+  artifact.files = build.scan(stage.tree());
+  Macros lent = env::profile_files(manifest_with(build, build.recipe, artifact), stage.alias());
   std::erase_if(lent, [&](const auto& file) {
     return !file.first.starts_with("etc/profile.d/") || os::is_present(stage.tree() / file.first);
   });
@@ -141,9 +158,9 @@ store::StagedArtifact harvest(const Build& build, Artifact artifact, const std::
   store::StagedArtifact staged{std::move(artifact), build.folder / "artifact"};
   build.stage.harvest(staged);
   // Only the sandbox keeps %check from writing.
-  if (!build.job.settings.sandbox) staged.artifact.files = store::scan_tree(staged.tree(), root);
+  if (!build.job.settings.sandbox) staged.artifact.files = build.scan(staged.tree());
   relocate::rename_root(staged.root_files(), root, root / staged.artifact.padding, root);
-  staged.artifact.root_files = store::scan_tree(staged.root_files(), root);
+  staged.artifact.root_files = build.scan(staged.root_files());
   build.stage.mark_appended(staged, only_appended);
   for (const Finding& finding : audit::find_secrets(staged.root_files(), staged.artifact.root_files)) {
     if (finding.severity == Finding::Severity::kError) throw Error::failure("<root>/" + describe(finding));
@@ -161,8 +178,7 @@ void remember_cost(const Job& job, Attempt& attempt, const Artifact& artifact, c
   write_history(job.settings, job.package().name, now);
 }
 
-}  // namespace
-
+// Expands the spec and lays out the sources. Siblings share those, so they take turns. Nothing after a failure.
 std::shared_ptr<const Prepared> prepare_variant(const Siblings& siblings, const Variant& variant, Phases& phases) {
   const Job& job = siblings.job;
   std::shared_ptr<const Prepared> prepared;
@@ -185,6 +201,8 @@ std::shared_ptr<const Prepared> prepare_variant(const Siblings& siblings, const 
   return prepared;
 }
 
+// Waits for slots. It starts again after a lack of memory, with fewer jobs, when a section has wanted ptrace, and
+// for a detour. The workspace stays whole until the arrival is taken. Nothing after a failure, which `phases` reports.
 std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const Prepared> prepared, Phases& phases) {
   const Job& job = siblings.job;
   const int jobs = job.settings.jobs;
@@ -234,6 +252,54 @@ std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const P
                  [prepared, appended = std::move(attempt.only_appended)](const Artifact& agreed) {
                    return harvest(prepared->build, agreed, appended);
                  }};
+}
+
+}  // namespace
+
+std::vector<Arrival> build_job(const Job& job, Machine& machine, bool keep_going, const std::string& only) {
+  const Package& package = job.package();
+  const Strings levels = only.empty() ? job.levels : Strings{only};
+  // The workspaces refer to it, and so the arrivals keep it.
+  const std::shared_ptr<Siblings> siblings(
+      new Siblings{.job = job, .machine = machine, .apart = !only.empty(), .count = static_cast<int>(levels.size())});
+  std::vector<Phases> phases;
+  const auto set_up = [&] {
+    siblings->visible = machine.installed(job.plan, job.plan.build_closure(package));
+    siblings->linked = machine.installed(job.plan, job.plan.run_closure(package));
+    if (only.empty()) discard_work_folder(machine.store.work_folder(package.name));
+    for (const auto& level : levels) {
+      const fs::path log = log_file(machine.store, package, level);
+      os::write_file(log,
+                     fmt::format("bld: {} {} for {}, hash {}\n", package.name, package.version, level, package.hash));
+      phases.emplace_back(machine.events, package.name, level, log);
+    }
+  };
+  if (!Phases(machine.events, package.name, only).run("setup", set_up).ok()) return {};
+
+  std::vector<Arrival> arrivals(levels.size());
+  std::vector<sched::Task> tasks;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const sched::Jobserver::Slot slot(machine.slots);
+    const auto prepared = prepare_variant(*siblings, package.variant_for(levels[i]), phases[i]);
+    if (!prepared) return {};
+    tasks.push_back({[&, prepared, i] {
+      std::optional<Arrival> arrival = build_variant(*siblings, prepared, phases[i]);
+      if (!arrival && !keep_going) siblings->abandoned = true;
+      if (!arrival) return false;
+      arrivals[i] = std::move(*arrival);
+      arrivals[i].take = [siblings, take = arrivals[i].take](const Artifact& artifact) { return take(artifact); };
+      return true;
+    }});
+  }
+  if (!sched::run_tasks(tasks, {job.settings.jobs > 1 ? siblings->count : 1}, keep_going)) return {};
+  return arrivals;
+}
+
+void require_build_tools(const BuildSettings& settings) {
+  if (settings.sandbox) sandbox::require_available();
+  if (!os::find_program("patchelf")) {
+    throw Error::failure("bld needs patchelf, and it is not in PATH").hint("install the package patchelf");
+  }
 }
 
 }  // namespace bld::builder

@@ -1,38 +1,39 @@
 #pragma once
 
-// One variant, from its sources to an audited and checked artifact.
+// The variants of a job, from their sources to audited and checked artifacts.
 
-#include <atomic>
+#include <functional>
 
-#include "builder/arrival.hpp"
-#include "builder/sections.hpp"
+#include "builder/job.hpp"
+#include "builder/machine.hpp"
+#include "store/install.hpp"
 
 namespace bld::builder {
 
-// What the variants of a package have in common that are built side by side.
-struct Siblings {
-  const Job& job;
-  Machine& machine;
-  Dependencies visible;  // the build closure
-  Dependencies linked;   // the run closure
-  bool apart = false;    // other processes may be building the other levels
-  int count = 1;
-  std::atomic<bool> abandoned = false;  // one has failed, and the others stop after their current step
+// A variant on its way into a prefix: built here, built on a node, downloaded, or taken from an earlier build.
+struct Arrival {
+  Manifest manifest;  // the package, as this variant describes it
+  Artifact artifact;
+  fs::path tree;  // where its files lie now
+  fs::path log;   // of its build; empty if that was not in this root
+  bool has_shell = false;
+  // Hands its files over, with that record. Nothing is taken unless all levels agree.
+  std::function<store::StagedArtifact(const Artifact&)> take;
+
+  static Arrival of(Manifest manifest, const store::StagedArtifact& staged, fs::path log = {}) {
+    const auto take = [folder = staged.folder](const Artifact& artifact) {
+      return store::StagedArtifact{artifact, folder};
+    };
+    return {std::move(manifest), staged.artifact, staged.tree(), std::move(log), false, take};
+  }
 };
 
-// A variant whose sections can start.
-struct Prepared {
-  Build build;
-  Artifact artifact;                 // as far as it is known before the build
-  std::vector<os::Access> accesses;  // of the spec's shell macros
-};
+// Builds the levels of a job on this machine, side by side. With `only`, that one level is built, and other processes
+// may be building the rest. The caller holds the package's lock, and `job` and `machine` outlive the arrivals.
+// After a failure, which it reports, there are none, and the workspaces stay for `bld shell`.
+std::vector<Arrival> build_job(const Job& job, Machine& machine, bool keep_going, const std::string& only = {});
 
-// Expands the spec and lays out the sources. Siblings share those, so they take turns. Nothing after a failure.
-std::shared_ptr<const Prepared> prepare_variant(const Siblings& siblings, const Variant& variant, Phases& phases);
-
-// Waits for slots. It starts again after a lack of memory, with fewer jobs, when a section has wanted ptrace, and
-// for a detour. The
-// workspace stays whole until the arrival is taken. Nothing after a failure, which `phases` has reported.
-std::optional<Arrival> build_variant(Siblings& siblings, std::shared_ptr<const Prepared> prepared, Phases& phases);
+// Throws unless this machine has the programs that a build needs.
+void require_build_tools(const BuildSettings& settings);
 
 }  // namespace bld::builder

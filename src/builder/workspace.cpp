@@ -5,10 +5,10 @@
 #include <random>
 
 #include "base/secrets.hpp"
-#include "finish/repeatable_files.hpp"
-#include "gpu/arch.hpp"
+#include "finish/finish.hpp"
+#include "gpu/kind.hpp"
 #include "isa/level.hpp"
-#include "plan/library_folder.hpp"
+#include "plan/driver_macros.hpp"
 #include "plan/reading.hpp"
 #include "trace/shell.hpp"
 
@@ -49,17 +49,17 @@ fs::path lay_out_specs(const Workspace& workspace) {
 
 }  // namespace
 
-os::Environment level_variables(const Plan& plan, const Package& package, const Variant& variant) {
-  os::Environment env{{"NVCCFLAGS", variant.nvcc_flags},
-                      {"BLD_BUILD_LEVEL", variant.level},
-                      {"GOAMD64", go_level(parse_level(variant.level))}};
+os::Environment level_variables(const Plan& plan, const Package& package, const Variant& variant,
+                                const fs::path& scripts) {
+  os::Environment env{{"BLD_BUILD_LEVEL", variant.level}, go_level(parse_level(variant.level))};
   // cmsBuild sets none of these, and a configure script takes its own flags only then. The shim adds the level.
   if (plan.preamble.empty() || variant.flags != march_flags_in(variant.flags, variant.level)) {
     for (const char* name : {"CFLAGS", "CXXFLAGS", "FFLAGS", "FCFLAGS"}) env[name] = variant.flags;
   }
   if (!package.cxx_flags.empty()) env["CXXFLAGS"] = package.cxx_flags + " " + variant.flags;
   env.insert(package.compilers.begin(), package.compilers.end());
-  env.merge(gpu::cmake_variables(package.cuda_archs));
+  for (const gpu::Kind* kind : gpu::kinds())
+    env.merge(kind->variables(variant.flags, kind->own(package.gpu_archs), scripts));
   return env;
 }
 
@@ -86,6 +86,11 @@ Workspace make_workspace(const Job& job, Machine& machine, const Variant& varian
   workspace.paths = paths_below(workspace.seen_files, workspace.stage.alias(), workspace.stage.seen_tree());
   for (const char* name : {"files/build", "files/sources", "files/tmp", "files/shim", "scripts/bin"})
     made(folder / name);
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    for (const auto& [name, text] :
+         kind->own(job.package().gpu_archs).empty() ? gpu::Variables() : kind->files_for_builds())
+      os::write_file(folder / "scripts" / name, text);
+  }
   finish::settle_sources(folder / "files", finish::Settle::kFolders);
   if (job.package().sees_specs) workspace.paths.specs = lay_out_specs(workspace);
   return workspace;
@@ -117,11 +122,9 @@ sandbox::Box box_of(const Workspace& workspace, bool writable_stage, const std::
   }
   if (!workspace.job.plan.preamble.empty()) box.env["BLD_AS_CMSBUILD"] = "1";
   // Any of these folders may lie inside another.
-  std::ranges::stable_sort(box.mounts, [](const sandbox::Mount& a, const sandbox::Mount& b) {
-    return std::distance(a.target.begin(), a.target.end()) < std::distance(b.target.begin(), b.target.end());
-  });
+  std::ranges::stable_sort(box.mounts, {}, [](const auto& mount) { return std::ranges::distance(mount.target); });
 
-  box.env.merge(level_variables(workspace.job.plan, workspace.package(), workspace.variant));
+  box.env.merge(level_variables(workspace.job.plan, workspace.package(), workspace.variant, workspace.seen_scripts));
   box.env.insert({{"TMPDIR", workspace.paths.tmp},
                   {"SOURCE_DATE_EPOCH", std::to_string(finish::kSourceDate)},
                   {"FORCE_SOURCE_DATE", "1"},
@@ -164,7 +167,7 @@ void discard_workspace(const fs::path& work_folder, const std::string& level) {
 void discard_work_folder(const fs::path& work_folder) {
   try {
     for (const fs::path& entry : store::entries_of(work_folder)) {
-      if (fs::is_directory(fs::symlink_status(entry))) Stage::discard(entry / "stage");
+      if (os::is_real_folder(entry)) Stage::discard(entry / "stage");
     }
     os::remove_tree(work_folder);
   } catch (const fs::filesystem_error&) {

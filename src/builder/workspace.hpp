@@ -1,12 +1,73 @@
 #pragma once
 
-#include "builder/stage.hpp"
+#include <set>
+
+#include "builder/job.hpp"
+#include "builder/machine.hpp"
 #include "os/access.hpp"
+#include "sandbox/sandbox.hpp"
+#include "store/artifact.hpp"
+#include "store/install.hpp"
+#include "store/root_files.hpp"
 
 namespace bld::builder {
 
+// The same for every root and level, so that the compile cache hits and the results do not depend on them.
+constexpr const char* kSandboxWork = "/bld-work";
+
+// The root as one variant's build sees it, under the padded alias: its dependencies, and room for its own tree.
+// In the sandbox it is a work folder mounted there. Without the sandbox it is a real folder of that name, under a
+// padding of its own, which becomes a link to the root at install. Either way the real prefix is not touched.
+class Stage {
+ public:
+  Stage(const Job& job, Machine& machine, const std::string& level, const Dependencies& visible,
+        const fs::path& folder);
+
+  const std::vector<fs::path>& upstreams() const { return upstreams_; }
+  // Those of the dependencies. Each is a link here, even where the root still has the earlier prefix.
+  const EarlierNames& earlier_names() const { return earlier_names_; }
+  const std::string& padding() const { return padding_; }
+  fs::path alias() const { return root_ / padding_; }
+  // %i: as the build sees it, where it is now, and where it will be.
+  fs::path seen_tree() const { return alias() / tree_; }
+  fs::path tree() const { return folder_ / tree_; }
+  fs::path final_tree() const { return root_ / tree_; }
+
+  // Where a file of the package or of a dependency is that the build sees there. Empty for any other.
+  fs::path on_host(const fs::path& seen) const;
+
+  std::vector<sandbox::Mount> mounts(bool writable) const;
+  // These show the real files of direct dependencies in place of their stand-ins, since the build may copy them.
+  std::vector<sandbox::Mount> real_files() const;
+  // Throws if the build put a link on the way to its tree, which would lead our own work elsewhere.
+  void make_tree() const;
+  // Moves what the build installed into the artifact's folder.
+  void harvest(const store::StagedArtifact& artifact) const;
+  // Sets FileEntry::earlier_lines of its scanned root files. For the second, see Attempt.
+  void mark_appended(store::StagedArtifact& artifact, const std::map<std::string, bool>& only_appended) const;
+
+  // Removes a stage that was made in `folder`, wherever its files are.
+  static void discard(const fs::path& folder);
+
+ private:
+  bool is_unchanged(const std::string& path) const;
+
+  fs::path root_;
+  fs::path tree_;  // relative to the root
+  std::string padding_;
+  fs::path folder_;
+  const Dependencies& visible_;
+  std::set<fs::path> places_;               // the dependencies, and what their files name
+  std::map<fs::path, fs::path> stand_ins_;  // each with its real file
+  EarlierNames earlier_names_;
+  std::vector<fs::path> upstreams_;
+  std::map<fs::path, std::string> upstream_stamps_;  // of the manifests there
+  std::map<std::string, store::RootFile> given_;     // the dependencies' files of the root
+};
+
 // How a script and its compilers learn the level.
-os::Environment level_variables(const Plan& plan, const Package& package, const Variant& variant);
+os::Environment level_variables(const Plan& plan, const Package& package, const Variant& variant,
+                                const fs::path& scripts = {});
 BuildPaths paths_below(const fs::path& work, const fs::path& root, const fs::path& tree);
 
 // The places of one variant's build. Below the package's work folder:
@@ -35,7 +96,9 @@ struct Workspace {
   BuildPaths paths;
 
   const Package& package() const { return job.package(); }
+  const os::Sysroot& system() const { return machine.platform.sysroot(); }
   const fs::path& root() const { return machine.store.root(); }
+  std::vector<FileEntry> scan(const fs::path& tree) const { return store::scan_tree(tree, root(), system().machine()); }
   fs::path build_folder() const { return folder / "files/build"; }
   fs::path source_folder() const { return folder / "files/sources"; }
   fs::path shim_folder() const { return folder / "files/shim"; }

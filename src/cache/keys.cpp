@@ -47,7 +47,7 @@ Key read_key(const fs::path& file, bool secret) {
   const auto read = secret ? PEM_read_bio_PrivateKey : PEM_read_bio_PUBKEY;
   Key key(read(input.get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
   if (key && EVP_PKEY_get_id(key.get()) == EVP_PKEY_ED25519) return key;
-  throw Error::usage(fmt::format("{} holds no {} Ed25519 key", file.string(), secret ? "secret" : "public")).hint(hint);
+  throw Error::usage("{} holds no {} Ed25519 key", file.string(), secret ? "secret" : "public").hint(hint);
 }
 
 void write_key(const Key& key, const fs::path& file, bool secret) {
@@ -61,7 +61,7 @@ void write_key(const Key& key, const fs::path& file, bool secret) {
 }  // namespace
 
 KeyFiles generate_keys(const std::string& name) {
-  if (fs::path(name).filename().empty()) throw Error::usage(fmt::format("'{}' cannot name a key", name));
+  if (fs::path(name).filename().empty()) throw Error::usage("'{}' cannot name a key", name);
   KeyFiles files{name + ".key", name + ".pub"};
   for (const fs::path& file : {files.secret, files.open}) {
     if (!os::is_present(file)) continue;
@@ -98,7 +98,7 @@ std::string_view verified_text(std::string_view signed_text, const Strings& trus
     throw Error::failure("it is unsigned");
   }
   if (!contains(trusted, fields[1])) {
-    throw Error::failure(fmt::format("its signature is by the untrusted key {}", fields[1].substr(0, 16)))
+    throw Error::failure("its signature is by the untrusted key {}", fields[1].substr(0, 16))
         .hint("if you know that key, pass --trust NAME.pub");
   }
   const std::string_view text = signed_text.substr(end + 1);

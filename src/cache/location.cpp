@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "fetch/s3.hpp"
 #include "fetch/url.hpp"
 
 namespace bld::cache {
@@ -35,7 +34,7 @@ Location::Location(const std::string& text) : name_(without_credentials(text)) {
   } else if (parts.scheme == "s3") {
     use_s3(text);
   } else {
-    throw Error::usage(fmt::format("'{}' is no cache", name_)).hint("give a folder, or an http, https or s3 URL");
+    throw Error::usage("'{}' is no cache", name_).hint("give a folder, or an http, https or s3 URL");
   }
 }
 
@@ -52,7 +51,7 @@ void Location::use_s3(const std::string& text) {
   name_ = "s3://" + without_end_slashes(parts.address);
   for (const auto& option : parts.options) {
     if (option.starts_with("endpoint=") || option.starts_with("region=")) continue;
-    throw Error::usage(fmt::format("{} has the unknown option '{}'", name_, split(option, '=').front())).hint(form);
+    throw Error::usage("{} has the unknown option '{}'", name_, split(option, '=').front()).hint(form);
   }
   const std::string endpoint = setting("endpoint", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
   if (!endpoint.starts_with("http://") && !endpoint.starts_with("https://")) {
@@ -94,9 +93,7 @@ fetch::Transfer Location::get(const std::string& path, const fs::path& file, std
 }
 
 void Location::put(const std::string& path, const fs::path& file) const {
-  const auto failure = [&](const std::string& why) {
-    return Error::failure(fmt::format("cannot upload to {}: {}", name_, why));
-  };
+  const auto failure = [&](const std::string& why) { return Error::failure("cannot upload to {}: {}", name_, why); };
   if (is_folder()) {
     try {
       return os::write_file(folder_ / path, os::MappedFile(file).bytes());

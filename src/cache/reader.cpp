@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "cache/keys.hpp"
-#include "store/artifact_archive.hpp"
-#include "store/host_needs.hpp"
+#include "store/entry.hpp"
 
 namespace bld::cache {
 
@@ -34,7 +33,7 @@ std::optional<std::string> Reader::get_manifest(const Location& cache, const Sea
 }
 
 std::pair<const Location*, store::BundleIndex> Reader::find_release(const std::string& name) const {
-  Error error = Error::failure(fmt::format("no cache gives the release {}", name));
+  Error error = Error::failure("no cache gives the release {}", name);
   const os::TempDir scratch;
   for (const Location& cache : caches_) {
     try {

@@ -54,7 +54,7 @@ std::vector<Job> read_jobs(const Plan& plan, const Strings& packages, const std:
       if (job.result.empty()) job.result = "skipped";
       job.package = package.name;
       job.level = variant.level;
-      job.cuda = join(package.cuda_archs, ",");
+      for (const gpu::Kind* kind : gpu::kinds()) job.gpus[kind->key] = join(kind->own(package.gpu_archs), ",");
       jobs.push_back(std::move(job));
     }
   }
@@ -72,8 +72,16 @@ std::vector<Failure> read_failures(const std::vector<Event>& events) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Touched, name, kind, causes, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, package, level, cuda, result, built, seconds, cache_hits, cache_misses, grade,
-                                   cutoff, presets)
+#define BLD_JOB_FIELDS package, level, result, built, seconds, cache_hits, cache_misses, grade, cutoff, presets
+// Each kind of GPU has a key of its own.
+static void to_json(Json& nlohmann_json_j, const Job& nlohmann_json_t) {
+  nlohmann_json_j = nlohmann_json_t.gpus;
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, BLD_JOB_FIELDS))
+}
+static void from_json(const Json& nlohmann_json_j, Job& nlohmann_json_t) {
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, BLD_JOB_FIELDS))
+  for (const gpu::Kind* kind : gpu::kinds()) nlohmann_json_t.gpus[kind->key] = nlohmann_json_j.value(kind->key, "");
+}
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, package, level, phase, message, tail, presets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, package, level, kind, removed, added, before, after, text, presets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BenchRow, package, level, name, diff, noise, status)

@@ -18,7 +18,7 @@ struct Touched {
 struct Job {
   std::string package;
   std::string level;
-  std::string cuda;    // the list; empty without device code
+  Macros gpus;         // by kind, its list of architectures, which is empty without such device code
   std::string result;  // "passed", "failed", "skipped" after another's failure, or "not tested" for want of its CPU
   bool built = false;  // in this run
   double seconds = 0;

@@ -184,9 +184,11 @@ std::string matrix_part(std::vector<Job> jobs, const std::vector<CiSettings::Axi
     std::string presets;
     for (size_t i = 0; i < matrix.size(); ++i)
       presets += axis_part(jobs, code_span(matrix[i].name), [i](const Job& job) { return job.presets[i]; });
+    std::string gpus;
+    for (const gpu::Kind* kind : gpu::kinds())
+      gpus += axis_part(jobs, kind->title, [kind](Job job) { return job.gpus[kind->key]; });
     text = fmt::format("### Builds\n\n{} {}\n\n{}{}{}{}\n", all.icon(), all.text(), presets,
-                       axis_part(jobs, "package", &Job::package), axis_part(jobs, "level", &Job::level),
-                       axis_part(jobs, "CUDA", &Job::cuda));
+                       axis_part(jobs, "package", &Job::package), axis_part(jobs, "level", &Job::level), gpus);
   }
   text += grades_part(jobs) + cutoff_part(jobs);
   if (!untested.empty())

@@ -3,7 +3,7 @@
 #include "change/comparisons.hpp"
 
 #include "env/toolfiles.hpp"
-#include "plan/changes.hpp"
+#include "plan/identity.hpp"
 #include "reuse/witness.hpp"
 
 namespace bld::change {

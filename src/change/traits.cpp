@@ -4,7 +4,7 @@
 
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
-#include "gpu/fatbin.hpp"
+#include "gpu/kind.hpp"
 #include "store/install.hpp"
 
 namespace bld::change {
@@ -46,11 +46,10 @@ void read_code(const fs::path& file, const FileEntry& entry, Traits& traits) {
     if (!info->soname.empty()) add("sonames", info->soname);
     for (const auto& symbol : elf::exported_symbols(file)) add("symbols", name + ": " + symbol);
   }
-  for (const gpu::Fatbin& fatbin : gpu::read_fatbins(file).all) {
-    for (const gpu::DeviceCode& code : fatbin.hollow ? std::vector<gpu::DeviceCode>{} : fatbin.codes) {
-      using Kind = gpu::DeviceCode::Kind;
-      const char* form = code.kind == Kind::kPtx ? "compute" : code.kind == Kind::kLto ? "lto" : "sm";
-      add("device code", fmt::format("{}: {}_{}", name, form, code.arch));
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    for (const gpu::Unit& unit : kind->read(file).all) {
+      if (unit.hollow) continue;
+      for (const gpu::DeviceCode& code : unit.codes) add("device code", name + ": " + kind->name_of(code));
     }
   }
 }

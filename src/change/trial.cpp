@@ -4,7 +4,7 @@
 
 #include "base/stamps.hpp"
 #include "builder/sources.hpp"
-#include "fetch/apt.hpp"
+#include "fetch/request.hpp"
 
 namespace bld::change {
 namespace {

@@ -49,8 +49,10 @@ Strings weakened_checks(Side& base, Side& change, const std::string& package) {
       // That side's build fails with the same error.
     }
   }
-  if (const Strings gone = not_in(before->cuda_archs, after.cuda_archs); !gone.empty())
-    say("the CUDA architecture " + join(gone, ", ") + " is dropped");
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    const Strings gone = kind->own(not_in(before->gpu_archs, after.gpu_archs));
+    if (!gone.empty()) say("the " + kind->title + " architecture " + join(gone, ", ") + " is dropped");
+  }
   const Manifest* old = base.installed(package);
   const Manifest* now = change.installed(package);
   if (old != nullptr && now != nullptr && !now->results.empty() && !not_in(old->results, now->results).empty())

@@ -2,7 +2,7 @@
 
 #include "audit/installed.hpp"
 #include "cli/command.hpp"
-#include "gpu/arch.hpp"
+#include "gpu/kind.hpp"
 
 namespace bld::cli {
 namespace {
@@ -85,7 +85,9 @@ int audit_given_path(const Cli& cli, const std::string& target) {
         .hint(fmt::format("name the oldest CPU that must run it: bld audit {} --level LEVEL", shell_quote(target)));
   }
   const std::string level = isa::chosen_level(cli.level(), {});
-  const Strings archs = gpu::parse_cuda_archs(words(join(cli.options().cuda_archs, ","), ", "));
+  Strings archs;
+  for (const auto& [key, texts] : cli.options().gpu_archs)
+    append(archs, gpu::find_kind(key)->parse_archs(words(join(texts, ","), ", ")));
   const int jobs = cli.options().jobs > 0 ? cli.options().jobs : os::available_cpus();
   return print_audits(cli, {{"path", path}},
                       {{level, audit::audit_path(path, {level, archs, cli.list("--dispatches"), jobs})}});

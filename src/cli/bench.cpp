@@ -1,5 +1,5 @@
 #include "app/benchmark.hpp"
-#include "bench/benefit.hpp"
+#include "bench/compare.hpp"
 #include "cli/command.hpp"
 #include "cli/gate.hpp"
 #include "isa/level.hpp"
@@ -23,7 +23,8 @@ Strings levels_to_time(Cli& cli, const Manifest& manifest) {
   for (const Artifact& artifact : manifest.variants) {
     if (artifact.is_withheld()) continue;
     if (!cli.options().levels.empty() && !contains(cli.project().settings().levels, artifact.level)) continue;
-    if (isa::can_run(artifact.level)) {
+    // An emulator's times say nothing of a level.
+    if (contains(isa::this_cpu().levels, artifact.level)) {
       levels.push_back(artifact.level);
     } else {
       say_of_bench(fmt::format("leaving out {}, which this machine cannot run", artifact.level));

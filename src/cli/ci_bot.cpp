@@ -1,4 +1,4 @@
-#include "bot/setup.hpp"
+#include "bot/service.hpp"
 #include "cli/command.hpp"
 #include "os/interrupt.hpp"
 

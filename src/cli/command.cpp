@@ -44,7 +44,6 @@ Command command_tree() {
       arg::option("--image", "REF", "Build in a folder, a tar archive, oci:PATH[:TAG] or docker://NAME"),
       arg::option("--arch", "STRING", "The architecture's name, such as el9_amd64_gcc13"),
       arg::repeated("--levels", "A,B", "The CPU levels; the lowest is the baseline"),
-      arg::repeated("--cuda-archs", "75,90a", "The CUDA architectures"),
       arg::repeated("--define", "NAME=VALUE", "A macro for the specs; repeatable"),
       arg::repeated("--source", "PKG=PATH",
                     "An archive or folder in place of the first source, or of PKG:SourceN; repeatable"),
@@ -56,6 +55,9 @@ Command command_tree() {
       arg::number("-j,--jobs", "N", 1, 4096, "Jobs in all; by default one for each CPU"),
       arg::flag("--json", "Print the result as JSON"),
       arg::flag("-v,--verbose", "Log each program that bld starts")};
+  auto after = std::ranges::find(top.arguments, "--levels", &Argument::name);
+  for (const gpu::Kind* kind : gpu::kinds())
+    after = top.arguments.insert(after + 1, arg::repeated(kind->option(), kind->example, "The " + archs_label(*kind)));
   for (const auto& [task, names] : kTasks) {
     for (const auto& name : split(names, ',')) {
       const bool is_inner = has_text(name, " ");
@@ -126,7 +128,7 @@ void Cli::read_options() {
   options_.image = text("--image");
   options_.arch = text("--arch");
   options_.levels = list("--levels");
-  options_.cuda_archs = list("--cuda-archs");
+  for (const gpu::Kind* kind : gpu::kinds()) options_.gpu_archs[kind->key] = list(kind->option());
   options_.defines = list("--define");
   options_.sources = list("--source");
   options_.sandbox = text("--sandbox");

@@ -27,7 +27,7 @@ class Cli {
   const Command& top() const { return top_; }
 
   // These take the last name of an argument that the command has declared. `usual` stands in if it is not given.
-  const Strings& list(const char* name) const { return given_.at(name); }
+  const Strings& list(const std::string& name) const { return given_.at(name); }
   bool has(const char* name) const { return !list(name).empty(); }
   std::string text(const char* name, const char* usual = "") const { return has(name) ? list(name).back() : usual; }
   template <class Number>

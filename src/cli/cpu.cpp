@@ -10,7 +10,8 @@ void add_cpu(Cli& cli) {
   cli.command("cpu", "Show this machine's CPU and the levels that it runs", "bld cpu", [&cli] {
     const isa::Cpu cpu = isa::this_cpu();
     std::string best = cpu.levels.front();
-    for (const auto& level : cpu.levels) best = find_level(level)->hwcaps ? level : best;
+    for (const auto& level : cpu.levels)
+      best = find_level(level)->hwcaps || !kThisMachine.has_level_folders ? level : best;
     cli.answer(
         {{"vendor", cpu.vendor},
          {"name", cpu.name},

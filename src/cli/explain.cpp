@@ -1,7 +1,7 @@
 #include "app/source_listing.hpp"
 #include "base/secrets.hpp"
 #include "cli/command.hpp"
-#include "plan/changes.hpp"
+#include "plan/identity.hpp"
 #include "reuse/resolver.hpp"
 
 namespace bld::cli {

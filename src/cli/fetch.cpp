@@ -2,8 +2,8 @@
 
 #include "builder/sources.hpp"
 #include "cli/command.hpp"
+#include "fetch/download_cache.hpp"
 #include "fetch/image.hpp"
-#include "fetch/lock_file.hpp"
 #include "report/console.hpp"
 
 namespace bld::cli {

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "plan/implicit.hpp"
+#include "plan/driver_macros.hpp"
 #include "plan/spec_reader.hpp"
 
 namespace bld::cli {

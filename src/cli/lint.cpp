@@ -1,6 +1,6 @@
 #include "lint/lint.hpp"
 #include "cli/command.hpp"
-#include "fetch/lock_file.hpp"
+#include "fetch/download_cache.hpp"
 #include "fetch/url.hpp"
 
 namespace bld::cli {

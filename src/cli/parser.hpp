@@ -42,7 +42,7 @@ inline Argument flag(const char* name, const char* help) { return {Argument::Kin
 inline Argument option(const char* name, const char* form, const char* help, Need need = Need::kOptional) {
   return {Argument::Kind::kText, name, form, help, need};
 }
-inline Argument repeated(const char* name, const char* form, const char* help) {
+inline Argument repeated(const std::string& name, const std::string& form, const std::string& help) {
   return {Argument::Kind::kList, name, form, help};
 }
 inline Argument number(const char* name, const char* form, double least, double most, const char* help) {

@@ -17,24 +17,30 @@ Json planned_package(const Package& package, const reuse::Decision& decision, co
     variants.push_back({{"level", variant.level},
                         {"key", variant.key},
                         {"flags", variant.flags},
-                        {"nvcc_flags", variant.nvcc_flags},
                         {"action", reuse::action_name(decision.variants[i].action)},
                         {"reason", decision.variants[i].reason}});
+    for (const gpu::Kind* kind : gpu::kinds()) {
+      const Strings archs = kind->own(package.gpu_archs);
+      variants.back()[kind->compiler + "_flags"] = contains(package.implicit_requires, kind->key)
+                                                       ? kind->variables(variant.flags, archs, {})[kind->flags_variable]
+                                                       : "";
+    }
   }
-  return {{"name", package.name},
-          {"group", package.group},
-          {"version", package.version},
-          {"hash", package.hash},
-          {"prefix", package.system ? package.system->prefix : prefix},
-          {"variants", std::move(variants)},
-          {"requires", package.run_requires},
-          {"build_requires", package.build_requires},
-          {"sources", urls_of(package.sources)},
-          {"patches", urls_of(package.patches)},
-          {"cuda_archs", package.cuda_archs},
-          {"notes", package.notes},
-          {"action", reuse::action_name(decision.action)},
-          {"needed", decision.needed}};
+  Json json{{"name", package.name},
+            {"group", package.group},
+            {"version", package.version},
+            {"hash", package.hash},
+            {"prefix", package.system ? package.system->prefix : prefix},
+            {"variants", std::move(variants)},
+            {"requires", package.run_requires},
+            {"build_requires", package.build_requires},
+            {"sources", urls_of(package.sources)},
+            {"patches", urls_of(package.patches)},
+            {"notes", package.notes},
+            {"action", reuse::action_name(decision.action)},
+            {"needed", decision.needed}};
+  for (const gpu::Kind* kind : gpu::kinds()) json[kind->list_key()] = kind->own(package.gpu_archs);
+  return json;
 }
 
 Strings planned_row(const Package& package, const reuse::Decision& decision) {

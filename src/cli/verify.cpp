@@ -1,6 +1,6 @@
 #include "store/verify.hpp"
 
-#include "builder/earlier_mixing.hpp"
+#include "builder/mixing.hpp"
 #include "cli/command.hpp"
 #include "report/console.hpp"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "config/file.hpp"
-#include "gpu/arch.hpp"
+#include "gpu/kind.hpp"
 #include "isa/level.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
@@ -26,25 +26,11 @@ fs::path unless_foreign(const fs::path& file, const fs::path& here) {
   for (const auto look : {::lstat, ::stat}) {
     struct stat status {};
     if (look(file.c_str(), &status) != 0 || status.st_uid == 0 || status.st_uid == ::geteuid()) continue;
-    throw Error::usage(fmt::format("the nearest build.yaml belongs to another user, number {}", status.st_uid))
+    throw Error::usage("the nearest build.yaml belongs to another user, number {}", status.st_uid)
         .at({file})
         .hint(fmt::format("if you trust it, pass --config {}; otherwise write one here", shell_quote(file.string())));
   }
   return file;
-}
-
-fs::path config_file_from(const Options& options, const fs::path& here) {
-  if (options.config) {
-    fs::path file = resolve_path(*options.config, here);
-    if (is_config_file(file / "build.yaml")) return file / "build.yaml";
-    if (!is_config_file(file)) throw Error::usage(fmt::format("--config: there is no file {}", file.string()));
-    return file;
-  }
-  for (fs::path folder = here;; folder = folder.parent_path()) {
-    if (is_config_file(folder / "build.yaml")) return unless_foreign(folder / "build.yaml", here);
-    if (!folder.has_relative_path()) break;
-  }
-  return is_config_file(options.installed_config) ? os::absolute_path(options.installed_config) : fs::path();
 }
 
 // The XDG rules say to ignore a relative value.
@@ -55,16 +41,15 @@ fs::path xdg_folder(const char* variable, const char* below_home) {
 
 Strings option_words(const Strings& values, std::string_view option) {
   Strings all = words(join(values, ","), ", \t");
-  if (all.empty()) throw Error::usage(fmt::format("{} is empty", option));
+  if (all.empty()) throw Error::usage("{} is empty", option);
   return all;
 }
 
 void apply_source_option(const std::string& text, const fs::path& here, Settings& settings) {
   const size_t sign = text.find('=');
-  if (sign == std::string::npos)
-    throw Error::usage(fmt::format("--source takes PKG=PATH or PKG:SourceN=PATH, not '{}'", text));
+  if (sign == std::string::npos) throw Error::usage("--source takes PKG=PATH or PKG:SourceN=PATH, not '{}'", text);
   const fs::path path = resolve_path(text.substr(sign + 1), here);
-  if (!os::is_present(path)) throw Error::usage(fmt::format("--source: there is no file or folder {}", path.string()));
+  if (!os::is_present(path)) throw Error::usage("--source: there is no file or folder {}", path.string());
   const auto [package, tag] = parse_source_name(text.substr(0, sign));
   settings.source_overrides[package][tag] = path;
 }
@@ -77,8 +62,7 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   settings.specs = specs;
 
   settings.is_overridden = has_own_specs || !options.defines.empty() || !options.levels.empty() ||
-                           !options.cuda_archs.empty() || !options.image.empty() ||
-                           (!options.arch.empty() && options.arch != settings.arch);
+                           !options.image.empty() || (!options.arch.empty() && options.arch != settings.arch);
   if (options.root) settings.root = checked_root(*options.root, here);
   std::vector<fs::path> upstreams;
   for (const auto& folder : options.upstreams) add_unique(upstreams, checked_upstream(folder, here));
@@ -87,11 +71,14 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   if (!options.time_limit.empty()) settings.timeout_seconds = parse_duration(options.time_limit);
   if (!options.image.empty()) settings.image_source = checked_image(options.image, here);
   if (!options.arch.empty()) settings.arch = checked_arch(options.arch);
-  if (!options.levels.empty()) settings.levels = parse_levels(option_words(options.levels, "--levels"));
-  if (!options.cuda_archs.empty()) {
-    settings.cuda_archs = gpu::parse_cuda_archs(option_words(options.cuda_archs, "--cuda-archs"));
-    settings.optional_cuda_archs.clear();
-    settings.cuda_archs_place = {};
+  if (!options.levels.empty()) settings.all_levels = parse_levels(option_words(options.levels, "--levels"));
+  for (const auto& [key, texts] : options.gpu_archs) {
+    if (texts.empty()) continue;
+    const gpu::Kind* kind = gpu::find_kind(key);
+    settings.gpu_archs = gpu::overlaid(settings.gpu_archs, kind->parse_archs(option_words(texts, kind->option())));
+    std::erase_if(settings.optional_gpu_archs, [&](const std::string& arch) { return kind->owns(arch); });
+    settings.gpu_archs_lines.erase(key);
+    settings.is_overridden = true;
   }
   for (const auto& text : options.defines) {
     const auto [name, value] = parse_define(text);
@@ -105,9 +92,9 @@ void apply_options(const Options& options, const fs::path& here, Settings& setti
   for (const auto& text : options.trust) settings.trust.push_back(resolve_path(text, here));
 
   if (!contains(Strings{"", "none", "bubblewrap"}, options.sandbox)) {
-    throw Error::usage(fmt::format("--sandbox takes 'bubblewrap' or 'none', not '{}'", options.sandbox));
+    throw Error::usage("--sandbox takes 'bubblewrap' or 'none', not '{}'", options.sandbox);
   }
-  if (options.jobs < 0) throw Error::usage(fmt::format("-j takes a positive number, not {}", options.jobs));
+  if (options.jobs < 0) throw Error::usage("-j takes a positive number, not {}", options.jobs);
   settings.sandbox = options.sandbox != "none";
   if (!settings.sandbox && !settings.image_source.empty()) {
     throw Error::usage("only the sandbox can enter an image").hint("drop --sandbox none, or pass --image none");
@@ -122,23 +109,40 @@ void keep_upstreams_apart(Settings& settings) {
   std::erase_if(settings.upstreams, [&](const fs::path& upstream) { return fs::canonical(upstream) == root; });
   for (const fs::path& upstream : settings.upstreams) {
     if (!os::is_within(root, fs::canonical(upstream)) && !os::is_within(fs::canonical(upstream), root)) continue;
-    throw Error::usage(
-        fmt::format("the root {} and the upstream root {} lie inside one another", root.string(), upstream.string()))
+    throw Error::usage("the root {} and the upstream root {} lie inside one another", root.string(), upstream.string())
         .hint("choose another --root");
   }
 }
 
 }  // namespace
 
-fs::path find_config_file(const Options& options) { return config_file_from(options, fs::current_path()); }
+fs::path find_config_file(const Options& options) {
+  const fs::path here = fs::current_path();
+  if (options.config) {
+    fs::path file = resolve_path(*options.config, here);
+    if (is_config_file(file / "build.yaml")) return file / "build.yaml";
+    if (!is_config_file(file)) throw Error::usage("--config: there is no file {}", file.string());
+    return file;
+  }
+  for (fs::path folder = here;; folder = folder.parent_path()) {
+    if (is_config_file(folder / "build.yaml")) return unless_foreign(folder / "build.yaml", here);
+    if (!folder.has_relative_path()) break;
+  }
+  return is_config_file(options.installed_config) ? os::absolute_path(options.installed_config) : fs::path();
+}
+
+void choose_levels(Settings& settings, const Machine& of_platform) {
+  const Machine* named = machine_named_in(settings.arch);
+  settings.levels = levels_for(named != nullptr ? *named : of_platform, settings.all_levels);
+}
 
 Config load_settings(const Options& options) {
   const fs::path here = fs::current_path();
   std::error_code ignored;
   Config settings;
-  settings.file = config_file_from(options, here);
+  settings.file = find_config_file(options);
   settings.installed = fs::equivalent(settings.file, options.installed_config, ignored);
-  settings.levels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  for (const Machine* machine : kMachines) append(settings.all_levels, words(machine->levels));
   settings.cache_dir = xdg_folder("XDG_CACHE_HOME", ".cache");
   settings.caches = {settings.cache_dir / "binaries"};
 
@@ -157,6 +161,7 @@ Config load_settings(const Options& options) {
   if (settings.root.empty()) {
     settings.root = checked_root(xdg_folder("XDG_DATA_HOME", ".local/share"), here);
   }
+  choose_levels(settings, kThisMachine);
   keep_upstreams_apart(settings);
   settings.libexec = options.libexec;
   learn_secret_defines(settings);

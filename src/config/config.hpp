@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/machine.hpp"
 #include "model/settings.hpp"
 
 namespace bld::config {
@@ -26,12 +27,12 @@ struct Options {
   std::string image;
   std::string sandbox;  // "", "none" or "bubblewrap"
   std::string time_limit;
-  Strings levels;         // an item may hold commas
-  Strings presets;        // likewise
-  fs::path presets_file;  // whose presets those are, if not the build.yaml's own
-  Strings cuda_archs;     // likewise
-  Strings defines;        // NAME=VALUE
-  Strings sources;        // PKG=PATH or PKG:SourceN=PATH
+  Strings levels;                            // an item may hold commas
+  Strings presets;                           // likewise
+  fs::path presets_file;                     // whose presets those are, if not the build.yaml's own
+  std::map<std::string, Strings> gpu_archs;  // likewise, by kind
+  Strings defines;                           // NAME=VALUE
+  Strings sources;                           // PKG=PATH or PKG:SourceN=PATH
   Strings upstreams;
   Strings caches;  // in place of the file's
   Strings trust;   // beside the file's
@@ -47,5 +48,8 @@ fs::path checked_upstream(const std::string& text, const fs::path& base);
 fs::path find_config_file(const Options& options);
 // The defaults, then build.yaml, then the command line. Writes nothing.
 Config load_settings(const Options& options);
+
+// Keeps the levels of the machine that `arch` names, or else of that one. Call it again once an image is open.
+void choose_levels(Settings& settings, const Machine& of_platform);
 
 }  // namespace bld::config

@@ -36,7 +36,8 @@ std::vector<fs::path> read_paths(const std::vector<YamlValue>& items, decltype(r
 
 Strings read_levels(const YamlValue& node) {
   const Strings levels = read_words(node, checked_level);
-  if (levels.empty()) throw node.error("'levels' is empty").hint("name at least one level, such as x86-64-v2");
+  if (levels.empty())
+    throw node.error("'levels' is empty").hint("name at least one level, such as " + words(kThisMachine.levels)[0]);
   return parse_levels(levels);
 }
 
@@ -76,11 +77,9 @@ std::map<std::string, SystemEntry> read_system(const YamlValue& node, const fs::
 }
 
 Strings read_urls(const YamlValue& node, const fs::path& base) {
-  Strings urls;
-  for (const YamlValue& item : place_list(node, base)) {
-    urls.push_back(has_text(item.text(), "://") ? item.text() : item.checked(existing_folder, base).string() + "/");
-  }
-  return urls;
+  return mapped(place_list(node, base), [&](const YamlValue& item) {
+    return has_text(item.text(), "://") ? item.text() : item.checked(existing_folder, base).string() + "/";
+  });
 }
 
 std::vector<Mirror> read_mirrors(const YamlValue& node, const fs::path& base) {
@@ -108,9 +107,8 @@ YamlValue overlaid(YamlValue below, const YamlValue& above) {
   if (below.type != YamlValue::Type::kMap || above.type != YamlValue::Type::kMap) return above;
   std::vector<Field> fields = below.fields();
   for (const Field& field : above.fields()) {
-    const auto same =
-        std::ranges::find_if(fields, [&](const Field& other) { return other.key.scalar == field.key.scalar; });
-    if (same == fields.end()) {
+    Field* same = find_by(fields, field.key.scalar, [](const Field& other) { return other.key.scalar; });
+    if (same == nullptr) {
       fields.push_back(field);
     } else {
       same->value = overlaid(same->value, field.value);
@@ -135,11 +133,6 @@ std::map<std::string, YamlValue> presets_in(const YamlValue& file, const KeyRead
 }
 
 KeyReaders top_level_readers(Config& to, const fs::path& base, const Strings& presets) {
-  const auto read_archs = [&](const YamlValue& value) {
-    to.cuda_archs = read_cuda_archs(value);
-    to.cuda_archs_place = value.place;
-    to.cuda_archs_line = value.source_line();
-  };
   const auto read_packages = [&](const YamlValue& value) {
     for (const Field& entry : value.fields()) {
       const std::string package = entry.key.checked(checked_package_name);
@@ -150,7 +143,7 @@ KeyReaders top_level_readers(Config& to, const fs::path& base, const Strings& pr
     to.caches.clear();
     for (const YamlValue& item : later_place_list(value, base)) item.checked(add_cache, base, to.caches);
   };
-  return {
+  KeyReaders readers{
       {"specs", [&](auto& value) { to.specs = read_paths(place_list(value, base), existing_folder, base); }},
       {"toolfiles", [&](auto& value) { to.toolfiles = read_paths(place_list(value, base), existing_folder, base); }},
       {"root", [&](auto& value) { to.root = value.checked(checked_root, base); }},
@@ -158,10 +151,8 @@ KeyReaders top_level_readers(Config& to, const fs::path& base, const Strings& pr
       {"ci", [&](auto& value) { to.ci = read_ci_settings(value, base, presets); }},
       {"time_limit", [&](auto& value) { to.timeout_seconds = value.checked(parse_duration); }},
       {"image", [&](auto& value) { to.image_source = value.checked(checked_image, base); }},
-      {"optional_cuda_archs", [&](auto& value) { to.optional_cuda_archs = read_cuda_archs(value); }},
       {"arch", [&](auto& value) { to.arch = value.checked(checked_arch); }},
-      {"levels", [&](auto& value) { to.levels = read_levels(value); }},
-      {"cuda_archs", read_archs},
+      {"levels", [&](auto& value) { to.all_levels = read_levels(value); }},
       {"flags", [&](auto& value) { to.flags = read_flags(value); }},
       {"cxx_flags", [&](auto& value) { to.cxx_flags = read_flags(value); }},
       {"compilers", [&](auto& value) { to.compilers = read_compilers(value); }},
@@ -175,6 +166,16 @@ KeyReaders top_level_readers(Config& to, const fs::path& base, const Strings& pr
       {"cache", read_caches},
       {"trust", [&](auto& value) { to.trust = read_paths(later_place_list(value, base), resolve_path, base); }},
       {"compile_cache", [&](auto& value) { to.compile_cache = value.boolean(); }}};
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    readers["optional_" + kind->list_key()] = [&to, kind](auto& value) {
+      read_gpu_archs(value, *kind, to.optional_gpu_archs);
+    };
+    readers[kind->list_key()] = [&to, kind](const YamlValue& value) {
+      read_gpu_archs(value, *kind, to.gpu_archs);
+      to.gpu_archs_lines[kind->key] = {value.place, value.source_line()};
+    };
+  }
+  return readers;
 }
 
 }  // namespace
@@ -194,7 +195,7 @@ Macros read_compilers(const YamlValue& node) {
 void require_preset(const std::string& name, const Strings& presets) {
   if (contains(presets, name)) return;
   const std::string nearest = did_you_mean(name, presets);
-  throw Error::usage(fmt::format("there is no preset '{}'", name))
+  throw Error::usage("there is no preset '{}'", name)
       .hint(!nearest.empty()  ? nearest
             : presets.empty() ? "define it under 'presets' in build.yaml"
                               : "the presets are " + join(presets, ", "));
@@ -206,7 +207,7 @@ void read_config_file(Config& settings, const Strings& presets, const fs::path& 
   KeyReaders readers = top_level_readers(settings, base, names);
   YamlValue file = read_yaml_file(settings.file);
   std::map<std::string, YamlValue> offered = presets_in(file, readers);
-  for (const auto& preset : offered) names.push_back(preset.first);
+  names = keys_of(offered);
   if (presets_file != settings.file) offered = presets_in(read_yaml_file(presets_file), readers);
   for (const auto& name : presets) {
     if (!offered.contains(name)) require_preset(name, presets_file == settings.file ? names : Strings());

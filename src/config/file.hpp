@@ -2,6 +2,7 @@
 
 #include "config/config.hpp"
 #include "config/yaml.hpp"
+#include "gpu/kind.hpp"
 
 namespace bld::config {
 
@@ -11,8 +12,6 @@ void read_config_file(Config& settings, const Strings& presets, const fs::path& 
 // One entry of `packages`.
 PackageSettings read_package_settings(const Field& entry, const fs::path& base, PackageChoices& choices);
 std::vector<StackItem> read_stack(const YamlValue& node, const Strings& presets);
-// Each combination once for each preset of the axis.
-void add_axis(std::vector<Strings>& combinations, const YamlValue& axis, const Strings& presets);
 CiSettings read_ci_settings(const YamlValue& node, const fs::path& base, const Strings& presets);
 // Throws unless it is one of those.
 void require_preset(const std::string& name, const Strings& presets);
@@ -44,7 +43,8 @@ std::pair<std::string, std::string> parse_define(const std::string& text);
 Strings read_words(const YamlValue& node,
                    const std::function<std::string(const std::string&)>& check = std::identity());
 std::string checked_level(const std::string& text);
-Strings read_cuda_archs(const YamlValue& node);
+// They take the place of that kind's in `archs`.
+void read_gpu_archs(const YamlValue& node, const gpu::Kind& kind, Strings& archs);
 std::string read_flags(const YamlValue& node);
 Macros read_defines(const YamlValue& node);
 Macros read_compilers(const YamlValue& node);

@@ -37,7 +37,7 @@ std::vector<YamlValue> directive_lines(const YamlValue& node, bool numbered) {
 
 void read_directive(const std::string& key, const YamlValue& value, std::vector<DirectiveSetting>& directives) {
   const std::string name = variable_stem(key);
-  if (contains(Strings{"vectorize", "cuda", "network", "mixes_levels"}, key)) {
+  if (contains(Strings{"vectorize", "network", "mixes_levels"}, key) || gpu::find_kind(key) != nullptr) {
     directives.push_back({name, "", value.boolean(), value.place});
   } else if (const auto enabled = value.as_boolean()) {
     if (*enabled) throw value.wrong_type("the directive's arguments, or false");
@@ -46,9 +46,7 @@ void read_directive(const std::string& key, const YamlValue& value, std::vector<
     const Strings arguments = key == "drop_flags" ? read_flag_words(value) : read_words(value);
     if (!arguments.empty()) directives.push_back({name, join(arguments, " "), true, value.place});
   } else if (key == "tolerance") {
-    Strings bounds;
-    for (const YamlValue& word : value.word_list()) bounds.push_back(word.scalar);
-    directives.push_back({name, join(bounds, " "), true, value.place});
+    directives.push_back({name, join(mapped(value.word_list(), &YamlValue::scalar), " "), true, value.place});
   } else if (key == "debug_info") {
     const std::string choice = to_lower(value.text());
     if (!contains(Strings{"keep", "strip", "split"}, choice)) throw value.wrong_type("keep, strip or split");
@@ -78,15 +76,20 @@ PackageSettings read_package_settings(const Field& entry, const fs::path& base, 
   };
   KeyReaders readers{{"defines", [&](auto& value) { package.defines = read_defines(value); }},
                      {"flags", [&](auto& value) { package.flags = read_flags(value); }},
-                     {"cuda_archs", [&](auto& value) { package.cuda_archs = read_cuda_archs(value); }},
                      {"host_libraries", [&](auto& value) { package.host_libraries = read_words(value); }},
                      {"source", [&](auto& value) { package.source = value.checked(resolve_path, base); }},
                      {"version", read_version},
                      {"compilers", [&](auto& value) { choices.compilers = read_compilers(value); }},
                      {"readers", read_readers},
                      {"padding", [&](auto& value) { package.padding = value.integer(kDefaultPadding, kMostPadding); }}};
-  for (const auto& name : words("mixes_levels vectorize cuda network sha256 alternate sed drop_flags dispatches expect "
-                                "bench results tolerance debug_info"))
+  Strings directives = words(
+      "mixes_levels vectorize network sha256 alternate sed drop_flags dispatches expect bench results tolerance "
+      "debug_info");
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    directives.push_back(kind->key);
+    readers[kind->list_key()] = [&package, kind](auto& value) { read_gpu_archs(value, *kind, package.gpu_archs); };
+  }
+  for (const auto& name : directives)
     readers[name] = [&package, name](const YamlValue& value) { read_directive(name, value, package.directives); };
   Strings seen;
   for (auto [key, value] : entry.value.fields()) {
@@ -96,7 +99,6 @@ PackageSettings read_package_settings(const Field& entry, const fs::path& base, 
     seen.push_back(key.scalar);
     if (key.scalar != "flags" || value.type != YamlValue::Type::kNull) read(value);
   }
-  if (package.cuda_archs == Strings()) package.cuda_archs.reset();
   return package;
 }
 

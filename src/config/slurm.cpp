@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "config/file.hpp"
 
@@ -7,7 +6,7 @@ namespace {
 
 std::string checked_sbatch_option(const std::string& text) {
   if (!text.starts_with("--")) {
-    throw Error::usage(fmt::format("'{}' is not a long option of sbatch", text))
+    throw Error::usage("'{}' is not a long option of sbatch", text)
         .hint("write a list with one option in each item, such as [--time=4:00:00, --account=hep]");
   }
   // bld would lose track of the job, or its own value would win without a word.
@@ -17,8 +16,7 @@ std::string checked_sbatch_option(const std::string& text) {
   // sbatch takes any start of an option's name for it.
   const std::string name = words(text, "= \t").front();
   if (std::ranges::any_of(kOwn, [&](const std::string& own) { return own.starts_with(name); })) {
-    throw Error::usage(fmt::format("{} cannot be passed to bld's jobs", name))
-        .hint("'slurm' has the keys 'cpus' and 'constraints'");
+    throw Error::usage("{} cannot be passed to bld's jobs", name).hint("'slurm' has the keys 'cpus' and 'constraints'");
   }
   return text;
 }

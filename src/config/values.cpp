@@ -3,7 +3,6 @@
 
 #include "base/secrets.hpp"
 #include "config/file.hpp"
-#include "gpu/arch.hpp"
 #include "isa/level.hpp"
 #include "os/files.hpp"
 #include "rpmspec/syntax.hpp"
@@ -13,8 +12,7 @@ namespace {
 
 std::string checked_macro_name(const std::string& text) {
   if (!is_word(text, "_") || std::isdigit(static_cast<unsigned char>(text[0])) != 0) {
-    throw Error::usage(fmt::format("'{}' is not a macro name", text))
-        .hint("use letters, digits and '_', and start with no digit");
+    throw Error::usage("'{}' is not a macro name", text).hint("use letters, digits and '_', and start with no digit");
   }
   return text;
 }
@@ -31,7 +29,7 @@ fs::path resolve_path(const std::string& text, const fs::path& base) {
   if (text.empty()) throw Error::usage("the path is empty");
   if (text == "~" || text.starts_with("~/")) return os::absolute_path(home_folder().string() + text.substr(1));
   if (text.starts_with('$') || text.starts_with('~')) {
-    throw Error::usage(fmt::format("the path '{}' is not expanded: only '~/' is", text))
+    throw Error::usage("the path '{}' is not expanded: only '~/' is", text)
         .hint("write the folder out, or start with './' if that is its real name");
   }
   return os::absolute_path(base / text);
@@ -40,14 +38,14 @@ fs::path resolve_path(const std::string& text, const fs::path& base) {
 fs::path existing_folder(const std::string& text, const fs::path& base) {
   fs::path folder = resolve_path(text, base);
   std::error_code ignored;
-  if (!fs::is_directory(folder, ignored)) throw Error::usage(fmt::format("there is no folder {}", folder.string()));
+  if (!fs::is_directory(folder, ignored)) throw Error::usage("there is no folder {}", folder.string());
   return folder;
 }
 
 fs::path checked_root(const std::string& text, const fs::path& base) {
   fs::path root = resolve_path(text, base);
   if (root.string().find_first_of(":\n") != std::string::npos) {
-    throw Error::usage(fmt::format("the root {} holds a colon or a line break, which PATH cannot carry", root.string()))
+    throw Error::usage("the root {} holds a colon or a line break, which PATH cannot carry", root.string())
         .hint("choose another folder with --root");
   }
   return root;
@@ -57,7 +55,7 @@ fs::path checked_upstream(const std::string& text, const fs::path& base) {
   fs::path root = existing_folder(text, base);
   std::error_code unreadable;
   if (fs::exists(root / ".bld/format", unreadable)) return root;
-  throw Error::usage(fmt::format("{} is no root of bld that you can read", root.string()))
+  throw Error::usage("{} is no root of bld that you can read", root.string())
       .hint("name the folder that was given to --root when its packages were installed");
 }
 
@@ -69,7 +67,7 @@ std::pair<std::string, std::string> parse_source_name(const std::string& text) {
     if (const auto number = rpmspec::parse_number("0" + parts[1].substr(kind.size())))
       return {checked_package_name(parts[0]), kind + std::to_string(*number)};
   }
-  throw Error::usage(fmt::format("'{}' names no source", text)).hint("write PKG, PKG:SourceN or PKG:PatchN");
+  throw Error::usage("'{}' names no source", text).hint("write PKG, PKG:SourceN or PKG:PatchN");
 }
 
 void add_cache(const std::string& text, const fs::path& base, Strings& caches) {
@@ -83,8 +81,7 @@ int parse_duration(const std::string& text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const auto unit = units.find(text.substr(digits));
   if (digits > 0 && digits <= kMostDigits && unit != units.end()) return std::stoi(text) * unit->second;
-  throw Error::usage(fmt::format("'{}' is no time limit", text))
-      .hint("write a number and a unit, as in 45s, 90m or 2h");
+  throw Error::usage("'{}' is no time limit", text).hint("write a number and a unit, as in 45s, 90m or 2h");
 }
 
 std::string checked_image(const std::string& text, const fs::path& base) {
@@ -94,7 +91,7 @@ std::string checked_image(const std::string& text, const fs::path& base) {
   if (text.starts_with("docker://") && is_word(text.substr(text.find('/') + 2), "_-./:@[]") &&
       without_credentials(text) == text)
     return text;
-  throw Error::usage(fmt::format("'{}' names no image", without_credentials(text)))
+  throw Error::usage("'{}' names no image", without_credentials(text))
       .hint(
           "name a folder, a tar archive, oci:PATH[:TAG] or docker://NAME[:TAG|@DIGEST]; a password goes to 'skopeo "
           "login'");
@@ -102,15 +99,15 @@ std::string checked_image(const std::string& text, const fs::path& base) {
 
 std::string checked_arch(const std::string& text) {
   if (!is_word(text, "_-+.") || text.starts_with('.')) {
-    throw Error::usage(fmt::format("'{}' cannot name an architecture", text))
-        .hint("write one word, such as el8_amd64_gcc12");
+    throw Error::usage("'{}' cannot name an architecture", text)
+        .hint(fmt::format("write one word, such as el8_{}_gcc12", kThisMachine.in_arch));
   }
   return text;
 }
 
 std::string checked_package_name(const std::string& text) {
   if (!is_word(text, "_-+.") || text.starts_with('.') || text.starts_with('-')) {
-    throw Error::usage(fmt::format("'{}' is not a package name", text)).hint("use letters, digits and _ - + .");
+    throw Error::usage("'{}' is not a package name", text).hint("use letters, digits and _ - + .");
   }
   return text;
 }
@@ -120,7 +117,7 @@ std::pair<std::string, std::string> parse_define(const std::string& text) {
   const std::string_view whole = trim(text);
   const size_t end = whole.find_first_of("= \t");
   if (end == std::string_view::npos) {
-    throw Error::usage(fmt::format("the definition '{}' has no value", text))
+    throw Error::usage("the definition '{}' has no value", text)
         .hint(fmt::format("write NAME=VALUE, such as {}=1", text));
   }
   std::string_view value = trim(whole.substr(end));
@@ -136,7 +133,13 @@ Strings read_words(const YamlValue& node, const std::function<std::string(const 
   return result;
 }
 
-Strings read_cuda_archs(const YamlValue& node) { return gpu::parse_cuda_archs(read_words(node, gpu::parse_cuda_arch)); }
+void read_gpu_archs(const YamlValue& node, const gpu::Kind& kind, Strings& archs) {
+  Strings own;
+  for (const YamlValue& word : node.word_list())
+    own.push_back(word.checked([&](const std::string& text) { return kind.parse_arch(text); }));
+  std::erase_if(archs, [&](const std::string& arch) { return kind.owns(arch); });
+  archs = gpu::overlaid(archs, kind.parse_archs(own));
+}
 
 std::string read_flags(const YamlValue& node) {
   Strings flags;

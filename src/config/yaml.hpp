@@ -24,7 +24,7 @@ struct YamlValue {
   Place place;
   std::shared_ptr<const Strings> file_lines;
 
-  Error error(const std::string& message) const;
+  Error error(const std::string& message) const { return Error::usage(message).at(place, source_line()); }
   // "'label' must be `expected`, not ..."
   Error wrong_type(std::string_view expected) const;
   // For a key: the reader of its value. Throws if it has none.

@@ -10,7 +10,7 @@ std::optional<Info> inspect(const fs::path& path) {
   if (gelf_getehdr(file.get(), &header) == nullptr) return std::nullopt;
 
   Info info;
-  info.x86_64 = header.e_machine == EM_X86_64;
+  info.machine = header.e_machine;
   bool pie = false;
   bool has_code = false;
   GElf_Shdr entry;
@@ -37,12 +37,15 @@ std::optional<Info> inspect(const fs::path& path) {
   return info;
 }
 
-bool is_loadable(const fs::path& path) { return os::is_readable_file(path) && inspect(path).value_or(Info()).x86_64; }
+bool is_loadable(const fs::path& path, const Machine& machine) {
+  return os::is_readable_file(path) && inspect(path).value_or(Info()).machine == machine.elf_type;
+}
 
-std::map<std::string, Info> dynamic_files(const fs::path& tree) {
+std::map<std::string, Info> dynamic_files(const fs::path& tree, const Machine& machine) {
   std::map<std::string, Info> files;
   for (const auto& name : os::regular_files(tree)) {
-    if (auto info = inspect(tree / name); info && info->dynamic && info->x86_64) files[name] = std::move(*info);
+    if (auto info = inspect(tree / name); info && info->dynamic && info->machine == machine.elf_type)
+      files[name] = std::move(*info);
   }
   return files;
 }

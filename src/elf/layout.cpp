@@ -104,7 +104,15 @@ void turn_into_filter(const fs::path& library, const std::string& name, const st
   out.commit(os::mode_of(library));
 }
 
-std::string pointer_to(const std::string& path) {
+size_t largest_page_of(std::string_view bytes) {
+  size_t page = ~size_t{0};
+  for (const auto& segment : segments_of(bytes)) {
+    if (segment.p_type == PT_LOAD) page = std::min(page, segment.p_align);
+  }
+  return page;
+}
+
+std::string pointer_to(const std::string& path, const Machine& machine) {
   constexpr size_t kSegments = 3;
   constexpr size_t kTagsAt = sizeof(Elf64_Ehdr) + kSegments * sizeof(Elf64_Phdr);
   constexpr size_t kTagsSize = 6 * sizeof(Elf64_Dyn);
@@ -114,14 +122,14 @@ std::string pointer_to(const std::string& path) {
   const size_t size = kStringsAt + strings.size();
   const std::vector<Elf64_Ehdr> header{{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                                         .e_type = ET_DYN,
-                                        .e_machine = EM_X86_64,
+                                        .e_machine = static_cast<Elf64_Half>(machine.elf_type),
                                         .e_version = EV_CURRENT,
                                         .e_phoff = sizeof(Elf64_Ehdr),
                                         .e_ehsize = sizeof(Elf64_Ehdr),
                                         .e_phentsize = sizeof(Elf64_Phdr),
                                         .e_phnum = kSegments}};
   // Without the last, the loader would make the stack executable.
-  const std::vector<Elf64_Phdr> segments{{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, 4096},
+  const std::vector<Elf64_Phdr> segments{{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, machine.largest_page},
                                          {PT_DYNAMIC, PF_R | PF_W, kTagsAt, kTagsAt, kTagsAt, kTagsSize, kTagsSize, 8},
                                          {PT_GNU_STACK, PF_R | PF_W}};
   const std::vector<Elf64_Dyn> tags{

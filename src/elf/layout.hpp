@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/machine.hpp"
 #include "os/files.hpp"
 
 // The place of things in a 64-bit ELF file.
@@ -14,6 +15,8 @@ bool takes_filter(const fs::path& library);
 // it finds as `name` in `runpath`.
 void turn_into_filter(const fs::path& library, const std::string& name, const std::string& runpath);
 // The bytes of a library with no content, in whose place the loader puts the one at `path`, under that very name.
-std::string pointer_to(const std::string& path);
+std::string pointer_to(const std::string& path, const Machine& machine);
+// The largest size of a page with which the loader can map all its segments.
+size_t largest_page_of(std::string_view bytes);
 
 }  // namespace bld::elf

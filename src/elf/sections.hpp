@@ -46,7 +46,6 @@ struct Part {
   std::string damage;  // why the sections are not all there
 
   bool is_elf() const { return header.e_ident[EI_MAG0] != 0; }
-  bool is_x86_64() const { return header.e_machine == EM_X86_64; }
   // A program or shared library, not an object.
   bool is_linked() const { return is_elf() && header.e_type != ET_REL; }
 };

@@ -6,11 +6,11 @@
 
 #include "audit/levels.hpp"
 #include "base/layout.hpp"
+#include "builder/check.hpp"
 #include "builder/lineage.hpp"
 #include "builder/mixing.hpp"
-#include "builder/result_check.hpp"
-#include "builder/verdict.hpp"
-#include "isa/level_table.hpp"
+#include "builder/phases.hpp"
+#include "isa/level.hpp"
 #include "os/files.hpp"
 
 namespace bld::engine {
@@ -67,7 +67,7 @@ bool agrees(const Assembly& assembly, Arrival& arrival, const Artifact& baseline
   const auto compare = [&] {
     judge_beside_baseline(assembly.store, arrival, baseline, baseline_tree);
     if (artifact.is_withheld()) return;
-    const bool has_filters = has_hwcaps_loader(arrival.manifest.input("host glibc"));
+    const bool has_filters = loader_chooses(arrival.artifact.level, arrival.manifest.input("host glibc"));
     for (const Finding& finding :
          audit::compare_with_baseline(baseline_tree, arrival.tree, artifact.level, artifact.mixing, has_filters))
       add_unique(artifact.audit.findings, finding);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "builder/arrival.hpp"
 #include "builder/job.hpp"
 #include "builder/machine.hpp"
+#include "builder/variant.hpp"
 #include "env/toolfiles.hpp"
 #include "model/event.hpp"
 #include "store/install.hpp"

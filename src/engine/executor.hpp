@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "builder/arrival.hpp"
 #include "builder/job.hpp"
 #include "builder/machine.hpp"
+#include "builder/variant.hpp"
 
 namespace bld::engine {
 

@@ -4,17 +4,16 @@
 
 #include <atomic>
 
-#include "builder/compile_cache.hpp"
-#include "builder/describe.hpp"
-#include "builder/history.hpp"
+#include "builder/lineage.hpp"
+#include "builder/machine.hpp"
 #include "builder/phases.hpp"
 #include "engine/assemble.hpp"
 #include "plan/driver_macros.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 #include "store/frozen.hpp"
-#include "store/rescue.hpp"
-#include "store/upstream.hpp"
+#include "store/store.hpp"
+#include "store/verify.hpp"
 
 namespace bld::engine {
 namespace {
@@ -134,7 +133,7 @@ class Round {
     }
     store::require_unfrozen(run_.store, replaced);
     if (!builds) return;
-    plan::require_native(plan_.arch);
+    plan::require_buildable(plan_);
     executor_ = run_.request.executor(run_.settings, machine_);
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "builder/snapshot.hpp"
+#include "builder/sources.hpp"
 #include "engine/run.hpp"
 #include "reuse/resolver.hpp"
 #include "store/lease.hpp"

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "builder/earlier_mixing.hpp"
+#include "builder/mixing.hpp"
 #include "engine/round.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 
 namespace bld::engine {

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "builder/job_build.hpp"
 #include "builder/mixing.hpp"
 #include "builder/phases.hpp"
+#include "builder/variant.hpp"
 #include "builder/workspace.hpp"
 #include "engine/round.hpp"
 #include "os/interrupt.hpp"
 #include "os/lock.hpp"
-#include "store/first_lines.hpp"
+#include "store/install.hpp"
 #include "store/verify.hpp"
 
 namespace bld::engine {

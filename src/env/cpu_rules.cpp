@@ -1,4 +1,4 @@
-#include "env/cpu_rules.hpp"
+#include "env/package_steps.hpp"
 
 namespace bld::env {
 namespace {
@@ -35,6 +35,14 @@ Steps parse_cpu_rule(std::string_view rule) {
   return steps;
 }
 
+// Asks for the machine's model, and applies the rules of all the package's templates.
+Steps cpu_steps(const Manifest& package) {
+  Steps steps;
+  for (const auto& [name, text] : package.toolfiles) append(steps, parse_cpu_rules(text, name));
+  if (!steps.empty()) steps.insert(steps.begin(), {Step::Kind::kAsk, "", Value::literal(std::string(kPrintCpuModel))});
+  return steps;
+}
+
 }  // namespace
 
 Steps parse_cpu_rules(std::string_view toolfile, const std::string& origin) {
@@ -55,13 +63,6 @@ Steps parse_cpu_rules(std::string_view toolfile, const std::string& origin) {
     }
     start = toolfile.find("<!--", end);
   }
-  return steps;
-}
-
-Steps cpu_steps(const Manifest& package) {
-  Steps steps;
-  for (const auto& [name, text] : package.toolfiles) append(steps, parse_cpu_rules(text, name));
-  if (!steps.empty()) steps.insert(steps.begin(), {Step::Kind::kAsk, "", Value::literal(std::string(kPrintCpuModel))});
   return steps;
 }
 

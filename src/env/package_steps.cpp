@@ -1,10 +1,5 @@
 #include "env/package_steps.hpp"
-
-#include <fmt/format.h>
-
-#include "env/cpu_rules.hpp"
-#include "env/development_paths.hpp"
-#include "env/run_paths.hpp"
+#include "isa/level.hpp"
 
 namespace bld::env {
 namespace {
@@ -78,10 +73,21 @@ Steps initenv_steps(const Manifest& package, const EnvStep& line, const Audience
                                           {"SETV", audience.use == Use::kBuild ? Kind::kExport : Kind::kSet},
                                           {"UNSET", Kind::kUnset}};
   if (!kinds.contains(line.verb) || !is_variable_name(line.variable)) {
-    throw Error::usage(fmt::format("{} has an invalid line '## INITENV {} {}'", package.name, line.verb, line.variable))
+    throw Error::usage("{} has an invalid line '## INITENV {} {}'", package.name, line.verb, line.variable)
         .hint("write +PATH, SET, SETV or UNSET, and then the name of a variable");
   }
   return {{kinds.at(line.verb), line.variable, value}};
+}
+
+// Prints GLIBC_TUNABLES with $mask in place of an earlier pin's. glibc heeds only the last list of masks, so
+// the user's own are merged into it.
+std::string merge_tunables() {
+  return "set -f; IFS=:; old=; rest=; for item in $GLIBC_TUNABLES; do case $item in glibc.cpu.hwcaps=*) "
+         "old=${item#*=};; "
+         "?*) rest=$rest:$item;; esac; done; IFS=,; new=; for item in $old; do case $item in " +
+         join({kFolderMasks.begin(), kFolderMasks.end()}, "|") +
+         ") ;; ?*) new=$new,$item;; esac; done; new=$new${mask:+,$mask}; "
+         "rest=$rest${new:+:glibc.cpu.hwcaps=${new#,}}; printf %s \"${rest#:}\"";
 }
 
 }  // namespace
@@ -137,6 +143,21 @@ Steps system_steps(const Manifest& package, const Audience& audience) {
   Steps steps;
   for (const Dependency& dependency : package.dependencies) {
     if (dependency.directory.empty() && package.auto_dependencies) append(steps, system_steps(dependency, audience));
+  }
+  return steps;
+}
+
+Steps pin_steps(const std::string& level, Audience::Use use) {
+  // A baseline's library folder holds the hwcaps links, so putting it first is not enough.
+  const std::string mask = mask_of_folders_above(parse_level(level));
+  Steps steps{{Step::Kind::kExport, "BLD_LEVEL", Value::literal(level)}};
+  if (use != Audience::Use::kBuild) {
+    append(steps, {{Step::Kind::kAsk, "", Value::literal("mask=" + mask + "; " + merge_tunables())},
+                   {Step::Kind::kExport, "GLIBC_TUNABLES", Value::variable(std::string(kAnswer))},
+                   {Step::Kind::kUnset, "GLIBC_TUNABLES", {}, ""}});
+  } else if (!mask.empty()) {
+    // A build inherits no tunables, which spares each section the shell that would merge them.
+    steps.push_back({Step::Kind::kExport, "GLIBC_TUNABLES", Value::literal("glibc.cpu.hwcaps=" + mask)});
   }
   return steps;
 }

@@ -29,4 +29,24 @@ std::string profile_path(Shell shell);
 // Of lib and lib64, those that hold shared libraries.
 Strings main_library_dirs(const Artifact& artifact);
 
+// The search paths by which a package's programs and libraries are found, at the right level.
+
+Step prepend(const char* variable, const fs::path& folder, Step::Kind kind = Step::Kind::kPrepend);
+
+Steps own_run_paths(const Manifest& package, const Audience& audience);
+// Chooses a variant where the loader cannot.
+Steps choice_steps(const Manifest& package, const fs::path& prefix);
+
+// The search paths by which compilers, build systems, Python and man find a package.
+Steps development_paths(const Manifest& package, const Audience& audience);
+Steps system_development_paths(const fs::path& prefix, const Audience& audience);
+
+// The folders of its tree that go into PYTHONPATH: those that its spec names, or else its site-packages.
+Strings python_folders(const Manifest& package, const Artifact& artifact);
+
+// The comments of a toolfile template that set a variable on some CPU models only:
+//   <!-- bld-cpu VENDOR:FAMILY:MODEL[,...] NAME=VALUE -->
+// Each step applies if the answer is one of those models. Throws a usage error for a malformed comment.
+Steps parse_cpu_rules(std::string_view toolfile, const std::string& origin);
+
 }  // namespace bld::env

@@ -34,4 +34,9 @@ std::string script(Shell shell, const Selection& selection);
 // What that script sets on any machine, for a place where no script runs. `base` is what is set before.
 Macros plain_variables(const Selection& selection, Macros base);
 
+// The derived files of a prefix (init.sh, init.csh, toolfiles, module files), by path relative to it. Pure.
+// A path that the baseline's artifact has is left out: the package's own file wins.
+// With the manifests of all its `dependencies`, the scripts are larger and quicker.
+Macros profile_files(const Manifest& package, const fs::path& root, const std::vector<Manifest>& dependencies = {});
+
 }  // namespace bld::env

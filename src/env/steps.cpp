@@ -1,9 +1,30 @@
 #include "env/steps.hpp"
 
+#include <deque>
+#include <set>
+
 namespace bld::env {
 namespace {
 
 constexpr std::string_view kNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+
+// The prepends to one variable that have been held back.
+struct Batch {
+  Step::Kind kind;
+  std::deque<Value> folders;  // the latest first
+  std::set<std::string> reads;
+
+  Step merged(const std::string& name) const {
+    Step step{kind, name};
+    std::set<std::string> seen;
+    for (const Value& folder : folders) {
+      if (!seen.insert(folder.text()).second) continue;
+      if (!step.value.pieces.empty()) step.value.pieces.push_back({":"});
+      append(step.value.pieces, folder.pieces);
+    }
+    return step;
+  }
+};
 
 }  // namespace
 
@@ -39,14 +60,37 @@ Value Value::parse(std::string_view text, const Macros& known) {
   return value;
 }
 
-bool Value::is_literal() const {
-  return std::ranges::none_of(pieces, [](const Piece& piece) { return piece.is_variable; });
-}
-
 std::string Value::text() const {
   std::string all;
   for (const Piece& piece : pieces) all += piece.is_variable ? "${" + piece.text + "}" : piece.text;
   return all;
+}
+
+Steps merge_prepends(const Steps& steps) {
+  Steps result;
+  std::map<std::string, Batch> batches;
+  for (const Step& step : steps) {
+    const bool can_wait = step.prepends() && !step.if_answer;
+    const bool is_foreign = step.kind == Step::Kind::kSource || step.kind == Step::Kind::kCommand;
+    const Strings reads =
+        mapped(without(step.value.pieces, std::not_fn(&Value::Piece::is_variable)), &Value::Piece::text);
+    std::erase_if(batches, [&](const auto& entry) {
+      const auto& [name, batch] = entry;
+      const bool is_due = is_foreign || contains(reads, name) || batch.reads.contains(step.name) ||
+                          (name == step.name && !(can_wait && batch.kind == step.kind));
+      if (is_due) result.push_back(batch.merged(name));
+      return is_due;
+    });
+    if (!can_wait) {
+      result.push_back(step);
+      continue;
+    }
+    Batch& batch = batches.try_emplace(step.name, Batch{step.kind}).first->second;
+    batch.folders.push_front(step.value);
+    batch.reads.insert(reads.begin(), reads.end());
+  }
+  for (const auto& [name, batch] : batches) result.push_back(batch.merged(name));
+  return result;
 }
 
 }  // namespace bld::env

@@ -17,7 +17,7 @@ struct Value {
   // $NAME and ${NAME} are references, except that those in `known` become their text.
   static Value parse(std::string_view text, const Macros& known);
 
-  bool is_literal() const;
+  bool is_literal() const { return std::ranges::none_of(pieces, &Piece::is_variable); }
   // With each reference as ${NAME}.
   std::string text() const;
 };

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "env/cpu_rules.hpp"
 #include "env/package_steps.hpp"
-#include "gpu/arch.hpp"
+#include "gpu/kind.hpp"
 #include "isa/level.hpp"
 #include "os/files.hpp"
 
@@ -16,8 +15,7 @@ using Templates = std::map<std::string, std::string>;
 const char* const kLevelTemplate = "vectorized.tmpl";
 
 // Replaces each @NAME@ with what `value_of` gives for the name and its offset.
-template <class ValueOf>
-std::string fill_placeholders(std::string_view text, ValueOf&& value_of) {
+std::string fill_placeholders(std::string_view text, auto&& value_of) {
   std::string result;
   for (size_t at = 0; at < text.size();) {
     const size_t end = text[at] == '@' ? text.find('@', at + 1) : std::string_view::npos;
@@ -45,7 +43,7 @@ std::string read_template(const fs::path& file) {
                       "TOOL_REALVERSION",   "TOOL_FILENAME"};
   fill_placeholders(text, [&](const std::string& name, size_t at) {
     if (!name.starts_with("TOOL_") || contains(known, name)) return "";
-    throw at_placeholder(Error::usage(fmt::format("unknown placeholder @{}@", name)), file, text, at)
+    throw at_placeholder(Error::usage("unknown placeholder @{}@", name), file, text, at)
         .hint("the TOOL_ placeholders are " + join(known, ", "));
   });
   return text;
@@ -79,7 +77,10 @@ Macros placeholder_values(const Manifest& package, const fs::path& root, const A
   Macros values{{"OS_RUNTIME_LDPATH_NAME", "LD_LIBRARY_PATH"},
                 {"OS_LIB64DIR", "lib64"},
                 {"COMPILER_CXXFLAGS", march_flags_in(artifact.flags, artifact.level)}};
-  if (!package.cuda_archs.empty()) values["CUDA_FLAGS"] = gpu::gencode_flags(package.cuda_archs);
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    const Strings archs = kind->own(package.gpu_archs);
+    if (!archs.empty()) values[variable_stem(kind->key) + "_FLAGS"] = kind->arch_flags(archs);
+  }
   for (const Dependency& dependency : package.dependencies) {
     const std::string stem = variable_stem(dependency.name);
     values[stem + "_ROOT"] =

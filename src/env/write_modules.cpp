@@ -33,12 +33,11 @@ std::string tcl_word(const Value& value) {
 }
 
 std::string lua_word(const Value& value) {
-  Strings parts;
-  for (const auto& piece : value.pieces) {
-    parts.push_back(piece.is_variable ? fmt::format(R"((os.getenv("{}") or ""))", piece.text)
-                                      : "\"" + escape_in_quotes(piece.text, "\\\"") + "\"");
-  }
-  return join(parts, " .. ");
+  const auto part = [](const Value::Piece& piece) {
+    return piece.is_variable ? fmt::format(R"((os.getenv("{}") or ""))", piece.text)
+                             : "\"" + escape_in_quotes(piece.text, "\\\"") + "\"";
+  };
+  return join(mapped(value.pieces, part), " .. ");
 }
 
 struct ModuleLanguage {

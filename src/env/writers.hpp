@@ -28,7 +28,4 @@ using StepForms = std::map<Step::Kind, std::string_view>;
 std::string statement(const StepForms& forms, const Step& step, const std::string& quoted_name,
                       const std::string& word);
 
-// Ends a spec's own command with a semicolon, where the shells allow one.
-std::string ended_command(const std::string& command);
-
 }  // namespace bld::env

@@ -1,6 +1,6 @@
 #include "exec/local.hpp"
 
-#include "builder/job_build.hpp"
+#include "builder/variant.hpp"
 #include "builder/workspace.hpp"
 #include "engine/assemble.hpp"
 

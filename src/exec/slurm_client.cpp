@@ -141,7 +141,7 @@ std::string constraint_for(const std::string& level, bool baseline, const std::s
   for (const auto& feature : features) {
     // Not the short "v4", which on many clusters is a generation of Xeon.
     const Level* offered = find_level(replace_all(to_lower(feature), "_", "-"));
-    if (offered == nullptr || !find_level(level)->runs_on(offered->features)) continue;
+    if (offered == nullptr || !find_level(level)->runs_on(*offered)) continue;
     fit.push_back(feature);
     named |= offered->name == level;
   }

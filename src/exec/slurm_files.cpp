@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <random>
+#include "isa/level.hpp"
 #include "os/lock.hpp"
 #include "store/artifact.hpp"
 #include "store/verify.hpp"
@@ -84,8 +85,11 @@ bool Shelf::is_sound() const {
   try {
     if (!is_filled() || !store::is_installed_for(manifest(), root_)) return false;
     const store::StagedArtifact staged = artifact();
-    return store::compare_files(staged.artifact.files, store::scan_tree(staged.tree(), root_)).empty() &&
-           store::compare_files(staged.artifact.root_files, store::scan_tree(staged.root_files(), root_)).empty();
+    const auto holds = [&](const auto& files, const fs::path& tree) {
+      return store::compare_files(files, store::scan_tree(tree, root_, parse_level(staged.artifact.level).machine))
+          .empty();
+    };
+    return holds(staged.artifact.files, staged.tree()) && holds(staged.artifact.root_files, staged.root_files());
   } catch (const Error&) {
     return false;
   } catch (const fs::filesystem_error&) {

@@ -2,12 +2,11 @@
 
 #include <unistd.h>
 
-#include "builder/job_build.hpp"
 #include "builder/phases.hpp"
+#include "builder/variant.hpp"
 #include "builder/workspace.hpp"
 #include "os/interrupt.hpp"
 #include "store/lease.hpp"
-#include "store/swap.hpp"
 
 namespace bld::exec::slurm {
 namespace {

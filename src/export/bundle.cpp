@@ -5,9 +5,9 @@
 #include "base/secrets.hpp"
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
+#include "model/plan.hpp"
 #include "relocate/relocate.hpp"
 #include "report/console.hpp"
-#include "store/upstream.hpp"
 
 namespace bld::exports {
 namespace {
@@ -30,8 +30,9 @@ void check_bundle_request(const std::vector<Manifest>& packages, const BundleReq
   }
 }
 
-std::string install_script(const BundleRequest& request, const std::string& installer, const std::string& index) {
-  std::string text = os::read_file(request.libexec / "install.sh");
+std::string install_script(const BundleRequest& request, const Machine& machine, const std::string& installer,
+                           const std::string& index) {
+  std::string text = replace_all(os::read_file(request.libexec / "install.sh"), "@MACHINE@", machine.name);
   text = replace_all(replace_all(text, "@INSTALLER_SHA256@", sha256(installer)), "@INDEX_SHA256@", sha256(index));
   return replace_all(text, "@URL@", shell_quote(request.url));
 }
@@ -77,8 +78,9 @@ void write_empty_bundle(const fs::path& out, const std::string& reason) {
 Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& packages, const BundleRequest& request) {
   check_bundle_request(packages, request);
   const fs::path folder = request.out / "bundle";
-  const std::string launcher = os::read_file(request.libexec / "bld-launcher");
-  const std::string installer = os::read_file(request.libexec / "bld-installer");
+  const Machine& machine = packages.empty() ? kThisMachine : packages.back().machine();
+  const std::string launcher = os::read_file(helper_for(machine, request.libexec / "bld-launcher"));
+  const std::string installer = os::read_file(helper_for(machine, request.libexec / "bld-installer"));
   store::BundleIndex index{request.targets, request.example, sha256(launcher), {}, request.release};
   index.over = request.over;
   std::vector<Manifest> carried;
@@ -121,7 +123,7 @@ Bundle write_bundle(const store::Store& store, const std::vector<Manifest>& pack
   os::write_file(folder / store::kBundleLauncher, launcher);
   os::write_file(folder / "installer", installer);
   os::write_file(folder / store::kBundleIndex, index_text);
-  os::write_file(bundle.script, install_script(request, installer, index_text), 0755);
+  os::write_file(bundle.script, install_script(request, machine, installer, index_text), 0755);
   remove_other_archives(folder, index);
   return bundle;
 }

@@ -68,7 +68,7 @@ find_bundle() {
 main() {
   set -eu
   read_arguments "$@"
-  [ "$(uname -sm)" = "Linux x86_64" ] || fail 1 "this bundle is for Linux on x86_64"
+  [ "$(uname -sm)" = "Linux @MACHINE@" ] || fail 1 "this bundle is for Linux on @MACHINE@"
   find_bundle
 
   # A copy, since a bundle may have lost its file modes on the way.

@@ -7,11 +7,11 @@
 #include "env/script.hpp"
 #include "export/scratch.hpp"
 #include "export/tree.hpp"
+#include "fetch/archive_streams.hpp"
 #include "fetch/image.hpp"
 #include "fetch/oci_layout.hpp"
-#include "fetch/packer.hpp"
 #include "fetch/verify.hpp"
-#include "model/host.hpp"
+#include "model/plan.hpp"
 #include "os/access.hpp"
 
 namespace bld::exports {
@@ -84,15 +84,14 @@ class ImageWriter {
       before[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
     Macros variables = env::plain_variables(selection, before);
     // There the baseline's folders would win over a variant's RUNPATH. The entry point sets them by the CPU.
-    if (!has_hwcaps_loader(selection.packages.back()->input("host glibc")))
-      variables["LD_LIBRARY_PATH"] = before["LD_LIBRARY_PATH"];
+    if (!selection.packages.back()->loader_chooses()) variables["LD_LIBRARY_PATH"] = before["LD_LIBRARY_PATH"];
     settings_["Env"] = Json::array();
     for (const auto& [name, value] : variables) {
       if (!value.empty()) settings_["Env"].push_back(fmt::format("{}={}", name, value));
     }
     settings_["Entrypoint"] = Json::array({request_.at / "entrypoint"});
     settings_["Cmd"] = Json::array({"/bin/bash"});
-    const Json config{{"architecture", "amd64"},
+    const Json config{{"architecture", selection.packages.back()->machine().in_images},
                       {"os", "linux"},
                       {"config", settings_},
                       {"rootfs", {{"type", "layers"}, {"diff_ids", contents_}}}};

@@ -8,15 +8,14 @@
 #include "base/layout.hpp"
 #include "cache/publish.hpp"
 #include "export/scratch.hpp"
-#include "fetch/packer.hpp"
+#include "fetch/archive_streams.hpp"
 #include "release/release.hpp"
 #include "relocate/relocate.hpp"
 #include "report/console.hpp"
+#include "store/artifact.hpp"
 #include "store/current.hpp"
 #include "store/install.hpp"
 #include "store/lease.hpp"
-#include "store/links_and_times.hpp"
-#include "store/upstream.hpp"
 #include "store/verify.hpp"
 
 namespace bld::exports {

@@ -1,8 +1,18 @@
 #pragma once
 
+#include "model/recipe.hpp"
 #include "os/files.hpp"
 
 namespace bld::fetch {
+
+// SHA-256 by public_url().
+using Pins = std::map<std::string, std::string>;
+
+// The form of bld.lock: {"format": 1, "sources": {URL: SHA-256}}. A missing file has no pins.
+Pins read_pins(const fs::path& file);
+
+// Merges into settings.lock_file.
+void write_lock_file(const Settings& settings, const std::vector<UsedSource>& sources);
 
 // The folder of downloads:
 //   files/<SHA-256>/<name>   verified, and put there by one rename

@@ -4,13 +4,11 @@
 
 #include <unistd.h>
 
-#include "fetch/apt.hpp"
 #include "fetch/download_cache.hpp"
 #include "fetch/guard.hpp"
-#include "fetch/lock_file.hpp"
+#include "fetch/request.hpp"
 #include "fetch/url.hpp"
 #include "fetch/verify.hpp"
-#include "fetch/versions.hpp"
 #include "os/lock.hpp"
 
 namespace bld::fetch {
@@ -78,9 +76,6 @@ Strings places_for(const std::vector<Mirror>& mirrors, const std::string& url, c
 }
 
 struct Fetcher::Shared {
-  Shared(const Settings& given, std::function<void(const std::string&)> tell, Impatience limits)
-      : settings(given), say(tell ? std::move(tell) : [](const std::string&) {}), impatience(limits) {}
-
   const Settings& settings;
   std::function<void(const std::string&)> say;
   Impatience impatience;
@@ -116,7 +111,6 @@ class Fetcher::Job {
       shared_.say(fmt::format("waiting for {}, which downloads {}", holder, public_url(source_.url)));
     });
     if (auto cached = from_cache()) return *cached;
-
     list_candidates();
     const bool choice = candidates_.size() > 1;
     for (auto& candidate : candidates_) {
@@ -225,7 +219,7 @@ class Fetcher::Job {
             "to a loopback, private or link-local one";
       candidate.timed_out = dynamic_cast<const TimedOut*>(&error) != nullptr;
       if (error.kind() == Error::Kind::kUsage) {
-        throw Error::usage(fmt::format("bad source {}: {}", shown, candidate.problem)).at(source_.place);
+        throw Error::usage("bad source {}: {}", shown, candidate.problem).at(source_.place);
       }
     }
     const std::string_view weight = has_text(candidate.problem, kWrongDigest) ? "warning: " : "";
@@ -301,7 +295,7 @@ class Fetcher::Job {
 };
 
 Fetcher::Fetcher(const Settings& settings, std::function<void(const std::string&)> say, Impatience impatience)
-    : shared_(std::make_unique<Shared>(settings, std::move(say), impatience)) {}
+    : shared_(new Shared{settings, say ? std::move(say) : [](const std::string&) {}, impatience}) {}
 
 Fetcher::~Fetcher() = default;
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "model/source.hpp"
+#include "model/recipe.hpp"
 
 namespace bld::fetch {
 

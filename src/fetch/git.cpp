@@ -39,7 +39,7 @@ GitSource parse_git_source(const Url& url) {
     source.branch = obj->substr(0, slash);
     if (slash != std::string::npos) source.ref = obj->substr(slash + 1);
     if (!is_ref_name(source.branch) || !is_ref_name(source.ref)) {
-      throw Error::usage(fmt::format("obj={} is not BRANCH/TAG, BRANCH/COMMIT or BRANCH/HEAD", *obj));
+      throw Error::usage("obj={} is not BRANCH/TAG, BRANCH/COMMIT or BRANCH/HEAD", *obj);
     }
   }
   const Strings path = words(url.address, "/");
@@ -48,7 +48,7 @@ GitSource parse_git_source(const Url& url) {
   const std::string tip = source.branch.empty() ? "master" : source.branch;
   source.top_folder = url.option("export").value_or(name + (source.ref == "HEAD" ? tip : source.ref));
   if (source.top_folder.starts_with('/') || contains(split(source.top_folder, '/'), "..")) {
-    throw Error::usage(fmt::format("export={} leads outside the archive", source.top_folder));
+    throw Error::usage("export={} leads outside the archive", source.top_folder);
   }
   return source;
 }
@@ -96,17 +96,17 @@ class Checkout {
       if (pointers.empty()) continue;
       // It goes to the loopback address without asking a proxy.
       if (!transfer_.guard.empty())
-        throw Error::failure(
-            fmt::format("Git LFS holds {}, and the bot takes such files only from the base's sources", pointers[0]));
+        throw Error::failure("Git LFS holds {}, and the bot takes such files only from the base's sources",
+                             pointers[0]);
       const os::Result pull = git_.run({"-C", repository, "-c", "filter.lfs.process=git-lfs filter-process", "-c",
                                         "filter.lfs.clean=git-lfs clean -- %f", "-c", "lfs.fetchinclude=", "-c",
                                         "lfs.fetchexclude=", "lfs", "pull"});
       const Strings left = lfs_pointers(repository);
       if (left.empty()) continue;
-      throw Error::failure(fmt::format("Git LFS holds {}{}, and {}", left[0], left.size() > 1 ? " and other files" : "",
-                                       os::find_program("git-lfs")
-                                           ? "'git lfs pull' did not bring it: " + std::string(trim(pull.err))
-                                           : "git-lfs is not installed"));
+      throw Error::failure("Git LFS holds {}{}, and {}", left[0], left.size() > 1 ? " and other files" : "",
+                           os::find_program("git-lfs")
+                               ? "'git lfs pull' did not bring it: " + std::string(trim(pull.err))
+                               : "git-lfs is not installed");
     }
   }
 
@@ -117,8 +117,7 @@ class Checkout {
     for (const auto& name :
          words(git_.must({"-C", repository, "ls-files", "-z", "--", ":(attr:filter=lfs)"}), {"\0", 1})) {
       const fs::path file = git_.cwd / repository / name;
-      if (fs::is_regular_file(fs::symlink_status(file)) &&
-          os::MappedFile(file).bytes().starts_with("version https://git-lfs")) {
+      if (os::is_real_file(file) && os::MappedFile(file).bytes().starts_with("version https://git-lfs")) {
         pointers.push_back((repository / name).lexically_normal());
       }
     }
@@ -138,11 +137,10 @@ class Checkout {
         words(git_.must({"ls-remote", "--", "origin", branch, names.back()}, transfer_.silence_seconds));
     const auto found = std::find_first_of(names.begin(), names.end(), offered.begin(), offered.end());
     if (found == names.end() && source.ref == "HEAD") {
-      throw Error::failure(fmt::format("the repository has no branch or tag '{}'", branch.substr(11)));
+      throw Error::failure("the repository has no branch or tag '{}'", branch.substr(11));
     }
     const std::string wanted = found != names.end() ? *found : source.ref;
-    const bool whole_id =
-        source.ref.size() == 40 && source.ref.find_first_not_of("0123456789abcdef") == std::string::npos;
+    const bool whole_id = source.ref.size() == 40 && is_hex(source.ref);
     const bool is_named = found != names.end();
     const bool shallow = (is_named || whole_id) && git_.run({"fetch", "-q", "--depth=1", "--", "origin", wanted}).ok();
     if (is_named && !shallow) git_.must({"fetch", "-q", "--", "origin", wanted});
@@ -152,7 +150,7 @@ class Checkout {
         {"fetch", "-q", "--tags", "--", "origin", contains(offered, branch) ? branch : "refs/heads/*:refs/all/*"});
     std::string commit = commit_of(source.ref);
     if (commit.empty()) {
-      throw Error::failure(fmt::format("there is no tag '{}', nor such a commit on '{}'", source.ref, source.branch));
+      throw Error::failure("there is no tag '{}', nor such a commit on '{}'", source.ref, source.branch);
     }
     return commit;
   }
@@ -169,7 +167,7 @@ void keep_only(const fs::path& folder, const std::string& pattern) {
     std::error_code not_empty;
     if (::fnmatch(pattern.c_str(), ("./" + name).c_str(), 0) != 0) fs::remove(folder / name, not_empty);
   }
-  if (fs::is_empty(folder)) throw Error::failure(fmt::format("filter={} matches no file", pattern));
+  if (fs::is_empty(folder)) throw Error::failure("filter={} matches no file", pattern);
 }
 
 }  // namespace
@@ -184,15 +182,13 @@ Git::Git(const fs::path& folder, const Strings& settings) : cwd(folder) {
 }
 
 os::Result Git::run(const Strings& arguments, double timeout) const {
-  Strings all = argv;
-  append(all, arguments);
-  return os::run({.argv = all, .env = env, .cwd = cwd, .timeout_seconds = timeout > 0 ? timeout : usual_timeout});
+  return os::run({concat(argv, arguments), env, cwd, {}, {}, timeout > 0 ? timeout : usual_timeout});
 }
 
 std::string Git::must(const Strings& arguments, double timeout) const {
   const os::Result result = run(arguments, timeout);
   if (result.timed_out) throw TimedOut(fmt::format("no answer for {} s", timeout > 0 ? timeout : usual_timeout));
-  if (!result.ok()) throw Error::failure(fmt::format("git {} failed: {}", arguments[0], trim(result.err)));
+  if (!result.ok()) throw Error::failure("git {} failed: {}", arguments[0], trim(result.err));
   return result.out;
 }
 

@@ -7,7 +7,6 @@
 
 #include <curl/curl.h>
 #include "base/error.hpp"
-#include "fetch/s3.hpp"
 #include "fetch/url.hpp"
 #include "os/interrupt.hpp"
 #include "os/stopwatch.hpp"

@@ -1,15 +1,13 @@
 #include "fetch/image.hpp"
-
 #include <fmt/format.h>
-
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "fetch/archive.hpp"
 #include "fetch/download_cache.hpp"
 #include "fetch/image_parts.hpp"
-#include "fetch/lock_file.hpp"
 #include "fetch/oci_layout.hpp"
 #include "fetch/url.hpp"
+#include "isa/level.hpp"
 #include "os/lock.hpp"
 
 namespace bld::fetch {
@@ -30,8 +28,8 @@ void require_online(const Settings& settings) {
 }
 
 // Fills `made` with files/ and oci/.
-void apply_layers(const OciLayout& layout, const std::string& tag, const fs::path& made) {
-  const Json descriptor = layout.choose(tag);
+void apply_layers(const OciLayout& layout, const std::string& tag, const Machine& machine, const fs::path& made) {
+  const Json descriptor = layout.choose(tag, machine);
   const Json manifest = layout.read(descriptor);
   const OciLayout kept(made / "oci");
   for (const Json& layer : manifest.at("layers")) {
@@ -44,14 +42,14 @@ void apply_layers(const OciLayout& layout, const std::string& tag, const fs::pat
 }
 
 // It holds a system, with or without a top folder; or an image that `docker save` or skopeo has packed.
-void unpack_archive(const fs::path& archive, const fs::path& scratch, const fs::path& made) {
+void unpack_archive(const fs::path& archive, const Machine& machine, const fs::path& scratch, const fs::path& made) {
   fs::path top = scratch / "archive";
   unpack_layer(archive, top);
   const std::vector<fs::directory_entry> entries(fs::directory_iterator(top), {});
   if (entries.size() == 1 && fs::is_directory(entries[0].symlink_status()) && !fs::exists(top / "usr"))
     top = entries[0];
   settle_system(top);
-  if (OciLayout::is_one(top)) return apply_layers(OciLayout(top), "", made);
+  if (OciLayout::is_one(top)) return apply_layers(OciLayout(top), "", machine, made);
   if (fs::exists(top / "usr") || !fs::exists(top / "manifest.json")) return fs::rename(top, made / "files");
   const Json saved = parse_json(os::read_file(top / "manifest.json"), archive);
   for (const std::string layer : saved.at(0).at("Layers"))
@@ -65,8 +63,9 @@ class ImageOpener {
 
   Image open() {
     const std::string state = state_of_source();
-    const fs::path record = folder_ / "known" / sha256(state);
-    const auto find = [&] { return find_image(settings_, os::read_if_exists(record).value_or("")); };
+    // One source may hold an image for each machine. The records of release 0.1.0 name none.
+    const fs::path record = folder_ / "known" / sha256(machine_ == kX86 ? state : state + std::string(machine_.name));
+    const auto find = [&] { return find_image(settings_, os::read_or_empty(record)); };
     if (auto known = find()) return *known;
     const os::FileLock lock(settings_.cache_dir / "downloads/locks/images");
     if (auto known = find()) return *known;
@@ -116,7 +115,7 @@ class ImageOpener {
     if (!fs::exists(path_))
       throw Error::failure("there is no file or folder " + path_.string())
           .hint("an image of a registry is written as docker://NAME:TAG");
-    if (is_layout()) return OciLayout(path_).choose(tag()).at("digest");
+    if (is_layout()) return OciLayout(path_).choose(tag(), machine_).at("digest");
     if (os::is_within(fs::weakly_canonical(folder_), fs::canonical(path_)))
       throw Error::failure("it holds bld's own cache folder").hint("for the host, name no image");
     return stamp_of_system(fs::canonical(path_));
@@ -125,21 +124,23 @@ class ImageOpener {
   void fill(const std::string& state, const fs::path& scratch, const fs::path& made) const {
     if (path_.empty()) {
       require_online(settings_);
-      pull_image(source_, state, scratch / "pulled");
-      apply_layers(OciLayout(scratch / "pulled"), "", made);
+      pull_image(source_, state, machine_, scratch / "pulled");
+      apply_layers(OciLayout(scratch / "pulled"), "", machine_, made);
     } else if (is_layout()) {
-      apply_layers(OciLayout(path_), tag(), made);
+      apply_layers(OciLayout(path_), tag(), machine_, made);
     } else if (fs::is_directory(path_)) {
       if (!fs::exists(path_ / "usr")) require_usable_system(path_);
       copy_system(path_, made / "files");
     } else {
-      unpack_archive(path_, scratch, made);
+      unpack_archive(path_, machine_, scratch, made);
     }
   }
 
   const Settings& settings_;
   const std::function<void(const std::string&)>& say_;
   const std::string& source_ = settings_.image_source;
+  const Machine* named_ = machine_named_in(settings_.arch);
+  const Machine& machine_ = named_ != nullptr && *named_ != kOtherMachine ? *named_ : kThisMachine;
   fs::path path_ = image_path(source_);
   fs::path folder_ = settings_.cache_dir / "images";
   DownloadCache downloads_{settings_.cache_dir / "downloads"};
@@ -161,9 +162,9 @@ std::optional<Image> find_image(const BuildSettings& settings, const std::string
 
 Image open_image(const Settings& settings, const std::function<void(const std::string&)>& say) {
   // One that lies here is the user's input, and a registry may fail for the moment.
-  const auto make = is_in_registry(settings.image_source) ? Error::failure : Error::usage;
   const auto refusal = [&](const std::string& why) {
-    return make(fmt::format("cannot use the image {}: {}", settings.image_source, why));
+    const std::string text = fmt::format("cannot use the image {}: {}", settings.image_source, why);
+    return is_in_registry(settings.image_source) ? Error::failure(text) : Error::usage(text);
   };
   try {
     return ImageOpener(settings, say).open();

@@ -3,8 +3,10 @@
 #include <functional>
 #include <optional>
 
+#include "base/machine.hpp"
+#include "model/recipe.hpp"
 #include "model/settings.hpp"
-#include "model/source.hpp"
+#include "os/files.hpp"
 
 namespace bld::fetch {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/machine.hpp"
 #include "os/files.hpp"
 
 namespace bld::fetch {
@@ -20,7 +21,8 @@ void require_usable_system(const fs::path& folder);
 // The one that the reference spells out, or nothing.
 std::string digest_in(const std::string& reference);
 std::string ask_registry_for_digest(const std::string& reference);
-// Makes an OCI layout.
-void pull_image(const std::string& reference, const std::string& digest, const fs::path& layout);
+// Makes an OCI layout. `machine` chooses where the digest is that of a list of images.
+void pull_image(const std::string& reference, const std::string& digest, const Machine& machine,
+                const fs::path& layout);
 
 }  // namespace bld::fetch

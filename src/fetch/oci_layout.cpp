@@ -1,7 +1,5 @@
 #include "fetch/oci_layout.hpp"
 
-#include <fmt/format.h>
-
 #include <set>
 
 #include "base/error.hpp"
@@ -14,9 +12,10 @@ std::string tag_of(const Json& descriptor) {
   return descriptor.value("annotations", Json::object()).value(OciLayout::kTagAnnotation, "");
 }
 
-bool fits_here(const Json& descriptor) {
+bool fits(const Json& descriptor, const Machine& machine) {
   const Json platform = descriptor.value("platform", Json::object());
-  return platform.value("architecture", "amd64") == "amd64" && platform.value("os", "linux") == "linux";
+  return (!platform.contains("architecture") || platform["architecture"] == machine.in_images) &&
+         platform.value("os", "linux") == "linux";
 }
 
 }  // namespace
@@ -24,14 +23,14 @@ bool fits_here(const Json& descriptor) {
 fs::path OciLayout::blob(const Json& descriptor) const {
   const std::string digest = descriptor.at("digest");
   const std::string hex = digest.substr(digest.find(':') + 1);
-  if (!is_sha256(hex)) throw Error::failure(fmt::format("'{}' is no SHA-256", digest));
+  if (!is_sha256(hex)) throw Error::failure("'{}' is no SHA-256", digest);
   fs::path file = folder_ / "blobs/sha256" / hex;
   if (!fs::is_regular_file(file)) throw Error::failure("it lacks the blob " + digest);
-  if (os::sha256_file(file) != hex) throw Error::failure(fmt::format("the blob {} is damaged", digest));
+  if (os::sha256_file(file) != hex) throw Error::failure("the blob {} is damaged", digest);
   return file;
 }
 
-Json OciLayout::choose(const std::string& tag) const {
+Json OciLayout::choose(const std::string& tag, const Machine& wanted_machine) const {
   if (!is_one(folder_) || !fs::exists(folder_ / "index.json"))
     throw Error::failure("it is no OCI layout, with oci-layout and index.json");
   const Json index = parse_json(os::read_file(folder_ / "index.json"), folder_ / "index.json");
@@ -39,19 +38,21 @@ Json OciLayout::choose(const std::string& tag) const {
   for (const Json& descriptor : index.at("manifests")) tags.insert(tag_of(descriptor));
   const std::string wanted = !tag.empty() ? tag : tags.size() == 1 ? *tags.begin() : "latest";
   if (!tags.contains(wanted)) {
-    throw Error::failure(fmt::format("it has no tag '{}'", wanted))
+    throw Error::failure("it has no tag '{}'", wanted)
         .hint("write oci:PATH:TAG; the tags are " + some_of({tags.begin(), tags.end()}));
   }
-  std::vector<Json> open;
-  std::copy_if(index.at("manifests").begin(), index.at("manifests").end(), std::back_inserter(open),
-               [&](const Json& next) { return tag_of(next) == wanted; });
-  for (size_t next = 0; next < open.size(); ++next) {
-    if (!fits_here(open[next])) continue;
-    const Json document = read(open[next]);
-    if (document.contains("layers") && fits_here({{"platform", read(document.at("config"))}})) return open[next];
-    for (const Json& inner : document.value("manifests", Json::array())) open.push_back(inner);
+  for (const Machine* machine : {&wanted_machine, kMachines[0], kMachines[1]}) {
+    std::vector<Json> open;
+    std::ranges::copy_if(index.at("manifests"), std::back_inserter(open),
+                         [&](const Json& next) { return tag_of(next) == wanted; });
+    for (size_t next = 0; next < open.size(); ++next) {
+      if (!fits(open[next], *machine)) continue;
+      const Json document = read(open[next]);
+      if (document.contains("layers") && fits({{"platform", read(document.at("config"))}}, *machine)) return open[next];
+      for (const Json& inner : document.value("manifests", Json::array())) open.push_back(inner);
+    }
   }
-  throw Error::failure("it is not for x86-64 Linux");
+  throw Error::failure("it is for a machine that bld does not know");
 }
 
 Json OciLayout::add_file(const fs::path& file, const std::string& media_type) const {

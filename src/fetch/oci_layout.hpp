@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/machine.hpp"
 #include "model/json.hpp"
 #include "os/files.hpp"
 
@@ -15,8 +16,8 @@ class OciLayout {
   explicit OciLayout(fs::path folder) : folder_(std::move(folder)) {}
   static bool is_one(const fs::path& folder) { return fs::exists(folder / "oci-layout"); }
 
-  // The descriptor of the manifest for x86-64 Linux. The tag may be empty if there is only one.
-  Json choose(const std::string& tag) const;
+  // The descriptor of the manifest for that machine, or else for another. The tag may be empty if there is only one.
+  Json choose(const std::string& tag, const Machine& wanted_machine = kThisMachine) const;
   // The file, checked against the descriptor's digest.
   fs::path blob(const Json& descriptor) const;
   Json read(const Json& descriptor) const { return parse_json(os::read_file(blob(descriptor)), blob(descriptor)); }

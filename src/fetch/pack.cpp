@@ -1,9 +1,8 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "fetch/archive.hpp"
-#include "fetch/packer.hpp"
+#include "fetch/archive_streams.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::fetch {
@@ -73,7 +72,7 @@ void Packer::finish() { check(archive_write_close(writer_.get())); }
 void Packer::check(int status) const {
   if (status == ARCHIVE_OK || status == ARCHIVE_WARN) return;
   const char* reason = archive_error_string(writer_.get());
-  throw Error::failure(fmt::format("cannot write {}: {}", name_.string(), reason != nullptr ? reason : "libarchive"));
+  throw Error::failure("cannot write {}: {}", name_.string(), reason != nullptr ? reason : "libarchive");
 }
 
 void pack(const fs::path& folder, const std::string& top_folder, const fs::path& archive) {

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "fetch/archive.hpp"
 #include "fetch/guard.hpp"
@@ -73,8 +72,8 @@ Strings wheel_options(const Url& url) {
     const std::string name = given[i].substr(0, given[i].find('='));
     if (contains(needless, name)) continue;
     if (!contains(choosing, name) && name != "--no-binary") {
-      throw Error::usage(fmt::format("pip_options may not hold '{}'; known are {}, --no-binary, {}", name,
-                                     join(choosing, ", "), join(needless, ", ")));
+      throw Error::usage("pip_options may not hold '{}'; known are {}, --no-binary, {}", name, join(choosing, ", "),
+                         join(needless, ", "));
     }
     std::string option = given[i];
     if (option == name && i + 1 < given.size()) option += "=" + given[++i];
@@ -87,14 +86,13 @@ Strings wheel_options(const Url& url) {
 void download_wheel(const std::string& requirement, const Strings& options, const fs::path& folder,
                     const std::string& guard) {
   Strings argv = words("python3 -m pip download -q --no-deps --no-cache-dir --no-input --disable-pip-version-check");
-  append(argv, options);
-  append(argv, {"--only-binary=:all:", "--dest=.", "--", requirement});
+  argv = concat(argv, options, {"--only-binary=:all:", "--dest=.", "--", requirement});
   os::Environment env = os::current_environment();
   if (!guard.empty()) use_proxy(env, env["PIP_PROXY"] = guard);
   const os::Result result = os::run({.argv = argv, .env = env, .cwd = folder});
   if (!result.ok()) {
-    throw Error::failure(fmt::format("the index has no file of {} for every machine, and pip found no wheel: {}",
-                                     requirement, trim(result.err)));
+    throw Error::failure("the index has no file of {} for every machine, and pip found no wheel: {}", requirement,
+                         trim(result.err));
   }
 }
 

@@ -1,7 +1,6 @@
-#include "fetch/image_parts.hpp"
-
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "fetch/image_parts.hpp"
 #include "os/process.hpp"
 
 namespace bld::fetch {
@@ -19,14 +18,13 @@ std::string skopeo(const Strings& arguments) {
   if (!os::find_program("skopeo"))
     throw Error::failure("a registry needs skopeo, and it is not in PATH")
         .hint("install the package skopeo, with apt or dnf");
-  Strings argv{"skopeo", "--override-os=linux", "--override-arch=amd64"};
+  Strings argv{"skopeo", "--override-os=linux"};
   // It does not start without a policy on signatures. The digest is what bld relies on.
   std::error_code unreadable;
   if (!fs::exists("/etc/containers/policy.json") &&
       !fs::exists(os::get_env("HOME") + "/.config/containers/policy.json", unreadable))
     argv.emplace_back("--insecure-policy");
-  append(argv, arguments);
-  const os::Result result = os::run({argv});
+  const os::Result result = os::run({concat(argv, arguments)});
   if (result.ok()) return result.out;
   throw Error::failure("skopeo failed: " + std::string(trim(result.err)))
       .hint("check the name and the tag; a private registry needs 'skopeo login'");
@@ -48,12 +46,14 @@ std::string ask_registry_for_digest(const std::string& reference) {
   return sha256(skopeo(arguments));
 }
 
-void pull_image(const std::string& reference, const std::string& digest, const fs::path& layout) {
+void pull_image(const std::string& reference, const std::string& digest, const Machine& machine,
+                const fs::path& layout) {
   std::string name = reference.substr(0, reference.find('@'));
   name.erase(std::min(name.size(), name.find(':', name.rfind('/'))));
   Strings arguments{"copy", "--quiet", "--remove-signatures", name + "@sha256:" + digest,
                     "oci:" + layout.string() + ":latest"};
   if (is_on_loopback(reference)) arguments.insert(arguments.begin() + 1, "--src-tls-verify=false");
+  arguments.insert(arguments.begin(), "--override-arch=" + std::string(machine.in_images));
   skopeo(arguments);
 }
 

@@ -1,4 +1,4 @@
-#include "fetch/s3.hpp"
+#include "fetch/http.hpp"
 
 #include <curl/curl.h>
 #include <fmt/format.h>
@@ -46,7 +46,7 @@ void require_s3_signatures() {
   constexpr unsigned kFirstThatSignsPayloads = 0x075700;
   const curl_version_info_data* library = curl_version_info(CURLVERSION_NOW);
   if (library->version_num >= kFirstThatSignsPayloads) return;
-  throw Error::usage(fmt::format("libcurl {} cannot sign requests for S3, which takes 7.87", library->version))
+  throw Error::usage("libcurl {} cannot sign requests for S3, which takes 7.87", library->version)
       .hint("use the portable archive of bld; or unset AWS_ACCESS_KEY_ID, to read a public bucket");
 }
 

@@ -12,12 +12,10 @@
 
 #include "base/error.hpp"
 #include "fetch/archive.hpp"
-#include "fetch/archive_reader.hpp"
+#include "fetch/archive_streams.hpp"
 
 namespace bld::fetch {
 namespace {
-
-using Times = std::array<timespec, 2>;
 
 class Unpacker {
  public:
@@ -36,11 +34,11 @@ class Unpacker {
       extract(entry);
     }
     // Last, because filling a folder changes its time.
-    for (const auto& [path, times] : folder_times_) ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+    for (const auto& [path, time] : folder_times_) os::set_time(path, time);
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view why) const { throw Error::failure(fmt::format("'{}' {}", name_, why)); }
+  [[noreturn]] void refuse(std::string_view why) const { throw Error::failure("'{}' {}", name_, why); }
 
   void check(bool done) const {
     if (!done) throw Error::system(fmt::format("cannot make '{}'", name_));
@@ -103,7 +101,7 @@ class Unpacker {
   // Takes out what the earlier layers have put there.
   void white_out(const fs::path& path) {
     if (!made_.contains(path)) return make_room(path);
-    if (fs::is_directory(fs::symlink_status(path))) white_out_entries(path);
+    if (os::is_real_folder(path)) white_out_entries(path);
   }
 
   void white_out_entries(const fs::path& folder) {
@@ -134,7 +132,7 @@ class Unpacker {
                         : type == AE_IFDIR || (archive_entry_perm(entry) & S_IXUSR) != 0
                             ? 0755
                             : (archive_entry_perm(entry) & 0755U) | 0444U;
-    const Times times{{{0, UTIME_OMIT}, {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}}};
+    const timespec time{archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
     if (path == top_) {
       if (type != AE_IFDIR) refuse("is a file without a name");
     } else if (const char* other = archive_entry_hardlink(entry)) {
@@ -143,12 +141,12 @@ class Unpacker {
       make_room(path);
       link_member(original, path);
     } else if (type == AE_IFDIR) {
-      if (!fs::is_directory(fs::symlink_status(path))) {
+      if (!os::is_real_folder(path)) {
         make_room(path);
         check(::mkdir(path.c_str(), 0700) == 0);
       }
       check(::chmod(path.c_str(), mode) == 0);
-      folder_times_[path] = times;
+      folder_times_[path] = time;
     } else {
       make_room(path);
       if (type == AE_IFREG) {
@@ -160,7 +158,7 @@ class Unpacker {
       } else {
         refuse("is a device or another special file");
       }
-      ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+      os::set_time(path, time);
     }
   }
 
@@ -199,7 +197,7 @@ class Unpacker {
   std::string name_;         // of the current member
   Strings last_parts_;
   fs::path last_folder_;  // enter(last_parts_), or empty
-  std::map<std::string, Times> folder_times_;
+  std::map<std::string, timespec> folder_times_;
 };
 
 void unpack_as(const fs::path& archive, const fs::path& folder, const UnpackLimits& limits, bool layer) {
@@ -207,7 +205,7 @@ void unpack_as(const fs::path& archive, const fs::path& folder, const UnpackLimi
   try {
     Unpacker(archive, fs::canonical(folder), limits, layer).run();
   } catch (const Error& error) {
-    throw Error::failure(fmt::format("cannot unpack {}: {}", archive.string(), error.what()));
+    throw Error::failure("cannot unpack {}: {}", archive.string(), error.what());
   }
 }
 
@@ -222,7 +220,7 @@ fs::path top_folder_of(const fs::path& unpacked) {
   std::erase_if(entries, [](const fs::path& entry) {
     return entry.filename().native().starts_with('.') || entry.filename() == "__MACOSX";
   });
-  return entries.size() == 1 && fs::is_directory(fs::symlink_status(entries[0])) ? entries[0] : unpacked;
+  return entries.size() == 1 && os::is_real_folder(entries[0]) ? entries[0] : unpacked;
 }
 
 void unpack_layer(const fs::path& archive, const fs::path& folder) { unpack_as(archive, folder, {}, true); }

@@ -17,8 +17,7 @@ bool is_marker(const std::string& option) {
 std::string without_options(std::string_view url, bool (*is_dropped)(const std::string&)) {
   const size_t mark = url.find('?');
   if (mark == kNowhere) return std::string(url);
-  Strings options = split(url.substr(mark + 1), '&');
-  std::erase_if(options, is_dropped);
+  const Strings options = without(split(url.substr(mark + 1), '&'), is_dropped);
   return std::string(url.substr(0, mark)) + (options.empty() ? "" : "?" + join(options, "&"));
 }
 

@@ -1,11 +1,9 @@
 #include "fetch/verify.hpp"
-
 #include <fmt/format.h>
-
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "fetch/archive_reader.hpp"
-#include "fetch/limits.hpp"
+#include "fetch/archive.hpp"
+#include "fetch/archive_streams.hpp"
 
 namespace bld::fetch {
 namespace {
@@ -67,10 +65,7 @@ bool has_digest(const fs::path& file, const std::string& digest) {
 }
 
 void verify_download(const fs::path& file, const std::string& digest) {
-  if (digest.empty()) {
-    check_form(file);
-    return;
-  }
+  if (digest.empty()) return void(check_form(file));
   const std::string received = os::sha256_file(file);
   if (received == digest) return;
   const std::string both = fmt::format("\n  expected {}\n  received {}", digest, received);

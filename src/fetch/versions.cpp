@@ -1,9 +1,7 @@
-#include "fetch/versions.hpp"
-
 #include <regex>
-
-#include "fetch/archive_reader.hpp"
+#include "fetch/archive_streams.hpp"
 #include "fetch/url.hpp"
+#include "fetch/verify.hpp"
 
 namespace bld::fetch {
 namespace {

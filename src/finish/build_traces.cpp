@@ -1,19 +1,15 @@
-#include "finish/build_traces.hpp"
-
 #include <sys/stat.h>
-
 #include <algorithm>
-
 #include "base/path_forms.hpp"
 #include "base/secrets.hpp"
+#include "finish/finish.hpp"
 #include "os/replace.hpp"
 
 namespace bld::finish {
 
 void name_real_programs(const fs::path& tree, const std::string& work, const std::map<std::string, std::string>& real) {
   const auto ends_there = [](std::string_view bytes, size_t /*start*/, size_t end) {
-    return end == bytes.size() ||
-           (std::isalnum(static_cast<unsigned char>(bytes[end])) == 0 && !has_text("+-_", bytes.substr(end, 1)));
+    return end == bytes.size() || !is_word_character(bytes[end], "+-_");
   };
   os::Replacements in_text;
   os::Replacements in_data;
@@ -40,18 +36,14 @@ void name_real_programs(const fs::path& tree, const std::string& work, const std
 
 void open_unpacked_files(const fs::path& tree, const fs::path& folder, fs::file_time_type build_start) {
   const auto is_private = [](const fs::path& file) { return (os::mode_of(file) & S_IROTH) == 0; };
-  std::optional<std::multimap<std::uintmax_t, fs::path>> unpacked;
+  const auto is_other = [&](const auto& file) {
+    return !is_private(file.second) || fs::last_write_time(file.second) >= build_start;
+  };
+  std::optional<FilesBySize> unpacked;
   for (const auto& name : os::regular_files(tree)) {
     const fs::path path = tree / name;
     if (!is_private(path)) continue;
-    if (!unpacked) {
-      unpacked.emplace();
-      for (const auto& entry :
-           fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-        if (fs::is_regular_file(entry.symlink_status()) && is_private(entry) && entry.last_write_time() < build_start)
-          unpacked->emplace(entry.file_size(), entry.path());
-      }
-    }
+    if (!unpacked) unpacked = without(files_by_size({folder}), is_other);
     const os::MappedFile file(path);
     const auto [first, end] = unpacked->equal_range(file.bytes().size());
     const auto is_same = [&](const auto& other) { return os::MappedFile(other.second).bytes() == file.bytes(); };

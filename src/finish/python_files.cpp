@@ -1,4 +1,4 @@
-#include "finish/python_files.hpp"
+#include "finish/finish.hpp"
 
 #include <sys/stat.h>
 

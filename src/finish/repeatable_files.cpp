@@ -1,11 +1,7 @@
-#include "finish/repeatable_files.hpp"
-
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-
-#include <array>
 #include <map>
+#include "finish/finish.hpp"
 
 namespace bld::finish {
 namespace {
@@ -76,7 +72,7 @@ void settle_zip(std::string& bytes) {
   }
 }
 
-using FilesBySize = std::multimap<std::uintmax_t, fs::path>;
+}  // namespace
 
 FilesBySize files_by_size(const std::vector<fs::path>& folders) {
   FilesBySize files;
@@ -88,8 +84,6 @@ FilesBySize files_by_size(const std::vector<fs::path>& folders) {
   return files;
 }
 
-}  // namespace
-
 void settle_sources(const fs::path& path, Settle what) {
   const auto status = fs::symlink_status(path);
   const bool folder = fs::is_directory(status);
@@ -100,8 +94,7 @@ void settle_sources(const fs::path& path, Settle what) {
   if (folder) {
     for (const auto& entry : fs::directory_iterator(path)) settle_sources(entry.path(), what);
   }
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {kSourceDate, 0}}};
-  if (folder || what == Settle::kAll) ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  if (folder || what == Settle::kAll) os::set_time(path, {kSourceDate, 0});
 }
 
 void settle_archives(const fs::path& tree, const std::vector<fs::path>& source_folders) {

@@ -17,11 +17,7 @@ void edit_elf(const fs::path& file, const std::vector<Strings>& edits) {
   const os::MappedFile old(file);
   os::copy_tree(file, copy);
   fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
-  for (Strings argv : edits) {
-    argv.insert(argv.begin(), "patchelf");
-    argv.push_back(copy);
-    os::run_checked({argv});
-  }
+  for (const Strings& edit : edits) os::run_checked({concat({"patchelf"}, edit, {copy})});
   // patchelf adds to the end. A program may look for its payload there, or where it was.
   const std::string_view payload = elf::payload_of(old.bytes());
   if (!os::MappedFile(copy).bytes().ends_with(payload)) os::append_file(copy, payload);
@@ -132,7 +128,7 @@ class RunpathMaker {
 }  // namespace
 
 void set_runpaths(const RunpathContext& context) {
-  const auto files = elf::dynamic_files(context.tree);
+  const auto files = elf::dynamic_files(context.tree, context.system.machine());
   const RunpathMaker maker(context, files);
   // A library with a RUNPATH would no longer search its program's RPATH.
   const bool inherits = std::ranges::any_of(files, [](const auto& file) { return file.second.old_rpath; });
@@ -149,7 +145,7 @@ void set_runpaths(const RunpathContext& context) {
 
 void bind_to_level(const fs::path& tree, const std::string& level) {
   const std::string ending = "." + level;
-  auto files = elf::dynamic_files(tree);
+  auto files = elf::dynamic_files(tree, find_level(level)->machine);
   std::set<std::string> renamed;
   const auto add_link = [&](const fs::path& link, const fs::path& target) {
     if (!os::is_present(link)) fs::create_symlink(target.filename(), link);

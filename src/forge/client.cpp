@@ -1,4 +1,4 @@
-#include "forge/client.hpp"
+#include "forge/forge.hpp"
 
 #include <fmt/format.h>
 
@@ -52,16 +52,14 @@ std::string Client::without_token(std::string_view text) const {
 
 const std::string& Client::token() {
   // The file may be empty or gone while it is being replaced.
-  const Strings found = words(access_.token_file.empty() ? "" : os::read_if_exists(access_.token_file).value_or(""));
+  const Strings found = words(access_.token_file.empty() ? "" : os::read_or_empty(access_.token_file));
   if (found.size() == 1 && found[0] != tokens_.back()) tokens_.push_back(found[0]);
   return tokens_.back();
 }
 
 void Client::pace() {
   while (!writes_.empty() && writes_.front().seconds() > kHour) writes_.pop_front();
-  std::vector<double> ages;
-  for (const os::Stopwatch& write : writes_) ages.push_back(write.seconds());
-  const double wait = seconds_before_write(ages);
+  const double wait = seconds_before_write(mapped<double>(writes_, &os::Stopwatch::seconds));
   if (wait > 1) say_(fmt::format("waiting {} for the forge's limit of writes in an hour", format_seconds(wait)));
   os::pause_for(wait);
   writes_.emplace_back();
@@ -83,7 +81,7 @@ Reply Client::send(const std::string& method, const std::string& path, const std
     }
     if (const double wait = limit_seconds(reply, limits); wait > 0) {
       if (wait > kLongestWait || requests == kMostRequests) {
-        throw Error::failure(fmt::format("{} {}: the forge's rate limit does not lift", method, path))
+        throw Error::failure("{} {}: the forge's rate limit does not lift", method, path)
             .hint("try again later, or with a longer --interval");
       }
       say_(fmt::format("waiting {} for the forge's rate limit", format_seconds(wait)));

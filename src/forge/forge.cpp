@@ -25,9 +25,7 @@ Comment read_comment(const Json& item) {
           .url = text_at(item, "/html_url")};
 }
 
-bool is_commit(const std::string& text) {
-  return text.size() >= 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
+bool is_commit(const std::string& text) { return text.size() >= 40 && is_hex(text); }
 
 Pull read_pull(const Json& item) {
   Pull pull{.number = number_at(item, "/number"),
@@ -88,10 +86,10 @@ Id number_at(const Json& value, const char* pointer) {
 
 Json Forge::accepted(const Reply& reply, const std::string& request) const {
   if (reply.ok()) return reply.body.empty() ? Json() : parse_json(without_token(reply.body), request);
-  if (reply.status == 0) throw Error::failure(fmt::format("cannot reach {}: {}", access_.api, reply.body));
+  if (reply.status == 0) throw Error::failure("cannot reach {}: {}", access_.api, reply.body);
   const std::string message = without_token(text_at(Json::parse(reply.body, nullptr, false), "/message"));
-  const Error error = Error::failure(
-      fmt::format("{}: the forge answered HTTP {}{}{}", request, reply.status, message.empty() ? "" : ": ", message));
+  const Error error =
+      Error::failure("{}: the forge answered HTTP {}{}{}", request, reply.status, message.empty() ? "" : ": ", message);
   if (reply.status == 401) throw error.hint("the token is wrong or has expired");
   if (reply.status == 403 && has_text(message, "not permitted to create or approve pull requests")) {
     throw error.hint(
@@ -152,7 +150,7 @@ std::vector<Id> Forge::open_pulls() {
 Pull Forge::pull(Id number) {
   Pull pull = read_pull(call("GET", fmt::format("/pulls/{}", number)));
   pull.number = number;
-  if (!is_commit(pull.head)) throw Error::failure(fmt::format("the forge names no commit for pull request {}", number));
+  if (!is_commit(pull.head)) throw Error::failure("the forge names no commit for pull request {}", number);
   return pull;
 }
 
@@ -185,10 +183,8 @@ Id Forge::open_pull(const std::string& branch, const std::string& base, const st
 }
 
 Strings Forge::subjects(Id number) {
-  Strings all;
-  for (const auto& item : list(fmt::format("/pulls/{}/commits", number)))
-    all.push_back(split(text_at(item.second, "/commit/message"), '\n')[0]);
-  return all;
+  return mapped(list(fmt::format("/pulls/{}/commits", number)),
+                [](const auto& item) { return split(text_at(item.second, "/commit/message"), '\n')[0]; });
 }
 
 std::string Forge::labeller(Id number, const std::string& label) {
@@ -203,9 +199,8 @@ std::string Forge::labeller(Id number, const std::string& label) {
 }
 
 std::vector<Comment> Forge::comments(Id number) {
-  std::vector<Comment> all;
-  for (const auto& item : list(fmt::format("/issues/{}/comments", number))) all.push_back(read_comment(item.second));
-  return all;
+  return mapped<Comment>(list(fmt::format("/issues/{}/comments", number)),
+                         [](const auto& item) { return read_comment(item.second); });
 }
 
 std::vector<Status> Forge::statuses(const std::string& commit) {

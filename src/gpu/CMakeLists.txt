@@ -1,1 +1,1 @@
-bld_library(gpu bld_elf PkgConfig::libzstd)
+bld_library(gpu bld_elf PkgConfig::libzstd ZLIB::ZLIB)

@@ -1,8 +1,7 @@
 #include "gpu/fatbin.hpp"
 
-#include <cstring>
-
 #include <zstd.h>
+
 #include "elf/sections.hpp"
 
 namespace bld::gpu {
@@ -16,13 +15,6 @@ constexpr std::uint64_t kFamilySpecific = 0x200000;
 // A cubin without functions has about 1.5 kB, and one with the smallest kernel about 3 kB.
 constexpr std::uint64_t kHollowCubinBytes = 2400;
 
-template <class Number>
-Number number_at(std::string_view bytes, size_t offset) {
-  Number value{};
-  std::memcpy(&value, bytes.data() + offset, sizeof value);
-  return value;
-}
-
 // Cuts a header and the body that it announces off `bytes`. Both kinds of header have the body's size at 8.
 bool take_record(std::string_view& bytes, size_t header_size, std::string_view& body) {
   const auto size = number_at<std::uint64_t>(bytes, 8);
@@ -32,8 +24,8 @@ bool take_record(std::string_view& bytes, size_t header_size, std::string_view& 
   return true;
 }
 
-std::optional<Fatbin> parse_container(std::string_view entries) {
-  Fatbin fatbin;
+std::optional<Unit> parse_container(std::string_view entries) {
+  Unit fatbin;
   size_t plain_and_empty = 0;
   size_t packed_and_small = 0;
   size_t cubins = 0;
@@ -48,10 +40,10 @@ std::optional<Fatbin> parse_container(std::string_view entries) {
     const auto flags = number_at<std::uint64_t>(header, 40);
     std::string arch = std::to_string(number_at<std::uint32_t>(header, 28));
     if ((flags & (kArchSpecific | kFamilySpecific)) != 0) arch += (flags & kArchSpecific) != 0 ? 'a' : 'f';
-    if (kind == 1) fatbin.codes.push_back({DeviceCode::Kind::kPtx, arch});
-    if (kind == 8) fatbin.codes.push_back({DeviceCode::Kind::kLto, arch});
+    if (kind == 1) fatbin.codes.push_back({DeviceCode::Form::kPortable, arch});
+    if (kind == 8) fatbin.codes.push_back({DeviceCode::Form::kLto, arch});
     if (kind != 2) continue;
-    fatbin.codes.push_back({DeviceCode::Kind::kMachine, arch});
+    fatbin.codes.push_back({DeviceCode::Form::kMachine, arch});
     ++cubins;
     const auto unpacked = number_at<std::uint64_t>(header, 56);
     std::string cubin(unpacked != 0 && unpacked < kHollowCubinBytes ? unpacked : 0, '\0');
@@ -72,8 +64,8 @@ std::optional<Fatbin> parse_container(std::string_view entries) {
 
 }  // namespace
 
-Fatbins parse_fatbins(std::string_view bytes) {
-  Fatbins found;
+Units parse_fatbins(std::string_view bytes) {
+  Units found;
   // The linker pads between containers with zeros.
   for (size_t start = 0; (start = bytes.find_first_not_of('\0')) != std::string_view::npos;) {
     bytes.remove_prefix(start);
@@ -88,14 +80,14 @@ Fatbins parse_fatbins(std::string_view bytes) {
   return found;
 }
 
-Fatbins read_fatbins(const fs::path& path) {
-  Fatbins found;
+Units read_fatbins(const fs::path& path) {
+  Units found;
   if (path.extension() == ".fatbin") return parse_fatbins(os::MappedFile(path).bytes());
   elf::visit_parts(path, [&](const elf::Part& part) {
     for (const auto& section : part.sections) {
       const bool relocatable = section.name == "__nv_relfatbin";
       if (!relocatable && section.name != ".nv_fatbin") continue;
-      Fatbins more = parse_fatbins(section.bytes);
+      Units more = parse_fatbins(section.bytes);
       found.damaged |= more.damaged;
       for (auto& fatbin : more.all) {
         fatbin.member = part.member;

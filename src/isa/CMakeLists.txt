@@ -1,1 +1,1 @@
-bld_library(isa bld_elf ${ZYDIS_LIBRARY})
+bld_library(isa bld_elf bld_sandbox ${ZYDIS_LIBRARY})

@@ -12,15 +12,16 @@ namespace {
 
 constexpr std::string_view kThinArchive = "!<thin>\n";
 
-bool is_for_this_machine(const elf::Part& part) {
+bool is_for(const Machine& machine, const elf::Part& part) {
   if (part.bytes.starts_with(ELFMAG) && !part.is_elf()) throw Error::failure("its ELF header is damaged or cut off");
-  return part.is_x86_64() && part.header.e_ident[EI_CLASS] == ELFCLASS64 && part.header.e_type != ET_CORE;
+  return part.header.e_machine == machine.elf_type && part.header.e_ident[EI_CLASS] == ELFCLASS64 &&
+         part.header.e_type != ET_CORE;
 }
 
-void load_objects(const std::vector<elf::Part>& parts, Code& code) {
+void load_objects(const std::vector<elf::Part>& parts, const Machine& machine, Code& code) {
   std::vector<CodeObject> objects;
   for (const elf::Part& part : parts) {
-    if (is_for_this_machine(part) && !part.is_linked()) {
+    if (is_for(machine, part) && !part.is_linked()) {
       objects.push_back({part.member, read_code_sections(part)});
     } else if (part.bytes.starts_with(elf::kLlvmBitcode)) {
       code.unread.push_back(part.member);
@@ -70,7 +71,7 @@ Address Code::pointer_at(Address at) const {
   return found != pointers.end() && found->at == at ? found->to : 0;
 }
 
-std::optional<Code> load_code(const fs::path& path) {
+std::optional<Code> load_code(const fs::path& path, const Machine& machine) {
   Code code;
   code.file = std::make_unique<os::MappedFile>(path);
   const std::string_view image = code.file->bytes();
@@ -88,8 +89,8 @@ std::optional<Code> load_code(const fs::path& path) {
 
   const elf::File file(path);
   const std::vector<elf::Part> parts = file.parts(image);
-  if (!code.archive && !is_for_this_machine(parts[0])) return std::nullopt;
-  code.archive || !parts[0].is_linked() ? load_objects(parts, code) : load_linked_file(file, parts[0], code);
+  if (!code.archive && !is_for(machine, parts[0])) return std::nullopt;
+  code.archive || !parts[0].is_linked() ? load_objects(parts, machine, code) : load_linked_file(file, parts[0], code);
   put_in_order(code);
   return code;
 }

@@ -10,7 +10,7 @@ namespace bld::isa {
 
 using Address = std::uint64_t;
 
-// An x86-64 file as it would lie in memory. The objects of an archive are laid out one after another and linked to
+// A file as it would lie in memory. The objects of an archive are laid out one after another and linked to
 // each other, so that a reader need not tell them from a library.
 struct Code {
   struct Region {
@@ -62,7 +62,7 @@ struct Code {
   bool has_sections = true;
   bool has_symbol_table = false;  // beyond what the loader needs
   Strings unread;                 // objects that hold a compiler's bytecode, or lie outside a thin archive
-  Strings foreign;                // members that are no x86-64 objects
+  Strings foreign;                // members that are no objects for the machine
 
   const Region* region_at(Address address) const;
   // The function or data that starts there or spans it.
@@ -76,6 +76,6 @@ struct Code {
 };
 
 // Nothing for a file that is neither ELF nor an archive, or is for another machine. Throws for a damaged one.
-std::optional<Code> load_code(const fs::path& path);
+std::optional<Code> load_code(const fs::path& path, const Machine& machine);
 
 }  // namespace bld::isa

@@ -61,7 +61,7 @@ class LinkedFileLoader {
       auto to = static_cast<Address>(entry.r_addend);
       if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT) {
         to += address_of(symbols.entry<Elf64_Sym>(ELF64_R_SYM(entry.r_info)), ELF64_R_SYM(entry.r_info));
-      } else if (type == R_X86_64_IRELATIVE) {
+      } else if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
         code_.resolvers.push_back(to);
       } else if (type != R_X86_64_RELATIVE) {
         continue;

@@ -13,6 +13,7 @@ struct Cpu {
 };
 
 Cpu this_cpu();
+// Another machine's levels all run under qemu, if that is installed.
 bool can_run(std::string_view level);
 
 // What --level names. "best" is the highest of `offered` that this CPU runs, and an empty text stays empty.

@@ -2,7 +2,11 @@
 
 // Header-only and free of allocation, for the launcher. glibc tells its own view only from 2.33 on.
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#else
 #include <cpuid.h>
+#endif
 
 #include <cstdlib>
 #include <utility>
@@ -10,6 +14,12 @@
 #include "isa/level_table.hpp"
 
 namespace bld::isa {
+
+#ifdef __aarch64__
+
+inline Features cpu_features() { return (::getauxval(AT_HWCAP) & 0xffff'ffffU) | ::getauxval(AT_HWCAP2) << 32U; }
+
+#else
 
 // Those that GLIBC_TUNABLES hides from the loader, as in "glibc.cpu.hwcaps=-AVX2,-FMA". The last such list counts.
 inline Features masked_features(std::string_view tunables) {
@@ -36,7 +46,7 @@ inline Features cpu_features() {
   using namespace feature;
   Features found = 0;
   unsigned a = 0, b = 0, c = 0, d = 0;
-  const auto take = [&](unsigned word, std::initializer_list<std::pair<unsigned, Features>> bits) {
+  const auto take = [&](unsigned word, std::initializer_list<std::pair<unsigned, Features> > bits) {
     for (const auto& [bit, value] : bits) found |= (word >> bit & 1U) != 0 ? value : 0;
   };
   if (__get_cpuid(1, &a, &b, &c, &d) != 0) {
@@ -79,6 +89,13 @@ inline Features cpu_features() {
   if ((enabled & kZmmState) != kZmmState) found &= ~(kV4 & ~kV3);
   const char* tunables = std::getenv("GLIBC_TUNABLES");
   return found & ~masked_features(tunables != nullptr ? tunables : "");
+}
+
+#endif
+
+inline bool runs_natively(const Level& level) {
+  static const Features cpu = cpu_features();
+  return level.machine == kThisMachine && level.runs_on(cpu);
 }
 
 }  // namespace bld::isa

@@ -1,7 +1,5 @@
 #include "isa/extensions.hpp"
 
-#include <fmt/format.h>
-
 #include <map>
 
 namespace bld::isa {
@@ -191,7 +189,7 @@ Features disabled_by_flag(std::string_view name) {
 }
 
 std::optional<Features> enabled_by_march(std::string_view cpu) {
-  if (const Level* level = find_level(cpu)) return allowed_at(*level);
+  if (const Level* level = find_level(cpu); level != nullptr && level->machine == kX86) return allowed_at(*level);
   for (const auto& [names, recipe] : kCpus) {
     if (contains(words(names), cpu)) return features_of(recipe);
   }
@@ -213,30 +211,12 @@ Features emitted_unasked() {
   return features;
 }
 
-std::string extension_names(Features features) {
-  constexpr size_t kMostNames = 6;
+Strings names_of_extensions(Features features) {
   Strings names;
   for_each_extension([&](Features bit, const Extension& extension) {
     if ((features & bit) != 0) names.emplace_back(extension.name);
   });
-  if (names.size() <= kMostNames) return join(names, ", ");
-  const size_t more = names.size() - kMostNames + 1;
-  names.resize(kMostNames - 1);
-  return fmt::format("{} and {} more", join(names, ", "), more);
-}
-
-const Level* level_needed(Features features) {
-  for (const bool generic : {true, false}) {
-    for (const Level& level : kLevels) {
-      if (level.name.starts_with("x86-64") == generic && (features & ~allowed_at(level)) == 0) return &level;
-    }
-  }
-  return nullptr;
-}
-
-size_t level_rank(Features features) {
-  const Level* level = level_needed(features);
-  return level != nullptr ? static_cast<size_t>(level - kLevels.data()) : kLevels.size();
+  return names;
 }
 
 }  // namespace bld::isa

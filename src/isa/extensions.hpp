@@ -27,12 +27,6 @@ Features features_of(std::string_view recipe);
 
 // Those that a compiler uses for plain source code. The others appear only where the source names them.
 Features emitted_unasked();
-
-// "AVX, AVX2"; with many, the first few and a count.
-std::string extension_names(Features features);
-// The lowest level that has them all, a generic one if possible; null if none has.
-const Level* level_needed(Features features);
-// Orders by that level, with none as the highest.
-size_t level_rank(Features features);
+Strings names_of_extensions(Features features);
 
 }  // namespace bld::isa

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/machine.hpp"
+
 namespace bld {
 
 // Extensions over plain x86-64 that some level allows, spelt as in glibc's <sys/platform/x86.h>.
@@ -16,6 +18,7 @@ namespace bld {
   X(AVX512F) X(AVX512BW) X(AVX512CD) X(AVX512DQ) X(AVX512VL)
 // clang-format on
 
+// What a bit means depends on the machine.
 using Features = std::uint64_t;
 
 namespace feature {
@@ -32,16 +35,38 @@ constexpr Features kV4 = kV3 | kAVX512F | kAVX512BW | kAVX512CD | kAVX512DQ | kA
 constexpr Features kHaswell = kV3 | kPCLMULQDQ | kRDRAND;
 }  // namespace feature
 
+// Extensions over Armv8.0. The bits are the kernel's: AT_HWCAP, and above it AT_HWCAP2.
+namespace arm {
+constexpr Features bit(unsigned number) { return Features{1} << number; }
+constexpr Features kAes = bit(3), kSha2 = bit(6), kCrc = bit(7), kLse = bit(8), kFp16 = bit(9), kRdm = bit(12);
+constexpr Features kJscvt = bit(13), kFcma = bit(14), kRcpc = bit(15), kDcpop = bit(16), kSha3 = bit(17);
+constexpr Features kDotProduct = bit(20), kSve = bit(22), kFp16Fml = bit(23), kRcpc2 = bit(26), kFlagM = bit(27);
+constexpr Features kSb = bit(29), kPauth = bit(30), kSve2 = bit(33), kSveBitPerm = bit(36), kFlagM2 = bit(39);
+constexpr Features kFrint = bit(40), kI8mm = bit(45), kBf16 = bit(46), kMte = bit(50), kSme = bit(55), kRare = bit(63);
+
+// A level leaves out what a maker of that core may leave out or turn off: cryptography, random numbers, SSBS and
+// pointer authentication. Grace, Graviton4 and Axion each lack others of those.
+constexpr Features kV82 = kCrc | kLse | kRdm | kFp16;
+constexpr Features kN1 = kV82 | kRcpc | kDotProduct;
+constexpr Features kA64fx = kV82 | kFcma | kSve;
+constexpr Features kV1 = kN1 | kA64fx | kJscvt | kFp16Fml | kRcpc2 | kFlagM | kI8mm | kBf16;
+constexpr Features kV2 = kV1 | kSve2 | kSveBitPerm | kFlagM2 | kFrint;
+}  // namespace arm
+
 struct Level {
-  std::string_view name;  // as in -march=
+  std::string_view name;
   Features features;
   bool hwcaps;  // glibc's loader searches glibc-hwcaps/<name>
+  const Machine& machine = kX86;
+  std::string_view march = name;
 
-  constexpr bool runs_on(Features machine) const { return (features & ~machine) == 0; }
+  // `cpu` are features of the level's own machine.
+  constexpr bool runs_on(Features cpu) const { return (features & ~cpu) == 0; }
+  constexpr bool runs_on(const Level& other) const { return &machine == &other.machine && runs_on(other.features); }
 };
 
-// From the lowest to the highest.
-inline constexpr std::array<Level, 8> kLevels{{
+// A level comes after all those whose features it has. Two of them may each have what the other lacks.
+inline constexpr std::array<Level, 14> kLevels{{
     {"x86-64", 0, false},
     {"x86-64-v2", feature::kV2, true},
     {"nehalem", feature::kV2, false},
@@ -53,6 +78,12 @@ inline constexpr std::array<Level, 8> kLevels{{
      feature::kV4 | feature::kHaswell | feature::kADX | feature::kRDSEED | feature::kAES | feature::kCLFLUSHOPT |
          feature::kCLWB,
      false},
+    {"armv8-a", 0, false, kArm},
+    {"neoverse-n1", arm::kN1, false, kArm, "armv8.2-a+fp16+rcpc+dotprod"},
+    {"a64fx", arm::kA64fx, false, kArm, "armv8.2-a+fp16+sve"},
+    {"neoverse-v1", arm::kV1, false, kArm, "armv8.4-a+fp16+sve+bf16+i8mm"},
+    {"neoverse-v2", arm::kV2, false, kArm, "armv8.5-a+fp16+bf16+i8mm+sve2+sve2-bitperm"},
+    {"generic", 0, false, kOtherMachine, ""},
 }};
 
 // Pointers into kLevels order as the levels do.
@@ -61,6 +92,13 @@ constexpr const Level* find_level(std::string_view name) {
     if (level.name == name) return &level;
   }
   return nullptr;
+}
+
+// Every CPU of the machine runs it, and every compiler knows its name.
+constexpr const Level& lowest_level(const Machine& machine) {
+  const Level* level = kLevels.data();
+  while (&level->machine != &machine) ++level;
+  return *level;
 }
 
 }  // namespace bld

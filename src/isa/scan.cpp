@@ -2,6 +2,7 @@
 
 #include "isa/exposure.hpp"
 #include "isa/extensions.hpp"
+#include "isa/instruction_set.hpp"
 
 namespace bld::isa {
 namespace {
@@ -130,7 +131,8 @@ class Scanner {
 
   void count(Excess& excess, const Function& function, const Body::Step& step) const {
     const Features needs = step.instruction.needs & ~allowed_;
-    if (excess.count++ == 0 || ((needs & ~excess.needs) != 0 && level_rank(needs) > level_rank(excess.example_needs))) {
+    if (excess.count++ == 0 || ((needs & ~excess.needs) != 0 &&
+                                level_rank(kLevels[0], needs) > level_rank(kLevels[0], excess.example_needs))) {
       excess.example = map_.decoder().text(map_.bytes(function).substr(step.address - function.start), step.address);
       excess.example_needs = needs;
     }
@@ -192,7 +194,7 @@ class Scanner {
 
 }  // namespace
 
-Scan scan_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports) {
+Scan scan_x86_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports) {
   CodeMap map(code, decoder);
   std::map<Address, Needs> candidates;
   std::vector<Excess> counting;

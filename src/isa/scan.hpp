@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "isa/decoder.hpp"
+#include "isa/code.hpp"
 
 namespace bld::isa {
 
@@ -13,6 +13,7 @@ struct Excess {
     kUnguarded,
     kWrongCheck,  // a check of the CPU sends one there that lacks them
     kRareCpu,     // they would fail only on a CPU that few have
+    kNeverAsks,   // the file has no means to learn what the CPU has
     kUndecided,   // a way leads there, but the CPU may decide whether it is taken
     kMaybeData,
     kUnused,
@@ -21,6 +22,7 @@ struct Excess {
     kIfunc,
     kVectorAbi,
     kData,
+    kOutlineAtomic,  // the compiler's own helper, which asks the kernel first
   };
 
   Verdict verdict = Verdict::kUnguarded;
@@ -66,7 +68,7 @@ struct Scan {
 // Whether a file learns about the CPU in other ways than by cpuid.
 enum class OtherMeans { kNone, kPossible, kUsed };
 
-// A use of one of `imports` counts as a function of the file that needs as much.
-Scan scan_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports);
+class Decoder;
+Scan scan_x86_code(const Code& code, Features allowed, Decoder& decoder, OtherMeans means, const HighSymbols& imports);
 
 }  // namespace bld::isa

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "plan/script_downloads.hpp"
-#include "plan/shell_pool.hpp"
+#include "plan/draft.hpp"
+#include "plan/reading.hpp"
 #include "plan/spec_reader.hpp"
 #include "rpmspec/commands.hpp"
 #include "rpmspec/defaults.hpp"
@@ -55,7 +55,7 @@ std::string_view macro_in_url(std::string_view url) {
 
 bool names_a_commit(const std::string& url) {
   return url.starts_with("git") && std::ranges::any_of(words(url, "/&=?"), [](const std::string& part) {
-           return part.size() == 40 && part.find_first_not_of("0123456789abcdef") == std::string::npos;
+           return part.size() == 40 && is_hex(part);
          });
 }
 
@@ -138,7 +138,8 @@ class Linter {
   std::string nearest_macro(std::string_view written, const std::string& otherwise) const {
     Strings known = rpmspec::default_macros().names();
     append(known, words("pkgname pkgversion pkginstroot pkgrel realversion cmsroot instroot cmsplatf makeprocesses "
-                        "selected_microarch cuda_arch _builddir _sourcedir"));
+                        "selected_microarch _builddir _sourcedir"));
+    for (const gpu::Kind* kind : gpu::kinds()) known.push_back(kind->archs_macro);
     for (const rpmspec::Line* line : text_.lines) {
       const auto [keyword, rest] = rpmspec::first_word(line->text);
       if (keyword == "%define" || keyword == "%global") known.emplace_back(rpmspec::leading_name(rest));

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "model/source.hpp"
+#include "model/recipe.hpp"
 #include "plan/planner.hpp"
 
 namespace bld::lint {

@@ -11,13 +11,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DebugSizes, policy, before, debu
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, severity, check, file, message, details)
 
 int AuditReport::count(Finding::Severity severity) const {
-  return static_cast<int>(
-      std::ranges::count_if(findings, [&](const Finding& finding) { return finding.severity == severity; }));
+  return static_cast<int>(std::ranges::count(findings, severity, &Finding::severity));
 }
 
 void AuditReport::settle_grade() {
-  const bool is_open =
-      std::ranges::any_of(findings, [](const Finding& finding) { return finding.details.contains("grade"); });
+  const bool is_open = std::ranges::any_of(findings, [](const auto& next) { return next.details.contains("grade"); });
   grade = is_open || !passed() ? grade::kAssumed : grade::kProved;
 }
 

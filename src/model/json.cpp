@@ -1,6 +1,5 @@
 #include "model/json.hpp"
 
-#include <fmt/format.h>
 #include <openssl/asn1.h>
 
 #include <nlohmann/json.hpp>
@@ -53,7 +52,7 @@ std::string unescape_bytes(std::string_view text) {
 
 void map_strings(Json& value, std::string (*convert)(std::string_view), int depth = 0) {
   constexpr int kMostNesting = 200;
-  if (depth > kMostNesting) throw Error::failure(fmt::format("values are nested more than {} deep", kMostNesting));
+  if (depth > kMostNesting) throw Error::failure("values are nested more than {} deep", kMostNesting);
   const auto is_ascii = [](std::string_view text) {
     return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
   };
@@ -87,7 +86,7 @@ Json parse_json(std::string_view text, const std::string& origin) {
   } catch (const Json::exception& error) {
     // Without the library's own name for the error, which stands first in brackets.
     const std::string_view message = error.what();
-    throw Error::failure(fmt::format("not valid JSON: {}", message.substr(message.find("] ") + 2))).at({origin});
+    throw Error::failure("not valid JSON: {}", message.substr(message.find("] ") + 2)).at({origin});
   } catch (const Error& error) {
     throw error.at({origin});
   }
@@ -99,7 +98,7 @@ Json parse_stored_json(std::string_view text, const std::string& origin, int new
     throw Error::failure("the file has no format version, so bld did not write it").at({origin});
   }
   if (value["format"] > newest) {
-    throw Error::usage(fmt::format("format {} is newer than this bld reads ({})", value["format"].dump(), newest))
+    throw Error::usage("format {} is newer than this bld reads ({})", value["format"].dump(), newest)
         .at({origin})
         .hint("use a newer bld");
   }

@@ -1,16 +1,77 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
 #include "base/hash.hpp"
 #include "base/layout.hpp"
+#include "base/machine.hpp"
 #include "model/audit.hpp"
-#include "model/file_entry.hpp"
-#include "model/mixing.hpp"
+#include "model/json.hpp"
 #include "model/reads.hpp"
 #include "model/recipe.hpp"
-#include "model/source.hpp"
-#include "model/tolerance.hpp"
 
 namespace bld {
+
+// One entry of an artifact.
+struct FileEntry {
+  enum class Type { kFolder, kLink, kText, kData, kProgram, kLibrary };  // the last two are ELF
+
+  std::string path;
+  Type type = Type::kData;
+  unsigned mode = 0;
+  std::uint64_t size = 0;
+  std::string sha256;
+  std::string target;       // of a link
+  bool holds_root = false;  // it must be edited when it moves to another root
+  // Of a root file that the build only appended to: how many of its lines were there before. Otherwise -1.
+  int earlier_lines = -1;
+  std::string same_as;  // of a hard link: the path of the file's first entry
+
+  bool is_file() const { return type != Type::kFolder && type != Type::kLink; }
+  bool is_fortran_module() const { return is_file() && (path.ends_with(".mod") || path.ends_with(".smod")); }
+};
+
+void to_json(Json& json, const FileEntry& file);
+void from_json(const Json& json, FileEntry& file);
+
+// What of a variant's sources means something else than at the baseline. A header is named by its path if it is the
+// host's, as PACKAGE:PATH if it is a dependency's, and by its place in the tree if the package installs it.
+struct LevelEvidence {
+  std::string offered;              // the first such place in its installed headers
+  std::vector<std::string> shared;  // such headers of others that its compilers have read
+  std::string inside;               // the first such place in its other sources
+  std::string record;               // the first of those that lies in a struct, union or class
+  std::vector<std::string> linked;  // the dependencies whose archives its compilers have read
+
+  // These only tell something beside the baseline's.
+  std::string configuration;  // a digest of its options, its sources' names and what it generated; empty if unknown
+  std::map<std::string, std::string> settings;  // each macro that it sets and such a header names: its value
+  std::map<std::string, std::string> named_in;  // and that header
+
+  bool operator==(const LevelEvidence&) const = default;
+  bool follows_level() const { return !offered.empty() || !shared.empty() || !inside.empty(); }
+};
+
+// Whether a variant's libraries may meet code of another level.
+struct Mixing {
+  std::string rule;  // one of those below; empty if the variant is from before bld asked
+  std::string why;
+  bool on_request = false;     // it is bound and may load plugins of the baseline, so no launcher chooses it
+  bool needs_machine = false;  // it is withheld because its build needs a CPU of its level
+  LevelEvidence evidence;
+
+  static constexpr const char* kFree = "free";
+  // Its libraries have names of their own, and serve only code that was built against this variant.
+  static constexpr const char* kBound = "bound";
+  // It would need a dependency at a level that this lacks. It has no files, and the baseline stands for it.
+  static constexpr const char* kWithheld = "withheld";
+};
+
+void to_json(Json& json, const Mixing& mixing);
+void from_json(const Json& json, Mixing& mixing);
 
 // What lets a variant's files serve a package with another hash. No digest here depends on a hash or on the root.
 struct Lineage {
@@ -97,7 +158,7 @@ struct Manifest {
   std::string root;  // as its text files name it
   HashInputs inputs;
   std::vector<Dependency> dependencies;  // the run closure, dependencies first
-  Strings cuda_archs;
+  Strings gpu_archs;                     // stored as one list for each kind
   // In the values, ${BLD_PREFIX} stands for the package's tree and ${BLD_ROOT} for the root.
   std::vector<EnvStep> env;
   bool auto_dependencies = true;
@@ -122,10 +183,17 @@ struct Manifest {
   std::string image() const { return input("image"); }
   // "gcc 12.2.0", or those of `compilers`, with commas between them. Empty if it needs none.
   std::string compiler() const;
+  // The directories of those dependencies that are no system packages.
+  Strings dependency_directories() const;
+  // The folders of its tree that `env` gives to that variable.
+  Strings own_folders_in(std::string_view variable) const;
   // The weakest of its variants'.
   std::string grade() const;
-  const Artifact* find(std::string_view level) const;
+  const Artifact* find(std::string_view level) const { return find_by(variants, level, &Artifact::level); }
   Strings levels() const;
+  const Machine& machine() const;
+  // Whether the loader of its system chooses among its libraries, by the glibc-hwcaps folders.
+  bool loader_chooses() const;
   // Of all variants.
   Strings kept() const;
   EarlierNames earlier_names() const;

@@ -1,5 +1,7 @@
 #include "model/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 #include <unordered_map>
 
@@ -8,8 +10,13 @@ namespace {
 
 class ClosureWalk {
  public:
-  explicit ClosureWalk(const Plan& plan) : plan_(plan) {}
+  ClosureWalk(const Plan& plan, const Package& top, bool with_build) : plan_(plan) {
+    visit_dependencies(top, with_build);
+  }
 
+  std::vector<const Package*> order;
+
+ private:
   void visit_dependencies(const Package& package, bool with_build) {
     for (const auto& name : package.implicit_requires) visit(plan_.at(name), false);
     for (const auto& name : package.run_requires) visit(plan_.at(name), false);
@@ -17,10 +24,6 @@ class ClosureWalk {
     for (const auto& name : package.implicit_build_requires) visit(plan_.at(name), true);
     for (const auto& name : package.build_requires) visit(plan_.at(name), true);
   }
-
-  std::vector<const Package*> order;
-
- private:
   void visit(const Package& package, bool with_build) {
     const auto [entry, first] = seen_with_build_.emplace(&package, with_build);
     if (!first && (entry->second || !with_build)) return;
@@ -35,11 +38,23 @@ class ClosureWalk {
 
 }  // namespace
 
+fs::path helper_for(const Machine& machine, const fs::path& native) {
+  if (machine == kThisMachine) return native;
+  fs::path other = native.parent_path() / machine.name / native.filename();
+  if (fs::exists(other)) return other;
+  throw Error::failure("this bld has no {} for {}", native.filename().string(), machine.name)
+      .hint(fmt::format("copy it to {} from a bld of the same version for that machine; ./bootstrap makes all but the "
+                        "installer if {}-g++ is in PATH",
+                        other.parent_path().string(), machine.multiarch));
+}
+
+std::string Host::default_arch() const {
+  return fmt::format("{}_{}_gcc{}", distribution, find_machine(machine)->in_arch, split(compiler.version, '.')[0]);
+}
+
 const Variant& Package::variant_for(std::string_view level) const {
-  for (const Variant& variant : variants) {
-    if (variant.level == level) return variant;
-  }
-  return variants.at(0);
+  const Variant* own = find_by(variants, level, &Variant::level);
+  return own != nullptr ? *own : variants.at(0);
 }
 
 Strings Package::direct_dependencies() const {
@@ -105,22 +120,16 @@ const Package* Plan::find(const std::string& name) const {
   return entry == index_.end() ? nullptr : &packages_[entry->second];
 }
 
-const Package& Plan::at(const std::string& name) const { return packages_[index_.at(name)]; }
-
 fs::path Plan::directory(const Package& package) const {
   return fs::path(arch) / package.group / package.name / package.full_version;
 }
 
 std::vector<const Package*> Plan::run_closure(const Package& package) const {
-  ClosureWalk walk(*this);
-  walk.visit_dependencies(package, false);
-  return std::move(walk.order);
+  return ClosureWalk(*this, package, false).order;
 }
 
 std::vector<const Package*> Plan::build_closure(const Package& package) const {
-  ClosureWalk walk(*this);
-  walk.visit_dependencies(package, true);
-  return std::move(walk.order);
+  return ClosureWalk(*this, package, true).order;
 }
 
 }  // namespace bld

@@ -1,24 +1,49 @@
 #pragma once
 
 #include "base/hash.hpp"
-#include "model/host.hpp"
-#include "model/source.hpp"
+#include "base/machine.hpp"
+#include "gpu/kind.hpp"
+#include "model/recipe.hpp"
+#include "model/settings.hpp"
 
 namespace bld {
+
+// A package that the host provides, as probed.
+struct SystemPackage {
+  std::string version;
+  std::string identity;  // all that the probe printed; enters the hash
+  fs::path prefix;       // "/usr" if the entry names none
+};
+
+// One of bld's own programs, given by its path, as compiled for that machine. Throws if there is none.
+fs::path helper_for(const Machine& machine, const fs::path& native);
+
+// The machine that builds, or the image.
+struct Host {
+  std::string distribution;  // "debian12"
+  std::string machine;       // Machine::name
+  std::string glibc;
+  std::string binutils;
+  SystemPackage compiler;  // the `system` entry gcc, or else the host's; no version if there is none
+
+  // The distribution, the machine and the compiler, as cmsBuild would name them.
+  std::string default_arch() const;
+};
 
 // The label of the input that parts a package's hash from that of a superseded prefix. No build is told of it.
 constexpr const char* kSucceeds = "successor of";
 
-// The labels of two inputs that the audit reads: the level that a spec of cmsdist has chosen above the baseline, and
-// the architectures against which device code is checked without ## CUDA.
+// The label of the input that tells the audit of the level that a spec of cmsdist has chosen above the baseline.
 constexpr const char* kOwnLevel = "own level";
-constexpr const char* kCheckedArchs = "checked CUDA architectures";
+// That of a kind's architectures. Without the kind's directive, device code is only `checked` against them.
+inline std::string archs_label(const gpu::Kind& kind, bool checked = false) {
+  return (checked ? "checked " : "") + kind.title + " architectures";
+}
 
 // One package for one level.
 struct Variant {
   std::string level;
   std::string flags;  // CFLAGS, CXXFLAGS and FFLAGS: `flags`, then -march
-  std::string nvcc_flags;
   HashInputs inputs;
   std::string key;  // hash_inputs(inputs)
 };
@@ -51,7 +76,7 @@ struct Package {
   // Direct and as written, each once.
   Strings run_requires;
   Strings build_requires;
-  // Direct and unwritten: the compiler, and the CUDA toolkit for `## CUDA`.
+  // Direct and unwritten: the compiler, and the toolkit of each kind of GPU that it names.
   Strings implicit_requires;
   // Unwritten too: what fetching a source needs.
   Strings implicit_build_requires;
@@ -62,7 +87,7 @@ struct Package {
   std::vector<Source> patches;
   std::vector<Source> downloads;  // that its scripts make
   std::vector<Variant> variants;  // the baseline first
-  Strings cuda_archs;             // empty unless it has `## CUDA`
+  Strings gpu_archs;              // of the kinds whose directives it has
   Strings host_libraries;
   int padding = kDefaultPadding;
   Macros compilers;  // by variable, such as CXX
@@ -93,7 +118,7 @@ class Plan {
   // Dependencies come first.
   const std::vector<Package>& packages() const { return packages_; }
   const Package* find(const std::string& name) const;
-  const Package& at(const std::string& name) const;
+  const Package& at(const std::string& name) const { return packages_[index_.at(name)]; }
 
   // "<arch>/<group>/<name>/<full version>", below the root.
   fs::path directory(const Package& package) const;

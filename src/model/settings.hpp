@@ -42,7 +42,7 @@ struct PackageSettings {
   std::vector<DirectiveSetting> directives;
   Macros defines;
   std::optional<std::string> flags;
-  std::optional<Strings> cuda_archs;
+  Strings gpu_archs;       // they replace the global ones of their kinds
   Strings host_libraries;  // beside the global ones
   int padding = kDefaultPadding;
   fs::path source;  // as --source
@@ -112,7 +112,7 @@ struct BuildSettings {
   fs::path cache_dir;  // downloads, the compile cache, and what planning remembers
   fs::path libexec;    // bld's helper programs
 
-  Strings cuda_archs;
+  Strings gpu_archs;  // of all kinds
   Macros defines;
   std::map<std::string, SystemEntry> system;
   std::map<std::string, PackageSettings> packages;
@@ -138,17 +138,17 @@ struct Settings : BuildSettings {
   std::vector<fs::path> toolfiles;
   fs::path lock_file;
 
-  std::string arch;  // empty: the host's
-  Strings levels;    // the baseline first
+  std::string arch;    // empty: the host's
+  Strings levels;      // those of the platform's machine, the baseline first
+  Strings all_levels;  // of every machine
   std::optional<std::string> flags;
   std::string cxx_flags;
-  Macros compilers;             // by variable, such as CXX
-  std::string image_source;     // a path, oci:PATH[:TAG] or docker://NAME; empty for the host
-  Strings optional_cuda_archs;  // join cuda_archs where the toolkit offers them
+  Macros compilers;            // by variable, such as CXX
+  std::string image_source;    // a path, oci:PATH[:TAG] or docker://NAME; empty for the host
+  Strings optional_gpu_archs;  // join gpu_archs where the toolkit offers them
   Strings host_libraries;
-  // Where build.yaml has `cuda_archs`, and that line. Empty if the list is that of the command line.
-  Place cuda_archs_place;
-  std::string cuda_archs_line;
+  // By kind: where build.yaml has that list of architectures, and the line. Absent if the command line has it.
+  std::map<std::string, std::pair<Place, std::string>> gpu_archs_lines;
   // By package and Source::tag, which is empty for the first download.
   std::map<std::string, std::map<std::string, fs::path>> source_overrides;
   std::map<std::string, PackageChoices> choices;

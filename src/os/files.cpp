@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <cstdlib>
@@ -13,17 +12,13 @@
 namespace bld::os {
 namespace {
 
-template <class Consumer>
-void read_chunks(int fd, const fs::path& name, Consumer consume) {
+void read_chunks(int fd, const fs::path& name, auto&& consume) {
   std::array<char, 65536> buffer;
   for (;;) {
     const ssize_t count = ::read(fd, buffer.data(), buffer.size());
     if (count == 0) return;
-    if (count > 0) {
-      consume(std::string_view(buffer.data(), static_cast<size_t>(count)));
-    } else if (errno != EINTR) {
-      throw Error::system("cannot read " + name.string());
-    }
+    if (count < 0 && errno != EINTR) throw Error::system("cannot read " + name.string());
+    if (count > 0) consume(std::string_view(buffer.data(), static_cast<size_t>(count)));
   }
 }
 
@@ -85,16 +80,19 @@ void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
 }
 
 void write_output_file(const fs::path& path, std::string_view bytes) {
-  if (is_present(path) && !fs::is_regular_file(fs::symlink_status(path))) {
-    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
-  } else {
-    write_file(absolute_path(path), bytes);
-  }
+  if (!is_present(path) || is_real_file(path)) return write_file(absolute_path(path), bytes);
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path);
+}
+
+struct stat status_of(const fs::path& path, int (*look)(const char*, struct stat*)) {
+  struct stat status {};
+  look(path.c_str(), &status);
+  return status;
 }
 
 bool is_shared(const fs::path& folder) {
-  struct stat status {};
-  return ::stat(folder.c_str(), &status) == 0 && (status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IWGRP) != 0;
+  const mode_t mode = status_of(folder).st_mode;
+  return (mode & S_ISGID) != 0 && (mode & S_IWGRP) != 0;
 }
 
 void make_folders(const fs::path& path) {
@@ -122,11 +120,6 @@ Strings tail(const fs::path& path, size_t count) {
   return all;
 }
 
-bool is_present(const fs::path& path) {
-  struct stat status {};
-  return ::lstat(path.c_str(), &status) == 0;
-}
-
 bool is_readable_file(const fs::path& path) {
   std::error_code missing;
   return fs::is_regular_file(path, missing) && ::access(path.c_str(), R_OK) == 0;
@@ -145,9 +138,8 @@ fs::path absolute_path(const fs::path& path) {
 Strings list_tree(const fs::path& folder) {
   const size_t start = (folder / "").string().size();
   Strings names;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+  for (const auto& entry : fs::recursive_directory_iterator(folder))
     names.push_back(entry.path().string().substr(start));
-  }
   std::ranges::sort(names);
   return names;
 }
@@ -160,11 +152,20 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 }
 
 void remove_tree(const fs::path& path) {
-  if (fs::is_directory(fs::symlink_status(path))) {
+  if (is_real_folder(path)) {
     ::chmod(path.c_str(), 0700);
     for (const auto& entry : fs::directory_iterator(path)) remove_tree(entry.path());
   }
   fs::remove(path);
+}
+
+void remove_empty_folders(fs::path folder, const fs::path& top) {
+  while (folder != top && ::rmdir(folder.c_str()) == 0) folder = folder.parent_path();
+}
+
+void set_time(const fs::path& path, timespec time) {
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, time}};
+  ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 void copy_tree(const fs::path& from, const fs::path& to) {
@@ -198,7 +199,7 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 
 void sync_tree(const fs::path& path) {
   std::vector<fs::path> all{path};
-  if (fs::is_directory(fs::symlink_status(path))) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
+  if (is_real_folder(path)) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
   // With all the writes under way first, one commit of the journal serves every file.
   for (const bool wait : {false, true}) {
     for (const fs::path& next : all) {
@@ -278,9 +279,7 @@ TempDir::~TempDir() {
 }
 
 Strings regular_files(const fs::path& tree) {
-  Strings names = list_tree(tree);
-  std::erase_if(names, [&](const std::string& name) { return !fs::is_regular_file(fs::symlink_status(tree / name)); });
-  return names;
+  return without(list_tree(tree), [&](const std::string& name) { return !is_real_file(tree / name); });
 }
 
 }  // namespace bld::os

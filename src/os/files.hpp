@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <optional>
 
@@ -19,6 +21,8 @@ void write_all(int fd, std::string_view bytes, const fs::path& name);
 std::string read_file(const fs::path& path);
 // Nothing if the file does not exist.
 std::optional<std::string> read_if_exists(const fs::path& path);
+inline std::string read_or_empty(const fs::path& path) { return read_if_exists(path).value_or(""); }
+
 // Writes beside the target and renames, so a reader sees the old file or the new. Makes the folders.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
 // Writes a file that the user named. A link, pipe or device, such as /dev/stdout, is written to, not replaced.
@@ -27,8 +31,6 @@ void write_output_file(const fs::path& path, std::string_view bytes);
 class NewFile {
  public:
   explicit NewFile(fs::path path);
-  NewFile(const NewFile&) = delete;
-  NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
 
   int fd() const { return fd_.get(); }
@@ -50,9 +52,14 @@ bool is_shared(const fs::path& folder);
 // With those above it. In a shared folder they are shared too, whatever the umask.
 void make_folders(const fs::path& path);
 unsigned mode_of(const fs::path& path);
+// All zero if there is nothing. `look` may be ::lstat.
+struct stat status_of(const fs::path& path, int (*look)(const char*, struct stat*) = ::stat);
 
 // True for a dangling link too.
-bool is_present(const fs::path& path);
+inline bool is_present(const fs::path& path) { return status_of(path, ::lstat).st_mode != 0; }
+// These two follow no link.
+inline bool is_real_folder(const fs::path& path) { return fs::is_directory(fs::symlink_status(path)); }
+inline bool is_real_file(const fs::path& path) { return fs::is_regular_file(fs::symlink_status(path)); }
 // Follows links.
 bool is_readable_file(const fs::path& path);
 // By name alone. A folder is within itself.
@@ -65,6 +72,10 @@ Strings list_tree(const fs::path& folder);
 std::vector<fs::path> entries_of(const fs::path& folder);
 // Also removes read-only folders. A missing path is fine.
 void remove_tree(const fs::path& path);
+// Removes the folder and those above it, up to `top`, as far as they are empty.
+void remove_empty_folders(fs::path folder, const fs::path& top);
+// The time of modification. Follows no link, and ignores a failure.
+void set_time(const fs::path& path, timespec time);
 // Keeps links, modes and modification times, which make relies on. `from` may be a single file.
 void copy_tree(const fs::path& from, const fs::path& to);
 void link_or_copy(const fs::path& from, const fs::path& to);

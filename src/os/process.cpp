@@ -29,9 +29,7 @@ std::vector<char*> c_strings(const Strings& strings) {
 }
 
 Strings assignments(const Environment& env) {
-  Strings all;
-  for (const auto& [name, value] : env) all.push_back(name + "=" + value);
-  return all;
+  return mapped(env, [](const auto& variable) { return variable.first + "=" + variable.second; });
 }
 
 pid_t spawn(const Command& command, const std::map<int, int>& fds) {
@@ -174,8 +172,8 @@ Result run(const Command& command) { return Process(command).wait(); }
 std::string run_checked(const Command& command) {
   Result result = run(command);
   if (result.ok()) return std::move(result.out);
-  throw Error::failure(fmt::format("'{}' failed with status {}: {}", shell_join(command.argv), result.status,
-                                   result.timed_out ? "it took too long" : trim(result.err)));
+  throw Error::failure("'{}' failed with status {}: {}", shell_join(command.argv), result.status,
+                       result.timed_out ? "it took too long" : trim(result.err));
 }
 
 void replace_process(const Strings& argv, const Environment& env) {

@@ -41,8 +41,6 @@ Pipe make_pipe();
 class Process {
  public:
   explicit Process(const Command& command);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
   ~Process();
 
   // Throws Interrupted, after ending the child, if the run is told to stop.

@@ -18,7 +18,7 @@ bool replace_into(std::string_view bytes, const Replacements& list, const std::f
   };
   std::vector<size_t> next;
   for (const Replacement& one : list) {
-    const bool is_first = &one == &*std::ranges::find(list, one.from, &Replacement::from);
+    const bool is_first = &one == find_by(list, one.from, &Replacement::from);
     next.push_back(is_first && one.from != one.to ? find(one, 0) : std::string_view::npos);
   }
   size_t done = 0;

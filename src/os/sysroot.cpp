@@ -5,6 +5,9 @@ namespace bld::os {
 Sysroot::Sysroot(fs::path image, const std::vector<fs::path>& own) : image_(std::move(image)) {
   for (const fs::path& folder : is_image() ? own : std::vector<fs::path>())
     append(own_, {folder, fs::weakly_canonical(folder)});
+  if (!is_image() || !is_readable_file(image_ / "bin/bash")) return;
+  machine_ = machine_of_elf(MappedFile(image_ / "bin/bash").bytes());
+  if (machine_ == nullptr) machine_ = &kOtherMachine;
 }
 
 fs::path Sysroot::on_disk(const fs::path& seen) const {

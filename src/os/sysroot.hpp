@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/machine.hpp"
 #include "os/files.hpp"
 
 namespace bld::os {
@@ -16,6 +17,8 @@ class Sysroot {
 
   bool is_image() const { return !image_.empty(); }
   const fs::path& image() const { return image_; }
+  // That of its bash. It is kOtherMachine for one that bld does not know.
+  const Machine& machine() const { return *machine_; }
   fs::path on_disk(const fs::path& seen) const;
   fs::path seen(const fs::path& on_disk) const;
   // Without links, and as a build sees it.
@@ -27,6 +30,7 @@ class Sysroot {
  private:
   fs::path image_;
   std::vector<fs::path> own_;
+  const Machine* machine_ = &kThisMachine;
 };
 
 }  // namespace bld::os

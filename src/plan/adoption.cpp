@@ -1,21 +1,17 @@
-#include "plan/adoption.hpp"
-
 #include <fmt/format.h>
-
+#include "plan/graph.hpp"
 #include "store/frozen.hpp"
-#include "store/upstream.hpp"
+#include "store/store.hpp"
 
 namespace bld::plan {
-
-Adoption::Adoption(const Settings& settings, std::string arch) : settings_(settings), arch_(std::move(arch)) {}
 
 // Those with our compilers come first, and of them those of the release in use, its default first.
 std::vector<Manifest> Adoption::candidates(const std::string& name, const std::string& version) const {
   std::vector<Manifest> found;
   for (const fs::path& root : settings_.upstreams) {
     const store::Store store(root);
-    Strings directories = lines(
-        os::read_if_exists(root / store::kReleaseFolder / store::kCurrentRelease / store::kFrozenList).value_or(""));
+    const fs::path frozen = root / store::kReleaseFolder / store::kCurrentRelease / store::kFrozenList;
+    Strings directories = lines(os::read_or_empty(frozen));
     std::erase_if(directories, [&](const std::string& directory) { return store::package_of(directory) != name; });
     for (const store::Build& build : store::builds_of(store, name)) add_unique(directories, build.directory);
     if (needed_.contains(name)) directories = {needed_.at(name).first.directory};
@@ -50,8 +46,7 @@ void Adoption::choose(const Strings& names, const std::function<std::string(cons
   for (const auto& [size, found] : open) {
     const auto next = std::ranges::find_if(found, fits);
     if (next == found.end()) {
-      throw Error::usage(
-          fmt::format("no build of {} in the upstream roots goes with the other packages from there", found[0].name))
+      throw Error::usage("no build of {} in the upstream roots goes with the other packages from there", found[0].name)
           .hint("choose versions under 'packages' in build.yaml, or get its spec");
     }
     chosen_[next->name] = *next;
@@ -74,22 +69,22 @@ std::optional<Package> Adoption::package(const std::string& name) const {
   const Manifest& from = chosen_.at(name);
   Package package{from.name, from.group, from.version, from.full_version, from.revision, from.inputs, from.hash};
   package.vectorized = from.variants.size() > 1;
-  package.cuda_archs = from.cuda_archs;
+  package.gpu_archs = from.gpu_archs;
   package.adopted = true;
   for (const Dependency& need : from.dependencies) {
     if (!from.input("dependency " + need.name).empty()) package.run_requires.push_back(need.name);
   }
   for (const auto& kept : from.kept()) package.companions.push_back(store::package_of(kept));
   for (const Artifact& artifact : from.variants)
-    package.variants.push_back({artifact.level, artifact.flags, "", artifact.inputs, artifact.key});
+    package.variants.push_back({artifact.level, artifact.flags, artifact.inputs, artifact.key});
   return package;
 }
 
 void Adoption::check(const Package& planned) const {
   const auto needed = needed_.find(planned.name);
   if (needed == needed_.end() || planned.system || planned.adopted || planned.hash == needed->second.first.hash) return;
-  throw Error::usage(fmt::format("the upstream {} needs another build of {} than your spec gives",
-                                 needed->second.second, planned.name))
+  throw Error::usage("the upstream {} needs another build of {} than your spec gives", needed->second.second,
+                     planned.name)
       .hint(fmt::format("get the spec of {} too, or take {}.spec away", needed->second.second, planned.name));
 }
 

@@ -1,8 +1,6 @@
-#include "plan/changes.hpp"
-
 #include <map>
-
 #include "base/text.hpp"
+#include "plan/identity.hpp"
 
 namespace bld::plan {
 namespace {

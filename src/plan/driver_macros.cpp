@@ -4,9 +4,8 @@
 
 #include <array>
 
-#include "gpu/arch.hpp"
+#include "gpu/kind.hpp"
 #include "isa/level.hpp"
-#include "plan/library_folder.hpp"
 
 namespace bld::plan {
 namespace {
@@ -25,7 +24,7 @@ std::pair<std::string, std::string> split_at_digits(const std::string& word) {
 
 // System, machine and compiler.
 Strings arch_fields(const std::string& arch) {
-  Strings fields = split(replace_all(arch, "x86_64", "amd64"), '_');
+  Strings fields = split(replace_all(arch, kX86.name, kX86.in_arch), '_');
   fields.resize(3);
   return fields;
 }
@@ -39,6 +38,41 @@ void define_places(rpmspec::MacroTable& table, const Facts& facts) {
   table.pin("pkgrel", literal(paths.tree.lexically_relative(paths.root)));
   table.pin("_builddir", literal(paths.build));
   table.pin("_sourcedir", literal(paths.sources));
+}
+
+constexpr std::string_view kLayoutLabel = "library folder";
+
+// For the letters with which an architecture's name starts, such as "el".
+bool is_enterprise_linux(const std::string& system) {
+  return contains(words("el slc cc cs rhel centos alma almalinux rocky"), system);
+}
+
+// pkgreqs and its kin. System packages have no folder, and are left out.
+Macros dependency_lists(const Plan& plan, const Package& package) {
+  Macros lists;
+  const auto add = [&](const char* list, const std::string& item) {
+    std::string& text = lists[list];
+    text += (text.empty() ? "" : " ") + item;
+  };
+  const auto folder = [](const Package& other) { return other.group + "/" + other.name + "/" + other.full_version; };
+  for (const Package* other : plan.run_closure(package)) {
+    if (other->system) continue;
+    add("pkgreqs", folder(*other));
+    add("requiredtools", other->name);
+    if (contains(package.run_requires, other->name) || contains(package.implicit_requires, other->name)) {
+      add("directpkgreqs", folder(*other));
+    }
+  }
+  for (const Package* other : plan.build_closure(package)) {
+    if (other->system) continue;
+    add("allpkgreqs", folder(*other));
+    if (contains(package.build_requires, other->name) || contains(package.implicit_build_requires, other->name)) {
+      add("buildpkgreqs", folder(*other));
+      add("builddirectpkgreqs", folder(*other));
+      add("buildrequiredtools", other->name);
+    }
+  }
+  return lists;
 }
 
 }  // namespace
@@ -86,36 +120,34 @@ const PackageSettings& settings_of(const BuildSettings& settings, const std::str
   return entry == settings.packages.end() ? none : entry->second;
 }
 
-const Strings& cuda_archs_of(const BuildSettings& settings, const std::string& package) {
-  const auto& own = settings_of(settings, package).cuda_archs;
-  return own ? *own : settings.cuda_archs;
+Strings gpu_archs_of(const BuildSettings& settings, const std::string& package) {
+  return gpu::overlaid(settings.gpu_archs, settings_of(settings, package).gpu_archs);
 }
 
 std::string compiler_digits(const std::string& arch) { return split_at_digits(arch_fields(arch)[2]).second; }
 
-void require_native(const std::string& arch) {
-  static const Strings others = words(
-      "aarch arm armv armhf armel ppc ppcle powerpc power riscv s390x s390 mips loongarch sparc i386 i586 i686 ia32 "
-      "osx darwin macos");
-  for (const auto& field : words(to_lower(arch), "_-")) {
-    if (!contains(others, field) && !contains(others, split_at_digits(field).first)) continue;
-    throw Error::usage(fmt::format("the architecture {} is for {}, and bld builds only for x86-64 Linux", arch, field))
-        .hint("name an amd64 one with --arch, or with 'arch' in build.yaml; 'plan' and 'lint' take any");
-  }
+void require_buildable(const Plan& plan) {
+  const Machine* named = machine_named_in(plan.arch);
+  if (named == nullptr || named->name == plan.host.machine) return;
+  throw Error::usage("the architecture {} is for {}, and the builds would run on {}", plan.arch, named->name,
+                     plan.host.machine)
+      .hint(fmt::format(
+          "name {}another architecture with --arch, or with 'arch' in build.yaml; 'plan' and 'lint' take any",
+          *named != kOtherMachine ? "an image for that machine with --image, or " : ""));
 }
 
-void define_platform(rpmspec::MacroTable& table, const std::string& arch) {
+void define_platform(rpmspec::MacroTable& table, const std::string& arch, const Machine& known) {
   const Strings fields = arch_fields(arch);
-  const bool other_machine = contains(Strings{"aarch64", "ppc64le", "riscv64"}, fields[1]);
-  const std::string machine = other_machine ? fields[1] : "x86_64";
+  const bool is_known = known != kOtherMachine;
+  const std::string machine(is_known ? known.name : fields[1]);
   for (const char* name : {"_arch", "_target_cpu", "_host_cpu"}) table.define(name, literal(machine));
   for (const char* name : {"_os", "_target_os"}) table.define(name, literal("linux"));
-  const std::string triplet = machine == "x86_64" ? "x86_64-pc-linux-gnu" : machine + "-unknown-linux-gnu";
+  const std::string triplet = is_known ? std::string(known.triplet) : machine + "-unknown-linux-gnu";
   for (const char* name : {"_build", "_host"}) table.define(name, literal(triplet));
 
   table.pin("cmsplatf", literal(arch));
   table.define("cmsos", literal(fields[1].empty() ? fields[0] : fields[0] + "_" + fields[1]));
-  table.define("cms_arch", literal(other_machine ? machine : "amd64"));
+  table.define("cms_arch", literal(is_known ? std::string(known.in_arch) : machine));
   const auto [compiler, compiler_version] = split_at_digits(fields[2]);
   table.define("cmscompiler", literal(compiler.empty() ? "gcc" : compiler));
   table.define("cmscompilerv", literal(compiler_version));
@@ -126,8 +158,8 @@ void define_platform(rpmspec::MacroTable& table, const std::string& arch) {
 }
 
 bool is_level_macro(std::string_view name) {
-  return name == "selected_microarch" || name == "selected_microarch_name" || name == "override_microarch" ||
-         name == "override_microarch_name";
+  if (name.ends_with("_name")) name.remove_suffix(std::string_view("_name").size());
+  return name == "selected_microarch" || name == "override_microarch";
 }
 
 void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, const Facts& facts) {
@@ -147,13 +179,17 @@ void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, c
   pin_level("selected_microarch", facts.level);
   pin_level("override_microarch", facts.level);
   pin_level("default_microarch", facts.default_level);
-  if (const Strings& archs = cuda_archs_of(settings, facts.name); !archs.empty()) {
-    table.pin("cuda_arch", literal(join(archs, " ")));
-    table.pin("nvcc_flags_cuda_archs", literal(gpu::gencode_flags(archs)));
+  Strings of_gpus;
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    append(of_gpus, {kind->archs_macro, kind->flags_macro});
+    const Strings archs = kind->own(gpu_archs_of(settings, facts.name));
+    if (archs.empty()) continue;
+    table.pin(kind->archs_macro, literal(join(archs, " ")));
+    table.pin(kind->flags_macro, literal(kind->arch_flags(archs)));
   }
   for (const Macros* defines : {&settings.defines, &settings_of(settings, facts.name).defines}) {
     for (const auto& [name, value] : *defines) {
-      if (table.is_pinned(name) || name == "cuda_arch" || name == "nvcc_flags_cuda_archs") {
+      if (table.is_pinned(name) || contains(of_gpus, name)) {
         table.pin(name, {value});
       } else {
         table.define(name, {value});
@@ -169,7 +205,7 @@ void check_defines(const BuildSettings& settings) {
         "pkgversion realversion");
     for (const auto& define : defines) {
       if (!contains(own, define.first)) continue;
-      throw Error::usage(fmt::format("the macro '{}' cannot be defined: bld sets it", define.first))
+      throw Error::usage("the macro '{}' cannot be defined: bld sets it", define.first)
           .at(place)
           .hint("use --root, --arch or PKG@VERSION");
     }
@@ -178,31 +214,20 @@ void check_defines(const BuildSettings& settings) {
   for (const auto& entry : settings.packages) check(entry.second.defines, entry.second.place);
 }
 
-Macros dependency_lists(const Plan& plan, const Package& package) {
-  Macros lists;
-  const auto add = [&](const char* list, const std::string& item) {
-    std::string& text = lists[list];
-    text += (text.empty() ? "" : " ") + item;
-  };
-  const auto folder = [](const Package& other) { return other.group + "/" + other.name + "/" + other.full_version; };
-  for (const Package* other : plan.run_closure(package)) {
-    if (other->system) continue;
-    add("pkgreqs", folder(*other));
-    add("requiredtools", other->name);
-    if (contains(package.run_requires, other->name) || contains(package.implicit_requires, other->name)) {
-      add("directpkgreqs", folder(*other));
-    }
-  }
-  for (const Package* other : plan.build_closure(package)) {
-    if (other->system) continue;
-    add("allpkgreqs", folder(*other));
-    if (contains(package.build_requires, other->name) || contains(package.implicit_build_requires, other->name)) {
-      add("buildpkgreqs", folder(*other));
-      add("builddirectpkgreqs", folder(*other));
-      add("buildrequiredtools", other->name);
-    }
-  }
-  return lists;
+std::vector<fs::path> other_layout_marks(const os::Sysroot& system) {
+  const std::vector<fs::path> marks{"/etc/debian_version", "/etc/arch-release"};
+  return without(marks, [&](const fs::path& mark) { return !fs::exists(system.on_disk(mark)); });
+}
+
+std::optional<HashInput> lib64_input(const std::string& arch, const os::Sysroot& system) {
+  const std::string name = arch.substr(0, arch.find_first_of("_0123456789"));
+  const bool expects_lib64 = is_enterprise_linux(name) || name == "fc" || name == "fedora";
+  if (!expects_lib64 || other_layout_marks(system).empty()) return std::nullopt;
+  return HashInput{std::string(kLayoutLabel), "lib64"};
+}
+
+bool is_led_to_lib64(const Package& package) {
+  return find_by(package.inputs, kLayoutLabel, &HashInput::label) != nullptr;
 }
 
 }  // namespace bld::plan

@@ -2,11 +2,17 @@
 
 // The macros that cmsBuild gives a spec, and bld in its place.
 
+#include <string>
+
 #include "model/plan.hpp"
 #include "model/recipe.hpp"
+#include "os/sysroot.hpp"
 #include "rpmspec/macro_table.hpp"
 
 namespace bld::plan {
+
+// The package that every other one needs unless it says NOCOMPILER.
+inline const std::string kCompilerName = "gcc";
 
 // What one reading of a spec is told.
 struct Facts {
@@ -34,12 +40,12 @@ Facts build_facts(const BuildSettings& settings, const Plan& plan, const Package
 
 // The entry under `packages`, or an empty one.
 const PackageSettings& settings_of(const BuildSettings& settings, const std::string& package);
-const Strings& cuda_archs_of(const BuildSettings& settings, const std::string& package);
+Strings gpu_archs_of(const BuildSettings& settings, const std::string& package);
 
-// Throws if the architecture names another kind of machine.
-void require_native(const std::string& arch);
+// Throws if the architecture names another kind of machine than the one that builds.
+void require_buildable(const Plan& plan);
 
-void define_platform(rpmspec::MacroTable& table, const std::string& arch);
+void define_platform(rpmspec::MacroTable& table, const std::string& arch, const Machine& known);
 void define_package(rpmspec::MacroTable& table, const BuildSettings& settings, const Facts& facts);
 // The part of that which differs between the packages of a plan, unless build.yaml names them.
 void define_identity(rpmspec::MacroTable& table, const Facts& facts);
@@ -47,10 +53,16 @@ const Strings& identity_macros();
 // Throws if the user defines a macro that says where things are or what the package is called.
 void check_defines(const BuildSettings& settings);
 bool is_level_macro(std::string_view name);
-// The digits of the compiler's version in "el8_amd64_gcc12".
+// The digits of the compiler's version at the end of an architecture's name.
 std::string compiler_digits(const std::string& arch);
 
-// pkgreqs and its kin. System packages have no folder, and are left out.
-Macros dependency_lists(const Plan& plan, const Package& package);
+// Specs for Enterprise Linux and Fedora expect build systems to choose lib64, which they do not on every host.
+
+// The files of the host or image that make CMake and Meson choose another folder.
+std::vector<fs::path> other_layout_marks(const os::Sysroot& system);
+
+// What the hash of a compiled package gets, if its build must be led to lib64.
+std::optional<HashInput> lib64_input(const std::string& arch, const os::Sysroot& system);
+bool is_led_to_lib64(const Package& package);
 
 }  // namespace bld::plan

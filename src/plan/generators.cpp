@@ -13,7 +13,6 @@ constexpr std::string_view kGeneratorFile = "cmsdist_packages.py";
 constexpr std::string_view kCommandPrefix = "cmd:";
 constexpr std::string_view kAdapter =
 #include "generator_adapter.inc"
-#include "plan/shell_world.hpp"
     ;
 
 bool has_generators(const fs::path& folder) {
@@ -25,7 +24,7 @@ bool has_generators(const fs::path& folder) {
 
 Error generator_error(const std::string& what, const os::Result& result, const fs::path& generator) {
   constexpr size_t kShownLines = 6;
-  Error error = Error::usage(fmt::format("{} {}", what, result.timed_out ? "did not end within 60 s" : "failed"));
+  Error error = Error::usage("{} {}", what, result.timed_out ? "did not end within 60 s" : "failed");
   const Strings said = lines(result.err);
   for (size_t at = said.size() - std::min(said.size(), kShownLines); at < said.size(); ++at)
     error = error.note(said[at]);
@@ -100,8 +99,7 @@ void Generators::run(std::vector<Job>& jobs, const fs::path& generator) {
 
 Strings Generators::names() {
   load();
-  Strings all;
-  for (const auto& entry : offers_) all.push_back(entry.first);
+  Strings all = keys_of(offers_);
   std::ranges::sort(all);
   return all;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "plan/shell_pool.hpp"
+#include "plan/reading.hpp"
 #include "platform/platform.hpp"
 #include "rpmspec/file.hpp"
-#include "trace/recall.hpp"
+#include "trace/host_files.hpp"
 
 namespace bld::plan {
 

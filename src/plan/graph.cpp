@@ -1,11 +1,7 @@
 #include "plan/graph.hpp"
-
 #include <fmt/format.h>
-
 #include <unordered_set>
-
 #include "isa/level.hpp"
-#include "plan/identity.hpp"
 
 namespace bld::plan {
 namespace {
@@ -13,9 +9,8 @@ namespace {
 // Puts the error at the line of `draft` that asks for `name`.
 Error at_requirement(const Error& error, const Draft& draft, const std::string& name) {
   for (const auto* list : {&draft.header.run_requires, &draft.header.build_requires}) {
-    for (const rpmspec::Requirement& requirement : *list) {
-      if (requirement.name == name) return draft.text->locate(error, *requirement.line, name);
-    }
+    if (const auto* wish = find_by(*list, name, &rpmspec::Requirement::name))
+      return draft.text->locate(error, *wish->line, name);
   }
   for (const rpmspec::PlainDirective& directive : draft.text->directives) {
     if (contains(words(directive.text.argument, " \t,"), name)) return draft.text->locate(error, *directive.line, name);
@@ -23,9 +18,9 @@ Error at_requirement(const Error& error, const Draft& draft, const std::string& 
   return draft.text->locate(error, *draft.text->title);
 }
 
-bool comes_from_the_host(const std::string& name) { return name == kCompilerName || name == kCudaName; }
+bool comes_from_the_host(const std::string& name) { return name == kCompilerName || gpu::find_kind(name) != nullptr; }
 
-// For a name such as zlib_x86-64-v3, which is a package of its own to cmsBuild.
+// For a name such as zlib_haswell, which is a package of its own to cmsBuild.
 std::string variant_hint(const std::string& name, const Strings& known) {
   const size_t cut = name.rfind('_');
   if (cut == std::string::npos || !contains(known, name.substr(0, cut))) return "";
@@ -45,6 +40,10 @@ Graph::Graph(SpecReader& reader, Generators& generators, std::vector<Error>* pro
       generators_(generators),
       problems_(problems),
       pool_(planning_box(reader.platform(), settings_), settings_.jobs, settings_.libexec / "bld-shim") {}
+
+bool Graph::is_of_the_host(const std::string& name) const {
+  return settings_.system.contains(name) || comes_from_the_host(name);
+}
 
 void Graph::guarded(const std::function<void()>& action) {
   try {
@@ -97,9 +96,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
     return missing;
   };
   Strings without_file = read_all(names);
-  Strings to_generate = without_file;
-  std::erase_if(to_generate,
-                [&](const std::string& name) { return settings_.system.contains(name) || comes_from_the_host(name); });
+  const Strings to_generate = without(without_file, [&](const auto& name) { return is_of_the_host(name); });
   guarded([&] {
     for (GeneratedSpec& spec : generators_.make(to_generate)) {
       if (const auto& error = spec.error) {
@@ -111,8 +108,7 @@ void Graph::read_wave(const Strings& names, const Versions& versions) {
     }
   });
   const Strings without_spec = read_all(without_file);
-  Strings unlisted = without_spec;
-  std::erase_if(unlisted, [&](const std::string& name) { return settings_.system.contains(name); });
+  const Strings unlisted = without(without_spec, [&](const auto& name) { return settings_.system.contains(name); });
   guarded([&] { adoption_.choose(unlisted, version_of); });
   for (const auto& name : without_spec) {
     std::optional<Package> adopted = contains(unlisted, name) ? adoption_.package(name) : std::nullopt;
@@ -129,7 +125,7 @@ bool Graph::read_spec(const std::string& name, const std::string& version, trace
   if (text == nullptr) return false;
   Draft& draft = vertices_.at(name).draft = reader_.read(*text, version, shell);
   Package& package = draft.package;
-  if (draft.header.directives.cuda) package.implicit_requires.push_back(kCudaName);
+  append(package.implicit_requires, draft.header.directives.gpus);
   std::erase_if(package.implicit_requires,
                 [&](const std::string& other) { return other == name || contains(package.run_requires, other); });
   return true;
@@ -138,10 +134,10 @@ bool Graph::read_spec(const std::string& name, const std::string& version, trace
 void Graph::add_system_package(const std::string& name, const std::string& version) {
   Vertex& vertex = vertices_.at(name);
   try {
-    if (!settings_.system.contains(name) && !comes_from_the_host(name)) throw unknown(name);
+    if (!is_of_the_host(name)) throw unknown(name);
     const SystemPackage system = problems_ != nullptr ? SystemPackage() : probe_system(name);
     if (!version.empty() && version != system.version) {
-      throw Error::usage(fmt::format("'{}' is a system package, and the host has version {}", name, system.version));
+      throw Error::usage("'{}' is a system package, and the host has version {}", name, system.version);
     }
     vertex.draft.package = {.name = name, .group = "system", .version = system.version, .system = system};
   } catch (const Error& error) {
@@ -154,28 +150,24 @@ void Graph::add_system_package(const std::string& name, const std::string& versi
 SystemPackage Graph::probe_system(const std::string& name) {
   const auto entry = settings_.system.find(name);
   if (entry != settings_.system.end()) return reader_.platform().system(name, entry->second);
-  const char* hint = name == kCompilerName
-                         ? "install gcc, or add a spec for it"
-                         : "install the CUDA toolkit, and set CUDA_HOME to the folder that holds bin/nvcc";
-  return reader_.platform().system(name, {.hint = hint});
+  const gpu::Kind* kind = gpu::find_kind(name);
+  return reader_.platform().system(
+      name, {.hint = kind != nullptr ? platform::Toolkit::hint(*kind) : "install gcc, or add a spec for it"});
 }
 
 bool Graph::is_known(const std::string& name) {
-  return settings_.system.contains(name) || comes_from_the_host(name) || reader_.tree().find_spec(name) ||
-         contains(generators_.names(), name);
+  return is_of_the_host(name) || reader_.tree().find_spec(name) || contains(generators_.names(), name);
 }
 
 Error Graph::unknown(const std::string& name) {
-  Strings known = reader_.tree().spec_names();
-  append(known, generators_.names());
-  for (const auto& entry : settings_.system) known.push_back(entry.first);
+  const Strings known = concat(reader_.tree().spec_names(), generators_.names(), keys_of(settings_.system));
   const Strings folders(settings_.specs.begin(), settings_.specs.end());
   const std::string variant = variant_hint(name, known);
   const std::string nearest = variant.empty() ? did_you_mean(name, known) : variant;
   const std::string otherwise = fmt::format(
       "write {}.spec, name its folder with --specs, or list it under 'system' in build.yaml if the host provides it",
       name);
-  const Error error = Error::usage(fmt::format("unknown package '{}'", name))
+  const Error error = Error::usage("unknown package '{}'", name)
                           .note(folders.empty() ? "there are no spec folders" : "searched " + join(folders, ", "))
                           .hint(nearest.empty() ? otherwise : nearest);
   const bool misnamed = os::is_present("build.yml") && (settings_.file.empty() || settings_.installed);

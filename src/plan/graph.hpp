@@ -1,10 +1,35 @@
 #pragma once
 
-#include "plan/adoption.hpp"
+#include <functional>
+
+#include "model/plan.hpp"
 #include "plan/generators.hpp"
 #include "plan/spec_reader.hpp"
+#include "store/current.hpp"
 
 namespace bld::plan {
+
+// Plans the packages that have no spec as the upstream roots have them. A package fixes the builds of all that it
+// needs.
+class Adoption {
+ public:
+  Adoption(const Settings& settings, std::string arch) : settings_(settings), arch_(std::move(arch)) {}
+
+  // Those with the most dependencies first, so that the others can follow their choice.
+  void choose(const Strings& names, const std::function<std::string(const std::string&)>& version_of);
+  // Nothing if none was chosen. A system package of a chosen one is as its manifest has it.
+  std::optional<Package> package(const std::string& name) const;
+  // Throws if a spec gives another build than a chosen package needs.
+  void check(const Package& planned) const;
+
+ private:
+  std::vector<Manifest> candidates(const std::string& name, const std::string& version) const;
+
+  const Settings& settings_;
+  std::string arch_;
+  std::map<std::string, Manifest> chosen_;
+  std::map<std::string, std::pair<Dependency, std::string>> needed_;  // with the name of a package that needs it
+};
 
 // The drafts of some packages and of all that they need.
 class Graph {
@@ -41,6 +66,7 @@ class Graph {
   bool read_spec(const std::string& name, const std::string& version, trace::Shell& shell);
   void add_system_package(const std::string& name, const std::string& version);
   SystemPackage probe_system(const std::string& name);
+  bool is_of_the_host(const std::string& name) const;
   void free_the_compiler();
   void place(const std::string& root, std::vector<Draft*>& order);
   void guarded(const std::function<void()>& action);

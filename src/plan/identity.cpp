@@ -1,9 +1,8 @@
 #include "plan/identity.hpp"
-
-#include "gpu/arch.hpp"
+#include <fmt/format.h>
 #include "isa/level.hpp"
-#include "plan/implicit.hpp"
-#include "plan/library_folder.hpp"
+#include "plan/driver_macros.hpp"
+#include "rpmspec/scripts.hpp"
 
 namespace bld::plan {
 namespace {
@@ -12,6 +11,54 @@ namespace {
 constexpr std::string_view kHashFormat = "1";
 
 }  // namespace
+
+bool names_spec_folder(const HashInputs& inputs, const fs::path& folder) {
+  return std::ranges::any_of(inputs, [&](const HashInput& input) {
+    // That macro is an input of every spec which can compute a name.
+    return input.label != "macro cmsdist_directory" &&
+           (has_text(input.value, "cmsdist_directory") || has_text(input.value, folder.native()));
+  });
+}
+
+std::string without_folders(std::string text, const std::vector<fs::path>& spec_folders) {
+  const auto is_named = [&](const fs::path& folder) { return has_text(text, folder.native()); };
+  if (std::ranges::none_of(spec_folders, is_named)) return text;
+  // The longest first, since one may lie in another.
+  Strings folders(spec_folders.begin(), spec_folders.end());
+  std::ranges::sort(folders, std::greater<>());
+  for (const auto& folder : folders) text = replace_all(text, folder, "%{cmsdist_directory}");
+  return text;
+}
+
+HashInputs spec_inputs(const std::vector<const rpmspec::SpecText*>& texts,
+                       const std::vector<DirectiveSetting>& directives, const rpmspec::MacroTable& table,
+                       const Strings& lazy_names, const Strings& answers, const std::vector<fs::path>& spec_folders) {
+  HashInputs inputs;
+  rpmspec::References in_settings;
+  std::vector<const rpmspec::References*> references{&rpmspec::implied_references(), &in_settings};
+  for (const rpmspec::SpecText* text : texts) {
+    for (const auto& part : text->parts) {
+      inputs.push_back({"file " + part.file->name, without_folders(part.file->text, spec_folders)});
+      references.push_back(&part.file->references);
+    }
+  }
+  Strings settings;
+  for (const DirectiveSetting& directive : directives) {
+    // It only adds variants, each with a key of its own.
+    if (directive.name == "VECTORIZE") continue;
+    settings.push_back(directive.name + " " + (directive.enabled ? directive.argument : "false"));
+    in_settings.scan(directive.argument);
+  }
+  if (!settings.empty()) inputs.push_back({"directives in build.yaml", join(settings, "\n")});
+
+  for (HashInput& macro : rpmspec::reachable_macros(references, table, lazy_names)) {
+    inputs.push_back({std::move(macro.label), without_folders(std::move(macro.value), spec_folders)});
+  }
+  for (size_t index = 0; index < answers.size(); ++index) {
+    inputs.push_back({"shell output " + std::to_string(index + 1), without_folders(answers[index], spec_folders)});
+  }
+  return inputs;
+}
 
 Identifier::Identifier(const Settings& settings, platform::Platform& platform, Plan& plan)
     : settings_(settings),
@@ -33,6 +80,18 @@ HashInputs Identifier::choose_compilers(Package& package) {
   return inputs;
 }
 
+HashInput Identifier::choose_archs(Package& package, const gpu::Kind& kind) const {
+  const Strings archs = kind.own(gpu_archs_of(settings_, package.name));
+  if (archs.empty()) {
+    throw Error::usage("{} holds device code, and no {} architecture is set", package.name, kind.title)
+        .hint(fmt::format("pass {}, such as {}, or set '{}' in build.yaml", kind.option(), kind.example,
+                          kind.list_key()));
+  }
+  kind.require_compatible(archs);
+  append(package.gpu_archs, archs);
+  return {archs_label(kind), join(archs, " ")};
+}
+
 void Identifier::add(Draft draft) {
   Package& package = draft.package;
   HashInputs inputs{{"format", std::string(kHashFormat)}, {"name", package.name}, {"version", package.version}};
@@ -41,8 +100,7 @@ void Identifier::add(Draft draft) {
     package.inputs = std::move(inputs);
     package.hash = hash_inputs(package.inputs);
     package.full_version = package.version;
-    plan_.add(std::move(package));
-    return;
+    return plan_.add(std::move(package));
   }
 
   if (package.adopted) {
@@ -53,10 +111,8 @@ void Identifier::add(Draft draft) {
 
   const PackageSettings& own = settings_of(settings_, package.name);
   const std::string flags = own.flags.value_or(settings_.flags.value_or(plan_.preamble.empty() ? kDefaultFlags : ""));
-  const bool cuda = draft.header.directives.cuda;
   package.padding = own.padding;
-  package.host_libraries = settings_.host_libraries;
-  append(package.host_libraries, own.host_libraries);
+  package.host_libraries = concat(settings_.host_libraries, own.host_libraries);
   append(inputs, {{"arch", plan_.arch},
                   {"baseline", draft.levels.at(0)},
                   {"flags", flags},
@@ -69,24 +125,23 @@ void Identifier::add(Draft draft) {
   append(inputs, choose_compilers(package));
   if (!package.cxx_flags.empty()) inputs.push_back({"C++ flags", package.cxx_flags});
   if (!settings_.image.digest.empty()) inputs.push_back({"image", settings_.image.digest});
-  if (cuda) {
-    package.cuda_archs = cuda_archs_of(settings_, package.name);
-    if (package.cuda_archs.empty()) {
-      throw Error::usage(package.name + " holds device code, and no CUDA architecture is set")
-          .hint("pass --cuda-archs, such as 80,90, or set 'cuda_archs' in build.yaml");
-    }
-    gpu::require_compatible(package.cuda_archs);
-    inputs.push_back({"CUDA architectures", join(package.cuda_archs, " ")});
-  }
+  for (const std::string& key : draft.header.directives.gpus)
+    inputs.push_back(choose_archs(package, *gpu::find_kind(key)));
   std::move(package.inputs.begin(), package.inputs.end(), std::back_inserter(inputs));
   if (const auto extra = settings_.extra_inputs.find(package.name); extra != settings_.extra_inputs.end()) {
     append(inputs, extra->second);
   }
   dependencies_ = package.direct_dependencies();
-  if (std::ranges::any_of(dependencies_, [&](const auto& name) { return with_cuda_.contains(name); })) {
-    with_cuda_.insert(package.name);
-    const Strings& archs = cuda_archs_of(settings_, package.name);
-    if (!cuda && !archs.empty()) inputs.push_back({kCheckedArchs, join(archs, " ")});
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    auto& users = toolkit_users_[kind->key];
+    if (std::ranges::none_of(dependencies_, [&](auto& name) { return name == kind->key || users.contains(name); }))
+      continue;
+    users.insert(package.name);
+    const Strings archs = kind->own(gpu_archs_of(settings_, package.name));
+    if (kind->own(package.gpu_archs).empty() && !archs.empty())
+      inputs.push_back({archs_label(*kind, true), join(archs, " ")});
+    // A distribution's toolkit lies in /usr, where nothing tells its libraries from the others.
+    if (plan_.at(kind->key).system) append(package.host_libraries, kind->runtime);
   }
   if (lib64_ && contains(dependencies_, kCompilerName)) inputs.push_back(*lib64_);
   for (const auto& name : dependencies_) {
@@ -107,14 +162,10 @@ void Identifier::add(Draft draft) {
 }
 
 Variant Identifier::make_variant(const Package& package, const std::string& level, const std::string& flags) const {
-  constexpr long kFirstWithLevels = 11;
   const std::string& compiler =
       contains(dependencies_, kCompilerName) ? plan_.at(kCompilerName).version : host_.compiler.version;
-  const long major = std::strtol(compiler.c_str(), nullptr, 10);
-  // A spec may give its compiler any version, and none before 4 knows SSE4.2.
-  const std::string march = march_flags(level, major >= 4 && major < kFirstWithLevels);
+  const std::string march = march_flags(level, std::strtol(compiler.c_str(), nullptr, 10));
   Variant variant{.level = level, .flags = std::string(trim(flags + " " + march))};
-  variant.nvcc_flags = gpu::nvcc_flags(variant.flags, package.cuda_archs);
   variant.inputs = {{"hash", package.hash}, {"level", level}, {"flags", variant.flags}};
   for (const auto& name : dependencies_) {
     if (!plan_.at(name).system) variant.inputs.push_back({"dependency " + name, view(name, level)});

@@ -1,8 +1,6 @@
 #include "plan/planner.hpp"
 
-#include <fmt/format.h>
-
-#include "plan/draft_checks.hpp"
+#include "plan/draft.hpp"
 #include "plan/graph.hpp"
 #include "plan/identity.hpp"
 
@@ -22,7 +20,7 @@ Strings parse_targets(const Strings& targets, Graph::Versions& versions) {
     const std::string version = target.substr(at + 1);
     rpmspec::check_path_word("version", version);
     if (!known->second.empty() && known->second != version) {
-      throw Error::usage(fmt::format("'{}' is asked for as {} and as {}", name, known->second, version))
+      throw Error::usage("'{}' is asked for as {} and as {}", name, known->second, version)
           .hint("a plan holds one version of a package; build them one after the other");
     }
     known->second = version;
@@ -34,9 +32,7 @@ Strings parse_targets(const Strings& targets, Graph::Versions& versions) {
 void check_source_overrides(const Settings& settings, Graph& graph) {
   for (const auto& entry : settings.source_overrides) {
     const std::string& name = entry.first;
-    if (settings.system.contains(name)) {
-      throw Error::usage(fmt::format("--source names '{}', which is a system package", name));
-    }
+    if (settings.system.contains(name)) throw Error::usage("--source names '{}', which is a system package", name);
     if (!graph.is_known(name)) throw graph.unknown(name).note("--source names it");
   }
 }
@@ -74,9 +70,12 @@ Plan Planner::plan(const Strings& targets) {
   const std::vector<Draft*> drafts = graph.ordered();
   plan.warnings = unread_defines(drafts, parts().reader);
   for (Draft* draft : drafts) {
-    // A toolkit that a spec installs cannot be asked yet.
-    const Package* toolkit = draft->header.directives.cuda ? plan.find(kCudaName) : nullptr;
-    if (toolkit != nullptr && toolkit->system) check_against_toolkit(*draft, settings_, platform_);
+    for (const std::string& key : draft->header.directives.gpus) {
+      // A toolkit that a spec installs cannot be asked yet.
+      const gpu::Kind& kind = *gpu::find_kind(key);
+      if (plan.find(key) != nullptr && plan.at(key).system)
+        check_against_toolkit(*draft, settings_, kind, platform_.toolkit(kind));
+    }
     identifier.add(std::move(*draft));
     graph.adoption().check(plan.packages().back());
   }

@@ -1,7 +1,6 @@
 #include "plan/reading.hpp"
-
 #include "base/secrets.hpp"
-#include "plan/implicit.hpp"
+#include "isa/level.hpp"
 #include "rpmspec/defaults.hpp"
 #include "rpmspec/scripts.hpp"
 
@@ -44,11 +43,10 @@ void Reading::read_header(const rpmspec::SpecText& text) {
 
 Recipe make_recipe(const BuildSettings& settings, const Plan& plan, const Package& package, const std::string& level,
                    const BuildPaths& paths, trace::Shell& shell) {
-  if (package.system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package.name));
-  if (package.adopted)
-    throw Error::usage(fmt::format("'{}' comes from an upstream root, and has no spec here", package.name));
+  if (package.system) throw Error::usage("'{}' is a system package, and has no spec", package.name);
+  if (package.adopted) throw Error::usage("'{}' comes from an upstream root, and has no spec here", package.name);
   rpmspec::MacroTable base(&rpmspec::default_macros());
-  define_platform(base, plan.arch);
+  define_platform(base, plan.arch, parse_level(level).machine);
   for (const auto& [name, value] : plan.host_macros) base.define(name, rpmspec::literal(value));
   const rpmspec::SpecText preamble = rpmspec::reassemble_macros(plan.preamble);
   const rpmspec::SpecText text = rpmspec::reassemble(package);

@@ -1,12 +1,63 @@
 #pragma once
 
+#include <functional>
+
 #include "model/plan.hpp"
 #include "model/recipe.hpp"
+#include "model/settings.hpp"
 #include "plan/driver_macros.hpp"
-#include "plan/shell_world.hpp"
+#include "platform/platform.hpp"
+#include "rpmspec/expander.hpp"
 #include "rpmspec/header.hpp"
+#include "trace/shell.hpp"
 
 namespace bld::plan {
+
+// The sandbox of planning: the host's programs, and the spec folders read-only.
+sandbox::Box planning_box(const platform::Platform& platform, const Settings& settings);
+
+// Answers a spec's questions through a shell, and keeps the answers for the hash.
+class ShellWorld : public rpmspec::World {
+ public:
+  // With `recall`, the shell is that of planning.
+  ShellWorld(trace::Shell& shell, trace::Recall* recall) : shell_(shell), recall_(recall) {}
+
+  std::string shell(const std::string& written) override;
+  bool exists(const std::string& path) override;
+  std::string variable(const std::string& name) override;
+  void say(const std::string& message) override { add_unique(notes, message); }
+
+  // In planning, where there is no %{_sourcedir}: the command with the files of the spec folders in its place.
+  std::function<std::string(const std::string&)> locate_sources;
+  Strings answers;
+  Strings notes;
+  Strings tested_paths;
+  fs::path specs;  // in a build: the snapshot of the spec folders, which only the shell sees
+
+ private:
+  trace::Shell& shell_;
+  trace::Recall* recall_;
+};
+
+// Runs tasks side by side, each thread with a shell of its own that has a trace::Watch on all paths.
+class ShellPool {
+ public:
+  using Task = std::function<void(size_t index, trace::Shell& shell)>;
+
+  ShellPool(sandbox::Box box, int jobs, fs::path tracer)
+      : box_(std::move(box)), tracer_(std::move(tracer)), jobs_(jobs), own_(make_shell()) {}
+
+  // Runs the task for each index below `count`. Of several errors, it throws the one with the lowest index.
+  void run(size_t count, const Task& task);
+
+ private:
+  trace::Shell make_shell() const { return trace::Shell(box_, trace::Watch(tracer_, "/")); }
+
+  sandbox::Box box_;
+  fs::path tracer_;
+  int jobs_;
+  trace::Shell own_;
+};
 
 // One pass over a spec, as it stands after the preamble.
 struct Reading {

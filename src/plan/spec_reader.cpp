@@ -1,13 +1,9 @@
 #include "plan/spec_reader.hpp"
 
-#include <fmt/format.h>
-
 #include "isa/level.hpp"
 #include "os/replace.hpp"
-#include "plan/draft_checks.hpp"
-#include "plan/draft_inputs.hpp"
-#include "plan/draft_sources.hpp"
-#include "plan/script_downloads.hpp"
+#include "plan/draft.hpp"
+#include "plan/identity.hpp"
 #include "rpmspec/defaults.hpp"
 #include "rpmspec/syntax.hpp"
 
@@ -15,13 +11,11 @@ namespace bld::plan {
 namespace {
 
 const Strings& costly_macro_names() {
-  static const Strings names{"host_cuda_root", "gccver", "compilerRealVersion", "compilerv"};
-  return names;
-}
-
-Strings requirement_names(const std::vector<rpmspec::Requirement>& requirements) {
-  Strings names;
-  for (const auto& requirement : requirements) names.push_back(requirement.name);
+  static const Strings names = [] {
+    Strings all{"gccver", "compilerRealVersion", "compilerv"};
+    for (const gpu::Kind* kind : gpu::kinds()) all.push_back("host_" + kind->key + "_root");
+    return all;
+  }();
   return names;
 }
 
@@ -84,13 +78,11 @@ SpecReader::SpecReader(const Settings& settings, platform::Platform& platform)
       tree_(settings.specs),
       base_(&rpmspec::default_macros()) {
   check_defines(settings);
-  define_platform(base_, arch_);
+  define_platform(base_, arch_, parse_level(settings.levels.at(0)).machine);
   base_.set_fallback([this](std::string_view name) { return costly_macro(name); });
   if (const auto found = tree_.find({"rpm-preamble.file"}))
     preamble_ = rpmspec::assemble_macros(rpmspec::includes_of(tree_), tree_.load(*found));
 }
-
-SpecReader::~SpecReader() = default;
 
 // Reading the preamble for each package would take half the time of a large plan.
 const Reading* SpecReader::shared_preamble(const Facts& facts, trace::Shell& shell) const {
@@ -117,8 +109,8 @@ Macros SpecReader::asked_macros() const {
 }
 
 std::optional<std::string> SpecReader::find_costly_macro(std::string_view name) const {
-  if (name == "host_cuda_root") {
-    const auto& toolkit = platform_.cuda();
+  if (name.starts_with("host_")) {
+    const auto& toolkit = platform_.toolkit(*gpu::find_kind(split(name, '_').at(1))).found();
     return toolkit ? std::optional(toolkit->prefix.string()) : std::nullopt;
   }
   const rpmspec::SpecText* text = settings_.system.contains(kCompilerName) ? nullptr : find(kCompilerName);
@@ -151,7 +143,7 @@ void SpecReader::add(GeneratedSpec spec) {
 }
 
 std::string SpecReader::read_version(const rpmspec::SpecText& text, Facts facts, trace::Shell& shell) const {
-  // An architecture such as slc7_amd64_gcc830 spells out the compiler's version.
+  // An architecture that ends in gcc830 spells out the compiler's version.
   const std::string digits = compiler_digits(arch_);
   if (text.name == kCompilerName && digits.size() == 3 && text.find("USE_COMPILER_VERSION") == nullptr) {
     return {digits[0], '.', digits[1], '.', digits[2]};
@@ -207,13 +199,13 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
                           .revision = facts.revision,
                           .spec_folder = text.folder,
                           .default_level = facts.default_level,
-                          .run_requires = requirement_names(reading.header.run_requires),
-                          .build_requires = requirement_names(reading.header.build_requires),
+                          .run_requires = mapped(reading.header.run_requires, &rpmspec::Requirement::name),
+                          .build_requires = mapped(reading.header.build_requires, &rpmspec::Requirement::name),
                           .notes = reading.world.notes},
               .text = &text,
               .header = reading.header,
               .levels = {facts.level}};
-  // This is how a generated package such as zlib_x86-64-v3 names its one level.
+  // This is how a generated package such as zlib_haswell names its one level.
   if (reading.own.find("vectorized_package")) {
     draft.levels = {text.at(*text.title, "", [&] {
       return std::string(parse_level(reading.expander.expand("%{vectorized_package}")).name);
@@ -229,13 +221,13 @@ Draft SpecReader::read_header(const rpmspec::SpecText& text, const Facts& facts,
     show_local_sources(other, text, other_facts, tree_);
     other.read_header(text);
     const auto planned = [](const rpmspec::Header& h) {
-      return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.cuda);
+      return std::tie(h.run_requires, h.build_requires, h.sources, h.patches, h.directives.gpus);
     };
     if (planned(other.header) == planned(draft.header)) continue;
-    throw text.locate(Error::usage(fmt::format("the sources or dependencies differ between {} and {}", facts.level,
-                                               other_facts.level))
-                          .hint("list them for all levels, and choose among them in the sections"),
-                      *text.title);
+    throw text.locate(
+        Error::usage("the sources or dependencies differ between {} and {}", facts.level, other_facts.level)
+            .hint("list them for all levels, and choose among them in the sections"),
+        *text.title);
   }
 
   std::vector<const rpmspec::SpecText*> hashed{&text};
@@ -277,12 +269,10 @@ Draft SpecReader::read(const rpmspec::SpecText& text, const std::string& version
   Draft draft = read_version_of(text, facts, shell);
   if (!version.empty() && version != facts.version) {
     facts.version = version;
-    const std::vector<rpmspec::Directives::Digest> own = draft.header.directives.digests;
+    const Strings own = mapped(draft.header.directives.digests, &rpmspec::Directives::Digest::sha256);
     draft = read_version_of(text, facts, shell);
     // What the spec's own version gets was written for that version, in an %else or in no %if at all.
-    std::erase_if(draft.header.directives.digests, [&](const auto& digest) {
-      return std::ranges::any_of(own, [&](const auto& other) { return other.sha256 == digest.sha256; });
-    });
+    std::erase_if(draft.header.directives.digests, [&](const auto& digest) { return contains(own, digest.sha256); });
   }
   apply_plain_directives(draft);
   append(draft.package.notes, misplaced);
@@ -327,7 +317,7 @@ std::string SpecReader::evaluate(const std::string& text, const Plan& plan, cons
   facts.jobs = settings_.jobs;
   const rpmspec::SpecText* spec = nullptr;
   if (package != nullptr) {
-    if (package->system) throw Error::usage(fmt::format("'{}' is a system package, and has no spec", package->name));
+    if (package->system) throw Error::usage("'{}' is a system package, and has no spec", package->name);
     spec = find(package->name);
     facts.paths.tree = settings_.root / plan.directory(*package);
     facts = build_facts(settings_, plan, *package, package->variants.at(0).level, facts.paths);

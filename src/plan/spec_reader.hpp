@@ -1,7 +1,7 @@
 #pragma once
 
+#include "plan/driver_macros.hpp"
 #include "plan/generators.hpp"
-#include "plan/implicit.hpp"
 #include "plan/reading.hpp"
 #include "platform/platform.hpp"
 #include "rpmspec/scripts.hpp"
@@ -21,7 +21,6 @@ struct Draft {
 class SpecReader {
  public:
   SpecReader(const Settings& settings, platform::Platform& platform);
-  ~SpecReader();
 
   const Settings& settings() const { return settings_; }
   platform::Platform& platform() const { return platform_; }

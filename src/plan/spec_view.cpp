@@ -7,9 +7,7 @@
 namespace bld::plan {
 
 SpecView::SpecView(const std::vector<fs::path>& folders, const std::vector<fs::path>& left_out) {
-  std::vector<fs::path> real;
-  real.reserve(left_out.size());
-  for (const fs::path& folder : left_out) real.push_back(fs::weakly_canonical(folder));
+  const auto real = mapped<fs::path>(left_out, [](const fs::path& folder) { return fs::weakly_canonical(folder); });
   entries_["."] = {fs::file_type::directory};
   for (const fs::path& folder : folders) add(fs::weakly_canonical(folder), "", real);
   for (auto& entry : entries_) std::ranges::sort(entry.second.names);

@@ -9,7 +9,7 @@ namespace {
 
 std::optional<fs::path> first_library(const Strings& folders, const std::string& soname) {
   for (const fs::path folder : folders) {
-    if (folder.is_absolute() && elf::is_loadable(folder / soname)) return folder / soname;
+    if (folder.is_absolute() && elf::is_loadable(folder / soname, kThisMachine)) return folder / soname;
   }
   return std::nullopt;
 }

@@ -9,6 +9,9 @@ using shim_format::Family;
 
 constexpr int kMostWrappers = 3;
 
+// The machine with which a compiler's name starts, or null.
+const Machine* target_of(std::string_view name) { return find_machine(name.substr(0, name.find('-'))); }
+
 // A wrapper script is followed if it names its compiler by an absolute path.
 fs::path program_behind(const fs::path& path, const os::Sysroot& system, int wrappers = 0) {
   std::error_code error;
@@ -31,11 +34,12 @@ std::optional<Family> compiler_family(std::string_view name) {
   if (dash != std::string_view::npos && name.find_first_not_of("0123456789.", dash + 1) == std::string_view::npos) {
     name = name.substr(0, dash);
   }
-  if (name.starts_with("x86_64-")) name.remove_prefix(name.rfind('-') + 1);
+  if (target_of(name) != nullptr) name.remove_prefix(name.rfind('-') + 1);
   if (name == "gcc" || name == "g++" || name == "cc" || name == "c++") return Family::kGcc;
   if (name == "gfortran" || name == "f77" || name == "f95") return Family::kFortran;
   if (name == "clang" || name == "clang++") return Family::kClang;
-  if (contains(Strings{"flang", "flang-new", "amdflang", "amdclang", "amdclang++", "icx", "icpx", "ifx"}, name))
+  if (contains(Strings{"flang", "flang-new", "amdflang", "amdclang", "amdclang++", "icx", "icpx", "ifx", "hipcc"},
+               name))
     return Family::kVendor;
   if (name == "rustc") return Family::kRust;
   if (name == "nvcc") return Family::kNvcc;
@@ -55,6 +59,7 @@ std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::p
     for (const fs::path& entry : os::entries_of(folder)) {
       const std::string name = entry.filename();
       if (!compiler_family(name) || !fs::is_regular_file(entry, error)) continue;
+      if (target_of(name) != nullptr && *target_of(name) != system.machine()) continue;
       const fs::path file = program_behind(folder / name, system);
       // cc may be clang.
       const auto family = compiler_family(file.empty() ? name : file.filename().string());

@@ -6,8 +6,8 @@
 
 namespace bld::platform {
 
-// By the name alone: "x86_64-linux-gnu-g++-12" is gcc. The assembler and the linker count.
-// Nothing for other programs and for cross compilers.
+// By the name alone: "MACHINE-linux-gnu-g++-12" is gcc. The assembler and the linker count.
+// Nothing for other programs.
 std::optional<shim_format::Family> compiler_family(std::string_view name);
 
 // A compiler's name in a folder of the build's PATH.
@@ -18,7 +18,7 @@ struct Compiler {
   fs::path host;  // on the host: the name itself
 };
 
-// In PATH's order. A folder is {on the host, as the build sees it}.
+// In PATH's order, and without cross compilers. A folder is {on the host, as the build sees it}.
 std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::path>>& folders,
                                      const os::Sysroot& system);
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <gnu/libc-version.h>
-#include <sys/utsname.h>
 
 #include "sandbox/sandbox.hpp"
 
@@ -118,23 +117,28 @@ const Host& Platform::host() {
   const SystemEntry gcc = listed != settings_.system.end() ? listed->second : SystemEntry{};
   Host host;
   host.distribution = distribution_of(sysroot_);
-  utsname kernel{};
-  ::uname(&kernel);
-  host.machine = kernel.machine;
+  host.machine = sysroot_.machine().name;
   host.compiler.prefix = "/usr";
   if (!gcc.prefix.empty() || !gcc.probe.empty() || !gcc.version.empty() || has_program("gcc", {})) {
     host.compiler = system("gcc", gcc);
   }
-  const auto version_from = [&](const char* command, const fs::path& prefix) {
+  const auto version_from = [&](const std::string& command, const fs::path& prefix) {
     const bool trusted = prefix.empty() && prober_.prefix_of("binutils").empty();
     return first_version(prober_.ask({fmt::format("{} 2>/dev/null || :", command), prefix, trusted}).out);
   };
   host.binutils = version_from(gcc.prefix.empty() ? "ld --version" : kLinkerProbe, gcc.prefix);
   host.glibc = version_from("getconf GNU_LIBC_VERSION", {});
   if (host.glibc.empty())
-    host.glibc = sysroot_.is_image() ? version_from("/lib64/libc.so.6 || /lib/x86_64-linux-gnu/libc.so.6", {})
-                                     : ::gnu_get_libc_version();
+    host.glibc =
+        sysroot_.is_image()
+            ? version_from(fmt::format("/lib64/libc.so.6 || /lib/{}/libc.so.6", sysroot_.machine().multiarch), {})
+            : ::gnu_get_libc_version();
   return host_.emplace(std::move(host));
+}
+
+Toolkit& Platform::toolkit(const gpu::Kind& kind) {
+  const std::lock_guard lock(mutex_);
+  return toolkits_.try_emplace(kind.key, kind, sysroot_, prober_).first->second;
 }
 
 SystemPackage Platform::system(const std::string& name, const SystemEntry& entry) {
@@ -155,16 +159,16 @@ SystemPackage Platform::probe_system(const std::string& name, const SystemEntry&
     throw missing_system_package(name, entry, "there is no folder " + entry.prefix.string());
   }
   Probe probe{entry.probe, entry.prefix};
-  if (name == "cuda" && probe.prefix.empty() && cuda()) probe.prefix = required_cuda().prefix;
+  const gpu::Kind* kind = gpu::find_kind(name);
+  const std::optional<SystemPackage> of_gpu = kind != nullptr ? toolkit(*kind).found() : std::nullopt;
+  if (probe.prefix.empty() && of_gpu) probe.prefix = of_gpu->prefix;
   const fs::path prefix = probe.prefix.empty() ? "/usr" : probe.prefix;
 
   bool guessed = false;
   if (probe.command.empty()) {
     if (!entry.version.empty()) return {entry.version, entry.version, prefix};
-    if (name == "cuda") {
-      if (!cuda()) throw missing_system_package(name, entry, why_no_cuda_);
-      return {required_cuda().version, ask_nvcc(required_cuda().prefix, "--version").out, prefix};
-    }
+    if (of_gpu) return {of_gpu->version, of_gpu->identity, prefix};
+    if (kind != nullptr) throw missing_system_package(name, entry, toolkit(*kind).why_not());
     const std::string program = name == "binutils" ? "ld" : name;
     guessed = !has_program(program, entry.prefix);
     if (name == "gcc" && guessed) throw missing_system_package(name, entry, "there is no gcc in " + prefix.string());

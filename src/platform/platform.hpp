@@ -2,10 +2,9 @@
 
 #include <mutex>
 
-#include "model/host.hpp"
 #include "model/plan.hpp"
 #include "os/sysroot.hpp"
-#include "platform/prober.hpp"
+#include "platform/toolkit.hpp"
 
 namespace bld::platform {
 
@@ -23,7 +22,9 @@ class Platform {
   const os::Sysroot& sysroot() const { return sysroot_; }
   // Its folders of programs, in the order of search, and those of headers that a compiler searches unasked.
   Strings program_folders() const { return split(prober_.host_path(), ':'); }
-  Strings header_folders() const { return {"/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"}; }
+  Strings header_folders() const {
+    return {"/usr/local/include", "/usr/include/" + std::string(sysroot_.machine().multiarch), "/usr/include"};
+  }
   // With a prefix, the system's own copy does not count.
   bool has_program(const std::string& name, const fs::path& prefix) const;
   // Files of which every update of the system changes one.
@@ -44,20 +45,11 @@ class Platform {
 
   // Whether that has happened.
   bool lacks_a_package() const { return lacks_a_package_; }
-  const std::optional<CudaToolkit>& cuda();
-  // What nvcc makes machine code for, without suffixes, from the oldest up. Throws if there is no toolkit.
-  Strings offered_cuda_archs();
-  // Those of them that nvcc offers, or all if there is no toolkit.
-  Strings usable_cuda_archs(Strings archs);
-  // Throws unless nvcc offers them all.
-  void check_cuda_archs(const Strings& archs);
+  // It is searched for at the first call.
+  Toolkit& toolkit(const gpu::Kind& kind);
 
  private:
   SystemPackage probe_system(const std::string& name, const SystemEntry& entry);
-  std::optional<CudaToolkit> find_cuda();
-  const CudaToolkit& required_cuda();
-  os::Result ask_nvcc(const fs::path& prefix, const std::string& arguments);
-  bool offers_cuda_suffix(const std::string& arch);
 
   const BuildSettings& settings_;
   os::Sysroot sysroot_;
@@ -68,10 +60,7 @@ class Platform {
   std::optional<Host> host_;
   std::map<std::string, SystemPackage> systems_;  // by name and entry
   bool lacks_a_package_ = false;
-  bool cuda_searched_ = false;
-  std::optional<CudaToolkit> cuda_;
-  std::string why_no_cuda_;
-  std::map<std::string, os::Result> nvcc_answers_;
+  std::map<std::string, Toolkit> toolkits_;
 };
 
 }  // namespace bld::platform

@@ -13,22 +13,6 @@ bool is_of_system(const fs::path& prefix) { return contains(Strings{"", "/", "/u
 
 }  // namespace
 
-std::string first_version(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789";
-  std::string undotted;
-  for (size_t start = text.find_first_of(kDigits); start != std::string_view::npos;) {
-    size_t end = text.find_first_not_of(kDigits, start);
-    while (end < text.size() - 1 && text[end] == '.' && has_text(kDigits, text.substr(end + 1, 1))) {
-      end = text.find_first_not_of(kDigits, end + 1);
-    }
-    const std::string_view number = text.substr(start, end - start);
-    if (has_text(number, ".")) return std::string(number);
-    if (undotted.empty()) undotted = number;
-    start = text.find_first_of(kDigits, end);
-  }
-  return undotted;
-}
-
 fs::path Prober::prefix_of(const std::string& name) const {
   const auto entry = settings_.system.find(name);
   return entry != settings_.system.end() ? entry->second.prefix : fs::path();

@@ -5,7 +5,7 @@
 #include "model/settings.hpp"
 #include "os/process.hpp"
 #include "platform/companions.hpp"
-#include "trace/recall.hpp"
+#include "trace/host_files.hpp"
 
 namespace bld::platform {
 
@@ -40,8 +40,5 @@ class Prober {
   std::recursive_mutex mutex_;
   std::map<fs::path, Companions> companions_;  // by prefix
 };
-
-// The first dotted number, or else the first number, or nothing.
-std::string first_version(std::string_view text);
 
 }  // namespace bld::platform

@@ -7,7 +7,6 @@
 #include "store/current.hpp"
 #include "store/earlier_names.hpp"
 #include "store/frozen.hpp"
-#include "store/module_graph.hpp"
 
 namespace bld::release {
 namespace {
@@ -40,8 +39,7 @@ Strings needed_prefixes(const store::Store& store, const Release& release, const
     const std::optional<Manifest> other = manifests.contains(directory) ? std::nullopt : store.find(directory);
     if (!other && !manifests.contains(directory)) continue;
     const Manifest& manifest = other ? *other : manifests.at(directory);
-    for (const Dependency& dependency : manifest.dependencies) add(dependency.directory);
-    for (const auto& kept : manifest.kept()) add(kept);
+    for (const auto& below : concat(manifest.dependency_directories(), manifest.kept())) add(below);
     for (const auto& entry : store::needed_names(manifest)) add(entry.first);
   }
   return all;
@@ -94,7 +92,7 @@ Macros module_files(const fs::path& root, const Release& release, const Manifest
 void require_known(const store::Store& store, const std::string& name) {
   const Strings names = store::release_names(store);
   if (contains(names, name)) return;
-  throw Error::usage(fmt::format("there is no release '{}' in {}", name, store.root().string()))
+  throw Error::usage("there is no release '{}' in {}", name, store.root().string())
       .hint(names.empty() ? "make one with 'bld release create NAME'" : "the releases are " + join(names, ", "));
 }
 
@@ -124,7 +122,7 @@ os::FileLock lock(const store::Store& store) {
 void require_new(const store::Store& store, const std::string& name) {
   check_name(name);
   if (os::is_present(folder_of(store, name)))
-    throw Error::failure(fmt::format("{} exists, and a release never changes", folder_of(store, name).string()))
+    throw Error::failure("{} exists, and a release never changes", folder_of(store, name).string())
         .hint("choose another name");
 }
 
@@ -136,9 +134,7 @@ void freeze(const store::Store& store, const Release& release, const Manifests& 
   os::write_file(next / kRecordFile, serialize(release));
   os::write_file(next / store::kFrozenList, join(needed_prefixes(store, release, manifests), "\n") + "\n");
   // Its users are everyone, whatever the umask of its maker.
-  Strings names = os::list_tree(next);
-  append(names, {".", ".."});
-  for (const auto& name : names) {
+  for (const auto& name : concat(os::list_tree(next), {".", ".."})) {
     if (fs::is_directory(next / name) && (os::mode_of(next / name) & 0055U) != 0055U)
       fs::permissions(next / name, fs::perms{0055}, fs::perm_options::add);
   }
@@ -154,7 +150,7 @@ void adopt(const store::Store& store, const Release& release) {
   Strings superseded;
   for (const Member& member : release.members) {
     const auto manifest = store.find(member.directory);
-    if (!manifest) throw Error::failure(fmt::format("the release {} came without {}", release.name, member.directory));
+    if (!manifest) throw Error::failure("the release {} came without {}", release.name, member.directory);
     manifests[member.directory] = *manifest;
     builds.insert(builds.begin(), {member.directory, member.version, store::Standing::kVariation, member.presets});
     // With these, the specs plan the same hashes here as where it was made.
@@ -181,7 +177,7 @@ void use(const store::Store& store, const std::string& name) {
   const os::FileLock alone = lock(store);
   for (const Member& member : read(store, name).members) {
     if (!fs::exists(store.root() / member.directory))
-      throw Error::failure(fmt::format("the release {} has lost {}", name, member.directory))
+      throw Error::failure("the release {} has lost {}", name, member.directory)
           .hint("use another, or install it again");
   }
   const fs::path next = fresh_place(store);
@@ -193,8 +189,7 @@ void remove(const store::Store& store, const std::string& name) {
   require_known(store, name);
   const os::FileLock alone = lock(store);
   if (current_name(store) == name)
-    throw Error::failure(fmt::format("the release {} is in use", name))
-        .hint("first switch to another, with 'bld release use'");
+    throw Error::failure("the release {} is in use", name).hint("first switch to another, with 'bld release use'");
   const fs::path gone = fresh_place(store);
   fs::rename(folder_of(store, name), gone);
   os::remove_tree(gone);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "model/plan.hpp"
 #include "release/release.hpp"
 #include "store/frozen.hpp"
 
@@ -27,17 +28,27 @@ Macros facts_of(const Manifest& manifest) {
   Macros facts{{"compiler", manifest.compiler()},
                {"flags", manifest.input("flags")},
                {"levels", join(manifest.levels(), ",")},
-               {"CUDA architectures", join(manifest.cuda_archs, ",")},
                {"grade", manifest.grade()}};
+  for (const gpu::Kind* kind : gpu::kinds()) facts[archs_label(*kind)] = join(kind->own(manifest.gpu_archs), ",");
   for (const Option& option : manifest.about.options) facts["option " + option.name] = option.value;
   return facts;
+}
+
+using Members = std::vector<const Member*>;
+
+Difference difference_of(const Member& before, const Member& after) {
+  Difference difference{&before, &after};
+  for (const auto& [name, value] : before.facts) difference.facts[name].first = value;
+  for (const auto& [name, value] : after.facts) difference.facts[name].second = value;
+  std::erase_if(difference.facts, [](const auto& fact) { return fact.second.first == fact.second.second; });
+  return difference;
 }
 
 }  // namespace
 
 void check_name(const std::string& name) {
   if (is_safe_name(name) && name != store::kCurrentRelease) return;
-  throw Error::usage(fmt::format("'{}' cannot be the name of a release", name))
+  throw Error::usage("'{}' cannot be the name of a release", name)
       .hint("use letters, digits and ._+-~, as in 2027.1; 'current' is the link to the release in use");
 }
 
@@ -55,7 +66,7 @@ Release compose(const std::string& name, std::vector<Member> wanted, const Manif
     const auto [owner, is_new] = taken.try_emplace(manifest.name + "/" + member.module, member.directory);
     if (!is_new && owner->second == member.directory) continue;
     if (!is_new && member.listed) {
-      throw Error::usage(fmt::format("two builds of the stack would be the module {}", owner->first))
+      throw Error::usage("two builds of the stack would be the module {}", owner->first)
           .note(owner->second)
           .note(member.directory)
           .hint("rename a preset, or drop one of the entries");
@@ -78,7 +89,7 @@ std::string serialize(const Release& release) {
 
 Release parse(const std::string& text, const std::string& origin) {
   const auto damaged = [&](std::string_view reason) {
-    return Error::failure(fmt::format("the release's record is damaged: {}", reason)).at({origin});
+    return Error::failure("the release's record is damaged: {}", reason).at({origin});
   };
   try {
     auto release = parse_stored_json(text, origin, kRecordFormat).get<Release>();
@@ -92,6 +103,33 @@ Release parse(const std::string& text, const std::string& origin) {
   } catch (const Json::exception& error) {
     throw damaged(error.what());
   }
+}
+
+std::vector<Difference> compare(const Release& before, const Release& after) {
+  std::map<std::string, std::pair<Members, Members>> packages;
+  for (const Member& member : before.members) packages[member.package()].first.push_back(&member);
+  for (const Member& member : after.members) packages[member.package()].second.push_back(&member);
+  std::vector<Difference> differences;
+  for (auto& entry : packages) {
+    Members& olds = entry.second.first;
+    Members& news = entry.second.second;
+    const auto pair_up = [&](const auto& key) {
+      std::erase_if(news, [&](const Member* next) {
+        const auto old = std::ranges::find_if(olds, [&](const Member* other) { return key(*other) == key(*next); });
+        if (old == olds.end()) return false;
+        Difference difference = difference_of(**old, *next);
+        if (!difference.facts.empty() || (*old)->directory != next->directory)
+          differences.push_back(std::move(difference));
+        olds.erase(old);
+        return true;
+      });
+    };
+    pair_up([](const Member& member) { return std::tie(member.presets, member.version); });
+    pair_up([](const Member& member) { return member.presets; });
+    for (const Member* member : olds) differences.push_back({member, nullptr});
+    for (const Member* member : news) differences.push_back({nullptr, member});
+  }
+  return differences;
 }
 
 }  // namespace bld::release

@@ -8,14 +8,17 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/path_forms.hpp"
 #include "base/zip.hpp"
 #include "os/interrupt.hpp"
 #include "os/replace.hpp"
-#include "relocate/padding.hpp"
 
 namespace bld::relocate {
 namespace {
+
+constexpr size_t kShortestPadding = 12;
+constexpr size_t kLongestName = 200;
 
 // Edits what a gzip file or each member of a zip archive holds, and packs it again.
 void replace_in_packed_file(const fs::path& path, const os::Replacements& replacements) {
@@ -77,8 +80,8 @@ Strings files_with_finding(const Artifact& artifact, std::string_view check) {
 }
 
 // For the root /opt/sw, "-I/opt/sw" names it. "/opt/swig" and "/srv/opt/sw" do not.
-bool names_root(std::string_view text, size_t at, std::string_view rest) {
-  if (!rest.empty() && is_word_character(rest.front(), "._-+@")) return false;
+bool names_root(std::string_view text, size_t at, size_t end) {
+  if (end < text.size() && is_word_character(text[end], "._-+@")) return false;
   size_t start = at;
   while (start > 0 && is_word_character(text[start - 1], "._-+@")) --start;
   return start == at || (text[start] == '-' && (start == 0 || text[start - 1] != '/'));
@@ -97,9 +100,7 @@ class Mover {
     const std::string arch = "/" + origin.arch + "/";
     append(in_text_, os::paired(text_forms(origin.root + arch), text_forms(root.native() + arch)));
     for (os::Replacement& next : os::paired(text_forms(origin.root), new_root)) {
-      next.applies = [](std::string_view text, size_t at, size_t end) {
-        return names_root(text, at, text.substr(end));
-      };
+      next.applies = names_root;
       in_text_.push_back(std::move(next));
     }
   }
@@ -149,6 +150,48 @@ class Mover {
 
 }  // namespace
 
+void check_root_for_builds(const fs::path& root, int alias_length) {
+  const std::string text = root.string();
+  const std::string advice = "choose another with --root, or with 'root' in build.yaml";
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) >= 0x80 || is_word_character(c, "/._-+@")) continue;
+    throw Error::usage("the root '{}' contains {}, which configure scripts and makefiles cannot take", text,
+                       c == ' ' ? "a space" : fmt::format("'{}'", c))
+        .hint(advice);
+  }
+  const size_t longest = static_cast<size_t>(alias_length) - kShortestPadding - 1;
+  if (text.size() > longest) {
+    throw Error::usage("the root '{}' has {} characters, and at most {} fit", text, text.size(), longest)
+        .hint(advice + "; or build with a longer 'padding' under 'packages'");
+  }
+}
+
+std::string make_padding(const fs::path& root, int alias_length, const std::string& salt) {
+  const size_t length = static_cast<size_t>(alias_length) - root.string().size() - 1;
+  // Letters that hex digits lack, so that no package hash is taken for a piece of padding.
+  constexpr std::string_view kLetters = "ghjkmnpqrstuvwxz";
+  std::string padding = ".";
+  for (std::string digest = fmt::format("{} {}", alias_length, salt); padding.size() < length;) {
+    digest = sha256(digest);
+    for (const char digit : digest)
+      padding += kLetters[static_cast<size_t>(digit <= '9' ? digit - '0' : digit - 'a' + 10)];
+  }
+  padding.resize(length);
+  for (size_t at = kLongestName; at + 1 < length; at += kLongestName) padding[at] = '/';
+  return padding;
+}
+
+void link_padding(const fs::path& root, const std::string& padding) {
+  const fs::path link = root / padding;
+  if (fs::is_symlink(link)) return;
+  // Only an unsandboxed build has a real folder there, and no other run knows its name.
+  if (os::is_real_folder(link)) os::remove_tree(link);
+  os::make_folders(link.parent_path());
+  std::error_code failure;
+  fs::create_directory_symlink(root.lexically_relative(link.parent_path()), link, failure);
+  if (failure && !fs::is_symlink(link)) throw Error::failure("cannot make " + link.string() + ": " + failure.message());
+}
+
 Strings unmovable_files(const Artifact& artifact) { return files_with_finding(artifact, "relocation"); }
 
 void check_move(const Manifest& origin, const Artifact& artifact, const fs::path& root, bool insist) {
@@ -156,8 +199,8 @@ void check_move(const Manifest& origin, const Artifact& artifact, const fs::path
   check_root_for_builds(root, alias_length(origin, artifact));
   const Strings files = unmovable_files(artifact);
   if (files.empty() || insist) return;
-  throw Error::failure(fmt::format("{} was built in {}, and a move cannot mend the paths in {}", origin.name,
-                                   origin.root, join(files, ", ")))
+  throw Error::failure("{} was built in {}, and a move cannot mend the paths in {}", origin.name, origin.root,
+                       join(files, ", "))
       .hint("--force-relocation moves it all the same");
 }
 

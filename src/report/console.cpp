@@ -9,11 +9,6 @@
 #include "report/table.hpp"
 
 namespace bld::report {
-namespace {
-
-constexpr size_t kMostStatusLines = 10;
-
-}  // namespace
 
 Console::Console(std::string invocation, size_t steps)
     : invocation_(std::move(invocation)),
@@ -101,6 +96,7 @@ std::string Console::coloured(std::string_view code, std::string_view text) cons
 
 std::string Console::status() const {
   if (!live_ || running_.empty()) return "";
+  constexpr size_t kMostStatusLines = 10;
   winsize window{};
   ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
   // A line that wraps or scrolls away could not be taken back.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include "gpu/kind.hpp"
 
 namespace bld::report {
 namespace {
@@ -39,7 +40,9 @@ Json describe_built(const Manifest& manifest, bool with_files) {
   if (!manifest.about.summary.empty()) component["description"] = manifest.about.summary;
   if (!manifest.compiler().empty()) add_property(component, "compiler", manifest.compiler());
   for (const Option& option : manifest.about.options) add_property(component, "option:" + option.name, option.value);
-  for (const auto& arch : manifest.cuda_archs) add_property(component, "cuda_arch", arch);
+  for (const gpu::Kind* kind : gpu::kinds()) {
+    for (const auto& arch : kind->own(manifest.gpu_archs)) add_property(component, kind->key + "_arch", arch);
+  }
   for (const HashInput& input : manifest.inputs) {
     if (!input.label.starts_with("build dependency ")) continue;
     add_property(component, "build_dependency", words(input.label).back() + "/" + input.value);

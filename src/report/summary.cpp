@@ -19,16 +19,10 @@ std::string verdict(const AuditReport& audit) {
 
 }  // namespace
 
-Summary::Summary(const std::vector<Event>& events) {
-  for (const Event& event : events) add(event);
-}
-
 Summary::VariantRow& Summary::row(const std::string& package, const std::string& level) {
   if (!packages_.contains(package)) order_.push_back(package);
   auto& variants = packages_[package].variants;
-  for (VariantRow& variant : variants) {
-    if (variant.decided.level == level) return variant;
-  }
+  if (auto* known = find_by(variants, level, [](const VariantRow& next) { return next.decided.level; })) return *known;
   return variants.emplace_back(VariantRow{{.package = package, .level = level}});
 }
 
@@ -169,7 +163,7 @@ Json Summary::json() const {
 
 int Summary::exit_status() const {
   if (ok_) return 0;
-  return std::ranges::any_of(failures_, [](const auto& failed) { return failed.bad_input; }) ? 2 : 1;
+  return std::ranges::any_of(failures_, &event::Failed::bad_input) ? 2 : 1;
 }
 
 }  // namespace bld::report

@@ -10,7 +10,9 @@ namespace bld::report {
 // How a run ended, from its events alone, so that it can be made again from the saved ones.
 class Summary {
  public:
-  explicit Summary(const std::vector<Event>& events);
+  explicit Summary(const std::vector<Event>& events) {
+    for (const Event& event : events) add(event);
+  }
 
   // The closing table, and what to try next. `invocation` is how this user starts bld.
   std::string text(const std::string& invocation) const;

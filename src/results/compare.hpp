@@ -3,9 +3,11 @@
 // Compares what two runs of a program have printed: numbers as numbers, and all else as text, whatever blanks part it.
 
 #include <cstdint>
+#include <functional>
+#include <set>
 
 #include "base/text.hpp"
-#include "model/tolerance.hpp"
+#include "model/recipe.hpp"
 
 namespace bld::results {
 
@@ -31,5 +33,11 @@ Comparison compare(std::string_view expected, std::string_view found, const Tole
 
 // "1e-12", or "1e-12 (absolute 1e-30)"
 std::string describe(const Tolerance& tolerance);
+
+using Suspects = std::set<size_t>;
+
+// Those of `count` suspects that change a result, alone or only together. `differs` runs with just these raised. It
+// must hold for all of them and not for none. Each cause costs about two runs for each halving of `count`.
+Suspects find_causes(size_t count, const std::function<bool(const Suspects&)>& differs);
 
 }  // namespace bld::results

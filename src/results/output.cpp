@@ -10,30 +10,13 @@
 #include "os/replace.hpp"
 
 namespace bld::results {
-namespace {
 
 constexpr std::uintmax_t kLargestOutput = std::uintmax_t{64} << 20U;
-
-// The features by which glibc's libm and libmvec choose their code. Before 2.33 their names end in _Usable.
-std::string masks_above(const Level& level) {
-  std::string masks = "-FMA4,-FMA4_Usable";
-  for (const auto& [name, bit] : {std::pair("SSE4_1", feature::kSSE4_1),
-                                  {"AVX", feature::kAVX},
-                                  {"AVX2", feature::kAVX2},
-                                  {"FMA", feature::kFMA},
-                                  {"AVX512F", feature::kAVX512F},
-                                  {"AVX512DQ", feature::kAVX512DQ}}) {
-    if ((level.features & bit) == 0) masks += fmt::format(",-{0},-{0}_Usable", name);
-  }
-  return masks;
-}
-
-}  // namespace
 
 std::string script(const Strings& commands, const fs::path& folder, const std::string& level) {
   const std::string place = shell_quote(folder.string());
   std::string text = fmt::format("mkdir {0}/work; cd {0}/work; : >../output; set +e -o pipefail\n", place);
-  text += fmt::format("export GLIBC_TUNABLES=glibc.cpu.hwcaps={}\n", masks_above(parse_level(level)));
+  text += fmt::format("export GLIBC_TUNABLES=glibc.cpu.hwcaps={}\n", masks_of_maths_above(parse_level(level)));
   for (const auto& command : commands) {
     // The reader cuts off an endless output, which read_output() then refuses.
     text += fmt::format(
@@ -47,7 +30,7 @@ std::string script(const Strings& commands, const fs::path& folder, const std::s
 
 std::optional<std::string> read_output(const fs::path& folder, const Manifest& package, const Strings& roots) {
   const fs::path file = folder / "output";
-  if (!fs::is_regular_file(fs::symlink_status(file))) return std::nullopt;
+  if (!os::is_real_file(file)) return std::nullopt;
   if (fs::file_size(file) > kLargestOutput) {
     throw Error::failure("## RESULTS prints more than 64 MiB").hint("print fewer values, or sums of them");
   }

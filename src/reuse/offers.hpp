@@ -2,7 +2,7 @@
 
 #include "cache/reader.hpp"
 #include "model/event.hpp"
-#include "store/incoming.hpp"
+#include "store/lease.hpp"
 
 namespace bld::reuse {
 

@@ -1,11 +1,11 @@
 #include "reuse/resolver.hpp"
 
-#include "builder/earlier_mixing.hpp"
+#include "builder/mixing.hpp"
 #include "isa/cpu.hpp"
 #include "relocate/relocate.hpp"
 #include "sched/graph.hpp"
 #include "store/earlier_names.hpp"
-#include "store/upstream.hpp"
+#include "store/store.hpp"
 
 namespace bld::reuse {
 

@@ -16,9 +16,10 @@ struct DirectiveForm {
   bool in_header;
 };
 
-constexpr std::array<DirectiveForm, 15> kForms{{
+constexpr std::array<DirectiveForm, 16> kForms{{
     {"VECTORIZE", "", 0, 0, true},
     {"CUDA", "", 0, 0, true},
+    {"ROCM", "", 0, 0, true},
     {"OPTION", "NAME DEFAULT TEXT", 2, kNowhere, true},
     {"SHA256", "N HEX", 2, 2, true},
     {"ALTERNATE", "N URL HEX", 3, 3, true},
@@ -136,7 +137,8 @@ bool Directives::add(const DirectiveText& directive, const Place& place) {
 
   ++count;
   if (name == "VECTORIZE") vectorize = true;
-  if (name == "CUDA") cuda = true;
+  if (name == "CUDA" || name == "ROCM") add_unique(gpus, to_lower(name));
+  std::ranges::sort(gpus);
   if (name == "NETWORK") network = true;
   if (name == "MIXES_LEVELS") mixes_levels = true;
   if (name == "SHA256" || name == "ALTERNATE") digests.push_back(parse_digest(given, place));

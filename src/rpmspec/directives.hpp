@@ -35,7 +35,7 @@ struct Directives {
 
   int count = 0;
   bool vectorize = false;
-  bool cuda = false;
+  Strings gpus;  // the keys of the kinds of GPU that it holds code for, sorted
   bool network = false;
   bool mixes_levels = false;
   std::vector<Digest> digests;

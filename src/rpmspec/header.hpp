@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/source.hpp"
+#include "model/recipe.hpp"
 #include "rpmspec/directives.hpp"
 
 namespace bld::rpmspec {

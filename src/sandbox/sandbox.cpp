@@ -1,5 +1,7 @@
 #include "sandbox/sandbox.hpp"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "base/error.hpp"
@@ -36,6 +38,10 @@ Strings mount_arguments(const Mount& mount) {
       return {"--symlink", mount.source, mount.target};
     case Mount::Kind::kEmpty:
       return {"--tmpfs", mount.target};
+    case Mount::Kind::kEmulator:
+      // qemu's default CPU has all features, and signs pointers with a slow cipher.
+      if (mount.source == kArm.name) return {"--setenv", "QEMU_CPU", "max,pauth-impdef=on"};
+      break;
     case Mount::Kind::kAbsent:
       break;
   }
@@ -100,6 +106,16 @@ Strings hand_to_binder(const Box& box, std::vector<Mount>& mounts) {
   return words;
 }
 
+// How bubblewrap is started for that system.
+Strings start_of_command(const std::vector<Mount>& system, Strings bubblewrap) {
+  const auto emulator = std::ranges::find(system, Mount::Kind::kEmulator, &Mount::kind);
+  if (emulator == system.end()) return bubblewrap;
+  Strings command = emulation_prefix(*find_machine(emulator->source.native()));
+  bubblewrap[0] = os::find_program(bubblewrap[0]).value_or(bubblewrap[0]);
+  append(command, bubblewrap);
+  return command;
+}
+
 }  // namespace
 
 const std::vector<Mount>& host_system() {
@@ -115,7 +131,10 @@ std::vector<Mount> image_system(const fs::path& folder) {
     if (entry.is_directory() && !fs::is_empty(entry) && !contains(of_state, name)) folders.push_back("/" + name);
   }
   std::ranges::sort(folders);
-  return find_system({folder, {}}, folders);
+  const os::Sysroot files(folder, {});
+  std::vector<Mount> mounts = find_system(files, folders);
+  if (files.machine() != kThisMachine) mounts.push_back({Mount::Kind::kEmulator, files.machine().name, {}});
+  return mounts;
 }
 
 os::Environment base_environment() {
@@ -128,7 +147,7 @@ os::Command wrap(const Box& box, const Strings& argv) {
 
   std::vector<Mount> mounts = box.mounts;
   Strings command = hand_to_binder(box, mounts);
-  if (command.empty()) command = {"bwrap"};
+  command = start_of_command(box.system, command.empty() ? Strings{"bwrap"} : command);
   // Started by root, bubblewrap would keep the capability to mount the host writable again.
   append(command, {"--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "localhost"});
   // Whoever builds is "nobody" inside: every host knows that id, and the files of other users show it too.
@@ -160,9 +179,13 @@ os::Command wrap(const Box& box, const Strings& argv) {
 }
 
 Strings enter(std::vector<Mount> system, const std::vector<fs::path>& kept, const Strings& argv) {
-  Strings command{"bwrap", "--die-with-parent"};
+  Strings command = start_of_command(system, {"bwrap", "--die-with-parent"});
+  // The namespace that holds the emulator would leave us its root.
+  if (command[0] == "unshare")
+    append(command, {"--unshare-user", "--uid", std::to_string(::geteuid()), "--gid", std::to_string(::getegid())});
   std::set<fs::path> replaced;
   for (const Mount& mount : system) replaced.insert(mount.target);
+  replaced.erase(fs::path());
   const auto keep = [&](const fs::path& path) { append(command, {"--dev-bind-try", path, path}); };
   for (const auto& entry : fs::directory_iterator("/")) {
     if (replaced.contains(entry) || entry.path().filename().native().starts_with("lib")) continue;
@@ -191,6 +214,7 @@ bool shows_host_path(const Box& box, const fs::path& path) {
   }
   if (std::ranges::any_of(box.companions, [&](const auto& entry) { return lies_in(entry.first); })) return true;
   for (auto mount = box.system.rbegin(); mount != box.system.rend(); ++mount) {
+    if (mount->kind == Mount::Kind::kEmulator) continue;
     if (lies_in(mount->target)) return mount->kind == Mount::Kind::kLink || mount->source == mount->target;
   }
   return lies_in("/proc");

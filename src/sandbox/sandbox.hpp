@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/machine.hpp"
 #include "os/process.hpp"
 
 namespace bld::sandbox {
@@ -8,10 +9,11 @@ namespace bld::sandbox {
 constexpr std::string_view kHostPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
 struct Mount {
-  enum class Kind { kReadOnly, kWritable, kEmpty, kLink, kAbsent };
+  enum class Kind { kReadOnly, kWritable, kEmpty, kLink, kAbsent, kEmulator };
 
   Kind kind;
   fs::path source;  // on the host; for kLink, the link's text; for kEmpty and kAbsent, nothing
+                    // kEmulator has the programs of the machine that it names run under qemu, and has no target
   fs::path target;
 
   static Mount read_only(const fs::path& path) { return {Kind::kReadOnly, path, path}; }
@@ -49,6 +51,11 @@ Strings enter(std::vector<Mount> system, const std::vector<fs::path>& kept, cons
 
 // Whether the box has the host's own file at that path, rather than none or another.
 bool shows_host_path(const Box& box, const fs::path& path);
+
+// The one in PATH that runs single programs of the machine. A static one comes first.
+std::optional<fs::path> find_qemu(const Machine& machine);
+// What must go before bubblewrap, so that the kernel starts qemu for that machine's programs. Throws if nothing can.
+Strings emulation_prefix(const Machine& machine);
 
 // Throws if no sandbox can be made here, naming the cause and the cure. Tries once per process.
 void require_available();

@@ -17,12 +17,6 @@ os::Fd make_fifo(const fs::path& path) {
   return os::open_file(path, O_RDWR | O_NONBLOCK);
 }
 
-void drain(const os::Fd& fifo) {
-  std::array<char, 4096> tokens;
-  while (::read(fifo.get(), tokens.data(), tokens.size()) > 0) {
-  }
-}
-
 }  // namespace
 
 Jobserver::Jobserver(int jobs) : jobs_(jobs), fd_(make_fifo(fifo())) { give(jobs_); }
@@ -80,7 +74,8 @@ void Jobserver::release() {
   const std::lock_guard lock(counting_);
   if (--holders_ > 0) return give(1);
   // A killed make takes its slots with it. With no build running, the right count is known.
-  drain(fd_);
+  for (std::array<char, 4096> tokens; ::read(fd_.get(), tokens.data(), tokens.size()) > 0;) {
+  }
   give(jobs_ - withheld_);
 }
 

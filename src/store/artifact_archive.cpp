@@ -1,17 +1,13 @@
-#include "store/artifact_archive.hpp"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-
 #include <array>
-
 #include "os/interrupt.hpp"
 #include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
-#include "store/host_needs.hpp"
+#include "store/entry.hpp"
 
 namespace bld::store {
 namespace {
@@ -28,7 +24,7 @@ class Tar {
     os::throw_if_interrupted();
     if (status >= ARCHIVE_WARN && status != ARCHIVE_RETRY) return;
     const char* reason = archive_error_string(handle_.get());
-    throw Error::failure(fmt::format("cannot use the archive: {}", reason != nullptr ? reason : "it is damaged"));
+    throw Error::failure("cannot use the archive: {}", reason != nullptr ? reason : "it is damaged");
   }
 
   os::Fd fd_;
@@ -149,7 +145,7 @@ Entry pack_artifact(const Store& store, const Manifest& manifest, const Artifact
 
 void check_archive(const Entry& entry, const fs::path& file) {
   if (const std::uint64_t size = fs::file_size(file); size < entry.size) {
-    throw Error::failure(fmt::format("the archive is cut short: it has {} of {} bytes", size, entry.size));
+    throw Error::failure("the archive is cut short: it has {} of {} bytes", size, entry.size);
   }
   if (os::sha256_file(file) != entry.sha256) {
     throw Error::failure("the archive has been altered: its digest differs from the manifest's");

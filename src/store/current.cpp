@@ -6,7 +6,6 @@
 
 #include "os/lock.hpp"
 #include "store/earlier_names.hpp"
-#include "store/module_graph.hpp"
 
 namespace bld::store {
 
@@ -18,7 +17,7 @@ namespace {
 constexpr std::string_view kOurLine = " ;# bld";
 constexpr const char* kRcHead = "#%Module1.0";
 
-// "el9_amd64" of "el9_amd64_gcc13/...": the machines that can run it.
+// The architecture without its compiler, which tells the machines that can run it.
 std::string system_of(const std::string& directory) {
   const std::string arch = directory.substr(0, directory.find('/'));
   return arch.substr(0, arch.rfind('_'));
@@ -62,10 +61,6 @@ Record read_record(const Store& store) {
   return {json.at("system"), json.at("builds")};
 }
 
-void sort_by_standing(std::vector<Build>& builds) {
-  std::ranges::stable_sort(builds, std::greater<>(), &Build::standing);
-}
-
 void add_to_record(Record& record, const std::vector<Build>& builds) {
   for (Build build : builds) {
     const auto known = std::ranges::find(record.builds, build.directory, &Build::directory);
@@ -91,17 +86,14 @@ void choose_system(Record& record) {
 }
 
 void write_or_remove(const fs::path& file, const std::string& text) {
-  if (text.empty()) {
-    fs::remove(file);
-  } else if (os::read_if_exists(file) != text) {
-    os::write_file(file, text);
-  }
+  if (text.empty()) return void(fs::remove(file));
+  if (os::read_if_exists(file) != text) os::write_file(file, text);
 }
 
 // Writes Lmod's default into a package's folder, unless the site has chosen one there. Returns whether ours counts.
 bool write_default(const fs::path& folder, const std::string& module) {
   // Release 0.1.0 wrote one of these for each package.
-  const Strings rc = lines(os::read_if_exists(folder / ".modulerc").value_or(""));
+  const Strings rc = lines(os::read_or_empty(folder / ".modulerc"));
   if (rc.size() == 2 && rc[1].starts_with("module-version \"") && rc[1].ends_with("\" default"))
     fs::remove(folder / ".modulerc");
   const bool is_ours = !os::is_present(folder / ".modulerc") && !os::is_present(folder / ".version");
@@ -112,7 +104,7 @@ bool write_default(const fs::path& folder, const std::string& module) {
 
 // One file serves all packages, since Lmod starts a Tcl interpreter for each.
 void write_names(const fs::path& folder, std::vector<Build> builds) {
-  sort_by_standing(builds);
+  std::ranges::stable_sort(builds, std::greater<>(), &Build::standing);
   std::set<std::string> taken;
   for (const Build& build : builds) taken.insert(module_name(build.directory));
   std::string text;
@@ -126,7 +118,7 @@ void write_names(const fs::path& folder, std::vector<Build> builds) {
         text += fmt::format("{}{}\n", env::module_version_line(module, version), kOurLine);
     }
   }
-  for (const auto& line : lines(os::read_if_exists(folder / ".modulerc").value_or(""))) {
+  for (const auto& line : lines(os::read_or_empty(folder / ".modulerc"))) {
     if (!line.starts_with("#%Module") && !line.ends_with(kOurLine)) text += line + "\n";
   }
   write_or_remove(folder / ".modulerc", text.empty() ? "" : fmt::format("{}\n{}", kRcHead, text));
@@ -193,9 +185,9 @@ std::vector<Build> recorded_builds(const Store& store) { return read_record(stor
 
 std::vector<Build> builds_of(const Store& store, const std::string& package) {
   const std::vector<fs::path> installed = store.directories(package);
-  std::vector<Build> builds = recorded_builds(store);
-  std::erase_if(builds, [&](const Build& build) { return !contains(installed, build.directory); });
-  sort_by_standing(builds);
+  auto builds =
+      without(recorded_builds(store), [&](const Build& build) { return !contains(installed, build.directory); });
+  std::ranges::stable_sort(builds, std::greater<>(), &Build::standing);
   for (const fs::path& directory : installed) {
     if (std::ranges::count(builds, directory.string(), &Build::directory) == 0) builds.push_back({directory});
   }
@@ -232,5 +224,51 @@ void record_builds(const Store& store, const std::vector<Build>& builds) {
 }
 
 fs::path module_folder(const Store& store, const std::string& arch) { return read_record(store).folder_of(arch); }
+
+Strings library_names(const Manifest& package) {
+  Strings names;
+  for (const FileEntry& file : package.variants.front().files) {
+    if (file.type != FileEntry::Type::kLibrary && file.type != FileEntry::Type::kLink) continue;
+    const fs::path path = file.path;
+    if ((path.parent_path() == "lib" || path.parent_path() == "lib64") && has_text(path.filename().native(), ".so"))
+      names.push_back(path.filename());
+  }
+  return names;
+}
+
+void ModuleGraph::add_libraries(const std::string& package, const Strings& libraries) {
+  for (const auto& library : libraries) {
+    if (!owners_[library].insert(package).second) continue;
+    for (const auto& other : owners_[library]) {
+      if (other == package) continue;
+      rivals_[package].insert(other);
+      rivals_[other].insert(package);
+    }
+  }
+}
+
+env::Module ModuleGraph::module_of(const Manifest& package, const std::string& version, const Strings& presets) const {
+  env::Module module{version, presets};
+  std::set<std::string_view> closure{package.name};
+  std::set<std::string_view> loaded;
+  for (auto next = package.dependencies.rbegin(); next != package.dependencies.rend(); ++next) {
+    closure.insert(next->name);
+    if (next->directory.empty() || !package.auto_dependencies || loaded.contains(next->name)) continue;
+    module.needs.insert(module.needs.begin(), {next->name, version_of(next->directory)});
+    const Manifest& need = manifest_of(next->directory);
+    for (size_t i = 0; need.auto_dependencies && i < need.dependencies.size(); ++i)
+      loaded.insert(need.dependencies[i].name);
+  }
+  for (const auto& [own, others] : rivals_) {
+    for (const auto& other : others) {
+      if (closure.contains(own) && !closure.contains(other)) module.rivals[other] = own;
+    }
+  }
+  return module;
+}
+
+std::string lua_default(const std::string& module) {
+  return fmt::format("-- {}\nmodule_version(\"{}\", \"default\")\n", env::kModuleMark, module);
+}
 
 }  // namespace bld::store

@@ -4,9 +4,7 @@
 
 #include "os/interrupt.hpp"
 #include "sched/graph.hpp"
-#include "store/artifact_archive.hpp"
 #include "store/earlier_names.hpp"
-#include "store/incoming.hpp"
 
 namespace bld::store {
 namespace {
@@ -53,8 +51,8 @@ void check_earlier_names(const std::vector<Entry>& entries, const Store& store) 
   for (const auto& [name, successor] : names) {
     if (!states.contains(successor)) states[successor] = files_behind(store, successor);
     if (std::ranges::includes(states[successor], files_behind(store, name))) continue;
-    throw Error::failure(
-        fmt::format("the packages' files name {}, where this root has another build", (store.root() / name).string()))
+    throw Error::failure("the packages' files name {}, where this root has another build",
+                         (store.root() / name).string())
         .hint("choose another root or TARGET");
   }
 }
@@ -90,8 +88,7 @@ void install_part(Part& part, const Store& store, const fs::path& launcher) {
   const std::optional<Manifest> installed = find_installed(store, *part.described);
   const Incoming kept(store);
   for (const Artifact& artifact : installed ? installed->variants : std::vector<Artifact>()) {
-    const auto replaces = [&](const StagedArtifact& staged) { return staged.artifact.level == artifact.level; };
-    if (std::ranges::any_of(part.artifacts, replaces)) continue;
+    if (find_by(part.artifacts, artifact.level, [](const auto& staged) { return staged.artifact.level; })) continue;
     part.artifacts.push_back(extract_artifact(store, *installed, artifact, kept / artifact.level));
   }
   part.installed = install(store, *part.described, std::move(part.artifacts), launcher,

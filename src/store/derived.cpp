@@ -1,16 +1,23 @@
 #include "store/derived.hpp"
-
 #include <nlohmann/json.hpp>
-
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
-#include "env/profile.hpp"
+#include "env/script.hpp"
 #include "store/artifact.hpp"
-#include "store/level_choice.hpp"
 
 namespace bld::store {
 namespace {
+
+FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode) {
+  return {.path = path, .mode = mode, .size = bytes.size(), .sha256 = sha256(bytes)};
+}
+
+FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode = 0644) {
+  make_real_folders(prefix, path.parent_path());
+  os::write_file(prefix / path, bytes, mode);
+  return derived_entry(path, bytes, mode);
+}
 
 // Those with a library that has the soname of one of the host's, and cannot stand in for it.
 Strings find_shadowing_dirs(const Artifact& baseline, const fs::path& prefix, const os::Sysroot& system) {
@@ -54,16 +61,6 @@ std::vector<FileEntry> add_derived_files(const Store& store, Manifest& manifest,
     written.push_back(write_derived(prefix, path, text));
   }
   return written;
-}
-
-FileEntry derived_entry(const fs::path& path, std::string_view bytes, unsigned mode) {
-  return {.path = path, .mode = mode, .size = bytes.size(), .sha256 = sha256(bytes)};
-}
-
-FileEntry write_derived(const fs::path& prefix, const fs::path& path, std::string_view bytes, unsigned mode) {
-  make_real_folders(prefix, path.parent_path());
-  os::write_file(prefix / path, bytes, mode);
-  return derived_entry(path, bytes, mode);
 }
 
 std::string manifest_with_record(const Manifest& manifest, const std::vector<FileEntry>& derived) {

@@ -1,7 +1,6 @@
 #include "store/earlier_names.hpp"
 
-#include "base/stamps.hpp"
-#include "store/swap.hpp"
+#include "store/lease.hpp"
 
 namespace bld::store {
 
@@ -9,7 +8,7 @@ bool is_earlier_name(const fs::path& place) {
   std::error_code no_link;
   const fs::path target = fs::read_symlink(place, no_link);
   // A link of the site's own, such as `latest`, has no hash in its name, and one to a module file leaves its folder.
-  return !no_link && !target.has_parent_path() && std::ranges::all_of(hash_in(place), is_hash_digit);
+  return !no_link && !target.has_parent_path() && is_hex(hash_in(place));
 }
 
 void link_earlier_name(const Store& store, const fs::path& name, const fs::path& successor, const fs::path& aside) {
@@ -38,12 +37,10 @@ void link_earlier_names(const Store& store, const Manifest& manifest) {
 }
 
 EarlierNames needed_names(const Manifest& manifest) {
-  EarlierNames names = manifest.earlier_names();
-  Strings needed = names.empty() ? Strings() : manifest.kept();
-  needed.push_back(manifest.directory());
-  for (const Dependency& dependency : manifest.dependencies) needed.push_back(dependency.directory);
-  std::erase_if(names, [&](const auto& entry) { return !contains(needed, entry.second); });
-  return names;
+  const EarlierNames names = manifest.earlier_names();
+  if (names.empty()) return {};
+  const Strings needed = concat(manifest.kept(), {manifest.directory()}, manifest.dependency_directories());
+  return without(names, [&](const auto& entry) { return !contains(needed, entry.second); });
 }
 
 Macros files_behind(const Store& store, const fs::path& name) {

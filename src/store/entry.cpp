@@ -1,7 +1,5 @@
 #include "store/entry.hpp"
-
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
 namespace bld::store {
@@ -13,7 +11,7 @@ namespace {
 constexpr int kEntryFormat = 1;
 
 Error damaged_entry(std::string_view reason, const std::string& origin) {
-  return Error::failure(fmt::format("the entry is damaged: {}", reason)).at({origin});
+  return Error::failure("the entry is damaged: {}", reason).at({origin});
 }
 
 void check_entry_paths(const Entry& entry, const std::string& origin) {
@@ -72,8 +70,7 @@ std::string write_bundle_index(const BundleIndex& index) {
             {"launcher_sha256", index.launcher_sha256}};
   if (!index.release.empty()) json["release"] = index.release;
   if (!index.deployed.empty()) json.update({{"over", index.over}, {"deployed", index.deployed}});
-  json["entries"] = Json::array();
-  for (const Entry& entry : index.entries) json["entries"].push_back(entry_json(entry));
+  json["entries"] = mapped<Json>(index.entries, entry_json);
   return dump_json(std::move(json), -1);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "model/manifest.hpp"
+#include "store/install.hpp"
+#include "store/store.hpp"
 
 namespace bld::store {
 
@@ -45,5 +47,30 @@ constexpr const char* kBundleLauncher = "launcher";
 
 std::string write_bundle_index(const BundleIndex& index);
 BundleIndex read_bundle_index(std::string_view text, const std::string& origin);
+
+// What an installed variant's programs and libraries need from neither it nor its dependencies.
+// `packages` holds at least those.
+std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, const Artifact& artifact,
+                                 const std::vector<Manifest>& packages);
+
+// Says that this host lacks the library or one of its symbol versions, or nothing.
+std::string host_problem(const HostNeed& need, const Manifest& manifest);
+
+// Throws if this host lacks one of the entry's libraries or symbol versions.
+void check_host(const Entry& entry);
+
+// An artifact as a zstd tar archive, with tree/ and root/ in the manifest's order. The manifest alone says what is
+// unpacked, and how; the archive only gives the bytes.
+
+// Packs an installed variant into `file`, and describes it. Refuses a file that differs from the manifest.
+// `packages` holds at least its dependencies.
+Entry pack_artifact(const Store& store, const Manifest& manifest, const Artifact& artifact,
+                    const std::vector<Manifest>& packages, const fs::path& file);
+
+// Throws if the file is not the archive that the entry names.
+void check_archive(const Entry& entry, const fs::path& file);
+
+// Checks the archive and each file in it, unpacks it into the new `folder`, and relocates it for `root`.
+StagedArtifact unpack_artifact(const Entry& entry, const fs::path& file, const fs::path& folder, const fs::path& root);
 
 }  // namespace bld::store

@@ -1,9 +1,8 @@
-#include "store/first_lines.hpp"
-
 #include <fmt/format.h>
 #include <utility>
-
+#include "isa/level_table.hpp"
 #include "store/artifact.hpp"
+#include "store/install.hpp"
 
 namespace bld::store {
 namespace {
@@ -15,12 +14,10 @@ constexpr std::string_view kShortLinks = ".bld/short";
 
 std::string with_short_links(std::string line, const StagedArtifact& staged, const Manifest& manifest,
                              const fs::path& root) {
-  Strings directories{manifest.directory()};
-  for (const Dependency& dependency : manifest.dependencies) directories.push_back(dependency.directory);
-  for (const auto& entry : staged.artifact.earlier_names) directories.push_back(entry.first);
-  for (const auto& directory : directories) {
+  const Strings earlier = keys_of(staged.artifact.earlier_names);
+  for (const auto& directory : concat({manifest.directory()}, manifest.dependency_directories(), earlier)) {
     const std::string prefix = root / directory / "";
-    if (directory.empty() || !has_text(line, prefix)) continue;
+    if (!has_text(line, prefix)) continue;
     const fs::path link = fs::path(kShortLinks) / sha256(directory).substr(0, 12);
     line = replace_all(line, prefix, (root / link / "").string());
     os::make_folders(staged.root_files());
@@ -46,7 +43,7 @@ void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const
     const std::string_view command = std::string_view(shorter).substr(2);
     if (2 + std::min(command.find_first_of(" \t", command.find_first_not_of(" \t")), command.size()) >
         kLongestFirstLine) {
-      throw Error::failure(fmt::format("the interpreter of {} has a longer path than the kernel reads", file.path))
+      throw Error::failure("the interpreter of {} has a longer path than the kernel reads", file.path)
           .hint("choose a shorter root");
     }
     if (shorter == line) continue;
@@ -59,7 +56,8 @@ void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const
     changed = true;
   }
   if (!changed) return;
-  const std::vector<FileEntry> before = std::exchange(staged.artifact.root_files, scan_tree(staged.root_files(), root));
+  const std::vector<FileEntry> before = std::exchange(
+      staged.artifact.root_files, scan_tree(staged.root_files(), root, find_level(staged.artifact.level)->machine));
   for (FileEntry& file : staged.artifact.root_files) {
     for (const FileEntry& known : before) file = known.path == file.path && known.is_file() ? known : file;
   }

@@ -1,15 +1,10 @@
 #include "store/frozen.hpp"
 
-#include <fmt/format.h>
-
 #include "base/stamps.hpp"
 
 namespace bld::store {
-namespace {
 
 constexpr const char* kSupersededList = "superseded";
-
-}  // namespace
 
 Strings release_names(const Store& store) {
   Strings names;
@@ -24,26 +19,26 @@ Strings release_names(const Store& store) {
 std::map<fs::path, Strings> frozen_prefixes(const Store& store) {
   std::map<fs::path, Strings> frozen;
   for (const auto& name : release_names(store)) {
-    for (const auto& line : lines(os::read_if_exists(store.root() / kReleaseFolder / name / kFrozenList).value_or("")))
+    for (const auto& line : lines(os::read_or_empty(store.root() / kReleaseFolder / name / kFrozenList)))
       frozen[line].push_back(name);
   }
   return frozen;
 }
 
 void require_unfrozen(const Store& store, const Strings& directories) {
-  Strings taken = directories;
   // A prefix that was deleted by hand may be put back.
-  std::erase_if(taken, [&](const std::string& directory) { return !os::is_present(store.root() / directory); });
+  Strings taken =
+      without(directories, [&](const auto& directory) { return !os::is_present(store.root() / directory); });
   if (taken.empty()) return;
   const std::map<fs::path, Strings> frozen = frozen_prefixes(store);
   std::erase_if(taken, [&](const std::string& directory) { return !frozen.contains(directory); });
   if (taken.empty()) return;
   const auto refusal = [&](const std::string& directory) {
-    return Error::failure(fmt::format("{} would be replaced, and belongs to the release {}",
-                                      (store.root() / directory).string(), some_of(frozen.at(directory))));
+    return Error::failure("{} would be replaced, and belongs to the release {}", (store.root() / directory).string(),
+                          some_of(frozen.at(directory)));
   };
   for (const auto& directory : taken) {
-    if (hash_in(directory).size() == kHashLength && std::ranges::all_of(hash_in(directory), is_hash_digit)) continue;
+    if (hash_in(directory).size() == kHashLength && is_hex(hash_in(directory))) continue;
     throw refusal(directory).hint(
         "its name has no hash, so give it another version or '## REVISION', or remove the release");
   }
@@ -58,7 +53,7 @@ os::FileLock lock_unfrozen(const Store& store, const fs::path& directory) {
 }
 
 std::set<std::string> superseded_prefixes(const Store& store) {
-  const Strings own = lines(os::read_if_exists(store.own_folder() / kSupersededList).value_or(""));
+  const Strings own = lines(os::read_or_empty(store.own_folder() / kSupersededList));
   std::set<std::string> all(own.begin(), own.end());
   for (const Store& upstream : store.upstreams()) all.merge(superseded_prefixes(upstream));
   return all;

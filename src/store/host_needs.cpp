@@ -1,13 +1,9 @@
-#include "store/host_needs.hpp"
-
 #include <fmt/format.h>
-
 #include <set>
-
 #include "elf/host_libraries.hpp"
 #include "elf/info.hpp"
 #include "elf/sections.hpp"
-#include "store/install.hpp"
+#include "store/entry.hpp"
 
 namespace bld::store {
 namespace {
@@ -38,10 +34,10 @@ std::optional<fs::path> find_on_host(const HostNeed& need, const Manifest& manif
   }
   append(folders, words(os::get_env("LD_LIBRARY_PATH"), ":"));
   append(folders, need.folders);
-  std::vector<fs::path> paths;
-  for (const auto& folder : folders) paths.push_back(fs::path(folder) / need.library);
+  auto paths = mapped<fs::path>(folders, [&](const fs::path& folder) { return folder / need.library; });
   append(paths, elf::host_library_paths(need.library));
-  const auto found = std::ranges::find_if(paths, elf::is_loadable);
+  const auto found =
+      std::ranges::find_if(paths, [&](auto& path) { return elf::is_loadable(path, manifest.machine()); });
   return found != paths.end() ? std::optional(*found) : std::nullopt;
 }
 
@@ -55,8 +51,7 @@ std::vector<HostNeed> host_needs(const Store& store, const Manifest& manifest, c
     if (file.type != FileEntry::Type::kProgram && file.type != FileEntry::Type::kLibrary) continue;
     const fs::path path = installed_file(store, manifest, artifact, file);
     const elf::Info info = elf::inspect(path).value_or(elf::Info{});
-    Strings folders = info.runpath;
-    std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
+    const Strings folders = without(info.runpath, [](const std::string& folder) { return !folder.starts_with('/'); });
     auto versions = elf::needed_versions(path);
     for (const auto& library : info.needed) {
       if (provided.contains(fs::path(library).filename()) || elf::is_driver_library(library)) continue;
@@ -73,8 +68,8 @@ std::string host_problem(const HostNeed& need, const Manifest& manifest) {
   const auto library = find_on_host(need, manifest);
   if (!library) return fmt::format("{} needs {}, which this host lacks", manifest.name, need.library);
   const Strings offered = elf::defined_versions(*library);
-  Strings missing = need.versions;
-  std::erase_if(missing, [&](const std::string& version) { return contains(offered, version); });
+  const Strings missing =
+      without(need.versions, [&](const std::string& version) { return contains(offered, version); });
   if (missing.empty()) return "";
   return fmt::format("{} needs the symbol version {}, which this host's {} lacks", manifest.name, join(missing, ", "),
                      library->string());

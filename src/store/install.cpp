@@ -1,20 +1,15 @@
 #include "store/install.hpp"
-
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
 #include "isa/level_table.hpp"
 #include "os/lock.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
 #include "store/earlier_names.hpp"
-#include "store/first_lines.hpp"
 #include "store/frozen.hpp"
-#include "store/level_choice.hpp"
-#include "store/links_and_times.hpp"
-#include "store/rescue.hpp"
+#include "store/verify.hpp"
 
 namespace bld::store {
 namespace {
@@ -23,14 +18,11 @@ void link_entries(const std::vector<FileEntry>& entries, const fs::path& from, c
                   const Strings& launchers, Duplicate duplicate) {
   make_real_folders(to.parent_path(), to.filename());
   for (const FileEntry& entry : entries) {
-    if (entry.type == FileEntry::Type::kFolder) {
-      make_real_folders(to, entry.path);
-    } else if (entry.type == FileEntry::Type::kLink) {
-      fs::create_symlink(entry.target, to / entry.path);
-    } else {
-      duplicate(from / (contains(launchers, entry.path) ? baseline_file(from, entry.path) : fs::path(entry.path)),
-                to / entry.path);
-    }
+    const bool is_moved = contains(launchers, entry.path);
+    if (entry.type == FileEntry::Type::kFolder) make_real_folders(to, entry.path);
+    if (entry.type == FileEntry::Type::kLink) fs::create_symlink(entry.target, to / entry.path);
+    if (entry.is_file())
+      duplicate(from / (is_moved ? baseline_file(from, entry.path) : fs::path(entry.path)), to / entry.path);
   }
 }
 
@@ -51,15 +43,12 @@ void share_equal_files(const Manifest& manifest, const fs::path& prefix) {
 
 // The build's sandbox knew no group, and its folders were closed to the other members.
 void give_to_group_of(const fs::path& root, const fs::path& prefix) {
-  struct stat shared {};
-  if (::stat(root.c_str(), &shared) != 0 || (shared.st_mode & S_ISGID) == 0) return;
-  Strings names = os::list_tree(prefix);
-  names.emplace_back(".");
-  for (const auto& name : names) {
+  const auto shared = os::status_of(root);
+  if ((shared.st_mode & S_ISGID) == 0) return;
+  for (const auto& name : concat(os::list_tree(prefix), {"."})) {
     // That fails for a user who is no member.
     if (::lchown((prefix / name).c_str(), static_cast<uid_t>(-1), shared.st_gid) != 0) continue;
-    if (fs::is_directory(fs::symlink_status(prefix / name)))
-      ::chmod((prefix / name).c_str(), 02755U | (shared.st_mode & S_IWGRP));
+    if (os::is_real_folder(prefix / name)) ::chmod((prefix / name).c_str(), 02755U | (shared.st_mode & S_IWGRP));
   }
 }
 
@@ -114,7 +103,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
     const bool baseline = manifest.variants.empty();
     for (const char* reserved : {layout::kVariants, ".bld"}) {
       if (next.artifact.find(reserved) == nullptr) continue;
-      throw Error::failure(fmt::format("the build installed '{}', a name that bld keeps for itself", reserved))
+      throw Error::failure("the build installed '{}', a name that bld keeps for itself", reserved)
           .hint("move or remove it in %install");
     }
     shorten_first_lines(next, manifest, store.final_root());
@@ -151,8 +140,7 @@ Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifa
   install_root_files(store, manifest, staged, warn, system);
   rescue_foreign_files(store, manifest.directory(), warn);
   // Until the swap, only this lease tells `bld gc` that the earlier prefixes are needed.
-  Strings names;
-  for (const auto& entry : manifest.earlier_names()) names.push_back(entry.first);
+  const Strings names = keys_of(manifest.earlier_names());
   std::optional<Lease> lease;
   if (!names.empty()) lease.emplace(store, names);
   link_earlier_names(store, manifest);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "os/sysroot.hpp"
+#include "store/lease.hpp"
 #include "store/root_files.hpp"
-#include "store/swap.hpp"
 
 namespace bld::store {
 
@@ -33,5 +33,9 @@ void rehearse_install(Manifest manifest, const fs::path& tree, const fs::path& p
 // The caller holds a lease and the package's lock. `manifest` is returned with the artifacts as its variants.
 Manifest install(const Store& store, Manifest manifest, std::vector<StagedArtifact> artifacts, const fs::path& launcher,
                  const Warn& warn, const os::Sysroot& system = {});
+
+// The kernel reads 255 characters of a script's "#!" line. In a longer one, each prefix is replaced with a short link
+// to it, which joins the artifact's root files. That suits every interpreter, and keeps its arguments and line numbers.
+void shorten_first_lines(StagedArtifact& staged, const Manifest& manifest, const fs::path& root);
 
 }  // namespace bld::store

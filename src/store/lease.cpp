@@ -1,8 +1,9 @@
 #include "store/lease.hpp"
 
-#include <cstdio>
+#include <fcntl.h>
+#include <sys/file.h>
 
-#include "store/swap.hpp"
+#include <cstdio>
 
 namespace bld::store {
 namespace {
@@ -18,6 +19,15 @@ os::FileLock lock_gate(const Store& store) {
   });
 }
 
+fs::path incoming_folder(const Store& store) { return store.own_folder() / "incoming"; }
+fs::path incoming_lock(const Store& store) { return store.lock_file(".incoming"); }
+
+os::FileLock lock_incoming(const Store& store) {
+  store.create();
+  clear_incoming(store);
+  return os::FileLock(incoming_lock(store), {}, os::FileLock::Mode::kShared);
+}
+
 }  // namespace
 
 std::function<void(const std::string&)> say_waiting(std::string doing) {
@@ -26,17 +36,12 @@ std::function<void(const std::string&)> say_waiting(std::string doing) {
   };
 }
 
-Lease::Lease(const Store& store, Strings directories) : store_(store), directories_(std::move(directories)) { renew(); }
-
 Lease::~Lease() {
   if (!lock_) return;
   lock_.reset();
   folder_.reset();
-  try {
-    clear_replaced(store_);
-  } catch (const std::exception&) {
-    // The next run, or gc, tries again.
-  }
+  // After a failure the next run, or gc, tries again.
+  if_possible([&] { clear_replaced(store_); });
 }
 
 void Lease::renew() {
@@ -56,12 +61,22 @@ Leases::Leases(const Store& store) : gate_(lock_gate(store)) {
       fs::remove_all(entry.path(), ignored);
       continue;
     }
-    const Strings text = lines(os::read_if_exists(entry.path() / kLeaseFile).value_or(""));
+    const Strings text = lines(os::read_or_empty(entry.path() / kLeaseFile));
     for (size_t i = 1; i < text.size(); ++i) {
       holders_[text[i]] = text[0];
       names_.insert(package_of(text[i]));
     }
   }
 }
+
+void clear_incoming(const Store& store) {
+  if (entries_of(incoming_folder(store)).empty()) return;
+  os::make_folders(incoming_lock(store).parent_path());
+  const os::Fd lock = os::open_file(incoming_lock(store), O_RDWR | O_CREAT, 0666);
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+  for (const fs::path& folder : entries_of(incoming_folder(store))) os::remove_tree(folder);
+}
+
+Incoming::Incoming(const Store& store) : lock_(lock_incoming(store)), folder_(incoming_folder(store)) {}
 
 }  // namespace bld::store

@@ -1,15 +1,11 @@
-#include "store/level_choice.hpp"
-
 #include <fmt/format.h>
-
 #include <set>
-
 #include "base/error.hpp"
 #include "elf/info.hpp"
 #include "elf/layout.hpp"
 #include "elf/sections.hpp"
 #include "isa/level_table.hpp"
-#include "model/host.hpp"
+#include "model/plan.hpp"
 #include "store/artifact.hpp"
 #include "store/derived.hpp"
 
@@ -30,7 +26,7 @@ fs::path way_to(const fs::path& target, const fs::path& link) {
 bool is_main_library_folder(const fs::path& folder) { return folder == "lib" || folder == "lib64"; }
 
 bool has_first_layout(const fs::path& prefix) {
-  return os::read_if_exists(prefix / layout::kLevelList).value_or("").starts_with("1\n");
+  return os::read_or_empty(prefix / layout::kLevelList).starts_with("1\n");
 }
 
 std::map<fs::path, fs::path> hwcaps_links(const Manifest& manifest, bool only_main_folders) {
@@ -58,7 +54,8 @@ class ChoiceWriter {
     }
     written_.push_back(write_derived(prefix_, layout::kLevelList, levels));
     // It is a copy, since the installed package must outlive this bld.
-    written_.push_back(write_derived(prefix_, kLevelChooser, os::read_file(launcher), 0755));
+    written_.push_back(
+        write_derived(prefix_, kLevelChooser, os::read_file(helper_for(manifest_.machine(), launcher)), 0755));
     for (const FileEntry& file : baseline_.files) {
       if (file.type == FileEntry::Type::kProgram && (file.mode & 0100U) != 0) add_launcher(file);
       // A loader from before the hwcaps folders crashes on a filter.
@@ -88,7 +85,7 @@ class ChoiceWriter {
   void add_link(const fs::path& path, const fs::path& target) {
     make_real_folders(prefix_, path.parent_path());
     if (os::is_present(prefix_ / path)) {
-      throw Error::failure(fmt::format("the build installed {} itself", path.string()))
+      throw Error::failure("the build installed {} itself", path.string())
           .hint("remove it in %install, or drop '## VECTORIZE'");
     }
     fs::create_symlink(target, prefix_ / path);
@@ -132,7 +129,8 @@ class ChoiceWriter {
       const fs::path real = !is_baseline             ? variant_tree("", artifact->level) / seen
                             : seen.has_parent_path() ? kBaselineView / seen
                                                      : mirrored(file.path);
-      written_.push_back(write_derived(prefix_, pointer, elf::pointer_to("$ORIGIN" / way_to(real, pointer))));
+      written_.push_back(
+          write_derived(prefix_, pointer, elf::pointer_to("$ORIGIN" / way_to(real, pointer), manifest_.machine())));
     }
     set_aside(file);
     // The second folder serves a link to the filter from elsewhere.
@@ -203,7 +201,7 @@ class ChoiceWriter {
   const Artifact& baseline_;
   const fs::path& prefix_;
   const bool for_all_;
-  const bool loader_chooses_ = has_hwcaps_loader(manifest_.input("host glibc"));
+  const bool loader_chooses_ = manifest_.loader_chooses();
   std::set<fs::path> mirrored_folders_;
   std::vector<FileEntry> written_;
 };

@@ -46,15 +46,12 @@ RootFiles run_post(const Store& store, const Manifest& manifest, const std::map<
 RootFiles replay_post(const Store& store, const Manifest& manifest, const fs::path& staged, const RootFiles& own,
                       const RootFiles& present, const os::Sysroot& system) {
   std::map<fs::path, fs::path> prefixes{{manifest.directory(), staged}};
-  for (const Dependency& dependency : manifest.dependencies) {
-    if (!dependency.directory.empty()) prefixes.emplace(dependency.directory, store.root() / dependency.directory);
-  }
+  for (const auto& below : manifest.dependency_directories()) prefixes.emplace(below, store.root() / below);
   const RootFiles alone = run_post(store, manifest, prefixes, {}, own, system);
   // It may choose the newest of the versions that are installed.
   for (const fs::path& other : store.directories(manifest.name)) prefixes.emplace(other, store.root() / other);
-  RootFiles left = run_post(store, manifest, prefixes, present, own, system);
-  std::erase_if(left, [&](const auto& entry) { return alone.at(entry.first) != own.at(entry.first); });
-  return left;
+  return without(run_post(store, manifest, prefixes, present, own, system),
+                 [&](const auto& entry) { return alone.at(entry.first) != own.at(entry.first); });
 }
 
 }  // namespace bld::store

@@ -5,16 +5,12 @@
 namespace bld::store {
 namespace {
 
+using os::status_of;
+
 constexpr unsigned kForOthers = S_IRWXO;
 
 fs::path readers_file(const Store& store, const std::string& package) {
   return store.own_folder() / "readers" / package;
-}
-
-struct stat status_of(const fs::path& path) {
-  struct stat status {};
-  ::stat(path.c_str(), &status);
-  return status;
 }
 
 // Its readers may not write to it, even in a shared root.
@@ -39,7 +35,7 @@ void set_readers(const Store& store, const std::string& package, std::optional<u
   if (group) os::make_folders(folders[0]);
   for (const fs::path& directory : store.directories(package)) folders.push_back(store.root() / directory);
   for (const fs::path& folder : folders) {
-    if (!fs::is_directory(fs::symlink_status(folder))) continue;
+    if (!os::is_real_folder(folder)) continue;
     group ? close_to(folder, *group) : fs::permissions(folder, fs::perms{0755});
   }
   group ? os::write_file(file, std::to_string(*group)) : static_cast<void>(fs::remove(file));

@@ -40,9 +40,8 @@ bool cut_block(std::string& text, std::string block) {
 }
 
 bool depends_on(const Manifest& manifest, const std::string& name) {
-  const auto is_it = [&](const Dependency& dependency) { return dependency.name == name; };
-  const auto names_it = [&](const HashInput& input) { return input.label == "build dependency " + name; };
-  return std::ranges::any_of(manifest.dependencies, is_it) || std::ranges::any_of(manifest.inputs, names_it);
+  return find_by(manifest.dependencies, name, &Dependency::name) != nullptr ||
+         find_by(manifest.inputs, "build dependency " + name, &HashInput::label) != nullptr;
 }
 
 // The installed packages that wrote below the root. Reading them all is slow, so it waits until a file is contested.
@@ -77,12 +76,9 @@ class Writers {
     if (packages_) return *packages_;
     packages_.emplace();
     for (const fs::path& directory : store_.directories()) {
-      try {
-        if (os::is_present(kept_root_files(store_.root() / directory, "")))
-          packages_->push_back(store_.find(directory).value());
-      } catch (const std::exception&) {
-        // What a damaged package wrote then counts as the user's, and stays.
-      }
+      if (!os::is_present(kept_root_files(store_.root() / directory, ""))) continue;
+      // What a damaged package wrote counts as the user's, and stays.
+      if_possible([&] { packages_->push_back(store_.find(directory).value()); });
     }
     std::ranges::stable_sort(*packages_, {}, [](const Manifest& package) { return package.dependencies.size(); });
     return *packages_;
@@ -111,20 +107,20 @@ const Share* author_of(const RootFile& file, const RootFile& start, const std::v
   return nullptr;
 }
 
+// Two builds of a package share their lines. Two packages that append the same mean it twice.
+bool is_given_again(const Share& share, const std::vector<Share>& shares) {
+  return std::ranges::any_of(shares, [&](const Share& other) {
+    return &other != &share && other.owner->name == share.owner->name && other.block == share.block;
+  });
+}
+
 std::optional<RootFile> after_append(RootFile file, const Share& own, const std::vector<Share>& shares) {
   if (file.link) return std::nullopt;
-  // Two builds of a package share their lines. Two packages that append the same mean it twice.
-  const auto is_given = [&](const Share& other) {
-    return other.owner->name == own.owner->name && other.block == own.block;
-  };
   std::string trial = file.bytes;
-  if (std::ranges::any_of(shares, is_given) && cut_block(trial, *own.block)) return file;
+  if (is_given_again(own, shares) && cut_block(trial, *own.block)) return file;
   for (const Share& share : shares) {
-    const auto has_it_too = [&](const Share& other) {
-      return &other != &share && other.owner->name == share.owner->name && other.block == share.block;
-    };
     const bool replaced = share.owner->directory() == own.owner->directory();
-    if (replaced && share.block && std::ranges::none_of(shares, has_it_too)) cut_block(file.bytes, *share.block);
+    if (replaced && share.block && !is_given_again(share, shares)) cut_block(file.bytes, *share.block);
   }
   add_block(file.bytes, *own.block);
   return file;
@@ -149,8 +145,7 @@ std::optional<RootFile> after_write(const RootFile& file, const Share& own, cons
   };
   const auto excuses = [&](const Share& share) { return is_related(share) && share.whole == author->whole; };
   if (author != nullptr && author->whole != own.whole && std::ranges::none_of(shares, excuses)) {
-    throw Error::failure(
-        fmt::format("{} would overwrite <root>/{}, which {} wrote", manifest.name, path, author->owner->name))
+    throw Error::failure("{} would overwrite <root>/{}, which {} wrote", manifest.name, path, author->owner->name)
         .hint("give each package a file of its own, append to it with >>, or make one package require the other");
   }
   RootFile result = own.whole;
@@ -179,8 +174,8 @@ RootFiles verdicts_of_post(const Store& store, const Manifest& manifest, const f
   if (!is_contested || manifest.post.empty()) return {};
   // A rebuild replaces what the same prefix has written, whatever its guard says.
   const auto is_only_ours = [&](const auto& entry) {
-    std::vector<Share> same = writers.shares_in(entry.first);
-    std::erase_if(same, [&](const Share& share) { return share.whole != entry.second; });
+    const auto same =
+        without(writers.shares_in(entry.first), [&](const Share& share) { return share.whole != entry.second; });
     return entry.second != own.at(entry.first) && same.size() == 1 &&
            same[0].owner->directory() == manifest.directory();
   };
@@ -280,10 +275,7 @@ void withdraw_root_files(const Store& store, const Manifest& gone, const fs::pat
     const std::vector<Share> shares = writers.shares_in(entry.path);
     RootFile next = *there;
     if (own->block) {
-      const auto has_it_too = [&](const Share& other) {
-        return other.owner->name == gone.name && other.block == own->block;
-      };
-      if (next.link || std::ranges::any_of(shares, has_it_too)) continue;
+      if (next.link || is_given_again(*own, shares)) continue;
       cut_block(next.bytes, *own->block);
     } else {
       cut_blocks(next, shares);
@@ -298,8 +290,7 @@ void withdraw_root_files(const Store& store, const Manifest& gone, const fs::pat
     }
     if (next.bytes.empty() && shares.empty()) {
       fs::remove(path);
-      for (fs::path folder = path.parent_path(); folder != root && ::rmdir(folder.c_str()) == 0;)
-        folder = folder.parent_path();
+      os::remove_empty_folders(path.parent_path(), root);
     } else if (next != *there) {
       next.write(root, entry.path);
     }

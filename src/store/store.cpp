@@ -1,8 +1,5 @@
 #include "store/store.hpp"
-
 #include <fmt/format.h>
-#include <sys/stat.h>
-
 #include "store/earlier_names.hpp"
 
 namespace bld::store {
@@ -29,11 +26,6 @@ bool is_installed_for(const Manifest& manifest, const fs::path& root) {
   return manifest.root == root || fs::equivalent(manifest.root, root, gone);
 }
 
-std::int64_t installed_at(const fs::path& prefix) {
-  struct stat status {};
-  return ::stat((prefix / kManifestFile).c_str(), &status) == 0 ? status.st_mtime : 0;
-}
-
 Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std::move(root)), own_(root_ / ".bld") {
   for (const fs::path& upstream : upstreams) upstreams_.emplace_back(upstream);
   const auto format = os::read_if_exists(own_ / "format");
@@ -43,7 +35,7 @@ Store::Store(fs::path root, const std::vector<fs::path>& upstreams) : root_(std:
         .hint("delete it, and check the packages with 'bld verify'");
   }
   if (format && trim(*format) != kRootFormat) {
-    throw Error::usage(fmt::format("the root has format {}, and this bld reads format {}", trim(*format), kRootFormat))
+    throw Error::usage("the root has format {}, and this bld reads format {}", trim(*format), kRootFormat)
         .at({own_ / "format"})
         .hint("use a newer bld, or another --root");
   }
@@ -70,10 +62,9 @@ std::optional<Manifest> Store::find(const fs::path& directory) const {
 std::vector<fs::path> Store::package_folders() const { return subfolders(subfolders(subfolders({root_}))); }
 
 std::vector<fs::path> Store::directories(const std::string& name) const {
-  std::vector<fs::path> packages = package_folders();
-  if (!name.empty()) std::erase_if(packages, [&](const fs::path& folder) { return folder.filename() != name; });
+  const auto is_other = [&](const fs::path& folder) { return !name.empty() && folder.filename() != name; };
   std::vector<fs::path> found;
-  for (const auto& prefix : subfolders(packages)) {
+  for (const auto& prefix : subfolders(without(package_folders(), is_other))) {
     if (os::is_present(prefix / kManifestFile) && !is_earlier_name(prefix))
       found.push_back(prefix.lexically_relative(root_));
   }
@@ -93,7 +84,7 @@ void Store::create() const {
   try {
     os::make_folders(own_);
   } catch (const fs::filesystem_error& failure) {
-    throw Error::failure(fmt::format("cannot make the root {}: {}", root_.string(), failure.code().message()))
+    throw Error::failure("cannot make the root {}: {}", root_.string(), failure.code().message())
         .hint("choose a folder that you can write to, with --root or 'root' in build.yaml");
   }
   os::write_file(own_ / "format", fmt::format("{}\n", kRootFormat));
@@ -102,26 +93,18 @@ void Store::create() const {
 }
 
 void Store::keep_reserve() const {
-  try {
-    if (!os::is_present(own_ / "reserve")) os::write_file(own_ / "reserve", std::string(kReserveBytes, '\n'));
-  } catch (const std::exception&) {
-    // The disk is full or read-only, and the write that matters will say so.
-  }
+  if (os::is_present(own_ / "reserve")) return;
+  // If the disk is full or read-only, the write that matters will say so.
+  if_possible([&] { os::write_file(own_ / "reserve", std::string(kReserveBytes, '\n')); });
 }
 
 void Store::release_reserve() const { fs::remove(own_ / "reserve"); }
-
-bool Store::is_writable() const { return ::access(own_.c_str(), W_OK) == 0; }
 
 void Store::mark_requested(const Manifest& manifest, const Strings& companions) const {
   // A read-only root can still answer that nothing is to be done.
   if (!is_writable()) return;
   const std::string text = join(companions, "\n");
   if (os::read_if_exists(request_file(manifest)) != text) os::write_file(request_file(manifest), text);
-}
-
-Strings Store::companions(const Manifest& manifest) const {
-  return lines(os::read_if_exists(request_file(manifest)).value_or(""));
 }
 
 void Store::keep_for(const std::string& arch, const std::string& target, const Strings& directories) const {
@@ -131,13 +114,8 @@ void Store::keep_for(const std::string& arch, const std::string& target, const S
 
 Strings Store::kept_for_targets() const {
   Strings directories;
-  for (const fs::path& file : entries_of(own_ / "unfinished"))
-    append(directories, lines(os::read_if_exists(file).value_or("")));
+  for (const fs::path& file : entries_of(own_ / "unfinished")) append(directories, lines(os::read_or_empty(file)));
   return directories;
 }
-
-void Store::forget_request(const fs::path& directory) const { fs::remove(own_ / "requested" / directory); }
-
-bool Store::is_requested(const Manifest& manifest) const { return os::is_present(request_file(manifest)); }
 
 }  // namespace bld::store

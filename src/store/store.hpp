@@ -32,16 +32,16 @@ class Store {
   // A small file that `gc` and `remove` give up, since even they need room for their locks. It is made if it fits.
   void keep_reserve() const;
   void release_reserve() const;
-  bool is_writable() const;
+  bool is_writable() const { return ::access(own_.c_str(), W_OK) == 0; }
   // Records that a user asked for this package by name, and not just for something that needs it.
   // `companions` are further directories that must stay as long as it does.
   void mark_requested(const Manifest& manifest, const Strings& companions = {}) const;
   // Keeps from `gc` what a failed run has installed for that target. An empty list ends that.
   void keep_for(const std::string& arch, const std::string& target, const Strings& directories) const;
   Strings kept_for_targets() const;
-  bool is_requested(const Manifest& manifest) const;
-  Strings companions(const Manifest& manifest) const;
-  void forget_request(const fs::path& directory) const;
+  bool is_requested(const Manifest& manifest) const { return os::is_present(request_file(manifest)); }
+  Strings companions(const Manifest& manifest) const { return lines(os::read_or_empty(request_file(manifest))); }
+  void forget_request(const fs::path& directory) const { fs::remove(own_ / "requested" / directory); }
 
   const fs::path& own_folder() const { return own_; }
   // Held while a package of that name is built or installed. It guards the work folder.
@@ -72,7 +72,21 @@ inline std::string package_of(const fs::path& directory) { return directory.pare
 // Whether the paths in the package's files lead to `root`, by that name or another.
 bool is_installed_for(const Manifest& manifest, const fs::path& root);
 // When that prefix was installed, in seconds since 1970.
-std::int64_t installed_at(const fs::path& prefix);
+inline std::int64_t installed_at(const fs::path& prefix) { return os::status_of(prefix / kManifestFile).st_mtime; }
 using os::entries_of;
+
+// An upstream root is a central installation that is only read. Its packages are links in the local root.
+
+// The root that really holds a prefix: the local one, or the one that its link leads into.
+fs::path home_root(const Store& store, const fs::path& directory);
+inline bool is_from_upstream(const Store& store, const Manifest& of) { return !is_installed_for(of, store.root()); }
+// The roots that these packages come from, the local one aside.
+std::vector<fs::path> upstream_roots(const Store& store, const std::vector<const Manifest*>& packages);
+
+// The same package in that root, if it has all these levels with the same files.
+std::optional<Manifest> find_deployed(const fs::path& root, const fs::path& directory, const Macros& files_states);
+
+// Does nothing if the link is there, or if a local build has taken its place.
+void link_upstream(const Store& store, const Manifest& manifest);
 
 }  // namespace bld::store

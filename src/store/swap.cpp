@@ -1,4 +1,4 @@
-#include "store/swap.hpp"
+#include "store/lease.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -6,9 +6,7 @@
 #include "store/current.hpp"
 #include "store/earlier_names.hpp"
 #include "store/frozen.hpp"
-#include "store/incoming.hpp"
-#include "store/rescue.hpp"
-#include "store/swap.hpp"
+#include "store/verify.hpp"
 
 namespace bld::store {
 namespace {
@@ -28,7 +26,7 @@ std::uint64_t bytes_below(const fs::path& path) {
 
 Upkeep::Upkeep(const Store& store) : store_(store) {
   if (!os::is_present(store.own_folder())) return;
-  if (!store.is_writable()) throw Error::failure(fmt::format("you cannot write to the root {}", store.root().string()));
+  if (!store.is_writable()) throw Error::failure("you cannot write to the root {}", store.root().string());
   store.release_reserve();
   alone_.emplace(store.lock_file(kUpkeepLock), say_waiting("removing packages"));
   recover_all(store, leases_.emplace(store));
@@ -36,7 +34,7 @@ Upkeep::Upkeep(const Store& store) : store_(store) {
   frozen_ = frozen_prefixes(store);
   for (const Build& build : recorded_builds(store)) {
     if (::access((store.root() / build.directory).c_str(), X_OK) != 0 && errno == EACCES)
-      throw Error::failure(fmt::format("cannot tell what {} needs: it is closed to you", build.directory))
+      throw Error::failure("cannot tell what {} needs: it is closed to you", build.directory)
           .hint("ask one of its readers");
   }
   for (const auto& directory : store.directories()) {
@@ -55,16 +53,15 @@ Upkeep::~Upkeep() {
 void Upkeep::require_readable(const Directories& leaving) const {
   for (const auto& [directory, reason] : damaged_) {
     if (leaving.contains(directory)) continue;
-    throw Error::failure(fmt::format("cannot tell what {} needs: {}", directory.string(), reason))
+    throw Error::failure("cannot tell what {} needs: {}", directory.string(), reason)
         .hint(fmt::format("remove it first, with 'bld remove --all {}'", package_of(directory)));
   }
 }
 
 Upkeep::Directories Upkeep::needs_of(const fs::path& directory, bool build_dependencies) const {
   const Manifest& manifest = installed_.at(directory);
-  Directories needs;
-  for (const Dependency& dependency : manifest.dependencies) needs.insert(dependency.directory);
-  for (const auto& kept : manifest.kept()) needs.insert(kept);
+  const Strings linked = concat(manifest.dependency_directories(), manifest.kept());
+  Directories needs(linked.begin(), linked.end());
   for (const HashInput& input : manifest.inputs) {
     if (!build_dependencies || !input.label.starts_with("build dependency ")) continue;
     for (const auto& [place, other] : installed_) {
@@ -91,7 +88,7 @@ std::vector<Litter> Upkeep::as_litter(const Directories& leaving) const {
 
 std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, bool dependents) const {
   const Directories named(directories.begin(), directories.end());
-  if (!leases_) throw Error::failure(fmt::format("{} is not a root: it lacks .bld", store_.root().string()));
+  if (!leases_) throw Error::failure("{} is not a root: it lacks .bld", store_.root().string());
   require_readable(named);
   Directories leaving = named;
   Strings needs;
@@ -106,8 +103,8 @@ std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, boo
   }
   for (const auto& directory : leaving) {
     if (!frozen_.contains(directory)) continue;
-    throw Error::failure(fmt::format("the release {} needs {}, so nothing is removed", some_of(frozen_.at(directory)),
-                                     directory.string()))
+    throw Error::failure("the release {} needs {}, so nothing is removed", some_of(frozen_.at(directory)),
+                         directory.string())
         .hint("remove the release first, with 'bld release remove'");
   }
   if (!needs.empty() && !dependents) {
@@ -118,7 +115,7 @@ std::vector<Litter> Upkeep::choose(const std::vector<fs::path>& directories, boo
   for (const auto& directory : leaving) {
     const std::string holder = leases_->holder(directory);
     if (holder.empty()) continue;
-    throw Error::failure(fmt::format("{} is in use by a build, {}", package_of(directory), holder))
+    throw Error::failure("{} is in use by a build, {}", package_of(directory), holder)
         .hint("try again when that has ended");
   }
   return as_litter(leaving);

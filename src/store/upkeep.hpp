@@ -18,8 +18,6 @@ struct Litter {
 class Upkeep {
  public:
   explicit Upkeep(const Store& store);
-  Upkeep(const Upkeep&) = delete;
-  Upkeep& operator=(const Upkeep&) = delete;
   ~Upkeep();
 
   // These prefixes, and with `dependents` all that need them. Throws if anything that stays needs one.

@@ -1,8 +1,7 @@
-#include "store/upstream.hpp"
-
 #include "store/artifact.hpp"
 #include "store/frozen.hpp"
 #include "store/lease.hpp"
+#include "store/store.hpp"
 
 namespace bld::store {
 
@@ -12,10 +11,6 @@ fs::path home_root(const Store& store, const fs::path& directory) {
   if (no_link || home.is_relative()) return store.root();
   for (auto depth = std::distance(directory.begin(), directory.end()); depth > 0; --depth) home = home.parent_path();
   return home;
-}
-
-bool is_from_upstream(const Store& store, const Manifest& manifest) {
-  return !is_installed_for(manifest, store.root());
 }
 
 std::vector<fs::path> upstream_roots(const Store& store, const std::vector<const Manifest*>& packages) {
@@ -37,7 +32,7 @@ void link_upstream(const Store& store, const Manifest& manifest) {
   if (home_root(store, manifest.directory()) == home) return;
   store.create();
   const os::FileLock lock(store.lock_file(manifest.name), say_waiting("building " + manifest.name));
-  if (fs::is_directory(fs::symlink_status(place))) return;
+  if (os::is_real_folder(place)) return;
   const os::FileLock unfrozen = lock_unfrozen(store, manifest.directory());
   for (const FileEntry& file : manifest.variants.front().root_files) {
     if (file.type == FileEntry::Type::kFolder || os::is_present(store.root() / file.path)) continue;

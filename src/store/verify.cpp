@@ -6,10 +6,7 @@
 #include "os/interrupt.hpp"
 #include "store/derived.hpp"
 #include "store/earlier_names.hpp"
-#include "store/host_needs.hpp"
-#include "store/level_choice.hpp"
-#include "store/root_files.hpp"
-#include "store/upstream.hpp"
+#include "store/entry.hpp"
 
 namespace bld::store {
 namespace {
@@ -33,8 +30,7 @@ std::string difference(const FileEntry& expected, const FileEntry& found) {
 
 // Every write moves a file's ctime, and no program can set it back.
 std::pair<time_t, long> time_of_change(const fs::path& path) {
-  struct stat status {};
-  ::lstat(path.c_str(), &status);
+  const auto status = os::status_of(path, ::lstat);
   return {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
@@ -78,8 +74,7 @@ std::map<std::string, FileEntry> expected_entries(const Manifest& manifest, cons
 
 void check_entries(const std::map<std::string, FileEntry>& expected, const fs::path& prefix, bool quick,
                    std::vector<Problem>& problems) {
-  struct stat manifest {};
-  ::stat((prefix / kManifestFile).c_str(), &manifest);
+  const auto manifest = os::status_of(prefix / kManifestFile);
   const std::pair installed(manifest.st_mtim.tv_sec, manifest.st_mtim.tv_nsec);
   const auto look = [&](const std::string& path, const FileEntry& entry) {
     FileEntry found = look_at(prefix / path, quick && time_of_change(prefix / path) < installed ? &entry : nullptr);
@@ -119,9 +114,7 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
   std::map<fs::path, std::string> needed;
   for (const Artifact& artifact : manifest.variants)
     needed[home / artifact.padding] = "its binaries name the root by this link";
-  for (const Dependency& dependency : manifest.dependencies) {
-    if (!dependency.directory.empty()) needed[home / dependency.directory / kManifestFile] = "a dependency";
-  }
+  for (const auto& below : manifest.dependency_directories()) needed[home / below / kManifestFile] = "a dependency";
   for (const auto& kept : manifest.kept()) needed[home / kept / kManifestFile] = "its files name this package";
   for (const auto& [name, successor] : needed_names(manifest)) {
     needed[home / name / kManifestFile] = "its files name this earlier prefix";
@@ -147,9 +140,7 @@ void check_surroundings(const Store& store, const Manifest& manifest, std::vecto
 void check_providers(const Store& store, const Manifest& manifest, std::vector<Problem>& problems) {
   std::vector<Manifest> dependencies;
   try {
-    for (const Dependency& dependency : manifest.dependencies) {
-      if (!dependency.directory.empty()) dependencies.push_back(store.find(dependency.directory).value());
-    }
+    for (const auto& below : manifest.dependency_directories()) dependencies.push_back(store.find(below).value());
   } catch (const std::exception&) {
     return;  // its own turn reports it, and without it we cannot tell what the host must give
   }
@@ -215,9 +206,53 @@ void require_intact(const Store& store, const fs::path& directory) {
   if (problems.empty()) return;
   const Problem& first = problems.front();
   const std::string name = package_of(directory);
-  throw Error::failure(fmt::format("its dependency {} is damaged: {} is {}", name,
-                                   (store.root() / directory / first.path).string(), first.kind))
+  throw Error::failure("its dependency {} is damaged: {} is {}", name, (store.root() / directory / first.path).string(),
+                       first.kind)
       .hint(fmt::format("'bld verify {0}' shows all of it, and 'bld build --rebuild {0}' replaces the package", name));
+}
+
+void require_own_place(const Store& store, const fs::path& directory) {
+  const fs::path prefix = store.root() / directory;
+  std::error_code dangling;
+  if (!fs::exists(prefix, dangling) || os::is_present(prefix / kManifestFile)) return;
+  if (os::is_real_folder(prefix) && fs::is_empty(prefix)) return;
+  throw Error::failure("{} is in the way of {}, and has no manifest of bld's", prefix.string(), package_of(directory))
+      .hint("move it away, or choose another --root");
+}
+
+fs::path new_rescue_place(const Store& store, const std::string& name) {
+  for (int number = 1;; ++number) {
+    fs::path place = store.own_folder() / "rescued" / fmt::format("{}.{}", name, number);
+    if (!os::is_present(place)) return place;
+  }
+}
+
+void rescue_foreign_files(const Store& store, const fs::path& directory, const Warn& warn) {
+  const fs::path prefix = store.root() / directory;
+  if (fs::is_symlink(prefix) || !os::is_present(prefix / kManifestFile)) return;
+  Strings paths;
+  for (const Problem& problem : verify_own_files(store, directory)) {
+    // Without its manifest, nothing of it is known to be bld's.
+    if (problem.path == kManifestFile && problem.kind == "unreadable") paths = {"."};
+    if (problem.kind == "extra" || problem.kind == "changed") paths.push_back(problem.path);
+  }
+  if (paths.empty()) return;
+  const fs::path place = new_rescue_place(store, package_of(directory) + "-" + prefix.filename().string());
+  // By hard links, which need no room on a full disk. The prefix stays as it is for builds that still use it.
+  for (const auto& path : paths) {
+    os::make_folders((place / path).parent_path());
+    Strings names{""};
+    if (os::is_real_folder(prefix / path)) append(names, os::list_tree(prefix / path));
+    for (const auto& name : names) {
+      const fs::path relative = name.empty() ? fs::path(path) : fs::path(path) / name;
+      const auto status = fs::symlink_status(prefix / relative);
+      if (fs::is_directory(status)) os::make_folders(place / relative);
+      if (fs::is_symlink(status)) fs::copy_symlink(prefix / relative, place / relative);
+      if (fs::is_regular_file(status)) os::link_or_copy(prefix / relative, place / relative);
+    }
+  }
+  warn(fmt::format("{} held files that bld did not make, such as {}; they are now in {}", prefix.string(),
+                   paths.front(), place.string()));
 }
 
 }  // namespace bld::store

@@ -1,4 +1,4 @@
-#include "trace/host_reads.hpp"
+#include "trace/host_files.hpp"
 
 #include "elf/host_libraries.hpp"
 
@@ -9,17 +9,16 @@ namespace {
 constexpr std::string_view kOfTheMachine =
     "/proc /sys /dev /run /etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/host.conf /etc/hostname "
     "/etc/resolv.conf /etc/machine-id /etc/mtab /etc/localtime /etc/timezone /etc/ld.so.*";
-// Where a distribution keeps the libraries that its programs run on.
-constexpr std::string_view kSystemLibraryFolders =
-    "/usr/lib/x86_64-linux-gnu /usr/lib64 /usr/lib /lib/x86_64-linux-gnu /lib64 /lib /";
 
 bool counts(const os::Access& access) {
   static const Strings of_machine = words(kOfTheMachine);
-  static const Strings library_folders = words(kSystemLibraryFolders);
   if (std::ranges::any_of(of_machine, [&](const auto& glob) { return glob_match(glob, access.path); })) return false;
   if (!access.by_loader) return true;
   const bool is_found = access.found_file() || access.kind == os::Access::Kind::kLink;
-  return is_found && !contains(library_folders, fs::path(access.path).parent_path().native());
+  // A distribution keeps the libraries that its programs run on in these folders, and /lib64 may be a link.
+  static const Strings library_folders = elf::system_library_folders(kThisMachine);
+  const fs::path folder = fs::path(access.path).parent_path();
+  return is_found && folder != "/" && folder != "/lib" && !contains(library_folders, folder.native());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
 
 namespace bld::trace {
@@ -35,7 +36,7 @@ Strings unpack_fields(std::string_view text) {
 
 void Memo::load() {
   if (std::exchange(loaded_, true) || ::access(file_.c_str(), R_OK) != 0) return;
-  const std::string bytes = os::read_if_exists(file_).value_or("");
+  const std::string bytes = os::read_or_empty(file_);
   if (!bytes.starts_with(kMemoHeader) || bytes.size() < kMemoHeader.size() + kMemoDigestLine) return;
   const std::string_view body = std::string_view(bytes).substr(kMemoHeader.size() + kMemoDigestLine);
   if (bytes.compare(kMemoHeader.size(), kMemoDigestLine, sha256(body) + "\n") != 0) return;
@@ -68,12 +69,8 @@ void Memo::save() {
     if (!entry.used) spare += key.size() + entry.value.size();
     if (entry.used || spare <= kMemoSpareBytes) body += pack_fields({key, entry.value});
   }
-  try {
-    // A generator's output may hold an address with a password.
-    os::write_file(file_, std::string(kMemoHeader) + sha256(body) + "\n" + body, 0600);
-  } catch (const std::exception&) {
-    // A full or read-only cache folder must not stop a plan.
-  }
+  // A generator's output may hold an address with a password. A full or read-only cache folder must not stop a plan.
+  if_possible([&] { os::write_file(file_, std::string(kMemoHeader) + sha256(body) + "\n" + body, 0600); });
 }
 
 }  // namespace bld::trace

@@ -14,8 +14,6 @@ class Memo {
  public:
   // Reads the file at the first question. One that is damaged, or of another format, counts as empty.
   explicit Memo(fs::path file) : file_(std::move(file)) {}
-  Memo(const Memo&) = delete;
-  Memo& operator=(const Memo&) = delete;
   // Saves also after an error, so that mending a spec and trying again is quick.
   ~Memo() { save(); }
 

@@ -4,13 +4,15 @@
 // of the build, and would otherwise cost a stop for each file. Header-only, for the shim.
 
 #include <fcntl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <string>
+
+#include "isa/thread.hpp"
 
 namespace bld::trace {
 
@@ -21,7 +23,7 @@ template <class A, class B = long, class C = long, class D = long, class E = lon
 long quiet_call(long number, A a, B b = 0, C c = 0, D d = 0, E e = 0) {
   const long result = ::syscall(number, a, b, c, d, e, kQuietMark);
   // Left in its register, the mark would hide the next ordinary call too.
-  asm volatile("xor %%r9d, %%r9d" ::: "r9");
+  isa::Thread::clear_sixth_argument();
   return result;
 }
 
@@ -31,6 +33,11 @@ inline int quiet_open(const std::string& path, int flags, unsigned mode = 0) {
 
 inline bool quiet_stat(const std::string& path, struct stat& status, int flags = 0) {
   return quiet_call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, flags) == 0;
+}
+
+// `request` is PTRACE_GETREGSET or PTRACE_SETREGSET.
+inline bool copy_registers(int request, pid_t pid, isa::Thread& thread) {
+  return quiet_call(SYS_ptrace, request, pid, long{NT_PRSTATUS}, &thread.view) == 0;
 }
 
 // Empty if it is no link.

@@ -3,18 +3,13 @@
 // seccomp's own notification would leave ptrace to the build, but it needs Linux 5.5 and makes stat() fail with EINTR.
 #include "trace/tracer.hpp"
 
-#include <elf.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -47,32 +42,35 @@ struct PathCall {
 constexpr unsigned kIoUringSetup = 425;
 constexpr unsigned kOpenat2 = 437;
 constexpr unsigned kFaccessat2 = 439;
-constexpr std::array<PathCall, 30> kPathCalls{{
+constexpr auto kPathCalls = std::to_array<PathCall>({
     {SYS_openat, Kind::kRead, 0, 1, 2},
-    {SYS_open, Kind::kRead, kNone, 0, 1},
     {kOpenat2, Kind::kRead, 0, 1, 2},
-    {SYS_creat, Kind::kWrite, kNone, 0},
     {SYS_execve, Kind::kRead, kNone, 0},
     {SYS_execveat, Kind::kRead, 0, 1},
     {SYS_newfstatat, Kind::kProbe, 0, 1},
     {SYS_statx, Kind::kProbe, 0, 1},
-    {SYS_stat, Kind::kProbe, kNone, 0},
-    {SYS_lstat, Kind::kProbe, kNone, 0},
-    {SYS_access, Kind::kProbe, kNone, 0},
     {SYS_faccessat, Kind::kProbe, 0, 1},
     {kFaccessat2, Kind::kProbe, 0, 1},
     {SYS_chdir, Kind::kProbe, kNone, 0},
     {SYS_getdents64, Kind::kList, 0},
-    {SYS_getdents, Kind::kList, 0},
-    {SYS_rename, Kind::kWrite, kNone, 1},
     {SYS_renameat, Kind::kWrite, 2, 3},
     {SYS_renameat2, Kind::kWrite, 2, 3},
-    {SYS_link, Kind::kRead, kNone, 0},
     {SYS_linkat, Kind::kRead, 0, 1},
-    {SYS_readlink, Kind::kProbe, kNone, 0, kNone, true},
     {SYS_readlinkat, Kind::kProbe, 0, 1, kNone, true},
-    {SYS_unlink, Kind::kWrite, kNone, 0, kNone, true},
     {SYS_unlinkat, Kind::kWrite, 0, 1, kNone, true},
+// Newer machines have only the calls that take a folder.
+#ifdef SYS_open
+    {SYS_open, Kind::kRead, kNone, 0, 1},
+    {SYS_creat, Kind::kWrite, kNone, 0},
+    {SYS_stat, Kind::kProbe, kNone, 0},
+    {SYS_lstat, Kind::kProbe, kNone, 0},
+    {SYS_access, Kind::kProbe, kNone, 0},
+    {SYS_getdents, Kind::kList, 0},
+    {SYS_rename, Kind::kWrite, kNone, 1},
+    {SYS_link, Kind::kRead, kNone, 0},
+    {SYS_readlink, Kind::kProbe, kNone, 0, kNone, true},
+    {SYS_unlink, Kind::kWrite, kNone, 0, kNone, true},
+#endif
     // After these, a program can open files unseen, or its paths mean something else than ours.
     {kIoUringSetup, Kind::kUnknown},
     {SYS_chroot, Kind::kUnknown},
@@ -80,7 +78,7 @@ constexpr std::array<PathCall, 30> kPathCalls{{
     // LeakSanitizer stops its threads with ptrace, from a clone that no tracer may follow.
     {SYS_ptrace, Kind::kTraces},
     {SYS_clone, Kind::kTraces},
-}};
+});
 
 // gcc calls readlink() thousands of times to spell its headers' paths, and a compiler cannot shed the filter of its
 // section. But a filter sees the address of a call. So compilers get the kernel's old memory layout, whose libraries
@@ -101,7 +99,7 @@ bool install_filter(Subject subject) {
   const sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
   std::vector<sock_filter> filter{
       load(offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, isa::Thread::kAuditArch, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
       load(offsetof(seccomp_data, nr)),
   };
@@ -110,7 +108,7 @@ bool install_filter(Subject subject) {
     stops.push_back(filter.size());
     filter.push_back(BPF_JUMP(static_cast<unsigned short>(BPF_JMP | test | BPF_K), value, 0, 0));
   };
-  stop_if(BPF_JEQ, SYS_arch_prctl);
+  stop_if(BPF_JEQ, isa::Thread::kLastCallOfLoader);
   for (const PathCall& call : kPathCalls) {
     if (subject == Subject::kCompiler && call.only_in_scripts) continue;
     if (call.number == SYS_clone) {
@@ -125,7 +123,7 @@ bool install_filter(Subject subject) {
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AT_EMPTY_PATH, 0, 1), allow,
                                    load(offsetof(seccomp_data, nr))});
     }
-    if (call.number == SYS_readlink && !has_old_layout()) {
+    if (call.kind == Kind::kProbe && call.only_in_scripts && call.folder == kNone && !has_old_layout()) {
       filter.insert(filter.end(), {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call.number, 0, 5),
                                    load(offsetof(seccomp_data, instruction_pointer) + 4),
                                    BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, kOldLayoutStart, 0, 2),
@@ -150,6 +148,19 @@ bool install_filter(Subject subject) {
 template <class Data>
 bool control(int request, pid_t pid, Data data) {
   return quiet_call(SYS_ptrace, request, pid, 0L, data) == 0;
+}
+
+// It then fails with ENOSYS.
+void skip_call(pid_t pid, isa::Thread& thread) {
+  int none = -1;
+  const iovec number{&none, sizeof none};
+  if (isa::Thread::kSetOfCallNumber != 0) {
+    quiet_call(SYS_ptrace, PTRACE_SETREGSET, pid, long{isa::Thread::kSetOfCallNumber}, &number);
+  } else {
+    thread.call() = ~Address{0};
+  }
+  thread.result() = static_cast<Address>(-ENOSYS);
+  copy_registers(PTRACE_SETREGSET, pid, thread);
 }
 
 std::string head_of(const std::string& path, size_t most) {
@@ -178,7 +189,7 @@ class Tracer {
       }
       const int event = status >> 16;
       if (event == PTRACE_EVENT_EXEC) loaders_.erase(pid);
-      // Most stops are those of the dynamic loader, in its search for libraries. It ends that search with arch_prctl(),
+      // Most stops are those of the dynamic loader, in its search for libraries. It ends that search with a known call,
       // before any code of the program could notice that it has only one CPU.
       if (event == PTRACE_EVENT_EXEC && loader_of(pid) != 0) shared_cpu_.invite(pid);
       if (event == PTRACE_EVENT_SECCOMP && !look_at_call(pid)) return SIGKILL;
@@ -214,16 +225,9 @@ class Tracer {
     return bytes;
   }
 
-  // The kernel tells each program where it has put the dynamic loader.
   Address loader_of(pid_t pid) {
     const auto [known, is_new] = loaders_.try_emplace(pid, 0);
-    const std::string vector = is_new ? head_of("/proc/" + std::to_string(pid) + "/auxv", 1024) : "";
-    for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= vector.size(); at += sizeof(Elf64_auxv_t)) {
-      Elf64_auxv_t entry{};
-      vector.copy(reinterpret_cast<char*>(&entry), sizeof entry, at);
-      if (entry.a_type == AT_BASE) known->second = entry.a_un.a_val;
-    }
-    return known->second;
+    return is_new ? known->second = told_at_start(pid, AT_BASE) : known->second;
   }
 
   bool is_in_loader(pid_t pid, Address code) {
@@ -242,22 +246,21 @@ class Tracer {
 
   // Returns whether to go on.
   bool look_at_call(pid_t pid) {
-    constexpr Address kCodeSegment64 = 0x33;
-    user_regs_struct registers{};
-    if (!control(PTRACE_GETREGS, pid, &registers)) return true;
-    const bool has_loaded = registers.orig_rax == SYS_arch_prctl && registers.cs == kCodeSegment64;
-    const bool by_loader = is_in_loader(pid, registers.rip);
+    isa::Thread thread;
+    if (!copy_registers(PTRACE_GETREGSET, pid, thread)) return true;
+    // A 32-bit program numbers its calls differently.
+    const Address number = thread.is_64_bit() ? thread.call() : ~Address{0};
+    const bool has_loaded = number == isa::Thread::kLastCallOfLoader;
+    const bool by_loader = is_in_loader(pid, thread.place());
     if (has_loaded || !by_loader) shared_cpu_.release(pid);
     if (has_loaded) return true;
-    const auto* call = std::ranges::find(kPathCalls, registers.orig_rax, &PathCall::number);
-    // A 32-bit program numbers its calls differently.
-    const Kind kind = call == kPathCalls.end() || registers.cs != kCodeSegment64 ? Kind::kUnknown : call->kind;
+    const auto* call = std::ranges::find(kPathCalls, number, &PathCall::number);
+    const Kind kind = call == kPathCalls.end() ? Kind::kUnknown : call->kind;
     // Programs must do without io_uring on many hosts, and those on libuv, such as CMake, try it at every start. So the
     // call is skipped, which makes it fail with ENOSYS. If the section then fails, it gets its way as a debugger does.
-    if (registers.orig_rax == kIoUringSetup && tracing_.subject == Subject::kSection) {
-      registers.orig_rax = ~Address{0};
+    if (number == kIoUringSetup && tracing_.subject == Subject::kSection) {
       has_denied_ = true;
-      return control(PTRACE_SETREGS, pid, &registers), true;
+      return skip_call(pid, thread), true;
     }
     if (kind == Kind::kUnknown || kind == Kind::kTraces) {
       const bool gives_way = kind == Kind::kTraces && tracing_.subject == Subject::kSection;
@@ -266,8 +269,7 @@ class Tracer {
     }
     if (call->only_in_scripts && tracing_.subject == Subject::kCompiler) return true;
 
-    const std::array all{registers.rdi, registers.rsi, registers.rdx, registers.r10};
-    const auto argument = [&](int number) { return all.at(static_cast<size_t>(number)); };
+    const auto argument = [&](int index) { return thread.argument(static_cast<size_t>(index)); };
     std::string path = call->path == kNone ? "." : read_memory(pid, argument(call->path), PATH_MAX, true);
     const bool executes = call->number == SYS_execve || call->number == SYS_execveat;
     if (path.empty()) return true;
@@ -322,6 +324,16 @@ class Tracer {
 };
 
 }  // namespace
+
+unsigned long long told_at_start(pid_t pid, unsigned type) {
+  const std::string vector = head_of("/proc/" + std::to_string(pid) + "/auxv", 1024);
+  for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= vector.size(); at += sizeof(Elf64_auxv_t)) {
+    Elf64_auxv_t entry{};
+    vector.copy(reinterpret_cast<char*>(&entry), sizeof entry, at);
+    if (entry.a_type == type) return entry.a_un.a_val;
+  }
+  return 0;
+}
 
 int run_traced(const std::function<void()>& start, const Tracing& tracing) {
   constexpr int kCannotRun = 127;

@@ -27,6 +27,9 @@ struct Tracing {
 // where ptrace is denied, a kUnknown is reported.
 int run_traced(const std::function<void()>& start, const Tracing& tracing);
 
+// What getauxval() gives in another process, such as the place of its dynamic loader.
+unsigned long long told_at_start(pid_t pid, unsigned type);
+
 // Ends this process as that wait status says, by the same signal if need be.
 [[noreturn]] void end_like(int status);
 

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/error.hpp"
-
 namespace bld::trace {
 
 Watch::Watch(fs::path tracer, std::string start)
@@ -23,12 +21,9 @@ os::Command Watch::wrap(sandbox::Box box, const Strings& argv, Strings starter) 
   if (works_) {
     const fs::path seen = box.enabled ? "/.bld-trace" : tracer_;
     box.mounts.push_back({sandbox::Mount::Kind::kReadOnly, tracer_, seen});
-    append(starter, {seen, std::string(shim_format::kTraceOption)});
-    append(starter, rules_);
-    starter.emplace_back("--");
+    append(starter, concat({seen, std::string(shim_format::kTraceOption)}, rules_, {"--"}));
   }
-  append(starter, argv);
-  os::Command command = sandbox::wrap(box, starter);
+  os::Command command = sandbox::wrap(box, concat(starter, argv));
   if (works_) command.fds[shim_format::kTraceDescriptor] = log_.get();
   return command;
 }
@@ -43,10 +38,6 @@ std::vector<os::Access> Watch::take() {
   works_ = works_ && !has_kind(accesses, os::Access::Kind::kUnknown);
   if (!works_) accesses.push_back({os::Access::Kind::kUnknown});
   return accesses;
-}
-
-bool has_kind(const std::vector<os::Access>& accesses, os::Access::Kind kind) {
-  return std::ranges::find(accesses, kind, &os::Access::kind) != accesses.end();
 }
 
 }  // namespace bld::trace

@@ -31,6 +31,8 @@ class Watch {
   bool works_ = true;
 };
 
-bool has_kind(const std::vector<os::Access>& accesses, os::Access::Kind kind);
+inline bool has_kind(const std::vector<os::Access>& accesses, os::Access::Kind kind) {
+  return find_by(accesses, kind, &os::Access::kind) != nullptr;
+}
 
 }  // namespace bld::trace

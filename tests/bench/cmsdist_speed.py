@@ -2,7 +2,7 @@
 """Times the planning of cmssw-tool-conf by cmsBuild and by bld: cold, warm, and after an edit to zlib.spec.
 
 Both work on one copy of cmsdist. cmsBuild runs once, in bubblewrap, with no network and with bash as /bin/sh.
-bld's figures are medians. Exits 1 if bld is less than 20 times as fast, or needs 100 MB.
+bld's figures are medians. Exits 1 if bld is less than 30 times as fast, or needs 100 MB.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import cmsdist_setup
 
-LEAST_RATIO = 20
+LEAST_RATIO = 30
 MOST_MEGABYTES = 100
 STAGES = ("cold", "warm", "edit")
 

@@ -1,10 +1,10 @@
 #!/bin/bash
-# For worlds.py, inside a Debian system: writes /guest/kernel, and /guest/initramfs, which starts guest_checks.sh.
+# For worlds.py and arm_guest.sh, inside a Debian system: writes /guest/kernel, and /guest/initramfs, which starts guest_checks.sh.
 set -euo pipefail
 mkdir -p /guest && cd /guest
 
 if [ ! -f kernel ]; then
-  apt-get download -qq "$(apt-cache depends linux-image-amd64 | sed -n 's/.*Depends: //p')"
+  apt-get download -qq "$(apt-cache depends "linux-image-$(dpkg --print-architecture)" | sed -n 's/.*Depends: //p')"
   dpkg -x linux-image-*.deb package
   depmod -b package "$(ls package/lib/modules)"
   cp package/boot/vmlinuz-* kernel

@@ -122,9 +122,9 @@ def ucx_rows(area):
         require(area.build("ucx") == [("ucx", level, "built") for level in LEVELS], "UCX was not built")
 
     cold = seconds(build_all)
-    yield "UCX at three levels, cold", f"{cold:.0f} s", f"{baseline:.0f} s", baseline / cold, 1
+    yield "UCX at three levels, cold", f"{cold:.0f} s", f"{baseline:.0f} s", baseline / cold, 1.15
     idle = seconds(lambda: require(area.build("ucx") == [], "something was built"), 21)
-    yield "nothing to do, for UCX", f"{idle * 1000:.1f} ms", "30 ms", 0.030 / idle, 1
+    yield "nothing to do, for UCX", f"{idle * 1000:.1f} ms", "25 ms", 0.025 / idle, 1
 
     cache = ["--cache", area.folder / "binaries", "--trust", "site.pub"]
     area.bld("cache", "keygen", "site")
@@ -142,7 +142,7 @@ def ucx_rows(area):
     with open(area.folder / "specs/ucx.spec", "a") as spec:
         spec.write("true\n")
     warm = seconds(build_all)
-    yield "UCX after an edit to the spec", f"{warm:.0f} s", f"{baseline:.0f} s", baseline / warm, 5
+    yield "UCX after an edit to the spec", f"{warm:.0f} s", f"{baseline:.0f} s", baseline / warm, 10
 
 
 def cutoff_rows(area):
@@ -198,7 +198,7 @@ def fix_rows(area):
         fix = f"echo 'int fixed(void) {{ return 1; }}' >> {source}"
         spec.write_text(spec.read_text().replace("%build\n", f"%build\n{fix}\n"))
     for (name, kind), first, again in zip(dependents.items(), cold, costs()):
-        yield f"CPU after a fix below {name} ({kind})", f"{again:.1f} s", f"{first:.1f} s", first / again, 4
+        yield f"CPU after a fix below {name} ({kind})", f"{again:.1f} s", f"{first:.1f} s", first / again, 8
 
 
 def level_rows(area):
@@ -251,6 +251,41 @@ def trivial_rows(checkouts, area):
     yield "20 trivial packages, against cmsBuild", f"{own:.2f} s", f"{other:.2f} s", other / own, 10
 
 
+def nix_rows(area):
+    """Nix has its sandbox on too, and a store of its own. Each run starts with nothing installed."""
+    if not shutil.which("nix-build"):
+        print("20 trivial packages: skipped, since nix-build is not installed")
+        return
+    names = [f"trivial{number}" for number in range(20)]
+    (area.folder / "specs").mkdir()
+    for name in names:
+        (area.folder / f"specs/{name}.spec").write_text(
+            f"### RPM external {name} 1.0\n%prep\n%build\necho {name} > made\n%install\ncp made %i\n")
+    (area.folder / "build.yaml").write_text("specs: [specs]\n")
+    (area.folder / "default.nix").write_text("""builtins.genList (n: derivation rec {
+        name = "trivial${toString n}"; system = builtins.currentSystem; builder = "/bin/bash"; PATH = "/usr/bin";
+        args = ["-ec" "echo ${name} > made; mkdir $out; cp made $out"]; }) 20""")
+    options = {"sandbox": "true", "sandbox-fallback": "false", "sandbox-paths": "/usr /bin /lib /lib64",
+               "substituters": "", "build-users-group": "", "max-jobs": JOBS}
+    nix = ["nix-build", "--no-out-link", *(word for pair in options.items() for word in ("--option", *pair))]
+    rounds = iter(range(99))
+
+    def measure(build):
+        root = area.folder / f"root{next(rounds)}"
+        span = seconds(lambda: build(root))
+        return span if {file.read_text().strip() for file in root.glob("**/*trivial*/**/made")} == set(names) else None
+
+    def by_nix(root):
+        return subprocess.run([*nix, "--store", root], cwd=area.folder, env=area.env, capture_output=True, text=True)
+
+    builds = [lambda root: area.bld("build", "--root", root, *names), by_nix]
+    # Nix 2.8 now and then kills a builder that has just finished. Such a round does not count.
+    whole = [spans for spans in (list(map(measure, builds)) for _ in range(15)) if all(spans)]
+    require(len(whole) >= 5, "too few rounds have installed all packages")
+    own, other = map(statistics.median, zip(*whole))
+    yield "20 trivial packages, against Nix", f"{own:.2f} s", f"{other:.2f} s", other / own, 1
+
+
 def planning_rows(area):
     def write_specs(count):
         specs = area.folder / str(count)
@@ -285,7 +320,7 @@ def planning_rows(area):
 
 def main():
     groups = {"planning": planning_rows, "trivial": lambda area: trivial_rows(options.cmsbuild, area),
-              "levels": level_rows, "ucx": ucx_rows, "cutoff": cutoff_rows, "fix": fix_rows}
+              "nix": nix_rows, "levels": level_rows, "ucx": ucx_rows, "cutoff": cutoff_rows, "fix": fix_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append", help="one group of rows; repeatable")
     parser.add_argument("--bld", type=Path, default=CHECKOUT / "build/bld")

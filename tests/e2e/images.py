@@ -12,21 +12,33 @@ from harness import BLD, needs, output, scratch_folder
 from servers import free_ports, serving
 
 
-def debian_11():
-    """A tar archive with gcc 10, which has no -march=x86-64-v2, and glibc 2.31, which has no hwcaps folders."""
-    archive = BLD.parent / "debian11.tar"
-    with open(BLD.parent / "debian11.lock", "w") as lock:
+def made_once(name, *arguments):
+    """A tar archive from mmdebstrap, kept beside bld."""
+    archive = BLD.parent / f"{name}.tar"
+    with open(BLD.parent / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not archive.exists():
             needs("mmdebstrap")
-            part = archive.with_name("debian11.part.tar")
-            made = subprocess.run(["mmdebstrap", "--variant=essential", "--include=gcc,libc6-dev,make,patch",
-                                   "--dpkgopt=path-exclude=/usr/share/[dlm][oa][cn]*/*", "bullseye", part],
+            part = archive.with_name(f"{name}.part.tar")
+            made = subprocess.run(["mmdebstrap", "--dpkgopt=path-exclude=/usr/share/[dlm][oa][cn]*/*", *arguments, part],
                                   capture_output=True, text=True)
             if made.returncode != 0:
-                pytest.skip(f"mmdebstrap cannot make Debian 11: {made.stderr[-300:]}")
+                pytest.skip(f"mmdebstrap cannot make {name}: {made.stderr[-300:]}")
             part.rename(archive)
     return archive
+
+
+def debian_11():
+    """It has gcc 10, which has no -march=x86-64-v2, and glibc 2.31, which has no hwcaps folders."""
+    return made_once("debian11", "--variant=essential", "--include=gcc,libc6-dev,make,patch", "bullseye")
+
+
+def debian_12_for_arm():
+    """Its packages are only unpacked, since their scripts cannot run here. The hook makes the links that they would."""
+    links = 'cd "$1/usr/bin" && ln -s gcc cc && ln -s mawk awk'
+    return made_once("arm64", "--variant=extract", "--architectures=arm64", "--include=?essential",
+                     "--include=gcc,libc6-dev,make,patch,mawk", "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr",
+                     f"--extract-hook={links}", "bookworm")
 
 
 def add_layer(image, archive):

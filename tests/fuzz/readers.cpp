@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "gpu/fatbin.hpp"
+#include "gpu/offload_bundle.hpp"
 #include "model/manifest.hpp"
 #include "rpmspec/defaults.hpp"
 #include "rpmspec/expression.hpp"
@@ -83,6 +84,7 @@ const std::map<std::string, void (*)(std::string_view)>& readers() {
       {"spec", read_spec},
       {"expression", read_expression},
       {"fatbin", [](std::string_view bytes) { gpu::parse_fatbins(bytes); }},
+      {"offload", [](std::string_view bytes) { gpu::parse_offload_bundles(bytes); }},
       {"manifest", read_and_write_manifest},
   };
   return all;

@@ -2,14 +2,13 @@
 // first instruction, and makes it start qemu in its place. By then the kernel has found the file and read any #! line.
 // That needs no privileges, and works on the kernels of old clusters, which have no binfmt_misc for a user.
 //
-// It lies in a folder with `qemu`, `cpu` (the model), `cpuinfo`, `trap.so` and an empty `traps`.
+// It lies in a folder with `qemu`, `cpu` (the model), `cpuinfo`, `trap.so` and an empty `traps`. With a file
+// `foreign` there, the programs are another machine's, and the kernel has already started a qemu for each of them.
 //   FOLDER/emulator --enter PROGRAM [ARG...]   runs the program
 //   FOLDER/emulator PATH ARGV0 [ARG...]        is what each program is then replaced with
 // It leaves there `accesses`, as the observer reports them, and `crashes`: for each process that has met an illegal
 // instruction and failed, its id, its program, and the program that has got over its death, each ended by a NUL.
 
-#include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -25,6 +24,7 @@
 
 namespace {
 
+using bld::trace::copy_registers;
 using bld::trace::link_target;
 using bld::trace::quiet_call;
 using Address = unsigned long long;
@@ -84,32 +84,41 @@ class Supervisor {
     if (!WIFSTOPPED(status)) return note_end(pid, status);
     const bool has_started = status >> 16 == PTRACE_EVENT_EXEC;
     if (!std::exchange(opens_cpuinfo_, false) && !has_started) return;
-    constexpr Address kCodeSegment64 = 0x33;
-    user_regs_struct registers{};
-    if (quiet_call(SYS_ptrace, PTRACE_GETREGS, pid, 0L, &registers) != 0 || registers.cs != kCodeSegment64) return;
+    bld::isa::Thread thread;
+    if (!copy_registers(PTRACE_GETREGSET, pid, thread) || !thread.is_64_bit()) return;
     if (has_started) {
-      replace_program(pid, registers);
-    } else if (registers.orig_rax == SYS_openat) {
+      replace_program(pid, thread);
+    } else if (thread.call() == SYS_openat) {
       // qemu makes every open this way, and would show the host's file.
-      registers.rsi = push_text(pid, registers.rsp, folder_ + "/cpuinfo");
+      thread.argument(1) = push_text(pid, thread.stack(), folder_ + "/cpuinfo");
     }
-    quiet_call(SYS_ptrace, PTRACE_SETREGS, pid, 0L, &registers);
+    copy_registers(PTRACE_SETREGSET, pid, thread);
   }
 
   // The stack holds argc, argv and the environment. With the program's path in place of argc, it holds our arguments.
-  void replace_program(pid_t pid, user_regs_struct& registers) {
-    constexpr Address kExecve = 0xf4'050f'0000003b'b8;  // mov eax, 59; syscall; hlt
-    const std::string program = link_target("/proc/" + std::to_string(pid) + "/exe");
+  void replace_program(pid_t pid, bld::isa::Thread& thread) {
+    constexpr Address kWord = sizeof(Address);
+    const std::string process = "/proc/" + std::to_string(pid);
+    std::string program = link_target(process + "/exe");
     if (program == folder_ + "/emulator" || program == folder_ + "/qemu") return;
+    Address slot = thread.stack();
+    if (is_foreign_) {
+      // Besides qemu, only bld's own programs run here. qemu gets the path, and then argv[0] if the kernel says so.
+      if (program.find("/qemu-", program.rfind('/')) == std::string::npos) return;
+      std::ifstream words(process + "/cmdline");
+      for (int word = 0; word < 2; ++word) std::getline(words, program, '\0');
+      if (!program.starts_with('/')) program = link_target(process + "/cwd") + "/" + program;
+      slot += (bld::trace::told_at_start(pid, AT_FLAGS) & 1U) != 0 ? 2 * kWord : kWord;
+    }
     processes_[pid] = {program, program_of(parent_of(pid))};
     Address count = 0;
-    quiet_call(SYS_ptrace, PTRACE_PEEKDATA, pid, registers.rsp, &count);
-    const Address path = push_text(pid, registers.rsp, program);
-    registers.rdi = push_text(pid, path, folder_ + "/emulator");
-    registers.rsi = registers.rsp - sizeof(Address);
-    registers.rdx = registers.rsp + (count + 2) * sizeof(Address);
+    quiet_call(SYS_ptrace, PTRACE_PEEKDATA, pid, thread.stack(), &count);
+    const Address path = push_text(pid, thread.stack(), program);
+    const Address self = push_text(pid, path, folder_ + "/emulator");
+    thread.argument(1) = slot - kWord;
+    thread.argument(2) = thread.stack() + (count + 2) * kWord;
     for (const auto& [at, word] :
-         {std::pair(registers.rsi, registers.rdi), {registers.rsp, path}, {registers.rip, kExecve}})
+         {std::pair(slot - kWord, self), {slot, path}, {thread.place(), thread.prepare_execve(self)}})
       quiet_call(SYS_ptrace, PTRACE_POKEDATA, pid, at, word);
   }
 
@@ -131,6 +140,7 @@ class Supervisor {
   }
 
   const std::string folder_;
+  const bool is_foreign_ = ::access((folder_ + "/foreign").c_str(), F_OK) == 0;
   std::set<std::string> seen_;
   bool opens_cpuinfo_ = false;  // the call that has stopped just now does
   std::map<pid_t, Process> processes_;

@@ -7,11 +7,9 @@
 #include "relocate/relocate.hpp"
 #include "store/current.hpp"
 #include "store/delivery.hpp"
-#include "store/host_needs.hpp"
-#include "store/incoming.hpp"
 #include "store/lease.hpp"
-#include "store/rescue.hpp"
-#include "store/upstream.hpp"
+#include "store/store.hpp"
+#include "store/verify.hpp"
 
 namespace bld::installer {
 namespace {

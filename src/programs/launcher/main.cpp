@@ -57,11 +57,10 @@ int read_level_list(const char* self, std::array<char, 1024>& list) {
 // Null for the baseline. BLD_LEVEL pins a level, but never one that would crash: environments travel to older nodes.
 const char* choose_level(char* list) {
   const char* pinned = getenv("BLD_LEVEL");
-  const bld::Features machine = bld::isa::cpu_features();
   strsep(&list, "\n");
   while (const char* name = strsep(&list, "\n")) {
     const bld::Level* level = bld::find_level(name);
-    if (level == nullptr || !level->runs_on(machine)) continue;
+    if (level == nullptr || !bld::isa::runs_natively(*level)) continue;
     if (pinned == nullptr || *pinned == '\0' || strcmp(pinned, name) == 0) return name;
   }
   return nullptr;

@@ -26,7 +26,7 @@ constexpr std::string_view kMakeNoCode = " -E -M -MM -### -cc1 -cc1as --version 
 constexpr std::string_view kDeviceOnly =
     " -ptx --ptx -cubin --cubin -fatbin --fatbin -optix-ir --optix-ir --cuda-device-only --offload-device-only ";
 constexpr std::string_view kCompileOnly = " -c --compile -dc --device-c -dw --device-w -dlink --device-link ";
-constexpr std::string_view kSourceEndings = " c i cc cp cxx cpp CPP c++ C ii cu m mm s S sx ";
+constexpr std::string_view kSourceEndings = " c i cc cp cxx cpp CPP c++ C ii cu hip m mm s S sx ";
 constexpr std::string_view kFortranEndings = " f for ftn fpp f90 f95 f03 f08 F FOR FTN FPP F90 F95 F03 F08 ";
 
 bool listed(std::string_view list, std::string_view word) {
@@ -146,9 +146,12 @@ class CallReader {
     } else {
       call_.options.push_back(option);
     }
-    if (option.starts_with("-march=")) has_march_ = true;
+    // On Arm, gcc warns of an -march that differs from -mcpu. Elsewhere that only tunes.
+    if (option.starts_with("-march=") || (option.starts_with("-mcpu=") && settings_.machine() == kArm))
+      has_march_ = true;
     if (listed(" -m16 -m32 -mx32 -m64 ", option)) other_width_ = option != "-m64";
-    if (option.starts_with("--target=") || option.starts_with("-target=")) other_cpu_ = !value().starts_with("x86_64");
+    if (option.starts_with("--target=") || option.starts_with("-target="))
+      other_cpu_ = !value().starts_with(settings_.machine().name);
     if (listed(kDeviceOnly, option)) other_cpu_ = true;
     if (listed(kMakeNoCode, option) || option.starts_with("-print-") || option.starts_with("--print-") ||
         option.starts_with("--help=")) {

@@ -7,15 +7,16 @@
 #include <csignal>
 #include <fstream>
 
+#include "isa/thread.hpp"
+
 namespace bld::shim {
 namespace {
 
-// Compilers emit ud2 for __builtin_trap(), and it is illegal on every CPU.
+// A program may end itself with an instruction that is illegal on every CPU.
 bool is_deliberate(pid_t thread) {
-  constexpr long kUd2 = 0x0b0f;
   siginfo_t info{};
   return ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info) == 0 && info.si_code > 0 &&
-         (::ptrace(PTRACE_PEEKTEXT, thread, info.si_addr, nullptr) & 0xffff) == kUd2;
+         isa::Thread::is_never_legal(::ptrace(PTRACE_PEEKTEXT, thread, info.si_addr, nullptr));
 }
 
 }  // namespace

@@ -125,7 +125,8 @@ void load_system_libraries_first(const Settings& settings) {
   for (size_t at = 0, end = 0; at < path.size(); at = end) {
     end = std::min(path.find(':', at + 1), path.size());
     if (!MovingWords(settings.words).has_hash(std::string_view(path).substr(at, end - at))) continue;
-    path.insert(at, ":/usr/lib/x86_64-linux-gnu;/lib/x86_64-linux-gnu;/usr/lib64");
+    const std::string folder = "/lib/" + std::string(settings.machine().multiarch) + ";";
+    path.insert(at, std::string(":/usr").append(folder).append(folder).append("/usr/lib64"));
     ::setenv("LD_LIBRARY_PATH", path.c_str() + 1, 1);
     return;
   }

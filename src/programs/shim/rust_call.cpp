@@ -10,7 +10,7 @@ namespace bld::shim {
 Call read_rust_call(const Words& arguments, const Settings& settings) {
   Call call{.mode = shim_format::Mode::kProbe, .arguments = arguments};
   // "-C opt-level=3", "-Copt-level=3" and "--codegen=opt-level=3" all give "opt-level". The last one counts.
-  std::map<std::string, std::string> values{{"target", "x86_64"}, {"out-dir", "."}, {"opt-level", "0"}};
+  std::map<std::string, std::string> values{{"out-dir", "."}, {"opt-level", "0"}};
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::string word = arguments[i];
     const std::string next = i + 1 < arguments.size() ? arguments[i + 1] : "";
@@ -24,14 +24,15 @@ Call read_rust_call(const Words& arguments, const Settings& settings) {
     if (equals != std::string::npos || arguments[i].starts_with("--"))
       values[word.substr(0, equals)] = equals != std::string::npos ? word.substr(equals + 1) : next;
   }
-  if (!values["target"].starts_with("x86_64")) return call;
+  if (values.contains("target") && !values["target"].starts_with(settings.machine().name)) return call;
 
   std::string& cpu = values["target-cpu"];
   const auto drops = [&](const std::string& glob) {
     return ::fnmatch(glob.c_str(), ("-march=" + cpu).c_str(), 0) == 0;
   };
   if (cpu.empty() || std::ranges::any_of(settings.drop, drops)) {
-    cpu = settings.level;
+    // LLVM knows each other level as a CPU.
+    cpu = settings.level == lowest_level(kArm).name ? "generic" : settings.level;
     call.appended = {"-Ctarget-cpu=" + cpu};
   }
   if (call.sources.empty()) return call;

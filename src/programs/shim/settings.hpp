@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/shim_format.hpp"
+#include "isa/level_table.hpp"
 #include "programs/shim/files.hpp"
 
 namespace bld::shim {
@@ -29,6 +30,8 @@ struct Settings {
   bool mounted = false;  // we lie over the compiler's file, rather than before it in PATH
   Family family = Family::kGcc;
   std::string real;
+
+  const Machine& machine() const { return find_level(level) != nullptr ? find_level(level)->machine : kThisMachine; }
 };
 
 // Nothing if no settings name `self`.

@@ -22,7 +22,7 @@ TEST(CallFlags, AgreeWithTheMacrosOfGcc) {
     append(argv, call.options);
     const std::string defined = os::run_checked({argv});
     for (const auto& [macro, bit] : macros) {
-      EXPECT_EQ((CallFlags(call).features() & bit) != 0, has_text(defined, "__" + macro + "__ "))
+      EXPECT_EQ((CallFlags(call, lowest_level(kX86)).features() & bit) != 0, has_text(defined, "__" + macro + "__ "))
           << macro << " with " << shell_join(call.options);
     }
   }

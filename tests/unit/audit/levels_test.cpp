@@ -2,7 +2,7 @@
 
 #include "audit/fresh_tree.hpp"
 #include "elf/sections.hpp"
-#include "finish/debug_info.hpp"
+#include "finish/finish.hpp"
 
 namespace bld::audit {
 namespace {

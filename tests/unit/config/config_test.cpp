@@ -58,7 +58,7 @@ std::string describe_settings(const Settings& settings, const Workplace& place) 
   for (const fs::path& folder : settings.specs) text += "specs " + folder.string() + "\n";
   for (const fs::path& folder : settings.toolfiles) text += "toolfiles " + folder.string() + "\n";
   text += fmt::format("{}|{}|{}|{}|{}|{}|{}|{}\n", settings.root.string(), settings.arch, join(settings.levels, " "),
-                      join(settings.cuda_archs, " "), settings.flags.value_or(kDefaultFlags), settings.compile_cache,
+                      join(settings.gpu_archs, " "), settings.flags.value_or(kDefaultFlags), settings.compile_cache,
                       macros(settings.defines), join(settings.host_libraries, " "));
   for (const auto& [name, entry] : settings.system) {
     text += fmt::format("system {}|{}|{}|{}|{}\n", name, entry.prefix.string(), entry.probe, entry.version, entry.hint);
@@ -66,7 +66,7 @@ std::string describe_settings(const Settings& settings, const Workplace& place) 
   for (const Mirror& mirror : settings.mirrors) text += mirror.prefix + " > " + join(mirror.replacements, " ") + "\n";
   for (const auto& [name, package] : settings.packages) {
     text += fmt::format("{}|{}|{}|{}|{}\n", name, macros(package.defines), package.flags.value_or("none"),
-                        join(package.cuda_archs.value_or(Strings{}), " "), package.padding);
+                        join(package.gpu_archs, " "), package.padding);
     for (const auto& line : package.directives) {
       text += fmt::format("  {}{}({})\n", line.enabled ? "" : "no ", line.name, line.argument);
     }
@@ -152,7 +152,7 @@ TEST(Config, TheCommandLineWins) {
                                                    .arch = "a",
                                                    .sandbox = "none",
                                                    .levels = {"v4,v3", "v3"},
-                                                   .cuda_archs = {"86,75"},
+                                                   .gpu_archs = {{"cuda", {"86,75"}}},
                                                    .defines = {"python=a=b c", "x y"},
                                                    .sources = {"ucx=recipes"},
                                                    .jobs = 3});
@@ -173,7 +173,8 @@ TEST(Config, RefusesBadOptions) {
       {{.arch = "../x"}, "cannot name an architecture"},
       {{.sandbox = "off"}, "--sandbox takes"},
       {{.levels = {","}}, "--levels is empty"},
-      {{.cuda_archs = {"90,90b"}}, "'90b' is not a CUDA architecture"},
+      {{.gpu_archs = {{"cuda", {"90,90b"}}}}, "'90b' is not a CUDA architecture"},
+      {{.gpu_archs = {{"rocm", {"gfx90a,90"}}}}, "'90' is not a ROCm architecture"},
       {{.defines = {"debug"}}, "debug=1"},
       {{.defines = {"=1"}}, "is not a macro name"},
       {{.sources = {"ucx"}}, "takes PKG=PATH"},

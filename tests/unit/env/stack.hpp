@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "env/profile.hpp"
 #include "env/script.hpp"
 #include "os/process.hpp"
 #include "support/testing.hpp"

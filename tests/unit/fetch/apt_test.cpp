@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "fetch/apt.hpp"
 #include "fetch/fixture.hpp"
 #include "fetch/guard.hpp"
+#include "fetch/request.hpp"
 
 namespace bld::fetch {
 namespace {

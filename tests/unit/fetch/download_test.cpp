@@ -5,9 +5,9 @@
 #include <csignal>
 #include <thread>
 
+#include "fetch/download_cache.hpp"
 #include "fetch/fixture.hpp"
 #include "fetch/http.hpp"
-#include "fetch/lock_file.hpp"
 #include "os/interrupt.hpp"
 
 namespace bld::fetch {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "fetch/apt.hpp"
 #include "fetch/fetcher.hpp"
 #include "fetch/fixture.hpp"
+#include "fetch/request.hpp"
 
 namespace bld::fetch {
 namespace {

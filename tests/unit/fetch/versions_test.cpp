@@ -1,4 +1,4 @@
-#include "fetch/versions.hpp"
+#include "fetch/verify.hpp"
 
 #include "fetch/archive.hpp"
 #include "support/testing.hpp"

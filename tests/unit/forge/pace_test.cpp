@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "forge/client.hpp"
+#include "forge/forge.hpp"
 
 namespace bld::forge {
 namespace {

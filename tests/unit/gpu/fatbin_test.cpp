@@ -4,6 +4,7 @@
 #include <random>
 
 #include "elf/sections.hpp"
+#include "gpu/scramble.hpp"
 #include "os/process.hpp"
 #include "support/cuda.hpp"
 #include "support/testing.hpp"
@@ -12,11 +13,11 @@ namespace bld::gpu {
 namespace {
 
 // "elf sm_90a", in the file's order.
-Strings our_codes(const Fatbins& fatbins) {
+Strings our_codes(const Units& fatbins) {
   Strings codes;
   for (const auto& fatbin : fatbins.all) {
     for (const auto& code : fatbin.codes) {
-      codes.push_back((code.kind == DeviceCode::Kind::kPtx ? "ptx sm_" : "elf sm_") + code.arch);
+      codes.push_back((code.form == DeviceCode::Form::kPortable ? "ptx sm_" : "elf sm_") + code.arch);
     }
   }
   return codes;
@@ -47,7 +48,7 @@ TEST(FatbinReader, AgreesWithCuobjdump) {
                 nvcc},
        .cwd = dir.path()});
   for (const char* name : {"a.o", "b.o", "program", "linked", "both.a"}) {
-    const Fatbins fatbins = read_fatbins(dir / name);
+    const Units fatbins = read_fatbins(dir / name);
     const Strings expected = cuobjdump_codes(os::run_checked({{cuobjdump, "-all", dir / name}}));
     EXPECT_FALSE(fatbins.damaged || expected.empty()) << name;
     EXPECT_THAT(our_codes(fatbins), testing::UnorderedElementsAreArray(expected)) << name;
@@ -68,14 +69,6 @@ std::string sample_container() {
     put(entry + 28, 90);
   }
   return bytes;
-}
-
-void scramble(std::string& bytes, std::mt19937& random) {
-  for (auto count = 1 + random() % 6; count > 0; --count) {
-    const size_t at = random() % bytes.size();
-    const size_t length = std::min<size_t>(1 + random() % 8, bytes.size() - at);
-    bytes.replace(at, length, length, std::array{'\0', '\xff', static_cast<char>(random())}[random() % 3]);
-  }
 }
 
 TEST(FatbinReader, SurvivesDamage) {

@@ -1,6 +1,6 @@
 #include "plan/planner.hpp"
 
-#include "plan/changes.hpp"
+#include "plan/identity.hpp"
 #include "support/config.hpp"
 
 namespace bld::plan {

@@ -157,7 +157,7 @@ TEST(Host, FindsTheCudaToolkitInOrder) {
   write_program(place.path("wrappers/nvcc"), "exec " + place.path("11.1/bin/nvcc") + " \"$@\"");
   const auto found = [&](const std::string& yaml) {
     const Settings settings = place.load(yaml, {.sandbox = "none"});
-    const std::optional<CudaToolkit> toolkit = FreshProbe(settings).cuda();
+    const auto toolkit = FreshProbe(settings).toolkit(gpu::cuda()).found();
     return toolkit ? toolkit->version + " " + toolkit->prefix.filename().string() : "none";
   };
   ::setenv("PATH", (place.path("wrappers") + ":/usr/bin:/bin").c_str(), 1);
@@ -187,7 +187,7 @@ TEST(Host, ChecksCudaArchitecturesAgainstWhatNvccOffers) {
   const Settings settings = place.load("");
   for (const Strings& item : cases) {
     ::setenv("CUDA_HOME", place.path(item[0]).c_str(), 1);
-    EXPECT_THAT(error_of([&] { FreshProbe(settings).check_cuda_archs(words(item[1])); }), HasSubstr(item[2]));
+    EXPECT_THAT(error_of([&] { FreshProbe(settings).toolkit(gpu::cuda()).check(words(item[1])); }), HasSubstr(item[2]));
   }
 }
 
@@ -195,12 +195,13 @@ TEST(Host, AgreesWithTheRealNvcc) {
   const Workplace place;
   const Settings settings = place.load("");
   FreshProbe probe(settings);
-  const std::optional<CudaToolkit> toolkit = probe.cuda();
+  const auto toolkit = probe.toolkit(gpu::cuda()).found();
   if (!toolkit) GTEST_SKIP() << "needs a CUDA toolkit";
   EXPECT_TRUE(fs::exists(toolkit->prefix / "bin/nvcc.profile"));
   for (const std::string arch : {"35", "70", "80", "80a", "90a", "90f", "100f", "101", "110", "120"}) {
     const Strings dry_run{toolkit->prefix / "bin/nvcc", "--dryrun", "-arch=sm_" + arch, "-x", "cu", "-c", "/dev/null"};
-    EXPECT_EQ(error_of([&] { probe.check_cuda_archs({arch}); }) == "(no error)", os::run({.argv = dry_run}).ok())
+    EXPECT_EQ(error_of([&] { probe.toolkit(gpu::cuda()).check({arch}); }) == "(no error)",
+              os::run({.argv = dry_run}).ok())
         << arch;
   }
 }

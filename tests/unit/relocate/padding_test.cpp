@@ -1,4 +1,4 @@
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 
 #include <set>
 

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <random>
 
-#include "results/causes.hpp"
-
 namespace bld::results {
 namespace {
 

@@ -1,4 +1,4 @@
-#include "store/artifact_archive.hpp"
+#include "store/entry.hpp"
 
 #include "os/process.hpp"
 #include "store/artifact.hpp"
@@ -14,7 +14,7 @@ TEST(ArtifactArchive, AHardLinkLeadsOnlyToAnEarlierFileWithItsDigest) {
                             "mkdir tree; echo same > outside; cp outside tree/a; echo other > tree/b; ln tree/a tree/c;"
                             "tar --zstd -cf archive tree/a tree/b tree/c"},
                    .cwd = dir.path()});
-  Entry entry{{.root = "/r", .variants = {{.files = scan_tree(dir / "tree", "/r")}}},
+  Entry entry{{.root = "/r", .variants = {{.files = scan_tree(dir / "tree", "/r", kX86)}}},
               os::sha256_file(dir / "archive"),
               fs::file_size(dir / "archive")};
   const StagedArtifact staged = unpack_artifact(entry, dir / "archive", dir / "good", "/r");

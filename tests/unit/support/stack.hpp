@@ -3,7 +3,7 @@
 #include "builder/job.hpp"
 #include "engine/assemble.hpp"
 #include "platform/platform.hpp"
-#include "relocate/padding.hpp"
+#include "relocate/relocate.hpp"
 #include "store/artifact.hpp"
 #include "support/testing.hpp"
 
@@ -53,7 +53,7 @@ class Stack : public testing::Test {
                                  folder / std::to_string(staged_count_++)};
     os::write_file(staged.tree() / file, level);
     fs::create_directories(staged.root_files());
-    staged.artifact.files = store::scan_tree(staged.tree(), store.root());
+    staged.artifact.files = store::scan_tree(staged.tree(), store.root(), kX86);
     return builder::Arrival::of({.name = package.name,
                                  .group = package.group,
                                  .version = "1",

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "support/testing.hpp"
-#include "trace/host_reads.hpp"
+#include "trace/host_files.hpp"
 #include "trace/path_walker.hpp"
 
 namespace bld::trace {

@@ -40,7 +40,10 @@ void record(const char* code) {
 }
 
 // qemu 7 enters a handler with a stack that is not aligned, on which optimised code crashes.
-__attribute__((force_align_arg_pointer)) void handle(int number, siginfo_t* info, void* context) {
+#if __has_attribute(force_align_arg_pointer)
+__attribute__((force_align_arg_pointer))
+#endif
+void handle(int number, siginfo_t* info, void* context) {
   // A handler that raises the signal again is at no illegal instruction.
   if (info->si_code > 0) record(static_cast<const char*>(info->si_addr));
   if (wanted.sa_handler != SIG_DFL) return wanted.sa_sigaction(number, info, context);
