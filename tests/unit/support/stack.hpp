@@ -23,6 +23,7 @@ class Stack : public testing::Test {
     settings.levels = {kV2, kV3};
     settings.jobs = 2;
     plan.arch = "test_amd64_gcc12";
+    plan.host.machine = "x86_64";
     store.create();
     events.listen([this](const Event& event) { seen.push_back(event); });
   }
