@@ -82,6 +82,7 @@ CheckResult check_installed(Project& project, const Plan& plan, const Manifest& 
   if (artifact.mixing.needs_machine) return {"not run", "", "its build needs another machine"};
   if (artifact.is_withheld()) return {"not run", "", "the baseline serves at that level"};
 
+  const store::Lease lease(project.store(), plan.directories());
   const os::TempDir scratch;
   const fs::path work = fs::canonical(scratch.path());
   const BuildPaths paths = builder::paths_below(work, {}, {});

@@ -93,6 +93,15 @@ std::optional<Manifest> Project::find(const Plan& plan, const Package& package) 
   return found && found->hash == package.hash ? std::move(found) : std::nullopt;
 }
 
+Manifest Project::hold(Manifest manifest) {
+  Strings directories{manifest.directory()};
+  for (const Dependency& dependency : manifest.dependencies) {
+    if (!dependency.directory.empty()) directories.push_back(dependency.directory);
+  }
+  leases_.emplace_back(store_, std::move(directories));
+  return manifest;
+}
+
 void Project::apply_readers(const std::string& package) const {
   const auto choices = settings_.choices.find(package);
   if (choices == settings_.choices.end() || !choices->second.readers) return;

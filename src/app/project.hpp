@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "app/installation.hpp"
 #include "builder/workspace.hpp"
 #include "config/config.hpp"
@@ -7,6 +9,7 @@
 #include "plan/planner.hpp"
 #include "reuse/decision.hpp"
 #include "store/current.hpp"
+#include "store/lease.hpp"
 
 namespace bld::app {
 
@@ -49,6 +52,8 @@ class Project {
   // The same for running them. Where this machine lacks the specs or the tools to plan, or has other tools by now, they
   // are the builds that users get.
   std::vector<Manifest> usable(const Strings& targets);
+  // Until this object ends, no other run takes away the files of the package or of its dependencies.
+  Manifest hold(Manifest manifest);
 
  private:
   bool run_around_releases(Plan& plan, const engine::Request& request, EventStream& events);
@@ -63,6 +68,7 @@ class Project {
   config::Config settings_;
   store::Store store_;
   std::optional<plan::Planner> planner_;
+  std::list<store::Lease> leases_;
 };
 
 // The package in that directory, which `manifest` needs. Throws if it is gone.

@@ -10,7 +10,7 @@ namespace {
 void say_of_bench(const std::string& line) { fmt::print(stderr, "{}\n", report::printable(line)); }
 
 Manifest with_benchmarks(Cli& cli, const std::string& target) {
-  Manifest manifest = cli.project().installed(target);
+  Manifest manifest = cli.project().hold(cli.project().installed(target));
   if (!manifest.bench.empty()) return manifest;
   throw Error::usage(fmt::format("{} has no benchmark", target)).hint("add a line '## BENCH COMMAND' to its spec");
 }

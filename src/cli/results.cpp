@@ -6,7 +6,7 @@ namespace bld::cli {
 namespace {
 
 int show_results(Cli& cli) {
-  const Manifest manifest = cli.project().installed(cli.text("package"));
+  const Manifest manifest = cli.project().hold(cli.project().installed(cli.text("package")));
   bool ok = true;
   std::vector<Strings> rows{{"Level", "Result", "Values", "Differences", "Worst", "Causes"}};
   std::string text;

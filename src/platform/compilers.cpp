@@ -1,6 +1,10 @@
 #include "platform/compilers.hpp"
 
+#include <dirent.h>
 #include <unistd.h>
+
+#include <memory>
+#include <set>
 
 namespace bld::platform {
 namespace {
@@ -27,9 +31,20 @@ fs::path program_behind(const fs::path& path, const os::Sysroot& system, int wra
   return {};
 }
 
+// Every build looks through /usr/bin, and std::filesystem would parse and sort a path for each of its entries.
+std::set<std::string> compiler_names_in(const fs::path& folder) {
+  std::set<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
+    if (compiler_family(entry->d_name)) names.insert(entry->d_name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::optional<Family> compiler_family(std::string_view name) {
+  static const Strings vendors = words("flang flang-new amdflang amdclang amdclang++ icx icpx ifx hipcc");
   const size_t dash = name.rfind('-');
   if (dash != std::string_view::npos && name.find_first_not_of("0123456789.", dash + 1) == std::string_view::npos) {
     name = name.substr(0, dash);
@@ -38,9 +53,7 @@ std::optional<Family> compiler_family(std::string_view name) {
   if (name == "gcc" || name == "g++" || name == "cc" || name == "c++") return Family::kGcc;
   if (name == "gfortran" || name == "f77" || name == "f95") return Family::kFortran;
   if (name == "clang" || name == "clang++") return Family::kClang;
-  if (contains(Strings{"flang", "flang-new", "amdflang", "amdclang", "amdclang++", "icx", "icpx", "ifx", "hipcc"},
-               name))
-    return Family::kVendor;
+  if (contains(vendors, name)) return Family::kVendor;
   if (name == "rustc") return Family::kRust;
   if (name == "nvcc") return Family::kNvcc;
   if (name == "as" || name == "ld" || name == "ld.bfd" || name == "ld.gold" || name == "gold") return Family::kBinutils;
@@ -56,9 +69,8 @@ std::vector<Compiler> find_compilers(const std::vector<std::pair<fs::path, fs::p
     const fs::path folder = fs::canonical(host, error);
     if (error || contains(searched, folder)) continue;
     searched.push_back(folder);
-    for (const fs::path& entry : os::entries_of(folder)) {
-      const std::string name = entry.filename();
-      if (!compiler_family(name) || !fs::is_regular_file(entry, error)) continue;
+    for (const std::string& name : compiler_names_in(folder)) {
+      if (!fs::is_regular_file(folder / name, error)) continue;
       if (target_of(name) != nullptr && *target_of(name) != system.machine()) continue;
       const fs::path file = program_behind(folder / name, system);
       // cc may be clang.

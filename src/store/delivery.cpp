@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "os/interrupt.hpp"
 #include "sched/graph.hpp"
 #include "store/earlier_names.hpp"
@@ -96,10 +98,30 @@ void install_part(Part& part, const Store& store, const fs::path& launcher) {
   ::rmdir(store.work_folder(part.described->name).c_str());
 }
 
+// Several at a time, since most of an install is spent waiting for the disk.
+void install_parts(std::vector<Part>& parts, const Store& store, const fs::path& launcher) {
+  std::vector<sched::Task> tasks;
+  std::map<std::string, size_t> earlier;  // by directory
+  std::optional<size_t> last_writer;
+  for (Part& part : parts) {
+    std::vector<size_t> after;
+    for (const Dependency& dependency : part.described->dependencies) {
+      if (earlier.contains(dependency.directory)) after.push_back(earlier[dependency.directory]);
+    }
+    // The root's shared files depend on the order of their writers.
+    if (!part.described->variants.front().root_files.empty()) {
+      if (const auto before = std::exchange(last_writer, tasks.size())) add_unique(after, *before);
+    }
+    earlier[part.described->directory()] = tasks.size();
+    tasks.push_back({[&] { return install_part(part, store, launcher), true; }, std::move(after)});
+  }
+  sched::run_tasks(tasks, {kParallelArchives}, false);
+}
+
 Strings directories_of(const std::vector<Entry>& entries) {
-  Strings directories;
-  for (const Entry& entry : entries) add_unique(directories, entry.manifest.directory().string());
-  return directories;
+  std::set<std::string> directories;
+  for (const Entry& entry : entries) directories.insert(entry.manifest.directory());
+  return {directories.begin(), directories.end()};
 }
 
 }  // namespace
@@ -111,10 +133,8 @@ Delivery::Delivery(const Store& store, const std::vector<Entry>& entries, const 
   std::vector<Part> parts = parts_of(entries, store);
   const Incoming incoming(store);
   added = unpack_missing(parts, get, store, incoming);
-  for (Part& part : parts) {
-    install_part(part, store, launcher);
-    packages.push_back(part.installed.value());
-  }
+  install_parts(parts, store, launcher);
+  for (Part& part : parts) packages.push_back(std::move(part.installed.value()));
 }
 
 }  // namespace bld::store

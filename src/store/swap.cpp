@@ -29,8 +29,8 @@ fs::path new_replaced_place(const Store& store, const fs::path& directory) {
 
 void swap_in(const Store& store, const fs::path& staged, const fs::path& directory) {
   close_if_asked(store, staged, directory);
-  // Otherwise a power cut could keep the new name and lose the contents.
-  os::sync_tree(staged);
+  // Otherwise a power cut could keep the new name and lose the contents. The stage of an export is thrown away then.
+  if (store.final_root() == store.root()) os::sync_tree(staged);
   const fs::path prefix = store.root() / directory;
   os::make_folders(prefix.parent_path());
   if (!os::is_present(prefix)) return fs::rename(staged, prefix);

@@ -128,6 +128,23 @@ def test_a_build_keeps_a_dependency_that_another_run_replaces(gated, nfs):
     gated.bld("verify")
 
 
+def test_a_check_keeps_a_dependency_that_another_run_replaces(gated):
+    gated.spec("low", "## VECTORIZE", install="echo text > %i/file")
+    gated.spec("top", "Requires: low gate", check=f"{WAIT}\ngrep text $LOW_ROOT/file")
+    gated.open_gate()
+    gated.build("top")
+    gated.close_gate()
+    scratch = gated.folder / "scratch"
+    scratch.mkdir()
+    with gated.start("check", "top", env={"TMPDIR": str(scratch)}) as run:
+        try:
+            wait_until(lambda: any(scratch.rglob("waiting")), "the check")
+            assert gated.build("low", "--rebuild") == {("low", V2): "built"}
+        finally:
+            gated.open_gate()
+        assert "passed" in run.communicate()[0] and run.returncode == 0
+
+
 @pytest.mark.parametrize("command", [["gc"], ["build", "top"]], ids=" ".join)
 def test_a_kill_between_the_two_renames_loses_nothing(project, command):
     project.spec("low")

@@ -16,8 +16,8 @@ def test_a_right_a_replaced_and_a_missing_archive_all_end_in_the_package():
     ]
 
 
-def test_every_source_has_an_alternate_and_a_row_in_the_manual():
-    manual = (CHECKOUT / "docs/starter.md").read_text()
+def test_every_source_has_an_alternate_and_its_origin_in_the_manual():
+    manual = (CHECKOUT / "docs/dev/sources.md").read_text()
     specs = list(CHECKOUT.glob("specs/*.spec"))
     assert specs
     for spec in specs:
