@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "builder/level_words.hpp"
 #include "isa/level.hpp"
 
@@ -68,7 +69,10 @@ bool preprocess(const HeaderProbe& probe, const std::string& level) {
   const fs::path missing = "missing/a/b/c";
   fs::create_directories(probe.folder / missing);
   Strings argv{probe.cxx ? "c++" : "cc", "-E", "-dD", "-w", "-x", probe.cxx ? "c++" : "c"};
-  argv = concat(argv, words(march_flags_in(probe.flags, level)), probe.options);
+  // Both levels are spelt as for an old gcc unless the variant's flags show that its compiler knows their names.
+  constexpr long kOldGcc = 8;
+  const long gcc = probe.flags.ends_with(march_flags(probe.level)) ? 0 : kOldGcc;
+  argv = concat(argv, words(march_flags(level, gcc)), probe.options);
   append(argv, {"-idirafter", probe.seen_folder / missing, probe.seen_folder / "all.h"});
   // The shim has nothing to add, and the call is none of the package's.
   os::write_file(probe.folder / "probe.sh",
@@ -128,7 +132,7 @@ std::optional<std::string> HeaderProbe::difference(const Strings& headers, const
 }
 
 bool is_toolchain_folder(const fs::path& folder) {
-  return os::is_present(folder / "xmmintrin.h") || os::is_present(folder / "libc-header-start.h");
+  return os::is_present(folder / "varargs.h") || os::is_present(folder / "libc-header-start.h");
 }
 
 }  // namespace bld::builder

@@ -54,7 +54,7 @@ class Host:
             "zycore-c": project.archive("zycore", {"include/Zycore/Zycore.h": ""}).read_bytes(),
         }.items():
             self.served[f"/{name}"] = data
-            script, count = re.subn(rf"https://\S+/{name}/\S+\s+\w{{64}}",
+            script, count = re.subn(rf'"?https://\S+/{name}/\S+\s+\S+',
                                     f"{address}/{name} {hashlib.sha256(data).hexdigest()}", script)
             assert count == 1
         project.write("cmake/conda.sh", script)

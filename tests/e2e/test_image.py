@@ -146,19 +146,19 @@ def test_a_bad_image_is_named_and_leaves_nothing(project):
     assert "cannot unpack" in refusal("cut.tar")
 
     shell = bytearray(open("/bin/bash", "rb").read())
-    shell[18] = 183
-    project.write("arm/usr/x", "")
-    project.write("arm/bin/bash", "").write_bytes(shell)
-    assert "not for x86-64" in refusal("arm")
+    shell[18] = 243
+    project.write("riscv/usr/x", "")
+    project.write("riscv/bin/bash", "").write_bytes(shell)
+    assert "a machine that bld does not know" in refusal("riscv")
 
     add_layer(f"{project.folder}/layout:1", project.folder / "thin.tar")
     assert "the tags are 1" in refusal("oci:layout:2")
     [blob] = [path for path in (project.folder / "layout/blobs/sha256").iterdir() if path.read_bytes()[0] == 0x1f]
     blob.write_bytes(blob.read_bytes()[:-1] + b"x")
     assert "is damaged" in refusal("oci:layout")
-    output(["umoci", "config", "--image", f"{project.folder}/layout:1", "--architecture", "arm64"])
-    assert "not for x86-64" in refusal("oci:layout")
-    assert "sandbox" in project.bld("plan", "pkg", "--image", "arm", "--sandbox", "none", status=2).stderr
+    output(["umoci", "config", "--image", f"{project.folder}/layout:1", "--architecture", "riscv64"])
+    assert "a machine that bld does not know" in refusal("oci:layout")
+    assert "sandbox" in project.bld("plan", "pkg", "--image", "riscv", "--sandbox", "none", status=2).stderr
 
 
 def layers_of(layout):
