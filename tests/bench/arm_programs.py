@@ -72,7 +72,7 @@ class Program(NamedTuple):
 def draw(seeded: random.Random) -> Program:
     flags = [seeded.choice(["-O0", "-O2", "-Os"])]
     flags += [flag for flag in ("-s", "-no-pie", "-mbranch-protection=standard") if seeded.random() < 0.35]
-    return Program(seeded.choice(list(LEVELS)), seeded.choice(list(KERNELS)), seeded.choice(list(CHOICES)), tuple(flags))
+    return Program(*(seeded.choice(list(table)) for table in (LEVELS, KERNELS, CHOICES)), tuple(flags))
 
 
 def judge(bld: str, program: Program) -> tuple[str, str]:
@@ -85,7 +85,8 @@ def judge(bld: str, program: Program) -> tuple[str, str]:
         int main(void) {{ run(); }}\n"""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "program"
-        for source, options in ((f"{DATA} void fast(void) {{ {kernel.body} }}", ["-O3", f"-march={kernel.march}", "-c"]),
+        fast = f"{DATA} void fast(void) {{ {kernel.body} }}"
+        for source, options in ((fast, ["-O3", f"-march={kernel.march}", "-c"]),
                                 (main, [*program.flags, f"-march={march}", "./-.o", "-o", file])):
             subprocess.run(["aarch64-linux-gnu-gcc", "-w", *options, "-xc", "-"], input=source, text=True, cwd=folder,
                            check=True)

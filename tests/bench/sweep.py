@@ -51,7 +51,8 @@ STEPS = [
     ("release remove", "bld release remove one"), ("gc --keep 1", "bld gc --keep 1"),
     ("remove --dependents", "bld remove p0 --dependents --all --root second"),
     ("new", "bld new hello hello-1.tar.gz"), ("checksum", "bld checksum hello"), ("bump", "bld bump hello 2"),
-    ("", "printf '### RPM external bad 1\\nRequires: top\\n%%prep\\n%%build\\nfalse\\n' > specs/bad.spec; ! bld build bad"),
+    ("", "printf '### RPM external bad 1\\nRequires: top\\n%%prep\\n%%build\\nfalse\\n' > specs/bad.spec"),
+    ("", "! bld build bad"),
     ("shell", "bld shell bad -- true"),
 ]
 
@@ -112,7 +113,7 @@ def main() -> None:
     for shape in options.shapes:
         count, files = [*map(int, shape.split(":")), 100][:2]
         with contextlib.ExitStack() as stack:
-            folder = options.keep / shape.replace(":", "-") if options.keep else stack.enter_context(harness.scratch_folder())
+            folder = (options.keep or stack.enter_context(harness.scratch_folder())) / shape.replace(":", "-")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             project = harness.Project(folder)

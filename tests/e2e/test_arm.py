@@ -42,7 +42,8 @@ def arm():
         project.spec("tool", "## VECTORIZE", {"level.c": LEVEL_C}, build="""
             cc $CFLAGS -DLIBRARY -shared -fPIC level.c -o liblevel.so
             cc $CFLAGS level.c -L. -llevel -o tool
-        """, install="install -D -t %i/bin tool; install -D -t %i/lib liblevel.so", check="tool | grep $BLD_BUILD_LEVEL")
+        """, install="install -D -t %i/bin tool; install -D -t %i/lib liblevel.so",
+                     check="tool | grep $BLD_BUILD_LEVEL")
         project.become_ordinary_user()
         project.build("tool")
         yield project

@@ -17,7 +17,8 @@ void add_echoing_compiler(Workshop& shop, const std::string& name) {
 }
 
 TEST(Shim, KnowsCompilersByName) {
-  for (const char* name : {"cc", "g++-12", "x86_64-conda-linux-gnu-gfortran", "aarch64-linux-gnu-gcc", "clang++-14.0", "nvcc"}) {
+  for (const char* name :
+       {"cc", "g++-12", "x86_64-conda-linux-gnu-gfortran", "aarch64-linux-gnu-gcc", "clang++-14.0", "nvcc"}) {
     EXPECT_TRUE(platform::compiler_family(name)) << name;
   }
   for (const char* name : {"gcc-ar", "gcc-ar-12", "c++filt", "clang-tidy-14", "riscv64-linux-gnu-gcc", "ccache", ""}) {
