@@ -23,7 +23,7 @@ std::map<std::string, gpu::Units> read_units(const gpu::Kind& kind, const fs::pa
   return found;
 }
 
-std::vector<Finding> audit_kind(const gpu::Kind& kind, std::map<std::string, gpu::Units> files,
+std::vector<Finding> audit_kind(const gpu::Kind& kind, std::map<std::string, gpu::Units>&& files,
                                 const CodeRequest& request, bool has_compiled) {
   using Severity = Finding::Severity;
   const Strings archs = kind.own(request.gpu_archs);

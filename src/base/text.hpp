@@ -61,6 +61,7 @@ auto* find_by(auto& range, const auto& value, auto key) {
 template <class Item = std::string, class Range, class Convert>
 std::vector<Item> mapped(const Range& range, Convert convert) {
   std::vector<Item> all;
+  all.reserve(std::size(range));
   for (const auto& item : range) all.emplace_back(std::invoke(convert, item));
   return all;
 }

@@ -129,11 +129,14 @@ Outcome run_steps(Siblings& siblings, const Build& build, Attempt& attempt, Phas
       [&] { return record_results(build, attempt, phases, artifact); },
   };
   const sched::Jobserver::Limit limit(build.machine.slots, attempt.most_slots);
-  for (const auto& step : steps) {
-    // One for each step, so that the levels take turns, and one's configure runs beside another's compiles.
-    const sched::Jobserver::Slot slot(build.machine.slots);
+  // Up to %install the levels take turns, so that one's configure runs beside another's compiles. From there a variant
+  // keeps its slot, or each of its short last steps could wait for the whole %build of another package.
+  constexpr size_t kInstallStep = 2;
+  std::optional<sched::Jobserver::Slot> slot;
+  for (size_t step = 0; step < steps.size(); ++step) {
+    if (step <= kInstallStep) slot.emplace(build.machine.slots);
     if (siblings.abandoned) return {Outcome::kFailed};
-    if (const Outcome outcome = step(); !outcome.ok()) return outcome;
+    if (const Outcome outcome = steps[step](); !outcome.ok()) return outcome;
   }
   return {};
 }

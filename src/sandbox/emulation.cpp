@@ -17,7 +17,7 @@ std::string format_rule(const Machine& machine, const fs::path& qemu) {
 Strings find_emulation(const Machine& machine) {
   if (const auto qemu = find_qemu(machine); qemu && qemu->native().ends_with("-static")) {
     // From Linux 6.7 on, the root of a user namespace has a table of formats of its own.
-    const Strings prefix{
+    Strings prefix{
         "unshare",
         "--map-root-user",
         "--mount",
