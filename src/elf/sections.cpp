@@ -78,7 +78,10 @@ std::string_view Section::text(size_t offset) const {
 
 File::File(const fs::path& path) : fd_(os::open_file(path, O_RDONLY)) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  handle_.reset(elf_begin(fd_.get(), ELF_C_READ_MMAP, nullptr));
+  // Most files of a package are neither objects nor archives, and mapping each would cost more than this look.
+  char first = 0;
+  const bool may_be_code = ::pread(fd_.get(), &first, 1, 0) == 1 && (first == ELFMAG0 || first == '!');
+  handle_.reset(elf_begin(fd_.get(), may_be_code ? ELF_C_READ_MMAP : ELF_C_READ, nullptr));
 }
 
 std::string File::string_at(size_t table, size_t offset) const {

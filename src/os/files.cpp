@@ -135,13 +135,23 @@ fs::path absolute_path(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
-Strings list_tree(const fs::path& folder) {
-  const size_t start = (folder / "").string().size();
+static Strings list_tree_if(const fs::path& folder, bool (*counts)(const fs::directory_entry&)) {
+  const size_t start = (folder / "").native().size();
   Strings names;
-  for (const auto& entry : fs::recursive_directory_iterator(folder))
-    names.push_back(entry.path().string().substr(start));
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (counts(entry)) names.push_back(entry.path().native().substr(start));
+  }
   std::ranges::sort(names);
   return names;
+}
+
+Strings list_tree(const fs::path& folder) {
+  return list_tree_if(folder, [](const fs::directory_entry&) { return true; });
+}
+
+// An entry knows its type from the listing, which spares a call of stat for each file.
+Strings regular_files(const fs::path& tree) {
+  return list_tree_if(tree, [](const auto& entry) { return !entry.is_symlink() && entry.is_regular_file(); });
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
@@ -200,6 +210,12 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 void sync_tree(const fs::path& path) {
   std::vector<fs::path> all{path};
   if (is_real_folder(path)) all.insert(all.end(), fs::recursive_directory_iterator(path), {});
+  // This also waits for the writes of others, which is still quicker than a flush for each of so many files.
+  constexpr size_t kMostFlushes = 2000;
+  if (all.size() > kMostFlushes) {
+    if (::syncfs(open_file(path, O_RDONLY).get()) != 0) throw Error::system("cannot write " + path.string());
+    return;
+  }
   // With all the writes under way first, one commit of the journal serves every file.
   for (const bool wait : {false, true}) {
     for (const fs::path& next : all) {
@@ -251,8 +267,14 @@ std::string get_env(const char* name) {
 
 MappedFile::MappedFile(const fs::path& path) {
   const Fd fd = open_file(path, O_RDONLY);
+  constexpr off_t kLargestRead = 32768;
   const off_t size = ::lseek(fd.get(), 0, SEEK_END);
   if (size <= 0) return;
+  if (size <= kLargestRead) {
+    small_.resize(static_cast<size_t>(size));
+    if (::pread(fd.get(), small_.data(), small_.size(), 0) != size) throw Error::system("cannot read " + path.string());
+    return;
+  }
   data_ = ::mmap(nullptr, static_cast<size_t>(size), PROT_READ, MAP_PRIVATE, fd.get(), 0);
   if (data_ == MAP_FAILED) throw Error::system("cannot read " + path.string());
   size_ = static_cast<size_t>(size);
@@ -276,10 +298,6 @@ TempDir::~TempDir() {
   } catch (const fs::filesystem_error&) {
     // A leftover folder is no reason to end the program.
   }
-}
-
-Strings regular_files(const fs::path& tree) {
-  return without(list_tree(tree), [&](const std::string& name) { return !is_real_file(tree / name); });
 }
 
 }  // namespace bld::os

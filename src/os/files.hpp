@@ -100,9 +100,10 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
-  std::string_view bytes() const { return {static_cast<const char*>(data_), size_}; }
+  std::string_view bytes() const { return size_ > 0 ? std::string_view(static_cast<char*>(data_), size_) : small_; }
 
  private:
+  std::string small_;  // a small file is cheaper to read than to map
   void* data_ = nullptr;
   size_t size_ = 0;
 };
