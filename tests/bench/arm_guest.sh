@@ -11,7 +11,8 @@ tree=$(realpath -m "$2")/tree
 mkdir -p "$2"
 
 if [ ! -d "$tree/host" ]; then
-  mmdebstrap --quiet --variant=apt --skip=check/qemu --architectures=arm64 --include=busybox-static,kmod bookworm "$tree"
+  mmdebstrap --quiet --variant=apt --skip=check/qemu --architectures=arm64 --include=busybox-static,kmod,mount \
+    bookworm "$tree"
   # The compiler of bld itself is this machine's cross compiler, which is ten times as fast as an emulated one.
   for folder in lib64 usr/lib/x86_64-linux-gnu usr/aarch64-linux-gnu; do ln -s "/host/$folder" "$tree/$folder"; done
   mkdir "$tree/host" "$tree/bld"
