@@ -31,7 +31,7 @@ bld verify
 manifest=$(bld prefix xxhash)/.bld/manifest.json
 # The observer has seen the compiler read the host's headers.
 grep -q /usr/include/stdio.h "$manifest"
-LD_DEBUG=files "$(bld prefix xxhash)/bin/xxhsum" /dev/null 2>&1 | grep 'initialize program.*neoverse-n1'
+LD_SHOW_AUXV=1 "$(bld prefix xxhash)/bin/xxhsum" /dev/null | grep 'AT_EXECFN.*neoverse-n1'
 
 bld export xxhash --out bundle
 rm -r root
