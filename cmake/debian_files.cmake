@@ -24,3 +24,6 @@ bld: uses-dpkg-database-directly [usr/bin/bld]
 ")
 file(CHMOD "${share}/doc/bld/changelog.gz" "${share}/lintian/overrides/bld"
   PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+
+# A Debian package is for one machine, and dpkg-shlibdeps refuses the cross-compiled files of another.
+file(REMOVE_RECURSE "${CPACK_TEMPORARY_DIRECTORY}/usr/libexec/bld/aarch64")
