@@ -94,11 +94,7 @@ std::optional<Manifest> Project::find(const Plan& plan, const Package& package) 
 }
 
 Manifest Project::hold(Manifest manifest) {
-  Strings directories{manifest.directory()};
-  for (const Dependency& dependency : manifest.dependencies) {
-    if (!dependency.directory.empty()) directories.push_back(dependency.directory);
-  }
-  leases_.emplace_back(store_, std::move(directories));
+  leases_.emplace_back(store_, concat(manifest.dependency_directories(), {manifest.directory()}));
   return manifest;
 }
 
