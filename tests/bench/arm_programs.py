@@ -6,18 +6,16 @@ usage: arm_programs.py BLD [COUNT [SEED]]
 Each program is audited for one level, and run on that level's oldest CPU. The target: none that dies is `proved`.
 """
 
-import collections
-import concurrent.futures
 import json
-import os
 import random
-import resource
 import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+import guard_programs
 
 # Each level's -march and CPU.
 LEVELS = {"armv8-a": ("armv8-a", "cortex-a72"), "neoverse-n1": ("armv8.2-a+fp16+rcpc+dotprod", "neoverse-n1"),
@@ -98,12 +96,8 @@ def judge(bld: str, program: Program) -> tuple[str, str]:
     return "runs" if end == 0 else "dies", variant["audit"]["grade"] if variant["ok"] else "refused"
 
 
-def campaign(bld: str, count: int, seed: int) -> list[tuple[Program, tuple[str, str]]]:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    seeded = random.Random(seed)
-    programs = [draw(seeded) for _ in range(count)]
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(zip(programs, pool.map(lambda program: judge(bld, program), programs)))
+def campaign(bld: str, count: int, seed: int) -> list[tuple[tuple, tuple[str, str]]]:
+    return guard_programs.campaign(bld, count, seed, draw, judge)
 
 
 def main() -> int:
@@ -114,10 +108,7 @@ def main() -> int:
     for program, result in results:
         if result in (("dies", "proved"), ("runs", "refused")):
             print(*result, *program[:-1], *program.flags)
-    tally = collections.Counter(result for _, result in results)
-    print(f"{'':6}{'proved':>9}{'assumed':>9}{'refused':>9}")
-    for end in ("runs", "dies"):
-        print(f"{end:6}" + "".join(f"{tally[end, grade]:9}" for grade in ("proved", "assumed", "refused")))
+    tally = guard_programs.print_tally(results)
     return 0 if tally["dies", "proved"] == 0 else 1
 
 

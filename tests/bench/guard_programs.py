@@ -142,12 +142,20 @@ def judge(bld: str, program: Program) -> tuple[str, str]:
     return "runs" if ends == {0} else "dies", variant["audit"]["grade"] if variant["ok"] else "refused"
 
 
-def campaign(bld: str, count: int, seed: int) -> list[tuple[Program, tuple[str, str]]]:
+def campaign(bld: str, count: int, seed: int, draw=draw, judge=judge) -> list[tuple[tuple, tuple[str, str]]]:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     seeded = random.Random(seed)
     programs = [draw(seeded) for _ in range(count)]
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(zip(programs, pool.map(lambda program: judge(bld, program), programs)))
+
+
+def print_tally(results: list[tuple[tuple, tuple[str, str]]]) -> collections.Counter:
+    tally = collections.Counter(result for _, result in results)
+    print(f"{'':6}{'proved':>9}{'assumed':>9}{'refused':>9}")
+    for end in ("runs", "dies"):
+        print(f"{end:6}" + "".join(f"{tally[end, grade]:9}" for grade in ("proved", "assumed", "refused")))
+    return tally
 
 
 def main() -> int:
@@ -158,10 +166,7 @@ def main() -> int:
     for program, result in results:
         if result not in (("runs", "proved"), ("dies", "refused")):
             print(*result, program.kernel, "behind", *program[1:-1], *program.flags)
-    tally = collections.Counter(result for _, result in results)
-    print(f"{'':6}{'proved':>9}{'assumed':>9}{'refused':>9}")
-    for end in ("runs", "dies"):
-        print(f"{end:6}" + "".join(f"{tally[end, grade]:9}" for grade in ("proved", "assumed", "refused")))
+    tally = print_tally(results)
     running = sum(number for (end, _), number in tally.items() if end == "runs")
     return 0 if tally["dies", "proved"] == 0 and tally["runs", "refused"] <= MOST_REFUSED * running else 1
 
