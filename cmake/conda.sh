@@ -164,7 +164,7 @@ pack_portable() (
     "$1/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../libexec/bld/lib:$ORIGIN/libexec/lib' "$top/bin/bld"
     "$1/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$own/bin/bwrap" "$own/bin/patchelf"
     "$1/bin/patchelf" --force-rpath --set-rpath '$ORIGIN' "$own"/lib/*
-    "$1/bin/patchelf" --remove-rpath "$own/bld-trap.so"
+    "$1/bin/patchelf" --remove-rpath "$own"/bld-*.so
   }
   # Whoever passes the archive on needs their licences.
   sed -n 's/^ *"\(fn\|license\)": "\(.*\)",*$/\2/p' "$1"/conda-meta/*.json | paste - - >"$top/share/doc/bld/conda-forge-packages.txt"

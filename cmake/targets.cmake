@@ -30,3 +30,13 @@ function(bld_helper_program name)
   set_target_properties(bld-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
   install(TARGETS bld-${name} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)
 endfunction()
+
+# A library that bld preloads into the programs of a build, as libexec/bld-NAME.so. It may need only the C library.
+function(bld_preloaded_library name folder)
+  add_library(bld-${name} MODULE)
+  bld_sources(bld-${name} "${folder}")
+  target_compile_options(bld-${name} PRIVATE -O2 -fno-exceptions)
+  target_link_options(bld-${name} PRIVATE -s -Wl,--as-needed)
+  set_target_properties(bld-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
+  install(TARGETS bld-${name} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/bld)
+endfunction()

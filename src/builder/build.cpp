@@ -122,6 +122,8 @@ void add_stand_ins(Build& build, const platform::ProgramDirs& folders) {
   };
   for (const char* tool : {"make", "gmake", "ninja"})
     add(tool, [&](const fs::path&) { return build.job.settings.libexec / "share-jobs.sh"; });
+  if (find_level(build.variant.level)->machine == kThisMachine)
+    os::copy_tree(build.job.settings.libexec / "bld-slots.so", build.folder / "scripts/bld-slots.so");
   // The sandbox mounts bash over the file that /bin/sh leads to.
   const os::Sysroot& system = build.machine.platform.sysroot();
   add("dash", [&](const fs::path& dash) {

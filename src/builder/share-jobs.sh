@@ -78,7 +78,13 @@ if ((wanted == BLD_JOBS)); then
   can_join && MAKEFLAGS=$MAKEFLAGS$fifo_form exec -a "$name" "$real" "${rest[@]}"
 fi
 
-# An older ninja cannot join, and a lower -j is a limit to keep. They get slots that are free now, until they end.
+# An older ninja cannot join, and a lower -j is a limit to keep. With this library, each job waits for a slot itself.
+slots=${0%/*/*}/bld-slots.so
+if [[ $name == ninja && -f $slots && $slots == /* && $slots != *[[:space:]:]* ]]; then
+  LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}$slots exec -a "$name" "$real" "-j$wanted" "${rest[@]}"
+fi
+
+# A make with a lower -j, or a ninja without that library, gets slots that are free now, until it ends.
 ((wanted > ${BLD_JOB_SHARE:-wanted})) && wanted=$BLD_JOB_SHARE
 held=
 ((wanted > 1)) && held=$(dd bs=$((wanted - 1)) count=1 iflag=nonblock status=none if="$BLD_JOBSERVER" 2>/dev/null)

@@ -3,7 +3,7 @@ bld_sources(bld "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(bld PRIVATE bld_change bld_bot CLI11::CLI11 spdlog::spdlog)
 target_link_options(bld PRIVATE -Wl,--gc-sections -Wl,--as-needed)
 set_target_properties(bld PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-add_dependencies(bld bld-binder bld-emulator bld-launcher bld-meter bld-shim bld-trap)
+add_dependencies(bld bld-binder bld-emulator bld-launcher bld-meter bld-shim bld-slots bld-trap)
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 # Of several copies of a template, the linker keeps the first. The planner must not get parser.cpp's unoptimised ones.
 target_link_options(bld PRIVATE -Wl,--whole-archive $<TARGET_FILE:bld_rpmspec> $<TARGET_FILE:bld_plan> -Wl,--no-whole-archive)

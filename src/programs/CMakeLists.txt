@@ -1,5 +1,5 @@
-# Small static programs that bld mounts into a build, installs into a prefix or puts into a bundle.
-foreach(program binder emulator installer launcher meter shim)
+# Small programs and libraries that bld mounts into a build, installs into a prefix or puts into a bundle.
+foreach(program binder emulator installer launcher meter shim slots)
   add_subdirectory(${program})
 endforeach()
 

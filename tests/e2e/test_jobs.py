@@ -34,7 +34,7 @@ def add_jobs(project, name, command, header=""):
 
 @pytest.mark.parametrize("command, expected", [
     ("make %{makeprocesses}", 3), ("make", 1), ("make -j64", 3), ("make -kj", 3), ("make -j 2", 2), ("make -j1", 1),
-    ("make nested", 3), ("ninja %{makeprocesses}", 3), ("ninja", 3)])
+    ("make nested", 3), ("ninja %{makeprocesses}", 3), ("ninja", 3), ("ninja -j2", 2)])
 def test_a_build_uses_the_jobs_that_it_asks_for(project, command, expected):
     needs(command.split()[0])
     add_jobs(project, "pkg", command)
@@ -96,8 +96,10 @@ def test_make_lto_and_a_new_ninja_share_one_limit(project, tools):
     assert peak(project, ["pkg"], "serial") == 1
 
 
-def test_a_new_ninja_takes_slots_that_fall_free_later(project):
-    header = take_from_outside(project, "ninja")
+@pytest.mark.parametrize("newer", [True, False])
+def test_ninja_takes_slots_that_fall_free_later(project, newer):
+    needs("ninja")
+    header = take_from_outside(project, "ninja") if newer else ""
     # The shell takes both other slots, and gives them back once ninja's first job has ended.
     add_jobs(project, "pkg", """
         exec 9<>$BLD_JOBSERVER
@@ -109,9 +111,31 @@ def test_a_new_ninja_takes_slots_that_fall_free_later(project):
     assert peak(project, ["pkg"]) > 1
 
 
-def test_an_old_ninja_leaves_its_siblings_their_share(project):
+def test_the_hosts_ninja_gives_back_the_slots_that_it_no_longer_uses(project):
     needs("ninja")
+    # The last job finds both other slots in the jobserver, even though it runs a ninja and a shell of its own first.
+    last = "ninja -C inner && /bin/sh -c 'read -n2 -t60 <>$$BLD_JOBSERVER && printf ++ >$$BLD_JOBSERVER'"
+    project.spec("pkg", files={
+        "inner/build.ninja": FILES["build.ninja"],
+        "build.ninja": FILES["build.ninja"] + f"rule last\n  command = {last}\nbuild g: last a b c d e f\n"},
+        build="ninja", install="cp --parents spans inner/spans %i")
+    project.build("pkg", "-j3")
+    assert peak(project, ["pkg"], "inner") == 3
+
+
+@pytest.mark.parametrize("preload", ["", "libm.so.6"])
+def test_a_job_of_ninja_keeps_its_environment_and_its_status(project, preload):
+    needs("ninja")
+    project.spec("pkg", files={"build.ninja": "rule job\n  command = echo $${LD_PRELOAD-unset} > seen; exit $$STATUS\n"
+                                              "build a: job\n"},
+                 build=f"{preload and 'export LD_PRELOAD=' + preload}\nSTATUS=0 ninja\nSTATUS=3 ninja && exit 1\ntrue",
+                 install="cp seen %i")
+    project.build("pkg", "-j2")
+    assert (project.prefix("pkg") / "seen").read_text() == (preload or "unset") + "\n"
+
+
+def test_a_make_with_a_lower_limit_leaves_its_siblings_their_share(project):
     project.configure(levels=[V2, V3])
-    add_jobs(project, "pkg", "ninja", "## VECTORIZE")
+    add_jobs(project, "pkg", "make -j5", "## VECTORIZE")
     project.build("pkg", "-j6")
     assert peak(project, ["pkg"], f"variants/{V3}") == 3

@@ -1,0 +1,1 @@
+bld_preloaded_library(slots "${CMAKE_CURRENT_SOURCE_DIR}")
