@@ -132,7 +132,12 @@ std::optional<std::string> HeaderProbe::difference(const Strings& headers, const
 }
 
 bool is_toolchain_folder(const fs::path& folder) {
-  return os::is_present(folder / "varargs.h") || os::is_present(folder / "libc-header-start.h");
+  const auto has_all = [&](std::string_view names) {
+    return std::ranges::all_of(words(names), [&](const std::string& name) { return os::is_present(folder / name); });
+  };
+  // The first are what the C standard asks of a compiler itself. A package may ship a replacement for one or two.
+  return has_all("float.h iso646.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdnoreturn.h varargs.h") ||
+         has_all("libc-header-start.h wordsize.h typesizes.h mathcalls.h");
 }
 
 }  // namespace bld::builder

@@ -178,6 +178,14 @@ def test_headers_with_the_same_text_may_differ_too(project, text, folder):
     assert rule(project, "dep") == "bound"
 
 
+@pytest.mark.parametrize("name", ["varargs.h", "libc-header-start.h"])
+def test_a_header_with_a_name_from_the_toolchain_does_not_excuse_its_neighbours(project, name):
+    project.spec("dep", "## VECTORIZE", {"dep.h": WIDE + RECORD, name: "\n", "a.c": "int a;"},
+                 install="install -Dm644 -t %i/include *.h; cc $CFLAGS -shared a.c -o %i/libdep.so")
+    project.build("dep")
+    assert rule(project, "dep") == "bound"
+
+
 def test_a_record_that_only_a_macro_of_the_sources_brings_out(project):
     add_dep(project, f"#ifdef WANTS_RECORD\n{WIDE}{RECORD}#endif\n", before="sed -i '1i#define WANTS_RECORD' dep.cc")
     add_app(project, flags="-DWANTS_RECORD")
