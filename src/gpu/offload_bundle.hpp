@@ -2,8 +2,7 @@
 
 // clang's offload bundles, in which HIP keeps the device code of one source.
 //   plain:      "__CLANG_OFFLOAD_BUNDLE__", u64 count, and for each entry u64 offset, u64 size, u64 length, and an id
-//   such
-//               as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-
+//               such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-
 //   compressed: "CCOB", u16 version, u16 method (0 zlib, 1 zstd), the bundle's size, the plain size, u64 hash, and the
 //               compressed plain bundle. Version 1 lacks the first size; both have 32 bits before version 3, then 64.
 

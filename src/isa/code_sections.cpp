@@ -37,9 +37,9 @@ const CodeSection& linked_section(const CodeSections& sections, size_t index) {
 std::optional<Code::Symbol> code_symbol(const Elf64_Sym& entry, std::string_view name, Address address) {
   using Kind = Code::Symbol::Kind;
   const auto type = ELF64_ST_TYPE(entry.st_info);
-  // Arm's assemblers mark where code and data begin with symbols such as $x and $d.
-  if (name.empty() || name.starts_with('$') || type == STT_FILE || type == STT_SECTION || type == STT_TLS)
-    return std::nullopt;
+  // Arm's assemblers mark where code and data begin with $x and $d. Swift's functions start with that sign too.
+  const bool is_mark = name.starts_with('$') && type == STT_NOTYPE && ELF64_ST_BIND(entry.st_info) == STB_LOCAL;
+  if (name.empty() || is_mark || type == STT_FILE || type == STT_SECTION || type == STT_TLS) return std::nullopt;
   Kind kind = Kind::kData;
   if (type == STT_FUNC || type == STT_GNU_IFUNC) kind = Kind::kFunction;
   if (type == STT_NOTYPE) kind = Kind::kLabel;

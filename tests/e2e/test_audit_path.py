@@ -34,6 +34,13 @@ def grades(project, folder="tree", level=V2):
             **{f["file"].split("/")[0]: "refused" for f in found if f["severity"] == "error"}}
 
 
+def test_a_function_may_have_a_name_like_arms_marks_for_code(project):
+    plain = compile_to(project, "plain.o", code.SCALE, "-c", f"-march={V3}")
+    output(["objcopy", "--redefine-sym", "scale=$scale", plain])
+    compile_to(project, "tree/libswift.so", "", "-shared", plain)
+    assert "$scale holds" in errors(project, "tree", "--level", V2)["libswift.so"]["message"]
+
+
 def test_a_folder_is_held_against_the_level(project):
     compile_to(project, "tree/libv3.so", code.SCALE, "-shared", f"-march={V3}")
     compile_to(project, "tree/sub/wide.o", code.WIDE_ASM, "-c", ending="s")
