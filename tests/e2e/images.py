@@ -20,8 +20,8 @@ def made_once(name, *arguments):
         if not archive.exists():
             needs("mmdebstrap")
             part = archive.with_name(f"{name}.part.tar")
-            no_manuals = "--dpkgopt=path-exclude=/usr/share/[dlm][oa][cn]*/*"
-            made = subprocess.run(["mmdebstrap", no_manuals, *arguments, part], capture_output=True, text=True)
+            quickly = ["--dpkgopt=path-exclude=/usr/share/[dlm][oa][cn]*/*", "--dpkgopt=force-unsafe-io"]
+            made = subprocess.run(["mmdebstrap", *quickly, *arguments, part], capture_output=True, text=True)
             if made.returncode != 0:
                 pytest.skip(f"mmdebstrap cannot make {name}: {made.stderr[-300:]}")
             part.rename(archive)
