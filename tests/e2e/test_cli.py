@@ -110,7 +110,8 @@ def test_each_folder_includes_only_the_rows_above_its_own():
     rows = rows_of_the_map()
     # These are static, and start with each compiler call or program.
     small = {"programs/shim": {"base", "os", "isa", "trace"}, "programs/launcher": {"base", "isa"},
-             "programs/meter": {"base"}, "programs/emulator": {"trace"}, "programs/emulator/trap": set()}
+             "programs/meter": {"base"}, "programs/emulator": {"trace"}, "programs/emulator/trap": set(),
+             "programs/slots": set()}
     for file, folder in sources().items():
         allowed = small.get(folder, {other for other in rows if rows[other][0] < rows[folder][0]})
         assert set(re.findall(r'^#include "([\w/]+)/', file.read_text(), re.M)) <= allowed | {folder}, file
