@@ -108,12 +108,15 @@ class Project:
             text += f"%{section}\n{textwrap.dedent(sections.get(section, ''))}\n"
         return self.write(f"specs/{name}.spec", text)
 
+    def use_copy_of_bld(self):
+        shutil.copytree(BLD.parent / "libexec", self.folder / "tool/libexec")
+        self.program = Path(shutil.copy(BLD, self.folder / "tool"))
+
     def become_ordinary_user(self):
         """If we are root, bld runs as nobody from here on, from a copy that nobody can reach."""
         if os.geteuid() != 0:
             return
-        shutil.copytree(BLD.parent / "libexec", self.folder / "tool/libexec")
-        self.program = Path(shutil.copy(BLD, self.folder / "tool"))
+        self.use_copy_of_bld()
         output(["chown", "-R", f"{NOBODY}:{NOBODY}", self.folder])
         self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
         self.env["PATH"] = "/usr/local/bin:/usr/bin:/bin"

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import V2, V3, needs, output
+from harness import V2, V3, needs, output, wait_until
 from moving import preload
 
 # Counts bld's changes to the file system, and sends it SIGKILL just before the one with the given number.
@@ -170,3 +170,21 @@ def test_eight_runs_at_once_build_each_variant_once(stack):
     built = sorted(line.split(":")[0] for line in text.splitlines() if ": built in " in line)
     assert built == [f"junk {V2}", f"low {V2}", f"spare {V2}", f"top {V2}", f"top {V3}"]
     assert whole_variants(stack) == {("kept", V2), ("junk", V2), ("spare", V2), *TOP}
+
+
+def test_a_running_build_survives_an_upgrade_of_bld(project):
+    project.spec("pkg", files={"p.c": "int main(void) {}"}, install="install -D a.out %i/bin/p", build="""
+        links=$(stat -Lc %%h /usr/bin/cc)
+        echo waits for the upgrade
+        while [ $(stat -Lc %%h /usr/bin/cc) = $links ]; do sleep 0.01; done
+        cc p.c
+    """)
+    project.use_copy_of_bld()
+    build = project.start("build", "pkg", "--time-limit", "1m")
+    wait_until(lambda: any("\nwaits for" in log.read_text() for log in project.root.glob(".bld/logs/pkg/*/*.log")),
+               "the build")
+    shim = project.program.parent / "libexec/bld-shim"
+    shutil.copy(shim, shim.with_name("new"))
+    shim.with_name("new").replace(shim)
+    said = build.communicate()[1]
+    assert build.returncode == 0, said

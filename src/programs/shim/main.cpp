@@ -169,7 +169,9 @@ void load_system_libraries_first(const Settings& settings) {
 
 int run(const std::string& name, const Words& given) {
   if (given.size() > 2 && given[0] == shim_format::kTraceOption) trace_program(given);
-  auto settings = load_settings(link_target("/proc/self/exe"));
+  // An upgrade of bld may have replaced our file. The sandbox's mounts keep it, and the kernel then marks their paths.
+  const std::string self = link_target("/proc/self/exe");
+  auto settings = load_settings(self.ends_with(" (deleted)") ? self.substr(0, self.rfind(' ')) : self);
   if (!settings) {
     std::fprintf(stderr, "bld-shim: '%s' stands in for a compiler, and works only in the build that bld made it for\n",
                  name.c_str());
