@@ -144,9 +144,13 @@ Outcome run_steps(Siblings& siblings, const Build& build, Attempt& attempt, Phas
 void record_reads(const Build& build, const Attempt& attempt, Phases& phases, Artifact& artifact) {
   const Observations seen = observations_of(build, attempt);
   if (!seen.is_exact) {
-    const std::string cause = attempt.unobserved.empty()
-                                  ? "ptrace is denied here, or a program got past the observer"
-                                  : fmt::format("a program in %{} uses ptrace itself", *attempt.unobserved.begin());
+    std::string cause = "ptrace is denied here";
+    for (const auto* list : {&seen.of_scripts, &seen.of_compilers}) {
+      const os::Access* gap = find_by(*list, os::Access::Kind::kUnknown, &os::Access::kind);
+      if (gap != nullptr && gap->path.size() > 1)
+        cause = fmt::format("'{}' got past the observer", gap->path.substr(1));
+    }
+    if (!attempt.unobserved.empty()) cause = "a program in %" + *attempt.unobserved.begin() + " uses ptrace itself";
     phases.note(cause + ", so any update of the host or edit in the spec folder may rebuild this package", true);
   }
   artifact.reads = reads_of(build, seen);

@@ -199,8 +199,11 @@ class Tracer {
     }
   }
 
-  void report_gap(Kind kind) {
-    if (reported_.insert({static_cast<char>(kind)}).second) tracing_.see({kind, "/", std::string(os::Access::kFolder)});
+  // Its path is a slash and the name of the program that has caused it, if one has.
+  void report_gap(Kind kind, pid_t cause = 0) {
+    if (!reported_.insert({static_cast<char>(kind)}).second) return;
+    const std::string name = cause == 0 ? "" : head_of("/proc/" + std::to_string(cause) + "/comm", NAME_MAX);
+    tracing_.see({kind, "/" + name.substr(0, name.find('\n')), std::string(os::Access::kFolder)});
   }
 
  private:
@@ -215,7 +218,7 @@ class Tracer {
       const iovec theirs{reinterpret_cast<void*>(address + bytes.size()), ours.iov_len};
       if (::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) <= 0) {
         // With a bad address or a killed process, the call itself opens nothing either. Old Docker denies us the read.
-        if (errno != EFAULT && errno != ESRCH) report_gap(Kind::kUnknown);
+        if (errno != EFAULT && errno != ESRCH) report_gap(Kind::kUnknown, pid);
         return "";
       }
       const std::string_view got(piece.data(), ours.iov_len);
@@ -264,7 +267,7 @@ class Tracer {
     }
     if (kind == Kind::kUnknown || kind == Kind::kTraces) {
       const bool gives_way = kind == Kind::kTraces && tracing_.subject == Subject::kSection;
-      report_gap(gives_way ? kind : Kind::kUnknown);
+      report_gap(gives_way ? kind : Kind::kUnknown, pid);
       return !gives_way;
     }
     if (call->only_in_scripts && tracing_.subject == Subject::kCompiler) return true;

@@ -124,7 +124,7 @@ def test_only_a_build_that_insists_on_io_uring_gets_the_coarse_record(project, i
 def test_a_32_bit_call_gives_the_coarse_record(project):
     code = 'int main(void) { __asm__ volatile("int $0x80" :: "a"(20)); }'
     project.spec("pkg", files={"p.c": code}, build="cc p.c; ./a.out || true")
-    assert "a program got past the observer" in project.bld("build", "pkg").stderr
+    assert "'a.out' got past the observer" in project.bld("build", "pkg").stderr
     assert PACKAGE_LIST in reads(project)
 
 
