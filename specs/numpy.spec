@@ -14,6 +14,8 @@ BuildRequires: cython ninja pkg-config
 # It is not vectorized: its loops choose their instructions by themselves, and OpenBLAS has the levels.
 %define meson python3 vendored-meson/meson/meson.py
 %define meson_options -Dblas=openblas -Dlapack=openblas -Dcpu-dispatch='avx2 fma3 avx512_skx' -Dtest-simd=
+# numpy.testing, which SciPy loads, imports a module from among the tests.
+%define more_tags ,tests
 ## INCLUDE build-with-python-meson
 mkdir %{i}/bin
 # Without -P, a folder such as SciPy's `signal` in the current one would hide Python's own module.
@@ -23,8 +25,9 @@ chmod +x %{i}/bin/f2py
 %check
 cd /
 python3 - <<'EOF'
-import numpy
+import numpy.testing
 assert numpy.show_config("dicts")["Build Dependencies"]["blas"]["name"] == "openblas"
 twos = numpy.full((300, 300), 2.0)
-assert (twos @ twos == 1200).all() and numpy.allclose(numpy.exp(numpy.log(twos)), twos)
+assert (twos @ twos == 1200).all()
+numpy.testing.assert_allclose(numpy.exp(numpy.log(twos)), twos)
 EOF
