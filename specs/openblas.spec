@@ -16,6 +16,8 @@ Source1: https://github.com/Reference-LAPACK/lapack/archive/refs/tags/v3.11.0.ta
 ## ALTERNATE 1 apt:lapack=3.11.0 4b9ba79bfd4921ca820e83979db76ab3363155709444a787979e81c22285ffa9
 # OpenBLAS's link test asks for two internal routines that LAPACK has since removed.
 ## SED exports/gensymbol /^ *[sd]combssq$/d
+# That test declares none of the functions that it calls, which gcc 14 refuses.
+## SED exports/Makefile s/ -o linktest / -Wno-implicit-function-declaration&/
 
 BuildRequires: gfortran
 
