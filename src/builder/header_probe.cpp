@@ -25,7 +25,7 @@ class MeaningReader {
         continue;
       }
       if (is_passed_over_ || (!of_stack_ && line.starts_with('#'))) continue;
-      makes_vector_ = !line.starts_with('#') && !names_in(line, vector_words_).empty();
+      makes_vector_ = !line.starts_with('#') && makes_vector_type(line);
       std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
       if (!line.empty()) return line;
     }
@@ -52,7 +52,6 @@ class MeaningReader {
   os::MappedFile file_;
   const HeaderProbe& probe_;
   const Strings& cleared_;
-  const std::set<std::string, std::less<>> vector_words_{vector_words().begin(), vector_words().end()};
   std::map<std::string, bool> toolchain_;  // by folder
   std::string_view rest_ = file_.bytes();
   std::string name_;

@@ -58,6 +58,11 @@ bool includes_intrinsics(const Tokens& tokens) {
          (tokens[3].ends_with("intrin") || tokens[3].starts_with("arm_"));
 }
 
+// The attribute takes an argument. Without one, that is the name of a variable.
+bool only_looks_like_attribute(const Tokens& tokens, size_t at) {
+  return tokens[at] == "vector_size" && at + 1 < tokens.size() && tokens[at + 1] != "(";
+}
+
 // Tells from the braces whether a token lies in the definition of a record, and outside all functions.
 class Scopes {
  public:
@@ -124,7 +129,9 @@ class FollowerSearch {
       std::optional<Cause> cause = conditionals.back();
       bool in_record = false;
       for (size_t i = defines ? 3 : 0; i < tokens.size(); ++i) {
-        const auto word = words_.find(tokens[i]);
+        auto word = words_.find(tokens[i]);
+        // A macro of that name, whose definition follows the level, counts wherever it stands.
+        if (word != words_.end() && only_looks_like_attribute(tokens, i) && !is_macro(tokens[i])) word = words_.end();
         if (word != words_.end()) join(cause, word->second);
         if (directive.empty()) scopes.take(tokens[i]);
         in_record = in_record || (scopes.in_record() && (word != words_.end() || conditionals.back()));
@@ -175,6 +182,15 @@ const Strings& vector_words() {
   static const Strings all = words(
       "vector_size __vector_size__ ext_vector_type __ext_vector_type__ __m256 __m256d __m256i __m512 __m512d __m512i");
   return all;
+}
+
+bool makes_vector_type(std::string_view line) {
+  bool found = false;
+  for_each_line(line, [&](const Tokens& tokens) {
+    for (size_t i = 0; i < tokens.size(); ++i)
+      found = found || (contains(vector_words(), tokens[i]) && !only_looks_like_attribute(tokens, i));
+  });
+  return found;
 }
 
 std::vector<FollowingLine> find_following_lines(const std::vector<SourceText>& files, const Strings& words) {

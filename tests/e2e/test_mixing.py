@@ -178,6 +178,15 @@ def test_headers_with_the_same_text_may_differ_too(project, text, folder):
     assert rule(project, "dep") == "bound"
 
 
+@pytest.mark.parametrize("text, expected", [
+    ("enum { vector_size = 4 };\nstruct record { int pad[vector_size], value; };", "free"),
+    (WIDE.replace("WIDTH", "vector_size") + "struct record { int pad[vector_size], value; };", "bound")])
+def test_a_constant_may_have_the_name_of_the_attribute_for_vectors(project, text, expected):
+    add_dep(project, text)
+    project.build("dep")
+    assert rule(project, "dep") == expected
+
+
 @pytest.mark.parametrize("name", ["varargs.h", "libc-header-start.h"])
 def test_a_header_with_a_name_from_the_toolchain_does_not_excuse_its_neighbours(project, name):
     project.spec("dep", "## VECTORIZE", {"dep.h": WIDE + RECORD, name: "\n", "a.c": "int a;"},
