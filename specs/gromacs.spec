@@ -1,5 +1,7 @@
 ### RPM external gromacs 2025.2
 ## VECTORIZE
+# Its types follow the level, but no header that it installs has them, and its plugins have interfaces in plain C.
+## MIXES_LEVELS
 ## EXPECT bin/gmx_mpi lib/libgromacs_mpi.so.10 share/gromacs/top/spc216.gro
 ## OPTION without_cuda 0 1 leaves out the code for GPUs, which is built where the host has a CUDA toolkit
 ## RESULTS gromacs-water 2.5 200 -ntomp 1 -nb cpu -reprod
