@@ -31,7 +31,8 @@ def nanoseconds_a_day(command: list[str], env: dict[str, str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bld", default=f"{CHECKOUT}/build/bld --config {CHECKOUT}", help="with its options")
-    parser.add_argument("--peer", default="gmx", help="the command that starts the other build")
+    # Debian's plain gmx would start a rank on each core.
+    parser.add_argument("--peer", default="gmx_mpi", help="the command that starts the other build, with one rank")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     bld = shlex.split(arguments.bld)
