@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstddef>
 #include <unordered_set>
 
 #include "os/fd.hpp"
@@ -218,9 +219,10 @@ class Tracer {
       const iovec theirs{reinterpret_cast<void*>(address + bytes.size()), ours.iov_len};
       if (::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) <= 0) {
         // With a bad address or a killed process, the call itself opens nothing either. Old Docker denies us the read.
-        if (errno != EFAULT && errno != ESRCH) report_gap(Kind::kUnknown, pid);
+        if (errno != EFAULT && errno != ESRCH) report_gap(Kind::kUnknown, can_read_ ? pid : 0);
         return "";
       }
+      can_read_ = true;
       const std::string_view got(piece.data(), ours.iov_len);
       bytes += got.substr(0, text ? got.find('\0') : got.size());
       if (text && got.find('\0') != std::string_view::npos) break;
@@ -322,6 +324,7 @@ class Tracer {
   PathWalker walker_;
   SharedCpu shared_cpu_;
   bool has_denied_ = false;
+  bool can_read_ = false;  // some process has shown its memory, so one that does not is itself the cause
   std::unordered_set<std::string> reported_;
   std::unordered_map<pid_t, Address> loaders_;  // where each process has its loader; 0 in a static program
 };
