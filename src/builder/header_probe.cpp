@@ -134,7 +134,7 @@ bool is_toolchain_folder(const fs::path& folder) {
   const auto has_all = [&](std::string_view names) {
     return std::ranges::all_of(words(names), [&](const std::string& name) { return os::is_present(folder / name); });
   };
-  // The first are what the C standard asks of a compiler itself. A package may ship a replacement for one or two.
+  // The first set comes with gcc and clang, and the second with glibc. A package may have one or two of those names.
   return has_all("float.h iso646.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdnoreturn.h varargs.h") ||
          has_all("libc-header-start.h wordsize.h typesizes.h mathcalls.h");
 }
