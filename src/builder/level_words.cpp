@@ -58,9 +58,12 @@ bool includes_intrinsics(const Tokens& tokens) {
          (tokens[3].ends_with("intrin") || tokens[3].starts_with("arm_"));
 }
 
-// The attribute takes an argument. Without one, that is the name of a variable.
-bool only_looks_like_attribute(const Tokens& tokens, size_t at) {
-  return tokens[at] == "vector_size" && at + 1 < tokens.size() && tokens[at + 1] != "(";
+// The attribute is followed by its argument, so before anything else the word names a variable. Where macros are not
+// expanded yet, one of them may still bring the two together: one that follows the word, or takes it as an argument.
+bool names_variable(const Tokens& tokens, size_t at, bool is_expanded) {
+  if (tokens[at] != "vector_size" || at + 1 == tokens.size()) return false;
+  const std::string_view next = tokens[at + 1];
+  return next != "(" && (is_expanded || !(is_name_char(next[0]) || has_text(",)#", next)));
 }
 
 // Tells from the braces whether a token lies in the definition of a record, and outside all functions.
@@ -131,7 +134,7 @@ class FollowerSearch {
       for (size_t i = defines ? 3 : 0; i < tokens.size(); ++i) {
         auto word = words_.find(tokens[i]);
         // A macro of that name, whose definition follows the level, counts wherever it stands.
-        if (word != words_.end() && only_looks_like_attribute(tokens, i) && !is_macro(tokens[i])) word = words_.end();
+        if (word != words_.end() && names_variable(tokens, i, false) && !is_macro(tokens[i])) word = words_.end();
         if (word != words_.end()) join(cause, word->second);
         if (directive.empty()) scopes.take(tokens[i]);
         in_record = in_record || (scopes.in_record() && (word != words_.end() || conditionals.back()));
@@ -188,7 +191,7 @@ bool makes_vector_type(std::string_view line) {
   bool found = false;
   for_each_line(line, [&](const Tokens& tokens) {
     for (size_t i = 0; i < tokens.size(); ++i)
-      found = found || (contains(vector_words(), tokens[i]) && !only_looks_like_attribute(tokens, i));
+      found = found || (contains(vector_words(), tokens[i]) && !names_variable(tokens, i, true));
   });
   return found;
 }

@@ -26,6 +26,7 @@ struct FollowingLine {
 
 // The words by which code gets a vector type. A level decides how such a value is aligned and passed.
 const Strings& vector_words();
+// For a line of the preprocessor's output.
 bool makes_vector_type(std::string_view line);
 
 // The first line of each file that holds one of the words or lies in a conditional on one, or else the first such line

@@ -187,6 +187,14 @@ def test_a_constant_may_have_the_name_of_the_attribute_for_vectors(project, text
     assert rule(project, "dep") == expected
 
 
+def test_a_macro_of_a_private_source_may_put_the_attribute_for_vectors_together(project):
+    source = "#define WITH(name, value) __attribute__((name(value)))\nstruct pair { double all WITH(vector_size, 32); };"
+    project.spec("dep", "## VECTORIZE", {"a.c": source + "\ndouble first(struct pair p) { return p.all[0]; }"},
+                 install="mkdir %i/lib; cc $CFLAGS -shared -fPIC a.c -o %i/lib/libdep.so")
+    project.build("dep")
+    assert rule(project, "dep") == "bound"
+
+
 @pytest.mark.parametrize("name", ["varargs.h", "libc-header-start.h"])
 def test_a_header_with_a_name_from_the_toolchain_does_not_excuse_its_neighbours(project, name):
     project.spec("dep", "## VECTORIZE", {"dep.h": WIDE + RECORD, name: "\n", "a.c": "int a;"},

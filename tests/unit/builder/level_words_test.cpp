@@ -58,6 +58,17 @@ TEST(LevelWords, TellsRecordsFromCode) {
     EXPECT_THAT(following({{width + text}}), ElementsAre(FollowingLine{0, 4, false})) << text;
 }
 
+TEST(LevelWords, TellsTheAttributeForVectorsFromAVariable) {
+  const auto count = [](const char* text) { return find_following_lines({{text}}, vector_words()).size(); };
+  for (const char* text : {"float v __attribute__((vector_size(32)));", "float v __attribute__((vector_size\n(32)));",
+                           "float v ATTRIBUTE(vector_size, 32);", "float v ATTRIBUTE(32, vector_size);",
+                           "float v __attribute__((vector_size BYTES));", "#define A(x) vector_size##x(32)\nv A();"})
+    EXPECT_EQ(count(text), 1U) << text;
+  EXPECT_EQ(count("int vector_size = 4, n = all / vector_size; Pack<int, vector_size> pack[vector_size];"), 0U);
+  EXPECT_TRUE(makes_vector_type("float v __attribute__((vector_size (32)));"));
+  EXPECT_FALSE(makes_vector_type("void resize(int vector_size, int more);"));
+}
+
 TEST(LevelWords, ListsDefinitionsAndNames) {
   EXPECT_THAT(definitions_in("# define A  1 /* one */\n#undef B\n#define F(x) \\\n x"),
               ElementsAre(Pair("A", "1"), Pair("F", "( x ) x")));
