@@ -8,11 +8,14 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace bld::isa {
 
 using Word = unsigned long long;
+constexpr Word kNoCall = ~Word{0};
 
 struct Thread {
   user_regs_struct registers{};
@@ -38,6 +41,7 @@ struct Thread {
     call() = SYS_execve;
     return 0xd4000001'aa0303e0;  // mov x0, x3; svc #0
   }
+  Word widen_call() { return kNoCall; }
 #else
   static constexpr unsigned kAuditArch = AUDIT_ARCH_X86_64;
   static constexpr unsigned kLastCallOfLoader = SYS_arch_prctl;
@@ -55,6 +59,18 @@ struct Thread {
   Word prepare_execve(Word path) {
     argument(0) = path;
     return 0xf4'050f'0000003b'b8;  // mov eax, 59; syscall; hlt
+  }
+  // Turns the call of a 32-bit program into a 64-bit one that names the same file, or none. This knows only the calls
+  // with which the 32-bit loader looks at a file, since ldd asks that loader first wherever it is installed.
+  Word widen_call() {
+    constexpr unsigned kOpenat = 295;
+    // These are exit, read, write, close, brk, munmap, uname, writev, mmap2, fstat64 and exit_group.
+    constexpr std::array kNamingNoFile{1U, 3U, 4U, 6U, 45U, 91U, 122U, 146U, 192U, 197U, 252U};
+    std::array<unsigned, 12> narrow{};  // from ebx, ecx and edx to the number of the call
+    std::memcpy(narrow.data(), &registers, sizeof narrow);
+    for (size_t index = 0; index < 3; ++index) argument(index) = narrow[index];
+    if (narrow.back() == kOpenat) return SYS_openat;
+    return std::ranges::count(kNamingNoFile, narrow.back()) > 0 ? kLastCallOfLoader : kNoCall;
   }
 #endif
 };

@@ -109,6 +109,9 @@ bool install_filter(Subject subject) {
     stops.push_back(filter.size());
     filter.push_back(BPF_JUMP(static_cast<unsigned short>(BPF_JMP | test | BPF_K), value, 0, 0));
   };
+  // The x32 interface has the 64-bit architecture's mark, and the same calls under numbers with this bit.
+  constexpr unsigned kX32Bit = 0x4000'0000;
+  stop_if(BPF_JSET, kX32Bit);
   stop_if(BPF_JEQ, isa::Thread::kLastCallOfLoader);
   for (const PathCall& call : kPathCalls) {
     if (subject == Subject::kCompiler && call.only_in_scripts) continue;
@@ -158,7 +161,7 @@ void skip_call(pid_t pid, isa::Thread& thread) {
   if (isa::Thread::kSetOfCallNumber != 0) {
     quiet_call(SYS_ptrace, PTRACE_SETREGSET, pid, long{isa::Thread::kSetOfCallNumber}, &number);
   } else {
-    thread.call() = ~Address{0};
+    thread.call() = isa::kNoCall;
   }
   thread.result() = static_cast<Address>(-ENOSYS);
   copy_registers(PTRACE_SETREGSET, pid, thread);
@@ -253,8 +256,7 @@ class Tracer {
   bool look_at_call(pid_t pid) {
     isa::Thread thread;
     if (!copy_registers(PTRACE_GETREGSET, pid, thread)) return true;
-    // A 32-bit program numbers its calls differently.
-    const Address number = thread.is_64_bit() ? thread.call() : ~Address{0};
+    const Address number = thread.is_64_bit() ? thread.call() : thread.widen_call();
     const bool has_loaded = number == isa::Thread::kLastCallOfLoader;
     const bool by_loader = is_in_loader(pid, thread.place());
     if (has_loaded || !by_loader) shared_cpu_.release(pid);

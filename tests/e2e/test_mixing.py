@@ -188,7 +188,7 @@ def test_a_constant_may_have_the_name_of_the_attribute_for_vectors(project, text
 
 
 def test_a_macro_of_a_private_source_may_put_the_attribute_for_vectors_together(project):
-    source = "#define WITH(name, value) __attribute__((name(value)))\nstruct pair { double all WITH(vector_size, 32); };"
+    source = "#define WITH(name, n) __attribute__((name(n)))\nstruct pair { double all WITH(vector_size, 32); };"
     project.spec("dep", "## VECTORIZE", {"a.c": source + "\ndouble first(struct pair p) { return p.all[0]; }"},
                  install="mkdir %i/lib; cc $CFLAGS -shared -fPIC a.c -o %i/lib/libdep.so")
     project.build("dep")

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 
 import pytest
 
@@ -11,6 +12,7 @@ from host_overlay import overlay
 
 BUILT, REUSED = {("pkg", V2): "built"}, {("pkg", V2): "reused"}
 PACKAGE_LIST = "/var/lib/dpkg/status"
+BARE_32 = "-m32 -nostdlib -static -fno-stack-protector"
 
 
 @pytest.fixture
@@ -121,9 +123,44 @@ def test_only_a_build_that_insists_on_io_uring_gets_the_coarse_record(project, i
     assert (PACKAGE_LIST in reads(project)) == insists
 
 
-def test_a_32_bit_call_gives_the_coarse_record(project):
-    code = 'int main(void) { __asm__ volatile("int $0x80" :: "a"(20)); }'
-    project.spec("pkg", files={"p.c": code}, build="cc p.c; ./a.out || true")
+@pytest.fixture
+def runs_32_bits(project):
+    program = project.write("exits", "")
+    compile_c(project, 'void _start(void) { __asm__("int $0x80" :: "a"(1), "b"(0)); }', *BARE_32.split(), "-o", program)
+    if subprocess.run(["sh", "-c", program]).returncode != 0:
+        pytest.skip("this kernel runs no 32-bit programs")
+
+
+def test_ldd_keeps_the_exact_record_though_it_asks_the_32_bit_loader(project):
+    project.spec("pkg", build="ldd /bin/ls")
+    assert project.build("pkg") == BUILT and PACKAGE_LIST not in reads(project)
+
+
+def test_what_a_32_bit_program_opens_as_the_loader_does_is_recorded(project, host, runs_32_bits):
+    code = """
+        static int call(int n, int b, const void *c, int d) {
+          __asm__ volatile("int $0x80" : "+a"(n) : "b"(b), "c"(c), "d"(d) : "memory");
+          return n;
+        }
+        void _start(void) {
+          char text[9];
+          int file = call(295, -100, "/usr/local/share/v", 0);
+          call(4, 1, text, call(3, file, text, sizeof text));
+          call(252, 0, 0, 0);
+        }"""
+    project.spec("pkg", files={"p.c": code}, build=f"cc {BARE_32} p.c", install="./a.out >%i/said")
+    for number in "12":
+        project.write("host/share/v", number + "\n")
+        assert project.build("pkg") == BUILT and said(project) == number
+    assert PACKAGE_LIST not in reads(project)
+
+
+@pytest.mark.parametrize("options, call", [
+    ("", '__asm__ volatile("int $0x80" :: "a"(20))'),
+    (f"{BARE_32} -e main", '__asm__ volatile("int $0x80" :: "a"(5), "b"("/nowhere"), "c"(0))'),
+    ("", '__asm__ volatile("syscall" :: "a"(0x40000002), "D"("/nowhere"), "S"(0))')])
+def test_any_other_32_bit_call_gives_the_coarse_record(project, runs_32_bits, options, call):
+    project.spec("pkg", files={"p.c": f"int main(void) {{ {call}; }}"}, build=f"cc {options} p.c; ./a.out || true")
     assert "'a.out' got past the observer" in project.bld("build", "pkg").stderr
     assert PACKAGE_LIST in reads(project)
 
