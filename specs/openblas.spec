@@ -63,6 +63,11 @@ done
 
 %install
 make $(cat options) PREFIX=%{i} install
+# Many makefiles say -llapack -lblas, which would otherwise lead to the host's libraries, or to none.
+for name in blas cblas lapack lapacke; do
+  ln -s libopenblas.so %{i}/lib/lib$name.so
+  ln -s openblas.pc %{i}/lib/pkgconfig/$name.pc
+done
 cc $CFLAGS sample.c -I%{i}/include -L%{i}/lib -lopenblas -o %{i}/bin/openblas-sample
 
 %check
@@ -77,5 +82,6 @@ int main(void) {
   return LAPACKE_dsyev(LAPACK_COL_MAJOR, 'N', 'U', 2, symmetric, 2, values) || values[1] < 2.999 || values[1] > 3.001;
 }
 EOF
-cc $CFLAGS solve.c -I%{i}/include -L%{i}/lib -lopenblas -o solve
+cc $CFLAGS solve.c -I%{i}/include -L%{i}/lib -llapacke -llapack -lcblas -lblas -o solve
 ./solve
+ldd solve | grep libopenblas
