@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <regex>
 
 #include "app/advice.hpp"
 #include "base/secrets.hpp"
@@ -105,18 +106,23 @@ class Adviser {
   }
 
   void check_tools() {
-    constexpr std::string_view kNotFound = ": command not found";
-    if (failed_.tail.empty() || !failed_.tail.back().ends_with(kNotFound)) return;
-    const std::string& line = failed_.tail.back();
-    const Strings before = words(line.substr(0, line.size() - kNotFound.size()));
-    if (before.empty() || has_text(before.back(), "%")) return;
-    const auto own = os::find_program(before.back());
+    // This is how bash, dash, make, Perl and env report a missing program. Their callers may add a line or two.
+    static const std::regex missing(
+        R"re(: ([\w.+-]+): (?:command )?not found$|^make[^ ]*: ([\w.+-]+): No such file or )re"
+        R"re(directory$|^Can't exec "([\w.+-]+)"|env: [^\w ]*([\w.+-]+)[^\w ]*: No such)re");
+    std::string name;
+    for (size_t back = 1; back <= std::min<size_t>(3, failed_.tail.size()) && name.empty(); ++back) {
+      const std::string start = failed_.tail[failed_.tail.size() - back].substr(0, 300);
+      if (std::smatch found; std::regex_search(start, found, missing)) name = found.format("$1$2$3$4");
+    }
+    if (name.empty()) return;
+    const auto own = os::find_program(name);
     hints.push_back(own ? fmt::format("a build does not get your PATH, which has {}; list that under 'system' in "
                                       "build.yaml with its prefix, and name it in BuildRequires",
                                       own->string())
                         : fmt::format("a build finds programs in /usr and in its dependencies; install {}, or "
                                       "name a package that has it in BuildRequires",
-                                      before.back()));
+                                      name));
   }
 
   void check_sandbox() {

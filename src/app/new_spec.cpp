@@ -103,8 +103,13 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
   Strings names = words(fetch::percent_decode(url.substr(fetch::start_of_path(url))), "/?&#");
   // An address may end in "/download", but the folders of this machine say nothing.
   if (fetch::Url(url).is_local()) names = {fetch::file_name_of(url)};
+  const std::string of_address = version_in({names.rbegin(), names.rend()});
   names.push_back(split(top_name, '/')[0]);
-  if (version.empty()) version = version_in({names.rbegin(), names.rend()});
+  if (version.empty()) {
+    version = version_in({names.rbegin(), names.rend()});
+    // The top folder may add a suffix. With that, the address would not follow the version, as `bld bump` needs.
+    if (has_text(of_address, ".") && version.starts_with(of_address + "-")) version = of_address;
+  }
   if (version.empty())
     throw Error::usage("neither the archive's name nor its top folder holds a version").hint("pass --release VERSION");
   rpmspec::check_path_word("version", version);
@@ -123,7 +128,9 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
   const rpmspec::Tree tree(folders);
   std::string text = fmt::format("### RPM external {} {}\nSource0: {}\n## SHA256 0 {}\n", name, version,
                                  in_spec(url, version), fetched.used.sha256);
-  if (settings.system.contains(system->needed) || tree.find_spec(system->needed))
+  // The settings are then the starter stack's, and the new one will not have its system packages.
+  const bool starts_stack = !contains(settings.specs, folder) && (settings.file.empty() || settings.installed);
+  if ((!starts_stack && settings.system.contains(system->needed)) || tree.find_spec(system->needed))
     text += fmt::format("{}Requires: {}\n", system->name == std::string("python") ? "" : "Build", system->needed);
   if (top_name != name + "-" + version) {
     text += fmt::format(
@@ -138,14 +145,13 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
     os::write_file(path, content);
     edits.push_back({name, path, what});
   };
-  if (!contains(settings.specs, folder) && (settings.file.empty() || settings.installed))
-    write(fs::current_path() / "build.yaml", "specs: [specs]\n", "a new stack");
   if (!tree.find({include + ".file"})) {
     const fs::path starter = fs::weakly_canonical(project.installation().config).parent_path() / "specs";
     write(folder / (include + ".file"), os::read_file(starter / (include + ".file")),
           "the sections that such specs share");
   }
   write(file, text, fmt::format("version {}, built with {}", version, system->name));
+  if (starts_stack) write(fs::current_path() / "build.yaml", "specs: [specs]\n", "a new stack");
   return edits;
 }
 

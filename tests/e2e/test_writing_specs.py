@@ -33,6 +33,25 @@ def test_a_new_spec_builds_unedited(project, system):
     assert project.bld("run", "hello", "--", "hello").stdout == "hello\n"
 
 
+@pytest.mark.parametrize("system", ["cmake", "meson", "python"])
+def test_the_first_spec_in_an_empty_folder_needs_nothing_of_the_starter_stack(project, system):
+    needs("cmake", "meson")
+    archive = project.archive("hello-2.1", RELEASES[system])
+    (project.folder / "build.yaml").unlink()
+    (project.folder / "specs").rmdir()
+    assert "a new stack" in project.bld("new", "hello", archive).stdout
+    project.build("hello", "--levels", V2)
+    assert project.bld("run", "hello", "--levels", V2, "--", "hello").stdout == "hello\n"
+
+
+@pytest.mark.parametrize("command", [
+    "absent-tool", "sh -c absent-tool", "make -f - <<<'all:; absent-tool'", "env absent-tool",
+    "perl -we 'system \"absent-tool\" and die'"])
+def test_a_missing_program_is_named_whoever_starts_it(project, command):
+    project.spec("p", build=command)
+    assert "install absent-tool, or name a package" in project.bld("build", "p", status=1).stderr
+
+
 @pytest.mark.parametrize("name, members, version, lines", [
     ("p-1.6", ["._p-1.6", "__MACOSX/p-1.6/._configure", "p-1.6/configure"], "1.6", "/p-%{realversion}.tar"),
     ("p-1.6", ["README", "code/configure"], "1.6", "-n code\n"),
@@ -41,6 +60,7 @@ def test_a_new_spec_builds_unedited(project, system):
     ("p8.6.13-src", ["p8.6.13/unix/configure", "p8.6.13/win/configure"], "8.6.13", "-n p%{realversion}/unix\n"),
     ("v2.0rc1", ["owner-p-3fa9c01/configure"], "2.0rc1", "-n owner-p-3fa9c01\n"),
     ("p-2fa-1.0+dfsg", ["p-2fa/configure"], "1.0+dfsg", "/p-2fa-%{realversion}.tar"),
+    ("p-2.3.3", ["p-2.3.3-1/configure"], "2.3.3", "/p-%{realversion}.tar"),
     ("p-590", ["p-590/configure"], "590", "/p-%{realversion}.tar")])
 def test_new_finds_the_version_and_the_folder(project, name, members, version, lines):
     archive = project.archive(name, dict.fromkeys(members, ""), top=".")
