@@ -64,6 +64,17 @@ std::string version_in(const Strings& names) {
   return "";
 }
 
+std::string version_of_release(const std::string& url, const std::string& top_folder) {
+  Strings names = words(fetch::percent_decode(url.substr(fetch::start_of_path(url))), "/?&#");
+  // An address may end in "/download", but the folders of this machine say nothing.
+  if (fetch::Url(url).is_local()) names = {fetch::file_name_of(url)};
+  std::ranges::reverse(names);
+  const std::string of_address = version_in(names);
+  const std::string version = version_in(concat({top_folder}, names));
+  // The top folder may add a suffix. With that, the address would not follow the version, as `bld bump` needs.
+  return has_text(of_address, ".") && version.starts_with(of_address + "-") ? of_address : version;
+}
+
 // With macros in place of the version, and every other percent sign as text.
 std::string in_spec(std::string text, const std::string& version) {
   text = fetch::with_version(replace_all(text, "%", "%%"), version, "%{realversion}");
@@ -100,16 +111,7 @@ std::vector<SpecEdit> write_new_spec(Project& project, const std::string& name, 
   const fs::path top = folder_to_build(fetch::top_folder_of(unpacked.path()));
   const bool has_top = top != unpacked.path();
   const std::string top_name = has_top ? top.lexically_relative(unpacked.path()) : "";
-  Strings names = words(fetch::percent_decode(url.substr(fetch::start_of_path(url))), "/?&#");
-  // An address may end in "/download", but the folders of this machine say nothing.
-  if (fetch::Url(url).is_local()) names = {fetch::file_name_of(url)};
-  const std::string of_address = version_in({names.rbegin(), names.rend()});
-  names.push_back(split(top_name, '/')[0]);
-  if (version.empty()) {
-    version = version_in({names.rbegin(), names.rend()});
-    // The top folder may add a suffix. With that, the address would not follow the version, as `bld bump` needs.
-    if (has_text(of_address, ".") && version.starts_with(of_address + "-")) version = of_address;
-  }
+  if (version.empty()) version = version_of_release(url, split(top_name, '/')[0]);
   if (version.empty())
     throw Error::usage("neither the archive's name nor its top folder holds a version").hint("pass --release VERSION");
   rpmspec::check_path_word("version", version);

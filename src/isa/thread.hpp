@@ -70,6 +70,7 @@ struct Thread {
     std::memcpy(narrow.data(), &registers, sizeof narrow);
     for (size_t index = 0; index < 3; ++index) argument(index) = narrow[index];
     if (narrow.back() == kOpenat) return SYS_openat;
+    // The observer has nothing to record of that call either.
     return std::ranges::count(kNamingNoFile, narrow.back()) > 0 ? kLastCallOfLoader : kNoCall;
   }
 #endif
